@@ -1,0 +1,1 @@
+//! Assembler, linker and ELF files for a described machine.

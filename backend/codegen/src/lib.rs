@@ -1,0 +1,1 @@
+//! Selects, allocates, schedules and emits instructions for a described machine.

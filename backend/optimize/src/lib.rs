@@ -1,0 +1,1 @@
+//! Machine-independent analyses and optimizations on the Connex IR.

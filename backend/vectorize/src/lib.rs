@@ -1,0 +1,1 @@
+//! Offloads loop nests to the array and the idle threads.

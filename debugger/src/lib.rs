@@ -1,0 +1,1 @@
+//! Reversible debugger and profiler reports for the Connex simulator.

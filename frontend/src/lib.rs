@@ -1,0 +1,1 @@
+//! Preprocesses, parses and types C, and lowers it to the Connex IR.

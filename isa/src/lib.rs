@@ -1,0 +1,1 @@
+//! A loaded machine: everything the Connex tools ask of an instruction.

@@ -1,0 +1,1 @@
+//! Headers, start-up code and the C library, embedded as source.

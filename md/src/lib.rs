@@ -1,0 +1,1 @@
+//! The machine description language, its checker and the built-in machines.

@@ -1,0 +1,1 @@
+//! Cycle-level simulator of a described machine.

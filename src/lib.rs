@@ -1,0 +1,1 @@
+//! What the commands share: the compiler driver, options and output files.
