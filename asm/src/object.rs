@@ -1,0 +1,164 @@
+//! Sections, symbols and relocations: what the assembler makes and the linker joins.
+//!
+//! An [`Object`] is relocatable while its sections' addresses are zero. The linker's output has the
+//! same shape, with addresses filled in and no relocations left.
+
+use crate::MachineRecord;
+use std::sync::Arc;
+
+/// The contents of one ELF file.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Object {
+    /// ELF's `e_machine`.
+    pub elf_machine: u16,
+    /// Absent from files that other toolchains made.
+    pub record: Option<MachineRecord>,
+    pub sections: Vec<Section>,
+    pub symbols: Vec<Symbol>,
+}
+
+/// What a section holds, which decides where the linker puts it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum SectionKind {
+    Code,
+    ReadOnly,
+    Data,
+    /// Main memory that starts as zeros and takes no room in the file.
+    Zero,
+    /// Lines of local memory, four bytes of address each, with no contents.
+    Local,
+    /// Never loaded: debugging information and the like.
+    Metadata,
+}
+
+impl SectionKind {
+    /// The kind that a section has when only its name is given.
+    pub fn of_name(name: &str) -> Self {
+        let among = |bases: &[&str]| bases.iter().any(|base| in_family(name, base));
+        if among(&[".text", ".vectors"]) {
+            Self::Code
+        } else if among(&[".rodata", ".srodata", ".local.image"]) {
+            Self::ReadOnly
+        } else if among(&[".bss", ".sbss"]) {
+            Self::Zero
+        } else if among(&[".local"]) {
+            Self::Local
+        } else if name.starts_with(".debug_") || among(&[".comment", ".note"]) {
+            Self::Metadata
+        } else {
+            Self::Data
+        }
+    }
+
+    pub fn has_contents(self) -> bool {
+        !matches!(self, Self::Zero | Self::Local)
+    }
+
+    pub fn in_main_memory(self) -> bool {
+        !matches!(self, Self::Local | Self::Metadata)
+    }
+}
+
+/// Whether `name` is `base` or `base.something`.
+pub(crate) fn in_family(name: &str, base: &str) -> bool {
+    name.strip_prefix(base)
+        .is_some_and(|rest| rest.is_empty() || rest.starts_with('.'))
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Section {
+    pub name: String,
+    pub kind: SectionKind,
+    /// A power of two.
+    pub alignment: u32,
+    pub address: u32,
+    pub size: u32,
+    /// `size` bytes, or none if the kind has no contents.
+    pub bytes: Vec<u8>,
+    pub relocations: Vec<Relocation>,
+}
+
+impl Section {
+    pub fn new(name: impl Into<String>, kind: SectionKind) -> Self {
+        Self {
+            name: name.into(),
+            kind,
+            alignment: 1,
+            address: 0,
+            size: 0,
+            bytes: Vec::new(),
+            relocations: Vec::new(),
+        }
+    }
+}
+
+/// A field that the linker fills with a symbol's address plus an addend.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Relocation {
+    pub offset: u32,
+    /// The ELF number of one of the description's relocations.
+    pub number: u32,
+    /// An index into [`Object::symbols`].
+    pub symbol: u32,
+    pub addend: i32,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Symbol {
+    /// Empty for a symbol that stands for its section.
+    pub name: Arc<str>,
+    pub binding: Binding,
+    pub kind: SymbolKind,
+    pub home: Home,
+    /// The address; in a relocatable object, the offset in its section, or a common block's alignment.
+    pub address: u32,
+    /// Bytes of address: four for each line of local memory.
+    pub size: u32,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Binding {
+    #[default]
+    Local,
+    Global,
+    Weak,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum SymbolKind {
+    /// A plain label or constant.
+    #[default]
+    Label,
+    Function,
+    Variable,
+    Section,
+}
+
+/// Where a symbol is defined.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Home {
+    Undefined,
+    Absolute,
+    /// A tentative definition, merged with others of its name.
+    Common,
+    /// An index into [`Object::sections`].
+    Section(u32),
+}
+
+impl Object {
+    /// The names that this object offers to others.
+    pub fn defined(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.symbols
+            .iter()
+            .filter(|symbol| symbol.binding != Binding::Local && symbol.home != Home::Undefined)
+            .map(|symbol| &symbol.name)
+    }
+
+    /// The names that it needs from others. Weak references need nothing.
+    pub fn undefined(&self) -> impl Iterator<Item = &Arc<str>> {
+        self.symbols
+            .iter()
+            .filter(|symbol| symbol.binding == Binding::Global && symbol.home == Home::Undefined)
+            .map(|symbol| &symbol.name)
+    }
+}
