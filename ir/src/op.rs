@@ -120,6 +120,12 @@ pub enum Op {
     /// The mask of the `where` that this function was called in, all ones outside any. Inlining
     /// puts a masked call's mask in its place; legalization removes the rest.
     CallerMask,
+
+    /// `(vector)`: this cell's value, zero-extended to an `I32`. It and [`Op::Line`] occur only in the
+    /// vectorizer's lane programs, scalar code that every cell runs for itself; widening removes them.
+    Cell,
+    /// `(scalar)`: the vector of the low 16 bits that each cell has computed.
+    Line,
 }
 
 impl Op {
