@@ -1,0 +1,29 @@
+//! What the caller decides, and what it is told.
+
+use connex_ir::{Location, Module};
+
+#[derive(Clone, Debug)]
+pub struct Options {
+    /// Whether loops may run on the array.
+    pub array: bool,
+    /// Whether loops may use idle threads.
+    pub threads: bool,
+    /// Whether sums of floats may be reordered.
+    pub fast_math: bool,
+    /// The lines that a program takes for itself by naming `localMemory`.
+    pub local_lines: u32,
+}
+
+/// Finds the library module that defines a symbol, as the frontend leaves it.
+pub type Library<'a> = &'a (dyn Fn(&str) -> Option<Module> + Sync);
+
+/// What became of one source loop, for `-fopt-info`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Remark {
+    pub location: Location,
+    /// Whether the loop left the single controller thread.
+    pub offloaded: bool,
+    pub summary: String,
+    /// The schedule and its transfers, or what would remove the obstacle.
+    pub details: Vec<String>,
+}
