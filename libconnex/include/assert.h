@@ -1,0 +1,11 @@
+/* Each inclusion follows the NDEBUG of that moment, so there is no include guard. */
+#undef assert
+#ifdef NDEBUG
+#define assert(...) ((void)0)
+#else
+_Noreturn void __assert_fail(const char *, const char *, unsigned, const char *);
+#define assert(...) ((__VA_ARGS__) ? (void)0 : __assert_fail(#__VA_ARGS__, __FILE__, __LINE__, __func__))
+#endif
+
+#undef static_assert
+#define static_assert _Static_assert
