@@ -6,7 +6,8 @@
 //!
 //! Start with [`op`] for what an instruction means, then [`function`] for how code is held.
 //! [`Builder`] writes code, [`evaluate`] is the one constant evaluator, and [`Cfg`],
-//! [`Dominators`] and [`Loops`] are the control-flow analyses that every pass shares.
+//! [`Dominators`] and [`Loops`] are the control-flow analyses that every pass shares. [`text`] prints
+//! and parses modules, [`verify`] checks them and [`interpret`] runs them.
 
 mod builder;
 mod cfg;
@@ -15,9 +16,12 @@ mod dominators;
 mod entity;
 pub mod evaluate;
 pub mod function;
+pub mod interpret;
 mod loops;
 pub mod module;
 pub mod op;
+pub mod text;
+pub mod verify;
 
 pub use builder::Builder;
 pub use cfg::Cfg;
