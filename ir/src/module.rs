@@ -99,6 +99,8 @@ pub struct SymbolData {
     pub linkage: Linkage,
     /// Kept although nothing here refers to it.
     pub used: bool,
+    /// The memory that it lies in. Addresses in local memory are short, and load faster.
+    pub space: Space,
     /// What a declaration or definition says of a function.
     pub attributes: crate::Attributes,
 }
