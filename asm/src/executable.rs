@@ -1,7 +1,8 @@
 //! A program ready to load: ours, another toolchain's static ELF, or a raw image.
 
 use crate::elf::{self, FormatError};
-use crate::{Binding, Home, MachineRecord, Object, Section, SectionKind, Symbol, SymbolKind};
+use crate::{Binding, Home, Object, Section, SectionKind, Symbol, SymbolKind};
+use connex_isa::Identity;
 use std::fmt::Write;
 
 #[derive(Clone, Debug)]
@@ -79,7 +80,7 @@ impl Executable {
     }
 
     /// The machine that the program was built for, if our tools built it.
-    pub fn record(&self) -> Option<&MachineRecord> {
+    pub fn record(&self) -> Option<&Identity> {
         self.object.record.as_ref()
     }
 

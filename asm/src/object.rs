@@ -3,7 +3,7 @@
 //! An [`Object`] is relocatable while its sections' addresses are zero. The linker's output has the
 //! same shape, with addresses filled in and no relocations left.
 
-use crate::MachineRecord;
+use connex_isa::Identity;
 use std::sync::Arc;
 
 /// The contents of one ELF file.
@@ -12,7 +12,7 @@ pub struct Object {
     /// ELF's `e_machine`.
     pub elf_machine: u16,
     /// Absent from files that other toolchains made.
-    pub record: Option<MachineRecord>,
+    pub record: Option<Identity>,
     pub sections: Vec<Section>,
     pub symbols: Vec<Symbol>,
 }
@@ -71,6 +71,7 @@ pub struct Section {
     pub kind: SectionKind,
     /// A power of two.
     pub alignment: u32,
+    /// In a relocatable object, 0 unless `(address)` has fixed it.
     pub address: u32,
     pub size: u32,
     /// `size` bytes, or none if the kind has no contents.

@@ -8,6 +8,9 @@ pub(crate) use write::write_executable;
 
 use std::fmt;
 
+/// Holds the text of the machine's `Identity`.
+const RECORD_SECTION: &str = ".connex.machine";
+
 /// No section or segment may be larger.
 pub const MAX_SECTION_SIZE: u32 = 512 << 20;
 

@@ -1,9 +1,9 @@
 //! ELF bytes to [`Object`] and [`Executable`]. Every index in the result has been checked.
 
-use super::{FormatError, MAX_SECTION_SIZE, is_elf};
+use super::{FormatError, MAX_SECTION_SIZE, RECORD_SECTION, is_elf};
 use crate::{
-    Binding, Executable, Home, MachineRecord, Object, Relocation, Section, SectionKind, Segment,
-    Symbol, SymbolKind,
+    Binding, Executable, Home, Object, Relocation, Section, SectionKind, Segment, Symbol,
+    SymbolKind,
 };
 use object::read::elf::{FileHeader, ProgramHeader, Rela, SectionHeader, SectionTable, Sym};
 use object::{LittleEndian as LE, elf};
@@ -90,10 +90,9 @@ fn contents(header: &Header, bytes: &[u8]) -> Result<Object, FormatError> {
     let mut kept = vec![None; table.len()];
     for (index, section) in table.enumerate() {
         let name = String::from_utf8_lossy(budget.take(table.section_name(LE, section)?)?);
-        if name == MachineRecord::SECTION {
-            object.record = Some(MachineRecord::parse(
-                budget.take(section.data(LE, bytes)?)?,
-            )?);
+        if name == RECORD_SECTION {
+            let record = String::from_utf8_lossy(budget.take(section.data(LE, bytes)?)?).parse();
+            object.record = Some(record.map_err(|cause| FormatError::new(format!("{cause}")))?);
         } else if let Some(kind) = section_kind(section) {
             let alignment = section.sh_addralign(LE).max(1);
             let size = section.sh_size(LE);

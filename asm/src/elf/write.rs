@@ -1,9 +1,7 @@
 //! [`Object`] and [`Executable`] to ELF bytes. Equal inputs give equal files.
 
-use crate::{
-    Binding, Executable, Home, MachineRecord, Object, Section, SectionKind, Segment, Symbol,
-    SymbolKind,
-};
+use super::RECORD_SECTION;
+use crate::{Binding, Executable, Home, Object, Section, SectionKind, Segment, Symbol, SymbolKind};
 use object::write::elf::{
     Encoder, FileHeader, FileHeaderLayout, ProgramHeader, Rel, SectionHeader, Sym,
 };
@@ -60,7 +58,7 @@ impl<'a> File<'a> {
                 sh_addralign: 1,
                 ..SectionHeader::default()
             };
-            file.add(&[MachineRecord::SECTION], header, &record.to_bytes());
+            file.add(&[RECORD_SECTION], header, record.to_string().as_bytes());
         }
         file.symbols_and_relocations();
         file

@@ -1,0 +1,45 @@
+//! DWARF 5, written with `gimli`.
+//!
+//! Types and variables ([`info`]) need no addresses but labels, so they become ordinary data
+//! statements, which survive as assembly text. Lines and frames ([`code`]) are encoded by the
+//! assembler once it has laid the code out.
+
+use crate::Label;
+use connex_ir::Location;
+use connex_ir::debug::{SourceType, Variable};
+use connex_isa::Register;
+
+/// A compiled function, for [`crate::Unit::describe`].
+#[derive(Clone, Debug)]
+pub struct FunctionDebug {
+    /// As the source has it.
+    pub name: String,
+    pub external: bool,
+    pub location: Location,
+    pub result: Option<SourceType>,
+    pub start: Label,
+    /// Just past its last instruction.
+    pub end: Label,
+    /// Parameters, in order, and locals.
+    pub variables: Vec<(Variable, Whereabouts)>,
+}
+
+/// Where a local variable is while its function runs.
+#[derive(Clone, Debug)]
+pub enum Whereabouts {
+    Always(Storage),
+    /// From one label up to another, and nowhere outside these ranges.
+    During(Vec<(Label, Label, Storage)>),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Storage {
+    Register(Register),
+    /// The low and the high word of a 64-bit value.
+    Pair(Register, Register),
+    /// In main memory, at this offset from the stack pointer's value at entry.
+    Frame(i32),
+    /// In memory at a register plus an offset. Vectors are in local memory.
+    Based(Register, i32),
+    Constant(i64),
+}
