@@ -1,0 +1,46 @@
+//! What the caller decides, and what it is told.
+
+use connex_ir::{Coherence, Location, Module};
+
+#[derive(Clone, Copy)]
+pub struct Options<'a> {
+    pub optimizer: &'a connex_optimize::Options<'a>,
+    /// Finds the library module that defines a symbol, as the frontend leaves it.
+    pub library: &'a (dyn Fn(&str) -> Option<Module> + Sync),
+    /// Stands for the hint of every source condition, unless it is [`Coherence::Unknown`].
+    pub coherence: Coherence,
+    pub costs: Costs,
+}
+
+/// How long the slow operations hold up their thread, counted in additions.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Costs {
+    pub multiply: f32,
+    pub divide: f32,
+    pub reduce: f32,
+}
+
+/// An array of 128 cells that divides a bit at a time and reduces through a tree.
+impl Default for Costs {
+    fn default() -> Costs {
+        Costs {
+            multiply: 2.0,
+            divide: 9.0,
+            reduce: 4.5,
+        }
+    }
+}
+
+/// Why a lane program cannot run on the array.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Obstacle {
+    pub location: Location,
+    pub reason: String,
+}
+
+impl Obstacle {
+    pub(crate) fn new(location: Location, reason: impl Into<String>) -> Obstacle {
+        let reason = reason.into();
+        Obstacle { location, reason }
+    }
+}
