@@ -70,13 +70,13 @@ peg::parser! { pub grammar ir() for str {
         / declaration() / data() / asm() / function()
 
     rule declaration() -> Item<'input>
-        = key("symbol") name:symbol() linkage:one_of(LINKAGES)? used:flag("used")
+        = key("symbol") name:symbol() linkage:one_of(LINKAGES)? used:flag("used") space:one_of(SPACES)?
           inlining:one_of(INLININGS)? purity:one_of(PURITIES)? no_return:flag("no_return")
           returns_twice:flag("returns_twice") cold:flag("cold") section:section()? align:field("align")?
         {
             let (inlining, purity) = (inlining.unwrap_or_default(), purity.unwrap_or_default());
             let attributes = Attributes { inlining, purity, no_return, returns_twice, cold, section, align };
-            Item::Symbol(SymbolData { name, linkage: linkage.unwrap_or_default(), used, attributes })
+            Item::Symbol(SymbolData { name, linkage: linkage.unwrap_or_default(), used, space: space.unwrap_or_default(), attributes })
         }
 
     rule data() -> Item<'input>

@@ -65,6 +65,7 @@ fn properties(symbol: &SymbolData) -> Vec<String> {
     let words = [
         name_of(LINKAGES, symbol.linkage),
         symbol.used.then_some("used"),
+        (symbol.space == Space::Local).then_some("local"),
         name_of(INLININGS, inlining),
         name_of(PURITIES, purity),
         no_return.then_some("no_return"),
