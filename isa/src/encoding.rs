@@ -163,6 +163,12 @@ impl Operand {
 }
 
 impl Instruction {
+    /// Makes `value` in `field` a part of what identifies the instruction.
+    pub fn fix(&mut self, field: &Field, value: u32) {
+        self.mask |= field.mask();
+        self.bits |= field.insert(value);
+    }
+
     /// The operand values if `word`, at `address`, is this instruction or carries this rider.
     pub fn decode(&self, word: u32, address: u32) -> Option<[i64; MAX_OPERANDS]> {
         if word & self.mask != self.bits {

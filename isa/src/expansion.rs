@@ -37,6 +37,15 @@ pub enum Pattern {
     Effects(Vec<Effect>),
 }
 
+impl Pattern {
+    pub fn uses_array(&self) -> bool {
+        match self {
+            Pattern::Value(value) => value.uses_array(),
+            Pattern::Effects(effects) => effects.iter().any(Effect::uses_array),
+        }
+    }
+}
+
 /// What an expansion gives in place of its pattern.
 #[derive(Clone, Debug)]
 pub enum Replacement {

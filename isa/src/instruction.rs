@@ -89,6 +89,19 @@ pub struct Immediate {
 }
 
 impl Immediate {
+    /// Every integer from `min` to `max`.
+    pub fn between(min: i64, max: i64) -> Immediate {
+        Immediate {
+            min,
+            max,
+            scale: 1,
+            pc_relative: false,
+            wraps: false,
+            names: Vec::new(),
+            relocations: Vec::new(),
+        }
+    }
+
     /// Whether `value` (the distance, if pc-relative) is in range and on scale.
     pub fn fits(&self, value: i64) -> bool {
         (self.min..=self.max).contains(&value) && value % i64::from(self.scale) == 0
@@ -172,8 +185,41 @@ impl Instruction {
 
     /// Whether it runs on the array: it reads or writes a vector, or changes the mask.
     pub fn uses_array(&self) -> bool {
-        let masks = |effect| matches!(effect, &Effect::Mask(_));
-        self.any_expression(|expression| expression.mode == Mode::Vector)
-            || self.effects.iter().any(masks)
+        self.effects.iter().any(Effect::uses_array)
+    }
+
+    /// Whether C can call it as a built-in: it sets one operand to a function of the others.
+    pub fn is_built_in(&self) -> bool {
+        use ExprKind::*;
+        let impure = |e: &Expr| {
+            matches!(
+                e.kind,
+                Register(_)
+                    | State(_)
+                    | Pc
+                    | Load { .. }
+                    | ShiftRegister
+                    | Mailbox(..)
+                    | Counter(_)
+            )
+        };
+        let named = self.sets().filter(|set| !matches!(set.0, Place::State(_)));
+        let pure = self.result().is_some_and(|(_, value)| !value.any(&impure));
+        pure && named.count() == 1 && self.only_computes()
+    }
+
+    /// The operands that supply a value, by position: all but the registers that are only written.
+    /// They are the arguments of its built-in.
+    pub fn inputs(&self) -> impl Iterator<Item = (u8, &Operand)> {
+        (0..).zip(self.operands()).filter(|&(position, _)| {
+            let place = Place::Operand(position);
+            self.reads(place) || !self.writes(place)
+        })
+    }
+
+    /// Whether all it does is to set registers and state, or to fault.
+    pub fn only_computes(&self) -> bool {
+        let computes = |effect: &_| matches!(effect, Effect::Set { .. } | Effect::Fault { .. });
+        self.effects.iter().all(computes)
     }
 }

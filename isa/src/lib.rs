@@ -13,6 +13,7 @@ mod expansion;
 mod identity;
 mod instruction;
 mod machine;
+mod notation;
 mod operator;
 mod print;
 mod register;
@@ -29,6 +30,7 @@ pub use instruction::{
     Syntax,
 };
 pub use machine::{Index, Machine, Note, Origin, Parameter, Spelling};
+pub use notation::Notation;
 pub use operator::{BinaryOp, Mode, Reduction, UnaryOp};
 pub use register::{Convention, Register, RegisterInfo, RegisterSet, State, StateId, StateKind};
 pub use rtl::{

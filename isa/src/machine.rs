@@ -14,7 +14,7 @@ use crate::{
 };
 
 /// A checked description. Index it with any of its ids: `machine[instruction]`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Machine {
     pub identity: Identity,
     pub doc: String,

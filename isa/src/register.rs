@@ -3,7 +3,7 @@
 use crate::Mode;
 
 /// A register's number: its place in [`crate::Machine::registers`] and its value in an encoding.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub struct Register(pub u8);
 
 /// A set of registers, one bit each. A machine has at most 64.
@@ -17,7 +17,12 @@ impl RegisterSet {
 
     /// The members, lowest first.
     pub fn iter(self) -> impl Iterator<Item = Register> {
-        (0..64).map(Register).filter(move |&r| self.contains(r))
+        let mut left = self.0;
+        std::iter::from_fn(move || {
+            let lowest = (left != 0).then(|| Register(left.trailing_zeros() as u8));
+            left &= left.wrapping_sub(1);
+            lowest
+        })
     }
 }
 
@@ -67,6 +72,14 @@ pub enum StateKind {
 }
 
 impl StateKind {
+    /// Its name in a description.
+    pub fn name(self) -> &'static str {
+        match self {
+            StateKind::Flag => "flag",
+            _ => self.mode().name(),
+        }
+    }
+
     /// The mode in which RTL reads and writes it.
     pub fn mode(self) -> Mode {
         match self {
@@ -80,7 +93,7 @@ impl StateKind {
 ///
 /// A register in neither `caller_saved` nor `callee_saved` is never allocated. No [`State`]
 /// survives a call.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Convention {
     pub arguments: Vec<Register>,
     /// The result, then the high word of a 64-bit one.

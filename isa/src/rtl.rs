@@ -73,6 +73,44 @@ pub struct Access {
     pub bytes: u8,
 }
 
+impl Access {
+    /// How a description names each access, and whether a load of it sign-extends.
+    pub const NAMES: [(&str, Access, bool); 6] = [
+        ("mem8", Access::main(1), false),
+        ("mem8_signed", Access::main(1), true),
+        ("mem16", Access::main(2), false),
+        ("mem16_signed", Access::main(2), true),
+        ("mem32", Access::main(4), false),
+        ("line", Access::LINE, false),
+    ];
+
+    pub const LINE: Access = Access {
+        space: Space::Local,
+        bytes: 2,
+    };
+
+    pub const fn main(bytes: u8) -> Access {
+        Access {
+            space: Space::Main,
+            bytes,
+        }
+    }
+
+    /// The access that a description calls `name`, and whether it sign-extends.
+    pub fn named(name: &str) -> Option<(Access, bool)> {
+        let entry = Access::NAMES.iter().find(|entry| entry.0 == name)?;
+        Some((entry.1, entry.2))
+    }
+
+    /// The mode of the value that is moved.
+    pub fn mode(self) -> Mode {
+        match self.space {
+            Space::Main => Mode::Scalar,
+            Space::Local => Mode::Vector,
+        }
+    }
+}
+
 named! {
     /// A word of a 64-bit mailbox.
     Half {
@@ -202,6 +240,43 @@ named! {
 }
 
 impl Expr {
+    pub fn scalar(kind: ExprKind) -> Expr {
+        let mode = Mode::Scalar;
+        Expr { mode, kind }
+    }
+
+    /// Whether it, or any part of it, is a vector.
+    pub fn uses_array(&self) -> bool {
+        self.any(&|expression| expression.mode == Mode::Vector)
+    }
+
+    /// Whether the two differ at most in which operands stand at their leaves.
+    pub fn same_shape(&self, other: &Expr) -> bool {
+        use ExprKind::*;
+        let same_root = match (&self.kind, &other.kind) {
+            (Operand(_), Operand(_)) | (Select(..), Select(..)) | (Splat(_), Splat(_)) => true,
+            (Unary(a, _), Unary(b, _)) => a == b,
+            (Binary(a, ..), Binary(b, ..)) => a == b,
+            (Reduce(a, _), Reduce(b, _)) => a == b,
+            (Mailbox(a, _), Mailbox(b, _)) => a == b,
+            (
+                Load {
+                    access: a,
+                    signed: x,
+                    ..
+                },
+                Load {
+                    access: b,
+                    signed: y,
+                    ..
+                },
+            ) => (a, x) == (b, y),
+            (a, b) => a == b,
+        };
+        let mut children = self.children().zip(other.children());
+        same_root && self.mode == other.mode && children.all(|(a, b)| a.same_shape(b))
+    }
+
     /// The constant `value`, wrapped to `mode`.
     pub fn constant(mode: Mode, value: u32) -> Expr {
         let kind = ExprKind::Const(mode.wrap(value));
@@ -264,6 +339,21 @@ impl Expr {
 }
 
 impl Effect {
+    /// What must hold for it to happen, if anything.
+    pub fn condition(&self) -> Option<&Expr> {
+        match self {
+            Effect::Store { condition, .. }
+            | Effect::Jump { condition, .. }
+            | Effect::Fault { condition, .. } => condition.as_ref(),
+            _ => None,
+        }
+    }
+
+    /// Whether it reads or writes a vector, or changes the mask.
+    pub fn uses_array(&self) -> bool {
+        matches!(self, Effect::Mask(_)) || self.expressions().any(Expr::uses_array)
+    }
+
     /// The expressions that the effect reads.
     pub fn expressions(&self) -> impl Iterator<Item = &Expr> {
         let expressions = match self {

@@ -1,0 +1,231 @@
+//! Expansions, which tell the selector how to compute what no one instruction does.
+//!
+//! A *fallback* is an expansion that is kept only if no instruction and no sequence computes its
+//! pattern, so that a machine pays nothing for the ones it does not need.
+
+use connex_isa::{
+    Expansion, Expr, Mode, OperandKind, Pattern, Replacement, Variable, VariableKind,
+};
+
+use super::Builder;
+use super::effect::EFFECTS;
+use super::expression::{Local, operation};
+use super::parameters::identifier;
+use super::steps::Context;
+use crate::definitions::{Definition, mode};
+use crate::source::Checked;
+use crate::tree::{Kind, Node};
+
+const MAX_VARIABLES: usize = 8;
+/// The type of a variable that stands for any link-time constant.
+const ADDRESS: &str = "address";
+/// The fresh register that receives a pattern's value.
+const RESULT: &str = "result";
+
+/// The holes of a pattern.
+#[derive(Default)]
+struct Variables<'a> {
+    scope: Vec<Local<'a>>,
+    list: Vec<Variable>,
+}
+
+fn is_effect(node: &Node) -> bool {
+    node.as_form()
+        .is_some_and(|form| form.head == "parallel" || EFFECTS.contains(&form.head))
+}
+
+impl<'a> Builder<'a> {
+    pub(super) fn expansions(&mut self) -> Checked<()> {
+        for definition in self.definitions.of("define_expand") {
+            self.expansion(definition, None)?;
+        }
+        let direct = self.direct_shapes();
+        for definition in self.definitions.of("define_fallback") {
+            self.expansion(definition, Some(&direct))?;
+        }
+        Ok(())
+    }
+
+    /// The values that an instruction or a sequence computes from registers alone.
+    fn direct_shapes(&self) -> Vec<Expr> {
+        let instructions = self.machine.instructions.iter().filter(|instruction| {
+            instruction.only_computes()
+                && instruction
+                    .operands()
+                    .iter()
+                    .all(|operand| operand.immediate().is_none_or(|code| code.min == code.max))
+        });
+        let results = instructions.filter_map(|instruction| Some(instruction.result()?.1));
+        let sequences = self.machine.expansions.iter().filter_map(|expansion| {
+            let in_registers = |v: &Variable| matches!(v.kind, VariableKind::Value(_));
+            match (&expansion.pattern, &expansion.replacement) {
+                (Pattern::Value(value), Replacement::Sequence { .. }) => expansion
+                    .variables
+                    .iter()
+                    .all(in_registers)
+                    .then_some(value),
+                _ => None,
+            }
+        });
+        results.chain(sequences).cloned().collect()
+    }
+
+    fn expansion(&mut self, definition: Definition<'a>, direct: Option<&[Expr]>) -> Checked<()> {
+        let (_, parts) = definition.form.clauses_and_others(&[])?;
+        let &[written, replacement] = &parts[..] else {
+            return Err(definition
+                .form
+                .span
+                .error("expected a pattern and its replacement"));
+        };
+        let mut variables = Variables::default();
+        self.find_variables(written, Mode::Scalar, &mut variables)?;
+        let pattern = self.pattern(written, None, &variables.scope)?;
+        let needless = match (&pattern, direct) {
+            (Pattern::Value(value), Some(direct)) => direct.iter().any(|d| d.same_shape(value)),
+            _ => false,
+        };
+        if needless || self.machine.array.is_none() && pattern.uses_array() {
+            return Ok(());
+        }
+        let replacement = self.replacement(replacement, &pattern, definition, variables.scope)?;
+        if let Some(replacement) = replacement {
+            self.expansion_spans.push(written.span);
+            self.machine.expansions.push(Expansion {
+                variables: variables.list,
+                pattern,
+                replacement,
+            });
+        }
+        Ok(())
+    }
+
+    /// Makes a variable of each new name. One without a type takes the nearest stated mode.
+    fn find_variables(
+        &self,
+        node: &'a Node,
+        usual: Mode,
+        found: &mut Variables<'a>,
+    ) -> Checked<()> {
+        if let Kind::List(_) = node.kind {
+            let (form, stated) = operation(node)?;
+            let keywords = match form.head {
+                "shift_cells" => 2,
+                "fault" | "wait" => 1,
+                _ => 0,
+            };
+            let mut operands = form.arguments.iter().skip(keywords);
+            return operands
+                .try_for_each(|o| self.find_variables(o, stated.unwrap_or(usual), found));
+        }
+        let (name, stated) = node.split_type();
+        let is_new = |name: &&str| {
+            !self.names.contains_key(name) && found.scope.iter().all(|local| local.name != *name)
+        };
+        let Some(name) = name.as_symbol().filter(is_new) else {
+            return Ok(());
+        };
+        if found.list.len() == MAX_VARIABLES {
+            return node.expected(&format!("at most {MAX_VARIABLES} variables"));
+        }
+        let kind = stated.map_or(Ok(VariableKind::Value(usual)), |t| self.variable_kind(t))?;
+        found.scope.push(match kind {
+            VariableKind::Value(mode) => Local {
+                name,
+                mode,
+                in_register: true,
+            },
+            _ => Local::constant(name),
+        });
+        found.list.push(Variable {
+            name: name.to_owned(),
+            kind,
+        });
+        Ok(())
+    }
+
+    fn variable_kind(&self, stated: &Node) -> Checked<VariableKind> {
+        if stated.as_symbol() == Some(ADDRESS) {
+            return Ok(VariableKind::Address);
+        }
+        if let Ok(mode) = mode(stated) {
+            return Ok(VariableKind::Value(mode));
+        }
+        match self.operand_kind(stated)? {
+            OperandKind::Immediate(range) if range.scale == 1 && !range.pc_relative => {
+                Ok(VariableKind::Constant {
+                    min: range.min,
+                    max: range.max,
+                })
+            }
+            _ => stated.expected("a mode, a plain range or `address`"),
+        }
+    }
+
+    /// A value, an effect or `(parallel EFFECT ...)`; of the same sort as `like`, if given.
+    fn pattern(&self, node: &Node, like: Option<&Pattern>, scope: &[Local]) -> Checked<Pattern> {
+        match like {
+            Some(Pattern::Value(value)) => {
+                self.in_mode(node, value.mode, scope).map(Pattern::Value)
+            }
+            None if !is_effect(node) => self.expression(node, scope).map(Pattern::Value),
+            _ => {
+                let effects = match node.form()? {
+                    form if form.head == "parallel" => form.arguments,
+                    _ => std::slice::from_ref(node),
+                };
+                self.effects(effects, scope, &[]).map(Pattern::Effects)
+            }
+        }
+    }
+
+    fn replacement(
+        &self,
+        node: &'a Node,
+        pattern: &Pattern,
+        definition: Definition<'a>,
+        scope: Vec<Local<'a>>,
+    ) -> Checked<Option<Replacement>> {
+        let form = node.form()?;
+        match form.head {
+            "rewrite" => Ok(Some(Replacement::Rewrite(self.pattern(
+                form.only()?,
+                Some(pattern),
+                &scope,
+            )?))),
+            "library" => Ok(Some(Replacement::Library(
+                identifier(form.only()?)?.to_owned(),
+            ))),
+            "emit" => {
+                let result = match pattern {
+                    Pattern::Value(value) => Some(Local {
+                        name: RESULT,
+                        mode: value.mode,
+                        in_register: true,
+                    }),
+                    Pattern::Effects(_) => None,
+                };
+                let mut context = Context {
+                    definition,
+                    scope,
+                    temporaries: result.map(|result| (result, false)).into_iter().collect(),
+                    fresh: Some(result.map_or(Mode::Scalar, |result| result.mode)),
+                };
+                form.shift("an instruction")?;
+                let Some(steps) = self.steps(form.arguments, &mut context)? else {
+                    return Ok(None);
+                };
+                if let Some((unset, _)) = context.temporaries.iter().find(|t| !t.1) {
+                    return Err(form
+                        .span
+                        .error(format!("no step gives `{}` a value", unset.name)));
+                }
+                let temporaries = context.temporaries.iter().map(|t| t.0.mode).collect();
+                Ok(Some(Replacement::Sequence { temporaries, steps }))
+            }
+            head => Err(form
+                .span
+                .unknown("replacement", head, ["rewrite", "emit", "library"])),
+        }
+    }
+}
