@@ -36,6 +36,8 @@ struct Macro<'a> {
 struct Expander<'a> {
     iterators: FxHashMap<&'a str, Table<'a>>,
     macros: FxHashMap<&'a str, Rc<Macro<'a>>>,
+    /// The finished items of every list that is still being expanded.
+    output: Vec<Node>,
     produced: usize,
 }
 
@@ -116,11 +118,10 @@ impl<'a> Expander<'a> {
             kind: Kind::List(body.into()),
             span: definition.span,
         };
-        let mut variants = Vec::new();
         for bindings in &combinations {
-            self.splice(&body, bindings, 0, &mut variants)?;
+            self.splice(&body, bindings, 0)?;
         }
-        Ok(variants)
+        Ok(self.output.drain(..).collect())
     }
 
     fn iterator(&self, clause: Form<'a>) -> Checked<Table<'a>> {
@@ -142,14 +143,8 @@ impl<'a> Expander<'a> {
         Ok(())
     }
 
-    /// Appends what `node` expands to.
-    fn splice(
-        &mut self,
-        node: &Node,
-        bindings: &Bindings,
-        depth: usize,
-        out: &mut Vec<Node>,
-    ) -> Checked<()> {
+    /// Appends to the output what `node` expands to.
+    fn splice(&mut self, node: &Node, bindings: &Bindings, depth: usize) -> Checked<()> {
         self.spend(1 + bindings.len() / 16, node.span)?;
         if depth > MAX_NESTING {
             let message = format!("lists and macros nest more than {MAX_NESTING} deep");
@@ -157,14 +152,17 @@ impl<'a> Expander<'a> {
         }
         let kind = match &node.kind {
             Kind::Symbol(name) => match bindings.iter().rfind(|bound| bound.0 == &**name) {
-                Some((_, value)) => return self.splice(value, &[], depth, out),
+                Some((_, value)) => return self.splice(value, &[], depth),
                 None => node.kind.clone(),
             },
-            Kind::Typed(pair) => match self.each(&**pair, bindings, depth)?.try_into() {
-                Ok(pair) => Kind::Typed(Rc::new(pair)),
-                Err(_) => return node.expected("one word on each side of `:`"),
-            },
-            Kind::List(items) => return self.splice_list(node.span, items, bindings, depth, out),
+            Kind::Typed(pair) => {
+                let start = self.each(&**pair, bindings, depth)?;
+                match Rc::<[Node]>::from_iter(self.output.drain(start..)).try_into() {
+                    Ok(pair) => Kind::Typed(pair),
+                    Err(_) => return node.expected("one word on each side of `:`"),
+                }
+            }
+            Kind::List(items) => return self.splice_list(node.span, items, bindings, depth),
             Kind::Text(text) => {
                 self.spend(text.len() / 16, node.span)?;
                 node.kind.clone()
@@ -172,16 +170,17 @@ impl<'a> Expander<'a> {
             Kind::Number(_) | Kind::Range(..) => node.kind.clone(),
         };
         let span = node.span;
-        out.push(Node { kind, span });
+        self.output.push(Node { kind, span });
         Ok(())
     }
 
-    fn each(&mut self, nodes: &[Node], bindings: &Bindings, depth: usize) -> Checked<Vec<Node>> {
-        let mut expanded = Vec::with_capacity(nodes.len());
+    /// Appends what the nodes expand to, and gives the place in the output where that starts.
+    fn each(&mut self, nodes: &[Node], bindings: &Bindings, depth: usize) -> Checked<usize> {
+        let start = self.output.len();
         for node in nodes {
-            self.splice(node, bindings, depth + 1, &mut expanded)?;
+            self.splice(node, bindings, depth + 1)?;
         }
-        Ok(expanded)
+        Ok(start)
     }
 
     fn splice_list(
@@ -190,23 +189,24 @@ impl<'a> Expander<'a> {
         items: &[Node],
         bindings: &Bindings,
         depth: usize,
-        out: &mut Vec<Node>,
     ) -> Checked<()> {
         if items.first().and_then(Node::as_symbol) == Some("when") {
             let (test, body) = items[1..].split_at(2.min(items.len() - 1));
-            let [left, right] = &self.each(test, bindings, depth)?[..] else {
+            let start = self.each(test, bindings, depth)?;
+            let [left, right] = &self.output.split_off(start)[..] else {
                 return Err(span.error("`when` needs two words to compare"));
             };
             if left.to_string() == right.to_string() {
-                out.extend(self.each(body, bindings, depth)?);
+                self.each(body, bindings, depth)?;
             }
             return Ok(());
         }
-        let items = self.each(items, bindings, depth)?;
+        let start = self.each(items, bindings, depth)?;
+        let items: Rc<[Node]> = self.output.drain(start..).collect();
         let head = items.first().and_then(Node::as_symbol);
         let Some(called) = head.and_then(|head| self.macros.get(head)).cloned() else {
-            let kind = Kind::List(items.into());
-            out.push(Node { kind, span });
+            let kind = Kind::List(items);
+            self.output.push(Node { kind, span });
             return Ok(());
         };
         let wanted = called.parameters.len();
@@ -214,7 +214,6 @@ impl<'a> Expander<'a> {
             return Err(span.error(format!("the macro `{}` takes {wanted} arguments", items[0])));
         }
         let arguments: Vec<_> = called.parameters.iter().copied().zip(&items[1..]).collect();
-        out.extend(self.each(called.body, &arguments, depth)?);
-        Ok(())
+        self.each(called.body, &arguments, depth).map(drop)
     }
 }

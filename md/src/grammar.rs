@@ -81,6 +81,10 @@ fn unquote(quoted: &str) -> Rc<str> {
     text.into()
 }
 
+fn is_word(character: char) -> bool {
+    character.is_ascii_alphanumeric() || character == '_'
+}
+
 peg::parser! {
     grammar lists(reader: &Reader) for str {
         pub rule file() -> Vec<Node> = "\u{feff}"? nodes:nodes(0) { nodes }
@@ -106,14 +110,15 @@ peg::parser! {
             = ")" / ![_] {? reader.refuse(start, start + 1, "this `(` is never closed") }
 
         rule text() -> Node
-            = start:position!() "\"" text:$(character()*) "\"" end:position!()
+            = start:position!() "\"" text:contents() "\"" end:position!()
               { reader.node(Kind::Text(unquote(text)), start, end) }
-            / start:position!() "\"" character()* ![_]
+            / start:position!() "\"" contents() ![_]
               {? reader.refuse(start, start + 1, "this string is never closed") }
 
-        rule character()
-            = [c if c != '"' && c != '\\' && (!c.is_control() || c.is_whitespace())]
+        rule contents() -> &'input str = $((
+            [c if c != '"' && c != '\\' && (!c.is_control() || c.is_whitespace())]
             / "\\" ['"' | '\\']
+        )*)
 
         rule typed() -> Node = name:atom() suffix:(":" suffix:atom() { suffix })? {
             match suffix {
@@ -131,17 +136,15 @@ peg::parser! {
         rule atom_kind() -> Kind
             = first:number() last:(".." last:number() { last })?
               { last.map_or(Kind::Number(first), |last| Kind::Range(first, last)) }
-            / name:$(['a'..='z' | 'A'..='Z' | '_' | '%' | '='] (word() / ['.' | '-'])*)
+            / name:$(['a'..='z' | 'A'..='Z' | '_' | '%' | '='] [c if is_word(c) || c == '.' || c == '-']*)
               { Kind::Symbol(name.into()) }
 
-        rule number() -> i64 = start:position!() text:$("-"? ['0'..='9'] word()*) {?
+        rule number() -> i64 = start:position!() text:$("-"? ['0'..='9'] [c if is_word(c)]*) {?
             parse_number(text).map_or_else(
                 || reader.refuse(start, start + text.len(), "expected a number of at most 32 bits"),
                 Ok,
             )
         }
-
-        rule word() = ['a'..='z' | 'A'..='Z' | '0'..='9' | '_']
 
         rule _ = quiet!{ ([c if c.is_whitespace()] / ";" [^ '\n' | '\r']*)* }
     }
