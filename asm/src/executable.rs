@@ -129,11 +129,16 @@ impl Executable {
         elf::write_executable(self)
     }
 
-    /// Main memory from address 0 to the last initialized byte.
+    /// Main memory from the origin, where the program starts, to the last initialized byte.
     pub fn to_raw(&self) -> Vec<u8> {
+        let origin = self
+            .segments
+            .iter()
+            .map(|each| each.address)
+            .fold(self.entry, u32::min);
         let mut image = Vec::new();
         for segment in self.segments.iter().filter(|each| !each.bytes.is_empty()) {
-            let start = segment.address as usize;
+            let start = (segment.address - origin) as usize;
             let end = start + segment.bytes.len();
             image.resize(image.len().max(end), 0);
             image[start..end].copy_from_slice(&segment.bytes);

@@ -107,7 +107,7 @@ impl<L> Expression<L> {
     }
 
     /// The same expression with `replace(label, addend)` in place of each address.
-    pub fn substitute<M>(
+    pub(crate) fn substitute<M>(
         &self,
         replace: &mut impl FnMut(&L, i64) -> Expression<M>,
     ) -> Expression<M> {
@@ -170,7 +170,7 @@ impl Operator {
         })
     }
 
-    pub fn spelling(self) -> &'static str {
+    pub(crate) fn spelling(self) -> &'static str {
         match self {
             Self::Add => "+",
             Self::Subtract => "-",

@@ -3,7 +3,7 @@
 //! An [`Object`] is relocatable while its sections' addresses are zero. The linker's output has the
 //! same shape, with addresses filled in and no relocations left.
 
-use connex_isa::Identity;
+use connex_isa::{Identity, Machine};
 use std::sync::Arc;
 
 /// The contents of one ELF file.
@@ -11,6 +11,7 @@ use std::sync::Arc;
 pub struct Object {
     /// ELF's `e_machine`.
     pub elf_machine: u16,
+    pub elf_flags: u32,
     /// Absent from files that other toolchains made.
     pub record: Option<Identity>,
     pub sections: Vec<Section>,
@@ -18,7 +19,7 @@ pub struct Object {
 }
 
 /// What a section holds, which decides where the linker puts it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 pub enum SectionKind {
     Code,
     ReadOnly,
@@ -52,6 +53,10 @@ impl SectionKind {
 
     pub fn has_contents(self) -> bool {
         !matches!(self, Self::Zero | Self::Local)
+    }
+
+    pub fn is_writable(self) -> bool {
+        matches!(self, Self::Data | Self::Zero)
     }
 
     pub fn in_main_memory(self) -> bool {
@@ -146,7 +151,31 @@ pub enum Home {
     Section(u32),
 }
 
+/// Refuses what was made for another machine. The message goes after the name of the file.
+pub(crate) fn check_record(record: &Identity, machine: &Machine) -> Result<(), String> {
+    let (made, wanted) = (record.summary(), machine.identity.summary());
+    if *record == machine.identity {
+        Ok(())
+    } else if made == wanted {
+        Err(format!(
+            "was made for another description of {wanted}; compile it again"
+        ))
+    } else {
+        Err(format!("was made for {made}, but the machine is {wanted}"))
+    }
+}
+
 impl Object {
+    /// An object with nothing in it.
+    pub fn for_machine(machine: &Machine) -> Self {
+        Self {
+            elf_machine: machine.target.elf_machine,
+            elf_flags: machine.target.elf_flags,
+            record: Some(machine.identity.clone()),
+            ..Self::default()
+        }
+    }
+
     /// The names that this object offers to others.
     pub fn defined(&self) -> impl Iterator<Item = &Arc<str>> {
         self.symbols

@@ -123,7 +123,7 @@ impl std::error::Error for EncodeError {}
 
 impl Immediate {
     /// What the field stores for the operand `written` in an instruction at `address`.
-    fn stored(&self, written: i64, address: u32) -> Result<i64, EncodeError> {
+    pub fn stored(&self, written: i64, address: u32) -> Result<i64, EncodeError> {
         let value = match self.pc_relative {
             true => ((written as u32).wrapping_sub(address) as i32).into(),
             false => written,

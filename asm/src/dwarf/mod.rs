@@ -1,13 +1,24 @@
 //! DWARF 5, written with `gimli`.
 //!
-//! Types and variables ([`info`]) need no addresses but labels, so they become ordinary data
-//! statements, which survive as assembly text. Lines and frames ([`code`]) are encoded by the
+//! Types and variables (`info`) need no addresses but labels, so they become ordinary data
+//! statements, which survive as assembly text. Lines and frames (`code`) are encoded by the
 //! assembler once it has laid the code out.
+
+pub(crate) mod code;
+mod info;
+mod lines;
+mod types;
+mod writer;
+
+pub use lines::SourceLines;
 
 use crate::Label;
 use connex_ir::Location;
 use connex_ir::debug::{SourceType, Variable};
 use connex_isa::Register;
+
+/// A vendor attribute of a local variable: the last source line of its scope.
+pub const DW_AT_LAST_LINE: gimli::DwAt = gimli::DwAt(0x3f00);
 
 /// A compiled function, for [`crate::Unit::describe`].
 #[derive(Clone, Debug)]

@@ -19,6 +19,11 @@ pub fn is_elf(bytes: &[u8]) -> bool {
     bytes.starts_with(&object::elf::ELFMAG)
 }
 
+/// Whether `bytes` begin as a relocatable ELF file does.
+pub fn is_object(bytes: &[u8]) -> bool {
+    is_elf(bytes) && bytes.get(16..18) == Some(&object::elf::ET_REL.0.to_le_bytes())
+}
+
 /// Why a binary file cannot be used. The caller adds the file's name.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct FormatError(String);

@@ -84,6 +84,7 @@ fn contents(header: &Header, bytes: &[u8]) -> Result<Object, FormatError> {
     let mut budget = Budget::new(bytes);
     let mut object = Object {
         elf_machine: header.e_machine(LE).0,
+        elf_flags: header.e_flags(LE).0,
         ..Object::default()
     };
     // Our index for each ELF section that has one.

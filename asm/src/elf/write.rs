@@ -208,7 +208,7 @@ impl<'a> File<'a> {
             e_type,
             e_machine: elf::Machine(self.object.elf_machine),
             e_entry: entry.into(),
-            e_flags: elf::FileFlags(0),
+            e_flags: elf::FileFlags(self.object.elf_flags),
         };
         let mut start = Vec::new();
         (encoder.file_header(&mut start, &header, &layout))

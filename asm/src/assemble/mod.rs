@@ -1,0 +1,428 @@
+//! Statements to an [`Object`], in one pass over the input.
+//!
+//! Whatever has a known size goes straight into its section's bytes. Padding and [`Statement::Choice`]
+//! become *gaps*, whose sizes `layout` settles once every label is placed; `emit` then fills in the
+//! operands that were left open, or leaves relocations for them.
+
+mod emit;
+mod layout;
+mod symbols;
+
+pub(crate) use emit::operand_relocation;
+pub(crate) use layout::{Draft, Spot};
+pub use symbols::parameter_macro;
+
+use crate::diagnostic::{AssemblyError, Position, Report};
+use crate::dwarf::code::CodeDebug;
+use crate::elf::MAX_SECTION_SIZE;
+use crate::listing::{Entry, Listing};
+use crate::text::TextState;
+use crate::{Expression, Object, SectionKind, Statement, Unit};
+use connex_isa::{INSTRUCTION_BYTES, InstructionId, Machine};
+use layout::{Gap, GapKind};
+use rustc_hash::FxHashMap;
+use std::path::PathBuf;
+use symbols::{Symbols, Term};
+
+/// The largest alignment, in bytes.
+const MAX_ALIGNMENT: u32 = 1 << 28;
+
+/// How to read assembly text.
+#[derive(Clone, Debug, Default)]
+pub struct Options {
+    /// Searched by `.include` and `.incbin`.
+    pub include_folders: Vec<PathBuf>,
+    /// Constants defined before the first line.
+    pub definitions: Vec<(String, i64)>,
+    /// Whether text with no `.loc` of its own gets DWARF that names its lines.
+    pub debug: bool,
+    pub listing: bool,
+}
+
+/// What assembly text becomes.
+#[derive(Debug)]
+pub struct Assembled {
+    pub object: Object,
+    /// The files that `.include` and `.incbin` read.
+    pub included: Vec<PathBuf>,
+    /// Empty unless [`Options::listing`] asked for it.
+    pub listing: Listing,
+}
+
+/// Assembles `text`, which messages and debugging information will call `path`.
+pub fn assemble(
+    machine: &Machine,
+    path: &str,
+    text: &str,
+    options: &Options,
+) -> Result<Assembled, AssemblyError> {
+    let mut assembler = Assembler::new(machine, options);
+    assembler.read(path, text);
+    let object = assembler.finish()?;
+    let sources = assembler.report.into_sources();
+    Ok(Assembled {
+        object,
+        included: assembler.included,
+        listing: Listing {
+            sources,
+            entries: assembler.listed,
+        },
+    })
+}
+
+impl Unit {
+    pub fn assemble(&self, machine: &Machine) -> Result<Object, AssemblyError> {
+        self.assemble_choosing(machine).map(|(object, _)| object)
+    }
+
+    /// Also gives the alternative taken at each [`Statement::Choice`].
+    pub(crate) fn assemble_choosing(
+        &self,
+        machine: &Machine,
+    ) -> Result<(Object, Vec<usize>), AssemblyError> {
+        let options = Options::default();
+        let mut assembler = Assembler::new(machine, &options);
+        for statement in &self.statements {
+            if let Err(cause) = assembler.statement(statement) {
+                assembler
+                    .report
+                    .error(None, format!("{}{cause}", assembler.debug.place()));
+            }
+        }
+        let object = assembler.finish()?;
+        Ok((
+            object,
+            assembler
+                .choices
+                .iter()
+                .map(|choice| choice.taken)
+                .collect(),
+        ))
+    }
+}
+
+/// A value to be put in a word or a datum once it is known.
+#[derive(Clone)]
+struct Fixup {
+    target: Target,
+    value: Term,
+    position: Option<Position>,
+}
+
+#[derive(Clone, Copy)]
+enum Target {
+    Operand(InstructionId, u8),
+    /// A datum of this many bytes.
+    Datum(u8),
+}
+
+struct Choice {
+    alternatives: Vec<Vec<(u32, Option<Fixup>)>>,
+    taken: usize,
+}
+
+pub(crate) struct Assembler<'a> {
+    pub machine: &'a Machine,
+    pub options: &'a Options,
+    pub report: Report,
+    /// The line being read, if the statements come from text.
+    pub position: Option<Position>,
+    pub text: TextState,
+    pub included: Vec<PathBuf>,
+    pub symbols: Symbols,
+    pub debug: CodeDebug,
+    pub drafts: Vec<Draft>,
+    /// The section that statements go to, and the one before it.
+    pub current: u32,
+    pub previous: u32,
+    by_name: FxHashMap<Box<str>, u32>,
+    fixups: Vec<(Spot, Fixup)>,
+    choices: Vec<Choice>,
+    listed: Vec<Entry>,
+    /// The bytes of contents so far, in all sections.
+    total: u64,
+}
+
+impl<'a> Assembler<'a> {
+    fn new(machine: &'a Machine, options: &'a Options) -> Self {
+        Self {
+            machine,
+            options,
+            report: Report::default(),
+            position: None,
+            text: TextState::default(),
+            included: Vec::new(),
+            symbols: Symbols::new(machine, &options.definitions),
+            debug: CodeDebug::default(),
+            drafts: vec![Draft::new(".text", SectionKind::Code)],
+            current: 0,
+            previous: 0,
+            by_name: [(".text".into(), 0)].into_iter().collect(),
+            fixups: Vec::new(),
+            choices: Vec::new(),
+            listed: Vec::new(),
+            total: 0,
+        }
+    }
+
+    pub fn statement(&mut self, statement: &Statement) -> Result<(), String> {
+        let here = self.here();
+        match statement {
+            Statement::Section(name, kind) => self.enter(name, *kind),
+            Statement::Origin(address) => self.origin(*address),
+            Statement::Align { bytes, most } => self.align(*bytes, *most)?,
+            Statement::Label(label) => self.symbols.place(label, here)?,
+            Statement::Equate(label, value) => {
+                let term = self.bind(value);
+                let known = self.symbols.constant(self.machine, &term, here);
+                self.symbols.equate(
+                    label,
+                    known.map_or(term, Term::Number),
+                    here,
+                    self.position,
+                )?;
+            }
+            Statement::Binding(label, binding) => {
+                self.symbols.entry(label).binding = Some(*binding)
+            }
+            Statement::Kind(label, kind) => self.symbols.entry(label).kind = *kind,
+            Statement::Size(label, size) => {
+                let size = self.bind(size);
+                self.symbols.entry(label).size = Some(Box::new((size, here)));
+            }
+            Statement::Common {
+                label,
+                size,
+                alignment,
+            } => {
+                self.symbols
+                    .common(label, *size, check_alignment(*alignment)?)?;
+            }
+            Statement::Instruction(_) | Statement::Symbolic(_) => {
+                self.begin_instruction()?;
+                let (word, fixup) = self.word(statement);
+                self.append(&word.to_le_bytes())?;
+                self.fixups.extend(fixup.map(|fixup| (here, fixup)));
+            }
+            Statement::Choice(alternatives) => self.choice(alternatives)?,
+            Statement::Text(text) => {
+                let path = format!("{}inline assembly", self.debug.place());
+                self.read(&path, text);
+                self.position = None;
+            }
+            Statement::Bytes(bytes) => self.append(bytes)?,
+            Statement::Fill { count, byte } => self.fill(*count, *byte)?,
+            Statement::Value(size, value) => self.datum(*size, value)?,
+            Statement::File(number, name) => self.debug.name_file(*number, name),
+            Statement::Location(location) => self.debug.locate(*location),
+            Statement::PrologueEnd => self.debug.end_prologue(),
+            Statement::Frame(rule) => self.debug.frame_rule(here, *rule)?,
+            Statement::Comment(_) => {}
+        }
+        Ok(())
+    }
+
+    pub fn here(&self) -> Spot {
+        self.drafts[self.current as usize].end(self.current)
+    }
+
+    fn draft(&mut self) -> &mut Draft {
+        &mut self.drafts[self.current as usize]
+    }
+
+    fn bind(&mut self, expression: &Expression) -> Term {
+        self.symbols.bind(expression, self.position)
+    }
+
+    /// The value of an expression, if what has been read so far decides it.
+    pub fn constant(&mut self, expression: &Expression) -> Option<i64> {
+        if let Expression::Number(number) = expression {
+            return Some(*number);
+        }
+        let term = self.bind(expression);
+        self.symbols.constant(self.machine, &term, self.here())
+    }
+
+    /// Notes for the listing that the current line made everything since `start`.
+    pub fn list(&mut self, start: Spot) {
+        let end = self.here();
+        if let Some(position) = self.position.filter(|_| self.options.listing) {
+            let start = if start.section == end.section {
+                start
+            } else {
+                end
+            };
+            self.listed.push(Entry {
+                position,
+                start,
+                end,
+            });
+        }
+    }
+
+    fn enter(&mut self, name: &str, kind: SectionKind) {
+        let index = self
+            .by_name
+            .get(name)
+            .copied()
+            .unwrap_or_else(|| self.open(Draft::new(name, kind)));
+        self.previous = std::mem::replace(&mut self.current, index);
+    }
+
+    fn open(&mut self, draft: Draft) -> u32 {
+        let index = self.drafts.len() as u32;
+        self.by_name
+            .insert(draft.section.name.as_str().into(), index);
+        self.drafts.push(draft);
+        index
+    }
+
+    fn origin(&mut self, address: u32) {
+        let section = &self.draft().section;
+        let mut draft = Draft::new(&section.name, section.kind);
+        draft.section.address = address;
+        self.current = self.open(draft);
+    }
+
+    fn align(&mut self, bytes: u32, most: u32) -> Result<(), String> {
+        let bytes = check_alignment(bytes)?;
+        let draft = self.draft();
+        draft.section.alignment = draft.section.alignment.max(bytes);
+        if !draft.gaps.is_empty() {
+            draft
+                .gaps
+                .push(Gap::new(draft.section.size, GapKind::Align { bytes, most }));
+            return self.spend(bytes.min(most));
+        }
+        let count = layout::padding(
+            draft.section.address.wrapping_add(draft.section.size),
+            bytes,
+            most,
+        );
+        if draft.section.kind != SectionKind::Code {
+            return self.fill(count, 0);
+        }
+        self.append(&layout::idle_code(self.machine, count))
+    }
+
+    fn begin_instruction(&mut self) -> Result<(), String> {
+        let here = self.here();
+        let draft = self.draft();
+        let section = &mut draft.section;
+        if !section.kind.has_contents() {
+            return Err(format!(
+                "`{}` can hold only zeros; instructions belong in `.text`",
+                section.name
+            ));
+        }
+        let since_gap = section.size.wrapping_sub(
+            draft
+                .gaps
+                .last()
+                .map_or(section.address.wrapping_neg(), |gap| gap.at),
+        );
+        if !since_gap.is_multiple_of(INSTRUCTION_BYTES) {
+            return Err("this instruction is misaligned; put `.balign 4` before it".into());
+        }
+        section.alignment = section.alignment.max(INSTRUCTION_BYTES);
+        let line = self.position.filter(|_| self.options.debug);
+        self.debug
+            .instruction(here, line.map(|at| (self.report.path(at.source), at.line)));
+        Ok(())
+    }
+
+    fn word(&mut self, instruction: &Statement) -> (u32, Option<Fixup>) {
+        match instruction {
+            Statement::Instruction(word) => (*word, None),
+            Statement::Symbolic(open) => {
+                let fixup = Fixup {
+                    target: Target::Operand(open.id, open.operand),
+                    value: self.bind(&open.value),
+                    position: self.position,
+                };
+                (open.word, Some(fixup))
+            }
+            _ => panic!("a choice holds only instructions"),
+        }
+    }
+
+    fn choice(&mut self, alternatives: &[Vec<Statement>]) -> Result<(), String> {
+        self.begin_instruction()?;
+        let words =
+            |sequence: &Vec<Statement>| sequence.iter().map(|each| self.word(each)).collect();
+        let alternatives = alternatives.iter().map(words).collect();
+        let kind = GapKind::Choice(self.choices.len());
+        self.choices.push(Choice {
+            alternatives,
+            taken: 0,
+        });
+        let draft = self.draft();
+        draft.gaps.push(Gap::new(draft.section.size, kind));
+        Ok(())
+    }
+
+    fn datum(&mut self, size: u8, value: &Expression) -> Result<(), String> {
+        if let Expression::Number(number) = *value {
+            return self.append(&emit::datum_bytes(number, size)?[..size.into()]);
+        }
+        if !self.draft().section.kind.has_contents() {
+            return Err(self.only_zeros());
+        }
+        let fixup = Fixup {
+            target: Target::Datum(size),
+            value: self.bind(value),
+            position: self.position,
+        };
+        self.fixups.push((self.here(), fixup));
+        self.fill(size.into(), 0)
+    }
+
+    fn only_zeros(&mut self) -> String {
+        format!("`{}` can hold only zeros", self.draft().section.name)
+    }
+
+    fn append(&mut self, bytes: &[u8]) -> Result<(), String> {
+        if self.grow(bytes.len().try_into().unwrap_or(u32::MAX))? {
+            self.draft().section.bytes.extend_from_slice(bytes);
+        } else if bytes.iter().any(|&byte| byte != 0) {
+            return Err(self.only_zeros());
+        }
+        Ok(())
+    }
+
+    fn fill(&mut self, count: u32, byte: u8) -> Result<(), String> {
+        if self.grow(count)? {
+            let section = &mut self.draft().section;
+            section.bytes.resize(section.size as usize, byte);
+        } else if byte != 0 {
+            return Err(self.only_zeros());
+        }
+        Ok(())
+    }
+
+    /// Makes the current section longer, and says whether it has contents to extend.
+    fn grow(&mut self, count: u32) -> Result<bool, String> {
+        self.spend(count)?;
+        let section = &mut self.draft().section;
+        section.size += count;
+        Ok(section.kind.has_contents())
+    }
+
+    fn spend(&mut self, count: u32) -> Result<(), String> {
+        if self.total + u64::from(count) > MAX_SECTION_SIZE.into() {
+            self.report.give_up();
+            return Err("the code and data of one file may take at most 512 MiB".into());
+        }
+        self.total += u64::from(count);
+        Ok(())
+    }
+}
+
+fn check_alignment(bytes: u32) -> Result<u32, String> {
+    match bytes.max(1) {
+        bytes if bytes.is_power_of_two() && bytes <= MAX_ALIGNMENT => Ok(bytes),
+        _ => Err(format!(
+            "an alignment is a power of two up to {MAX_ALIGNMENT} bytes, not {bytes}"
+        )),
+    }
+}

@@ -1,0 +1,298 @@
+//! Objects to an [`Executable`].
+//!
+//! This file decides what each name means and which sections the program needs. `layout` gives
+//! those sections addresses, and `image` relocates and joins them. The order of the inputs decides
+//! only the order in memory: an archive serves objects that come after it too.
+
+mod archive;
+mod image;
+mod layout;
+
+pub use archive::{is_archive, read_archive};
+pub use layout::{LOCAL_LINES, LOCAL_MEMORY, default_local_lines};
+
+use crate::object::{check_record, in_family};
+use crate::{Binding, Executable, Home, Object, Section, SectionKind, Symbol};
+use connex_isa::Machine;
+use rustc_hash::FxHashMap;
+use std::fmt;
+use std::sync::Arc;
+
+/// Errors past this many are only counted.
+const MAX_ERRORS: usize = 20;
+
+/// What an object is to the program.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Role {
+    /// Linked whole.
+    Program,
+    /// Linked whole, and the program's definitions replace its own.
+    Startup,
+    /// Only the sections reached are linked, and the program's definitions replace its own.
+    Library,
+}
+
+/// Why a program did not link: one message for each cause.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct LinkError(pub Vec<String>);
+
+impl fmt::Display for LinkError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut lines: Vec<_> = self
+            .0
+            .iter()
+            .take(MAX_ERRORS)
+            .map(|cause| format!("error: {cause}"))
+            .collect();
+        if self.0.len() > MAX_ERRORS {
+            lines.push(format!("and {} more errors", self.0.len() - MAX_ERRORS));
+        }
+        f.write_str(&lines.join("\n"))
+    }
+}
+
+impl std::error::Error for LinkError {}
+
+struct Input {
+    name: String,
+    object: Object,
+    role: Role,
+    /// Whether the program needs each section.
+    live: Vec<bool>,
+}
+
+/// An input, and a symbol or a section of it.
+type Member = (usize, usize);
+
+pub struct Linker<'a> {
+    machine: &'a Machine,
+    inputs: Vec<Input>,
+    definitions: FxHashMap<Arc<str>, Member>,
+    /// Archive members not linked so far, and the first of them to define each name.
+    offered: Vec<Option<(String, Object)>>,
+    offers: FxHashMap<Arc<str>, usize>,
+    errors: Vec<String>,
+}
+
+impl<'a> Linker<'a> {
+    pub fn new(machine: &'a Machine) -> Self {
+        Self {
+            machine,
+            inputs: Vec::new(),
+            definitions: FxHashMap::default(),
+            offered: Vec::new(),
+            offers: FxHashMap::default(),
+            errors: Vec::new(),
+        }
+    }
+
+    /// Links `object`, which messages will call `name`.
+    pub fn add(&mut self, name: &str, object: Object, role: Role) {
+        let machine = self.machine;
+        match &object.record {
+            Some(record) => self.errors.extend(
+                check_record(record, machine)
+                    .err()
+                    .map(|cause| format!("{name} {cause}")),
+            ),
+            None if object.elf_machine != machine.target.elf_machine => {
+                self.errors
+                    .push(format!("{name} is not for the machine {}", machine.name()));
+            }
+            None => {}
+        }
+        let (input, count) = (self.inputs.len(), object.symbols.len());
+        self.inputs.push(Input {
+            name: name.into(),
+            object,
+            role,
+            live: Vec::new(),
+        });
+        (0..count).for_each(|index| self.define((input, index)));
+    }
+
+    /// Links an archive's member if it comes to be needed.
+    pub fn offer(&mut self, name: &str, object: Object) {
+        for symbol in object.defined() {
+            self.offers
+                .entry(symbol.clone())
+                .or_insert(self.offered.len());
+        }
+        self.offered.push(Some((name.into(), object)));
+    }
+
+    /// Whether an object or an archive's member defines `name`.
+    pub fn defines(&self, name: &str) -> bool {
+        self.definitions.contains_key(name) || self.offers.contains_key(name)
+    }
+
+    /// The objects in the order added. Once linked, they have their final addresses and bytes.
+    pub fn objects(&self) -> impl ExactSizeIterator<Item = &Object> {
+        self.inputs.iter().map(|input| &input.object)
+    }
+
+    fn symbol(&self, (input, index): Member) -> &Symbol {
+        &self.inputs[input].object.symbols[index]
+    }
+
+    /// The higher of two definitions wins.
+    fn rank(&self, member: Member) -> (bool, u8, u32) {
+        let symbol = self.symbol(member);
+        let own = self.inputs[member.0].role == Role::Program;
+        match (symbol.binding, symbol.home) {
+            (Binding::Weak, _) => (own, 0, 0),
+            (_, Home::Common) => (own, 1, symbol.size),
+            _ => (own, 2, 0),
+        }
+    }
+
+    fn define(&mut self, member: Member) {
+        let symbol = self.symbol(member);
+        if symbol.binding == Binding::Local || symbol.home == Home::Undefined {
+            return;
+        }
+        let (name, rank) = (symbol.name.clone(), self.rank(member));
+        let earlier = *self.definitions.entry(name.clone()).or_insert(member);
+        if rank > self.rank(earlier) {
+            self.definitions.insert(name, member);
+        } else if earlier != member && rank == (true, 2, 0) && rank == self.rank(earlier) {
+            let [first, second] = [earlier, member].map(|(input, _)| &self.inputs[input].name);
+            self.errors.push(format!(
+                "`{}` is defined twice: in {first} and in {second}",
+                name.escape_debug()
+            ));
+        }
+    }
+
+    /// The definition that a symbol of an input refers to.
+    fn resolve(&self, member: Member) -> Option<Member> {
+        let symbol = self.symbol(member);
+        match symbol.binding {
+            Binding::Local => (symbol.home != Home::Undefined).then_some(member),
+            _ => self.definitions.get(&symbol.name).copied(),
+        }
+    }
+
+    /// Links the archive members that are needed, and gives the names that still have no definition,
+    /// sorted. Those that the linker defines itself are among them.
+    pub fn missing(&mut self) -> Vec<Arc<str>> {
+        let mut examined = 0;
+        while let Some(input) = self.inputs.get(examined) {
+            let own = |name| {
+                self.definitions
+                    .get(name)
+                    .is_some_and(|&(input, _)| self.inputs[input].role == Role::Program)
+            };
+            let wanted = input.object.undefined().filter(|&name| !own(name));
+            let members: Vec<usize> = wanted
+                .filter_map(|name| self.offers.get(name).copied())
+                .collect();
+            for index in members {
+                if let Some((name, object)) = self.offered[index].take() {
+                    self.add(&name, object, Role::Program);
+                }
+            }
+            examined += 1;
+        }
+        self.mark_live()
+    }
+
+    fn mark_live(&mut self) -> Vec<Arc<str>> {
+        let mut work = Vec::new();
+        for (index, input) in self.inputs.iter_mut().enumerate() {
+            let sections = input.object.sections.iter();
+            input.live = sections
+                .map(|section| input.role != Role::Library || is_root(section))
+                .collect();
+            work.extend(
+                (0..input.live.len())
+                    .filter(|&section| input.live[section])
+                    .map(|section| (index, section)),
+            );
+        }
+        let mut missing = Vec::new();
+        while let Some((input, section)) = work.pop() {
+            if self.inputs[input].object.sections[section].kind == SectionKind::Metadata {
+                continue;
+            }
+            for index in 0..self.inputs[input].object.sections[section]
+                .relocations
+                .len()
+            {
+                let used = (
+                    input,
+                    self.inputs[input].object.sections[section].relocations[index].symbol as usize,
+                );
+                match self
+                    .resolve(used)
+                    .map(|found| (found.0, self.symbol(found).home))
+                {
+                    Some((owner, Home::Section(home)))
+                        if !self.inputs[owner].live[home as usize] =>
+                    {
+                        self.inputs[owner].live[home as usize] = true;
+                        work.push((owner, home as usize));
+                    }
+                    None if self.symbol(used).binding == Binding::Global => {
+                        missing.push(self.symbol(used).name.clone())
+                    }
+                    _ => {}
+                }
+            }
+        }
+        missing.sort();
+        missing.dedup();
+        missing
+    }
+
+    /// Gives the common blocks that no definition has replaced a section each.
+    fn allocate_commons(&mut self) {
+        let mut commons: Vec<Member> = self.definitions.values().copied().collect();
+        commons.retain(|&member| self.symbol(member).home == Home::Common);
+        commons.sort_unstable();
+        for (input, index) in commons {
+            let Object {
+                sections, symbols, ..
+            } = &mut self.inputs[input].object;
+            let symbol = &mut symbols[index];
+            symbol.home = Home::Section(sections.len() as u32);
+            let alignment = std::mem::take(&mut symbol.address)
+                .clamp(1, 1 << 28)
+                .next_power_of_two();
+            sections.push(Section {
+                size: symbol.size,
+                alignment,
+                ..Section::new(".bss", SectionKind::Zero)
+            });
+        }
+    }
+
+    pub fn link(&mut self) -> Result<Executable, LinkError> {
+        self.missing();
+        self.allocate_commons();
+        let missing = self.mark_live();
+        self.check()?;
+        let names_local_memory = missing.iter().any(|name| &**name == LOCAL_MEMORY);
+        let layout = self
+            .lay_out(names_local_memory)
+            .map_err(|cause| LinkError(vec![cause]))?;
+        self.relocate(&layout);
+        self.check()?;
+        Ok(self.join(layout))
+    }
+
+    fn check(&mut self) -> Result<(), LinkError> {
+        if self.errors.is_empty() {
+            Ok(())
+        } else {
+            Err(LinkError(std::mem::take(&mut self.errors)))
+        }
+    }
+}
+
+/// Whether a library's section is linked although nothing refers to it. The initial values of
+/// vectors are found by their position, so none of those may go.
+fn is_root(section: &Section) -> bool {
+    let kept = [".init_array", ".fini_array", ".local.data", ".local.image"];
+    section.kind == SectionKind::Metadata || kept.iter().any(|base| in_family(&section.name, base))
+}
