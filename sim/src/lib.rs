@@ -1,1 +1,41 @@
-//! Cycle-level simulator of a described machine.
+//! A cycle-level simulator of a described machine.
+//!
+//! A [`Machine`](connex_isa::Machine) and an [`Executable`](connex_asm::Executable) go in.
+//! [`Simulator::run`] gives back why it stopped, and the state, statistics and profile can be read
+//! at any stop. [`Simulator::snapshot`] and [`Simulator::restore`] go back in time.
+//!
+//! Start reading at `schedule`, which orders the events of a run. `reference` defines what an
+//! instruction does, straight from its RTL, and `engine` holds the fast ways to do the same.
+//! `devices` and `host` are what a program can reach besides its memories.
+
+mod devices;
+mod engine;
+mod fault;
+mod host;
+mod inspect;
+mod lines;
+mod load;
+mod memory;
+mod profile;
+mod reference;
+mod schedule;
+mod simulator;
+mod snapshot;
+mod thread;
+mod timeline;
+mod watch;
+
+pub use devices::Transfer;
+pub use engine::kernels::Simd;
+pub use fault::{Access, Cause, Fault};
+pub use host::{CapturedConsole, Console, StandardConsole, Stream};
+pub use inspect::Status;
+pub use load::Error;
+pub use memory::GuardKind;
+pub use profile::{Counters, Masks, Profile, Stall, Stalls};
+pub use reference::{Change, Location};
+pub use schedule::{Issue, Stop};
+pub use simulator::{Engine, Options, Simulator, Statistics};
+pub use snapshot::Snapshot;
+pub use timeline::{Activity, Span, TIMELINE_LIMIT, Timeline};
+pub use watch::{Watchpoint, Write, Writer};

@@ -1,0 +1,276 @@
+//! The transfer engine, and the local memory that it fills and empties.
+//!
+//! Transfers run one at a time and in order, so a transfer's end is known when it starts. All its
+//! data moves at that end.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use crate::fault::{Access, Cause};
+use crate::lines::Lines;
+use crate::memory::Memory;
+
+const START: u32 = 16;
+const TO_MAIN: u32 = 0x4000_0000;
+
+/// A transfer that a thread has started.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Transfer {
+    pub thread: usize,
+    /// The address of the instruction that started it.
+    pub started_by: u32,
+    pub to_main: bool,
+    pub main_address: u32,
+    /// In bytes, with defaults filled in.
+    pub cell_stride: u32,
+    pub line_stride: i64,
+    pub lines: Range<u32>,
+    pub cells: u32,
+    /// The cycles in which it was started, gets the bus, and delivers its data.
+    pub started: u64,
+    pub begins: u64,
+    pub ends: u64,
+}
+
+impl Transfer {
+    /// The main address of each line's first cell.
+    fn line_addresses(&self) -> impl Iterator<Item = u32> + use<> {
+        let (first, stride) = (i64::from(self.main_address), self.line_stride);
+        (0..self.lines.len() as i64).map(move |line| (first + line * stride) as u32)
+    }
+
+    /// From a line's first byte to its last.
+    fn line_span(&self) -> usize {
+        (self.cells as usize - 1) * self.cell_stride as usize + 2
+    }
+
+    /// The bytes of main memory that it reads or writes, in the order moved.
+    pub fn main_ranges(&self) -> impl Iterator<Item = Range<u32>> + use<> {
+        let (pieces, length) = match self.cell_stride {
+            2 => (1, 2 * self.cells),
+            _ => (self.cells, 2),
+        };
+        let stride = self.cell_stride;
+        self.line_addresses()
+            .flat_map(move |line| (0..pieces).map(move |piece| line + piece * stride))
+            .map(move |start| start..start + length)
+    }
+
+    /// From the lowest byte of main memory that it touches to the highest.
+    fn extent(&self) -> Range<i64> {
+        let first = i64::from(self.main_address);
+        let last = first + (self.lines.len() as i64 - 1) * self.line_stride;
+        first.min(last)..first.max(last) + self.line_span() as i64
+    }
+
+    fn check_main(&self, memory: &Memory) -> Result<(), Cause> {
+        let Range { start, end } = self.extent();
+        if start < memory.start() as i64 || end > memory.size() as i64 {
+            let (first, last) = (start, end - 1);
+            return Err(Cause::TransferLeavesMain { first, last });
+        }
+        // Guards let transfers read, since whole lines reach past the ends of arrays.
+        let extent = start as usize..end as usize;
+        if self.to_main && memory.guard_against(&extent, Access::Store).is_some() {
+            for range in self.main_ranges() {
+                memory.check(range.start, range.len(), Access::Store)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn move_data(&self, memory: &mut Memory, local: &mut Lines) {
+        let (span, stride) = (self.line_span(), self.cell_stride as usize);
+        for (line, address) in self.lines.clone().zip(self.line_addresses()) {
+            let cells = local.line_mut(line as usize);
+            if self.to_main {
+                let bytes = memory.bytes_mut(address, span);
+                spread(cells, bytes.expect("checked at the start"), stride);
+            } else {
+                let bytes = memory.bytes(address, span);
+                collect(bytes.expect("checked at the start"), stride, cells);
+            }
+        }
+    }
+}
+
+fn spread(cells: &[u16], bytes: &mut [u8], stride: usize) {
+    let put = |(cell, pair): (&u16, &mut [u8; 2])| *pair = cell.to_le_bytes();
+    let pairs = bytes.as_chunks_mut().0.iter_mut();
+    match stride {
+        2 => cells.iter().zip(pairs).for_each(put),
+        _ => cells.iter().zip(pairs.step_by(stride / 2)).for_each(put),
+    }
+}
+
+fn collect(bytes: &[u8], stride: usize, cells: &mut [u16]) {
+    let get = |(cell, pair): (&mut u16, &[u8; 2])| *cell = u16::from_le_bytes(*pair);
+    let pairs = bytes.as_chunks().0.iter();
+    match stride {
+        2 => cells.iter_mut().zip(pairs).for_each(get),
+        _ => cells
+            .iter_mut()
+            .zip(pairs.step_by(stride / 2))
+            .for_each(get),
+    }
+}
+
+/// For one line, how many reasons there are to check an instruction's access with care.
+#[derive(Clone, Copy, Default)]
+#[repr(C)]
+pub(crate) struct Holds {
+    pub on_loads: u32,
+    pub on_stores: u32,
+}
+
+pub(crate) struct Local {
+    pub lines: Lines,
+    pub holds: Vec<Holds>,
+}
+
+impl Local {
+    pub fn new(count: usize, cells: usize) -> Self {
+        Self {
+            lines: Lines::new(count, cells),
+            holds: vec![Holds::default(); count],
+        }
+    }
+
+    /// Adds `change`, 1 or -1, to the holds that a transfer has on its lines.
+    pub fn hold(&mut self, transfer: &Transfer, change: i32) {
+        let on_loads = if transfer.to_main { 0 } else { change };
+        for holds in &mut self.holds[transfer.lines.start as usize..transfer.lines.end as usize] {
+            holds.on_stores = holds.on_stores.wrapping_add_signed(change);
+            holds.on_loads = holds.on_loads.wrapping_add_signed(on_loads);
+        }
+    }
+}
+
+/// The parameters of [`connex_isa::DeviceKind::Transfer`].
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Bus {
+    pub start: u32,
+    pub setup: u32,
+    pub bytes: u32,
+    pub queue: u32,
+}
+
+/// The instruction that is writing to a device.
+#[derive(Clone, Copy)]
+pub(crate) struct Starter {
+    pub thread: usize,
+    pub address: u32,
+    pub cycle: u64,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct TransferEngine {
+    bus: Bus,
+    /// Main address, cell stride, line stride, local address.
+    registers: [u32; 4],
+    pub queue: VecDeque<Transfer>,
+    /// Totals over the transfers that have ended.
+    pub finished: u64,
+    pub lines_moved: u64,
+    busy_cycles: u64,
+}
+
+impl TransferEngine {
+    pub fn new(bus: Bus) -> Self {
+        Self {
+            bus,
+            ..Self::default()
+        }
+    }
+
+    /// Writes a register. If that starts a transfer, gives the cycle in which it ends.
+    pub fn write(
+        &mut self,
+        offset: u32,
+        value: u32,
+        starter: Starter,
+        memory: &Memory,
+        local: &mut Local,
+    ) -> Result<Option<u64>, Cause> {
+        if offset != START {
+            self.registers[offset as usize / 4] = value;
+            return Ok(None);
+        }
+        let transfer = self.describe(value, starter, &local.lines)?;
+        if !transfer.lines.is_empty() {
+            transfer.check_main(memory)?;
+        }
+        local.hold(&transfer, 1);
+        Ok(Some(self.queue.push_back_mut(transfer).ends))
+    }
+
+    fn describe(&self, command: u32, starter: Starter, local: &Lines) -> Result<Transfer, Cause> {
+        let [main_address, cell_stride, line_stride, local_address] = self.registers;
+        let (line, count, lines) = (local_address / 4, command & !TO_MAIN, local.count());
+        let (capacity, stride) = (self.bus.queue as usize, cell_stride as i32);
+        if self.queue.len() >= capacity {
+            return Err(Cause::QueueFull { capacity });
+        } else if stride < 0 || stride % 2 != 0 {
+            return Err(Cause::BadStride { stride });
+        } else if line as usize + count as usize > lines {
+            return Err(Cause::TransferLeavesLocal { line, count, lines });
+        }
+        let (cells, cell_stride) = (local.cells() as u32, cell_stride.max(2));
+        let per_line = u64::from(cells) * u64::from(cell_stride.min(self.bus.bytes));
+        let per_line = per_line.div_ceil(self.bus.bytes.into());
+        let bus_free = self.queue.back().map_or(0, |last| last.ends);
+        let begins = bus_free.max(starter.cycle + u64::from(self.bus.start));
+        Ok(Transfer {
+            thread: starter.thread,
+            started_by: starter.address,
+            to_main: command & TO_MAIN != 0,
+            main_address,
+            cell_stride,
+            line_stride: match line_stride {
+                0 => i64::from(cells) * i64::from(cell_stride),
+                stride => (stride as i32).into(),
+            },
+            lines: line..line + count,
+            cells,
+            started: starter.cycle,
+            begins,
+            ends: begins + u64::from(self.bus.setup) + u64::from(count) * per_line,
+        })
+    }
+
+    pub fn next_end(&self) -> u64 {
+        self.queue.front().map_or(u64::MAX, |first| first.ends)
+    }
+
+    /// Ends the running transfer.
+    pub fn finish(&mut self, memory: &mut Memory, local: &mut Local) -> Transfer {
+        let transfer = self.queue.pop_front().expect("one is running");
+        transfer.move_data(memory, &mut local.lines);
+        local.hold(&transfer, -1);
+        self.finished += 1;
+        self.lines_moved += transfer.lines.len() as u64;
+        self.busy_cycles += transfer.ends - transfer.begins;
+        transfer
+    }
+
+    /// How many cycles before `cycle` had a transfer running.
+    pub fn busy_cycles(&self, cycle: u64) -> u64 {
+        let so_far = |transfer: &Transfer| transfer.ends.min(cycle).saturating_sub(transfer.begins);
+        self.busy_cycles + self.queue.iter().map(so_far).sum::<u64>()
+    }
+
+    /// Fails if an instruction may not touch `line` now.
+    pub fn check_line(&self, line: u32, access: Access, local: &Local) -> Result<(), Cause> {
+        let lines = local.lines.count();
+        let conflicts = |transfer: &Transfer| {
+            transfer.lines.contains(&line) && (access == Access::Store || !transfer.to_main)
+        };
+        if line as usize >= lines {
+            Err(Cause::LineOutOfRange { line, lines })
+        } else if self.queue.iter().any(conflicts) {
+            Err(Cause::LineInFlight { line, access })
+        } else {
+            Ok(())
+        }
+    }
+}

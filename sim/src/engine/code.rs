@@ -1,0 +1,161 @@
+//! The instructions that have been decoded, as the interpreter runs them.
+//!
+//! Instructions that follow each other in memory are decoded together, so that their ops follow
+//! each other too. Nothing is ever patched: when a decoded word is overwritten, or a breakpoint
+//! changes what must bail, everything is forgotten.
+
+use std::ops::Range;
+
+use connex_isa::{Decoded, INSTRUCTION_BYTES, Machine};
+use rustc_hash::FxHashMap;
+
+use super::kernels::{self, Simd};
+use super::lower::lower;
+use super::scalar;
+use super::step::{Action, Op, Scalar, Step, Word};
+use crate::memory::Memory;
+use crate::profile::{Profiler, RowId};
+use crate::reference::refill;
+use crate::thread::Layout;
+use crate::watch::Watches;
+
+/// The most instructions that are decoded ahead of the one that is wanted.
+const LONGEST_RUN: usize = 48;
+const RECENT: usize = 1 << 12;
+
+/// One decoded instruction.
+pub(crate) struct Site {
+    /// Its steps and ops.
+    pub ops: Range<u32>,
+    pub latency: u32,
+    /// Its counters, while there is a profile.
+    pub row: RowId,
+}
+
+/// What decoding needs to know.
+pub(crate) struct Source<'a> {
+    pub machine: &'a Machine,
+    pub layout: &'a Layout,
+    pub memory: &'a mut Memory,
+    pub watches: &'a Watches,
+    pub profiler: Option<&'a mut Profiler>,
+}
+
+pub(crate) struct Code {
+    simd: Simd,
+    pub ops: Vec<Op>,
+    /// The step of each op.
+    pub steps: Vec<Step>,
+    pub sites: Vec<Site>,
+    by_address: FxHashMap<u32, u32>,
+    /// A direct-mapped cache of addresses and their first ops.
+    recent: Box<[(u32, u32); RECENT]>,
+}
+
+impl Code {
+    pub fn new(simd: Simd) -> Self {
+        // Each empty entry holds an address that belongs to the next.
+        let empty = (1..=RECENT as u32).map(|next| (next * INSTRUCTION_BYTES, 0));
+        let recent = empty.collect::<Box<[_]>>().try_into();
+        Self {
+            simd,
+            ops: Vec::new(),
+            steps: Vec::new(),
+            sites: Vec::new(),
+            by_address: FxHashMap::default(),
+            recent: recent.expect("it has that length"),
+        }
+    }
+
+    pub fn forget(&mut self, memory: &mut Memory) {
+        *self = Self::new(self.simd);
+        memory.forget_code();
+    }
+
+    /// The first op of the instruction at `address`, if it was looked up lately.
+    #[inline(always)]
+    pub fn recent(&self, address: u32) -> Option<usize> {
+        let (known, op) = self.recent[address as usize / 4 % RECENT];
+        (known == address).then_some(op as usize)
+    }
+
+    pub fn site_at(&self, address: u32) -> Option<usize> {
+        self.by_address.get(&address).map(|&site| site as usize)
+    }
+
+    /// The first op of the instruction at `address`, which is decoded if need be.
+    #[inline]
+    pub fn find(&mut self, address: u32, source: &mut Source) -> usize {
+        self.recent(address).unwrap_or_else(|| {
+            let site = self.site_at(address).unwrap_or(self.sites.len());
+            if site == self.sites.len() {
+                self.decode_run(address, source);
+            }
+            let op = self.sites[site].ops.start;
+            self.recent[address as usize / 4 % RECENT] = (address, op);
+            op as usize
+        })
+    }
+
+    fn decode_run(&mut self, mut address: u32, source: &mut Source) {
+        for _ in 0..LONGEST_RUN {
+            self.decode(address, source);
+            address = address.wrapping_add(INSTRUCTION_BYTES);
+            match self.steps[self.steps.len() - 1].action {
+                Action::Scalar(Scalar::Jump | Scalar::Bail) => return,
+                _ if self.by_address.contains_key(&address) => break,
+                _ => {}
+            }
+        }
+        self.push(
+            Step::scalar(Scalar::Continue, &[], Word::default()),
+            address,
+        );
+    }
+
+    fn decode(&mut self, address: u32, source: &mut Source) {
+        let machine = source.machine;
+        let word = source.memory.fetch(address).ok();
+        let decoded = word.and_then(|word| machine.decode(word, address));
+        let unwatched = |decoded: &Decoded| !source.watches.stop_at(machine, address, decoded);
+        let steps = decoded.filter(unwatched);
+        let steps = steps.and_then(|decoded| lower(machine, source.layout, &decoded, address));
+        let first = self.ops.len() as u32;
+        for step in steps.unwrap_or_else(|| vec![Step::scalar(Scalar::Bail, &[], Word::default())])
+        {
+            self.push(step, address);
+        }
+        let latency = decoded.map_or(machine.latency, |decoded| machine[decoded.main.id].latency);
+        let last = self.ops.last_mut().expect("an instruction has a step");
+        last.last = true;
+        last.cycles = latency + refill(machine, address, address.wrapping_add(INSTRUCTION_BYTES));
+        let row = match (&mut source.profiler, decoded) {
+            (Some(profiler), Some(decoded)) => profiler.row(machine, address, Some(decoded)),
+            _ => RowId::default(),
+        };
+        self.by_address.insert(address, self.sites.len() as u32);
+        self.sites.push(Site {
+            ops: first..self.ops.len() as u32,
+            latency,
+            row,
+        });
+    }
+
+    fn push(&mut self, step: Step, address: u32) {
+        let site = self.sites.len() as u32;
+        self.ops.push(Op {
+            address,
+            site,
+            ..op_for(&step, self.simd)
+        });
+        self.steps.push(step);
+    }
+}
+
+pub(crate) fn op_for(step: &Step, simd: Simd) -> Op {
+    let handler = match step.action {
+        Action::Scalar(action) => scalar::handler(action),
+        Action::Array(kernel) => kernels::handler(kernel, simd),
+    };
+    Op::new(step, handler)
+}

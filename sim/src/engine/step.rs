@@ -1,0 +1,255 @@
+//! Steps: one instruction's RTL as three-address code over a thread's slots and lines.
+
+use connex_isa::{BinaryOp, Direction, Event, Fill, Reduction, UnaryOp};
+
+use crate::fault::Access;
+use crate::thread::{Home, Thread, ZERO_SLOT};
+
+/// A scalar operand: the contents of a slot plus a constant.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Word {
+    pub slot: u8,
+    pub offset: u32,
+}
+
+impl Word {
+    pub fn constant(offset: u32) -> Self {
+        let slot = ZERO_SLOT;
+        Self { slot, offset }
+    }
+
+    pub fn slot(slot: u8) -> Self {
+        Self { slot, offset: 0 }
+    }
+}
+
+/// What a step does with its inputs `a`, `b` and `c` and its `word`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Action {
+    Scalar(Scalar),
+    Array(Kernel),
+}
+
+/// An action on slots.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Scalar {
+    /// `word`.
+    Copy,
+    Unary(UnaryOp),
+    /// Of `a` and `word`.
+    Binary(BinaryOp),
+    Select,
+    /// From address `word`. It may bail.
+    Load {
+        bytes: u8,
+        signed: bool,
+    },
+    /// Of `a` at address `word`, unless `b` is not zero. It may bail.
+    Store {
+        bytes: u8,
+    },
+    /// Bails unless `word` is zero.
+    Check,
+    /// Bails unless the line at address `word` exists and is free.
+    CheckLine(Access),
+    /// Bails unless the last cell shift has ended.
+    CheckShift,
+    /// Notes that a cell shift ends in `word` cycles.
+    StartShift,
+    /// To `word`.
+    Jump,
+    /// To `word`, if the operator gives a non-zero result for `a` and `b`.
+    Branch(BinaryOp),
+    Wait(Event),
+    /// Returns to the scheduler, because an interrupt enable may have changed.
+    Yield,
+    /// Always bails.
+    Bail,
+    /// No instruction: the one at `word` follows, and was decoded elsewhere.
+    Continue,
+}
+
+/// An action on lines.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) enum Kernel {
+    Copy,
+    /// `word` in every cell.
+    Splat,
+    Unary(UnaryOp),
+    Binary(BinaryOp),
+    /// Of `a` and `word`.
+    BinaryWord(BinaryOp),
+    Select,
+    FirstActive,
+    /// The line at address `word`.
+    Load,
+    /// Of `a` to the line at address `word`.
+    Store,
+    /// From the addresses in `a`.
+    Gather,
+    /// Of `b` to the addresses in `a`.
+    Scatter,
+    /// Bails unless the lines at the addresses in `a` exist and are free.
+    CheckColumns(Access),
+    /// Of `a`, to a slot.
+    Reduce(Reduction),
+    /// `a` moved by `word` cells, which is at most the cell count.
+    Shift(Direction, Fill),
+    ResetMask,
+    /// Keeps the cells where `a` is not zero.
+    EnterMask,
+    InvertMask,
+    LeaveMask,
+}
+
+impl Kernel {
+    pub fn changes_mask(self) -> bool {
+        use Kernel::*;
+        matches!(self, ResetMask | EnterMask | InvertMask | LeaveMask)
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(crate) struct Step {
+    pub action: Action,
+    pub to: Option<Home>,
+    pub inputs: [Option<Home>; 3],
+    pub word: Word,
+    /// Whether a kernel spares inactive cells.
+    pub masked: bool,
+}
+
+impl Step {
+    pub fn new(action: Action, inputs: &[Home], word: Word) -> Self {
+        Self {
+            action,
+            to: None,
+            inputs: std::array::from_fn(|position| inputs.get(position).copied()),
+            word,
+            masked: false,
+        }
+    }
+
+    pub fn scalar(action: Scalar, inputs: &[Home], word: Word) -> Self {
+        Self::new(Action::Scalar(action), inputs, word)
+    }
+
+    pub fn kernel(kernel: Kernel, inputs: &[Home], word: Word) -> Self {
+        Self::new(Action::Array(kernel), inputs, word)
+    }
+
+    pub fn copy(from: Home) -> Self {
+        match from {
+            Home::Slot(slot) => Self::scalar(Scalar::Copy, &[], Word::slot(slot)),
+            Home::Line(_) => Self::kernel(Kernel::Copy, &[from], Word::default()),
+        }
+    }
+
+    /// The slots and lines that it names as inputs.
+    pub fn reads(&self) -> impl Iterator<Item = Home> + use<> {
+        let inputs = self.inputs.into_iter().flatten();
+        inputs.chain([Home::Slot(self.word.slot)])
+    }
+
+    /// Reads `new` wherever it read `old`.
+    pub fn rename(&mut self, old: Home, new: Home) {
+        for input in self.inputs.iter_mut().flatten() {
+            *input = if *input == old { new } else { *input };
+        }
+        if Home::Slot(self.word.slot) == old {
+            self.word.slot = new.number();
+        }
+    }
+
+    pub fn changes_mask(&self) -> bool {
+        matches!(self.action, Action::Array(kernel) if kernel.changes_mask())
+    }
+}
+
+/// What happens after a step.
+#[derive(Clone, Copy, PartialEq, Eq)]
+#[repr(u8)]
+pub(crate) enum Flow {
+    Next,
+    Bail,
+    /// The instruction is done and has set the thread's `pc`.
+    Jump,
+    /// The instruction is done, and the scheduler should look again when the thread's wait ends.
+    Yield,
+    Continue,
+}
+
+/// Performs a step of an instruction that issues in the given cycle.
+///
+/// # Safety
+/// The thread is connected, and the [`Op`] was made for its layout. A step that reaches local
+/// memory follows the check of its lines.
+pub(crate) type Handler = unsafe extern "C" fn(&mut Thread, &Op, u64) -> Flow;
+
+/// A step, packed for the interpreter.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Op {
+    pub handler: Handler,
+    pub to: u8,
+    pub inputs: [u8; 3],
+    pub slot: u8,
+    pub masked: bool,
+    /// Whether it is its instruction's last.
+    pub last: bool,
+    pub offset: u32,
+    /// In an instruction's last: the cycles until the one after it can issue. Otherwise 0.
+    pub cycles: u32,
+    /// The instruction's address.
+    pub address: u32,
+    /// Its place among the decoded instructions.
+    pub site: u32,
+}
+
+impl Op {
+    pub fn new(step: &Step, handler: Handler) -> Self {
+        let number = |home: Option<Home>| home.map_or(0, Home::number);
+        Self {
+            handler,
+            to: number(step.to),
+            inputs: step.inputs.map(number),
+            slot: step.word.slot,
+            masked: step.masked,
+            last: false,
+            offset: step.word.offset,
+            cycles: 0,
+            address: 0,
+            site: 0,
+        }
+    }
+
+    #[inline(always)]
+    pub fn word(&self, thread: &Thread) -> u32 {
+        thread.slots[usize::from(self.slot)].wrapping_add(self.offset)
+    }
+}
+
+/// `$make!(N)` for the position `N` of `$op` among the binary operators, so that each operator gets
+/// its own copy of a generic handler.
+macro_rules! for_binary {
+    ($op:expr, $make:ident) => {
+        $crate::engine::step::for_position!($op, $make;
+            0 1 2 3 4 5 6 7 8 9 10 11 12 13 14 15 16 17 18 19 20 21 22 23 24 25 26 27 28 29 30)
+    };
+}
+
+macro_rules! for_unary {
+    ($op:expr, $make:ident) => {
+        $crate::engine::step::for_position!($op, $make; 0 1 2 3 4 5 6 7)
+    };
+}
+
+macro_rules! for_position {
+    ($op:expr, $make:ident; $($position:literal)*) => {
+        [$($make!($position)),*][$op as usize]
+    };
+}
+
+const _: () = assert!(BinaryOp::ALL.len() == 31 && UnaryOp::ALL.len() == 8);
+
+pub(super) use {for_binary, for_position, for_unary};

@@ -1,0 +1,335 @@
+//! Exact counts for each instruction address.
+//!
+//! Every cycle of a run belongs to exactly one address. A cycle in which an instruction issues is
+//! that instruction's. A cycle in which none does is a *stall*, and belongs to the instruction that
+//! held up the thread that issues next.
+
+use std::collections::BTreeMap;
+use std::ops::{AddAssign, Index, IndexMut};
+
+use connex_isa::{Decoded, Effect, Event, ExprKind, Machine, MaskChange, Space};
+use rustc_hash::FxHashMap;
+
+use crate::reference::Part;
+use crate::thread::Thread;
+
+/// Why no thread could issue.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum Stall {
+    /// The latency that every instruction has.
+    #[default]
+    Pipeline,
+    /// The further latency of a load from main memory.
+    Load,
+    /// The further latency of a multiplication, a division or any other slow instruction.
+    Arithmetic,
+    Reduction,
+    /// Waiting for a cell shift.
+    Shift,
+    /// Waiting for transfers.
+    Transfer,
+    /// Moving to another fetch block.
+    Refill,
+    /// Taking an interrupt. It belongs to the interrupt's first instruction.
+    Interrupt,
+}
+
+impl Stall {
+    pub const ALL: [Self; 8] = [
+        Self::Pipeline,
+        Self::Load,
+        Self::Arithmetic,
+        Self::Reduction,
+        Self::Shift,
+        Self::Transfer,
+        Self::Refill,
+        Self::Interrupt,
+    ];
+
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Pipeline => "pipeline",
+            Self::Load => "load",
+            Self::Arithmetic => "arithmetic",
+            Self::Reduction => "reduction",
+            Self::Shift => "shift",
+            Self::Transfer => "transfer",
+            Self::Refill => "refill",
+            Self::Interrupt => "interrupt",
+        }
+    }
+
+    pub(crate) fn waiting_for(event: Event) -> Self {
+        match event {
+            Event::Shift => Self::Shift,
+            Event::Transfers => Self::Transfer,
+        }
+    }
+}
+
+/// Cycles for each [`Stall`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stalls(pub [u64; Stall::ALL.len()]);
+
+impl Index<Stall> for Stalls {
+    type Output = u64;
+
+    fn index(&self, stall: Stall) -> &u64 {
+        &self.0[stall as usize]
+    }
+}
+
+impl IndexMut<Stall> for Stalls {
+    fn index_mut(&mut self, stall: Stall) -> &mut u64 {
+        &mut self.0[stall as usize]
+    }
+}
+
+/// How often a condition kept all, none or some of the cells that were active.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(C)]
+pub struct Masks {
+    pub all: u64,
+    pub none: u64,
+    pub some: u64,
+}
+
+/// What the instruction at one address did, or the sum over several.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Counters {
+    pub executed: u64,
+    /// How often it jumped.
+    pub taken: u64,
+    pub stalls: Stalls,
+    /// Cycles for which it was ready while other threads issued. They are not its own.
+    pub queued: u64,
+    /// How often it ran on the array, and the sum of the cells that were active then.
+    pub on_array: u64,
+    pub active_cells: u64,
+    /// For an instruction that narrows the mask.
+    pub masks: Masks,
+}
+
+impl Counters {
+    pub fn cycles(&self) -> u64 {
+        self.executed + self.stalls.0.iter().sum::<u64>()
+    }
+
+    /// The share of the `cells` that were active, if it ran on the array.
+    pub fn occupancy(&self, cells: usize) -> Option<f64> {
+        let offered = self.on_array as f64 * cells as f64;
+        (offered > 0.0).then(|| self.active_cells as f64 / offered)
+    }
+}
+
+impl AddAssign<&Counters> for Counters {
+    fn add_assign(&mut self, other: &Counters) {
+        self.executed += other.executed;
+        self.taken += other.taken;
+        for stall in Stall::ALL {
+            self.stalls[stall] += other.stalls[stall];
+        }
+        self.queued += other.queued;
+        self.on_array += other.on_array;
+        self.active_cells += other.active_cells;
+        self.masks.all += other.masks.all;
+        self.masks.none += other.masks.none;
+        self.masks.some += other.masks.some;
+    }
+}
+
+/// The counters of each address that has any.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Profile(pub BTreeMap<u32, Counters>);
+
+impl Profile {
+    pub fn total(&self) -> Counters {
+        let mut total = Counters::default();
+        self.0.values().for_each(|counters| total += counters);
+        total
+    }
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct RowId(u32);
+
+#[derive(Clone)]
+struct Row {
+    address: u32,
+    latency: u32,
+    /// What its latency beyond the machine's counts as.
+    slowness: Stall,
+    on_array: bool,
+    narrows_mask: bool,
+    counters: Counters,
+}
+
+/// What the profiler needs of a thread's state before an instruction.
+#[derive(Clone, Copy)]
+pub(crate) struct Before {
+    pub ready: u64,
+    pub inactive: u32,
+}
+
+impl Before {
+    #[inline(always)]
+    pub fn of(thread: &Thread) -> Self {
+        Self {
+            ready: thread.ready,
+            inactive: thread.inactive,
+        }
+    }
+}
+
+/// What a thread did last, which any stall before its next issue belongs to.
+#[derive(Clone, Copy, Default)]
+struct Latest {
+    row: RowId,
+    cycle: u64,
+    held_until: u64,
+    /// What it waits for until then.
+    held_by: Stall,
+}
+
+#[derive(Clone)]
+pub(crate) struct Profiler {
+    rows: Vec<Row>,
+    by_instruction: FxHashMap<(u32, Option<Decoded>), RowId>,
+    latest: [Latest; 4],
+    pipeline: u32,
+    cells: u32,
+    /// The cycles before this one have been counted.
+    pub counted: u64,
+}
+
+impl Profiler {
+    /// Counts from `cycle` on.
+    pub fn new(machine: &Machine, threads: &[Thread], cycle: u64) -> Self {
+        let mut profiler = Self {
+            rows: Vec::new(),
+            by_instruction: FxHashMap::default(),
+            latest: Default::default(),
+            pipeline: machine.latency,
+            cells: machine.array.map_or(0, |array| array.cells),
+            counted: cycle,
+        };
+        for thread in threads {
+            profiler.hold(machine, thread, Stall::Pipeline);
+        }
+        profiler
+    }
+
+    /// The counters of an instruction or, without one, of whatever else belongs to its address.
+    pub fn row(&mut self, machine: &Machine, address: u32, decoded: Option<Decoded>) -> RowId {
+        *self
+            .by_instruction
+            .entry((address, decoded))
+            .or_insert_with(|| {
+                self.rows.push(Row::new(machine, address, decoded));
+                RowId(self.rows.len() as u32 - 1)
+            })
+    }
+
+    /// Counts an instruction that has just issued in `cycle`.
+    #[inline]
+    pub fn issue(&mut self, id: RowId, before: Before, thread: &Thread, cycle: u64, taken: bool) {
+        let index = thread.index as usize % 4;
+        self.stall_until(index, cycle);
+        self.counted = cycle + 1;
+        self.latest[index] = Latest {
+            row: id,
+            cycle,
+            held_until: thread.held_until,
+            held_by: Stall::waiting_for(thread.held_by),
+        };
+        let row = &mut self.rows[id.0 as usize];
+        row.counters.executed += 1;
+        row.counters.taken += u64::from(taken);
+        row.counters.queued += cycle - before.ready;
+        if row.on_array {
+            row.counters.on_array += 1;
+            row.counters.active_cells += u64::from(self.cells - before.inactive);
+        }
+        if row.narrows_mask {
+            let masks = &mut row.counters.masks;
+            *match thread.inactive {
+                inactive if inactive == self.cells => &mut masks.none,
+                inactive if inactive == before.inactive => &mut masks.all,
+                _ => &mut masks.some,
+            } += 1;
+        }
+    }
+
+    /// Counts the stalls from the last counted cycle up to `cycle`, in which `thread` goes on.
+    #[inline]
+    pub fn stall_until(&mut self, thread: usize, cycle: u64) {
+        if cycle <= self.counted {
+            return;
+        }
+        let latest = self.latest[thread];
+        let row = &mut self.rows[latest.row.0 as usize];
+        let phases = [
+            (
+                latest.cycle + u64::from(self.pipeline.min(row.latency)),
+                Stall::Pipeline,
+            ),
+            (latest.cycle + u64::from(row.latency), row.slowness),
+            (latest.held_until, latest.held_by),
+            (cycle, Stall::Refill),
+        ];
+        for (ends, stall) in phases {
+            let ends = ends.clamp(self.counted, cycle);
+            row.counters.stalls[stall] += ends - std::mem::replace(&mut self.counted, ends);
+        }
+    }
+
+    /// Gives the stalls until `thread` is ready to its next instruction.
+    pub fn hold(&mut self, machine: &Machine, thread: &Thread, stall: Stall) {
+        self.latest[thread.index as usize] = Latest {
+            row: self.row(machine, thread.pc, None),
+            cycle: 0,
+            held_until: u64::MAX,
+            held_by: stall,
+        };
+    }
+
+    /// The profile of a run that has reached `cycle`, where `thread` is the one to go on.
+    pub fn profile(&self, thread: usize, cycle: u64) -> Profile {
+        let mut finished = self.clone();
+        finished.stall_until(thread, cycle);
+        let mut profile = Profile::default();
+        for row in finished.rows.iter().filter(|row| row.counters.cycles() > 0) {
+            *profile.0.entry(row.address).or_default() += &row.counters;
+        }
+        profile
+    }
+}
+
+impl Row {
+    fn new(machine: &Machine, address: u32, decoded: Option<Decoded>) -> Self {
+        let mut row = Self {
+            address,
+            latency: 0,
+            slowness: Stall::Arithmetic,
+            on_array: false,
+            narrows_mask: false,
+            counters: Counters::default(),
+        };
+        let Some(decoded) = decoded else {
+            return row;
+        };
+        let main = &machine[decoded.main.id];
+        let loads = |kind: &ExprKind| matches!(kind, ExprKind::Load { access, .. } if access.space == Space::Main);
+        if main.any_expression(|expr| loads(&expr.kind)) {
+            row.slowness = Stall::Load;
+        } else if main.any_expression(|expr| matches!(expr.kind, ExprKind::Reduce(..))) {
+            row.slowness = Stall::Reduction;
+        }
+        let mut effects = Part::both(machine, &decoded).flat_map(|part| &part.instruction.effects);
+        row.narrows_mask =
+            effects.any(|effect| matches!(effect, Effect::Mask(MaskChange::Enter(_))));
+        row.latency = main.latency;
+        row.on_array = main.uses_array();
+        row
+    }
+}

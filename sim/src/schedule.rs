@@ -1,0 +1,419 @@
+//! The order of events: which thread issues when, where transfers end and interrupts are taken,
+//! and which engine gets the cycles in between.
+
+use connex_isa::{Decoded, Interrupt, StateId};
+
+use crate::devices::Trap;
+use crate::engine::code::Source;
+use crate::engine::interpret::{self, Pause};
+use crate::fault::{Cause, Fault};
+use crate::profile::{Before, Stall};
+use crate::reference::{CALLING, Change, Execution};
+use crate::thread::{STOPPED, Thread};
+use crate::timeline::Activity;
+use crate::watch::Writer;
+use crate::{Engine, Simulator};
+
+/// With fewer cycles than this to itself, a thread is run interleaved with the others.
+const SHORTEST_SOLO: u64 = 24;
+/// The longest that threads are interleaved before the scheduler sees whether one is left alone.
+const LONGEST_INTERLEAVING: u64 = 4096;
+
+/// Why a run stopped.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Stop {
+    /// The program ended with this status. Running again does nothing.
+    Exited(i32),
+    /// Running again gives the same fault, unless the state is edited.
+    Fault(Fault),
+    /// The cycle that the run was limited to has been reached.
+    Limit,
+    /// The instruction at `address` is about to issue.
+    Breakpoint { thread: usize, address: u32 },
+    /// The watchpoint at this place in the list has just been touched.
+    Watchpoint { index: usize, writer: Writer },
+    /// The console has no input yet. Running again asks it again.
+    NeedsInput,
+}
+
+/// An instruction that has issued, with all that it did.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Issue {
+    pub cycle: u64,
+    pub thread: usize,
+    pub address: u32,
+    pub decoded: Decoded,
+    pub changes: Vec<Change>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Clock {
+    /// The first cycle whose issue slot is still free.
+    pub next: u64,
+    /// The thread that issued last.
+    pub last: usize,
+}
+
+impl Clock {
+    /// The thread that issues next and its cycle, unless an interrupt comes first.
+    #[inline(always)]
+    pub fn choose(&self, threads: &[Thread]) -> (usize, u64) {
+        let (mut index, mut soonest) = (self.last, (0, STOPPED));
+        for _ in 0..threads.len() {
+            index = if index + 1 == threads.len() {
+                0
+            } else {
+                index + 1
+            };
+            let ready = threads[index].ready;
+            if ready <= self.next {
+                return (index, self.next);
+            } else if ready < soonest.1 {
+                soonest = (index, ready);
+            }
+        }
+        soonest
+    }
+
+    #[inline(always)]
+    pub fn issue(&mut self, thread: usize, cycle: u64) {
+        (self.last, self.next) = (thread, cycle + 1);
+    }
+}
+
+impl Simulator {
+    /// Runs until the program ends or something stops it. No instruction issues in cycle `limit`
+    /// or later; `u64::MAX` sets no limit.
+    pub fn run(&mut self, limit: u64) -> Stop {
+        self.connect();
+        loop {
+            if let Err(stop) = self.advance(limit) {
+                return stop;
+            }
+        }
+    }
+
+    /// Issues one instruction before cycle `limit`, whatever the breakpoints and watchpoints.
+    pub fn step(&mut self, limit: u64) -> Result<Issue, Stop> {
+        let issue = loop {
+            match self.next_issue(limit) {
+                Ok((thread, cycle)) => break self.issue(thread, cycle),
+                Err(Stop::Watchpoint { .. }) => {}
+                Err(stop) => break Err(stop),
+            }
+        };
+        self.watches.hit = None;
+        issue
+    }
+
+    /// Runs at least one instruction, unless the run stops.
+    fn advance(&mut self, limit: u64) -> Result<(), Stop> {
+        let (thread, cycle) = self.next_issue(limit)?;
+        if self.engine != Engine::Reference && !std::mem::take(&mut self.bailed) {
+            if self.system.memory.code_overwritten() {
+                self.forget_code();
+            }
+            self.bailed = self.run_engine(thread, cycle, limit) == Pause::Bailed;
+            self.note_wait();
+            return Ok(());
+        }
+        let address = self.threads[thread].pc;
+        if self.watches.breakpoints.contains(&address)
+            && self.reported.replace(cycle) != Some(cycle)
+        {
+            return Err(Stop::Breakpoint { thread, address });
+        }
+        self.spare_changes = self.issue(thread, cycle)?.changes;
+        Ok(())
+    }
+
+    fn run_engine(&mut self, index: usize, cycle: u64, limit: u64) -> Pause {
+        let mut horizon = self.horizon(limit).max(cycle + 1);
+        let counting = self.is_counting(cycle);
+        if let (Some(profiler), false) = (&self.profiler, counting) {
+            horizon = horizon.min(profiler.counted);
+        }
+        let others = self
+            .threads
+            .iter()
+            .filter(|thread| thread.index as usize != index);
+        let company = others.map(|thread| thread.ready).min().unwrap_or(STOPPED);
+        let source = &mut Source {
+            machine: &self.machine,
+            layout: &self.layout,
+            memory: &mut self.system.memory,
+            watches: &self.watches,
+            profiler: self.profiler.as_mut(),
+        };
+        let (code, threads, clock) = (&mut self.code, &mut self.threads, &mut self.clock);
+        if counting {
+            interpret::interleaved::<true>(code, source, threads, clock, horizon)
+        } else if company > cycle + SHORTEST_SOLO {
+            interpret::alone(
+                code,
+                source,
+                &mut threads[index],
+                clock,
+                horizon.min(company),
+            )
+        } else {
+            let horizon = horizon.min(cycle + LONGEST_INTERLEAVING);
+            interpret::interleaved::<false>(code, source, threads, clock, horizon)
+        }
+    }
+
+    /// Whether `cycle` belongs in the profile and timeline, which count no cycle twice.
+    fn is_counting(&self, cycle: u64) -> bool {
+        self.profiler
+            .as_ref()
+            .is_some_and(|profiler| cycle >= profiler.counted)
+    }
+
+    /// The first cycle in which something other than an instruction may happen.
+    fn horizon(&self, limit: u64) -> u64 {
+        let mut horizon = limit.min(self.system.devices.transfers.next_end());
+        let Some(interrupts) = &self.machine.interrupts else {
+            return horizon;
+        };
+        let pending = self.system.devices.timer.pending_from();
+        for thread in &self.threads {
+            if pending < horizon && self.is_set(thread, interrupts.hardware.enable) {
+                horizon = horizon.min(pending.max(thread.ready));
+            }
+        }
+        let called = (0..4).filter_map(|sender| self.called_by(sender));
+        called.fold(horizon, |horizon, thread| {
+            horizon.min(self.threads[thread].ready)
+        })
+    }
+
+    fn is_set(&self, thread: &Thread, state: StateId) -> bool {
+        thread.read(self.layout.state(state), 0) != 0
+    }
+
+    /// The thread that a mailbox calls, if it would take the call.
+    fn called_by(&self, sender: usize) -> Option<usize> {
+        let [low, _] = self.system.devices.mailboxes[sender];
+        let thread = self
+            .threads
+            .get(low as usize % 4)
+            .filter(|_| low & CALLING != 0)?;
+        let enable = self.machine.interrupts.as_ref()?.software.enable;
+        self.is_set(thread, enable).then_some(thread.index as usize)
+    }
+
+    /// Does everything that precedes the next instruction, and gives its thread and cycle.
+    fn next_issue(&mut self, limit: u64) -> Result<(usize, u64), Stop> {
+        loop {
+            if let Some((index, writer)) = self.watches.hit.take() {
+                self.bailed = false;
+                return Err(Stop::Watchpoint { index, writer });
+            }
+            if let Some(status) = self.exit_status() {
+                return Err(Stop::Exited(status));
+            }
+            let (index, mut cycle) = self.clock.choose(&self.threads);
+            let called = || (0..4).filter_map(|sender| self.called_by(sender));
+            if called().any(|thread| !self.threads[thread].is_running()) {
+                cycle = self.clock.next;
+            }
+            let is_ready = |thread: &Thread| thread.ready <= cycle || !thread.is_running();
+            let called = called().find(|&thread| is_ready(&self.threads[thread]));
+            let transfer_ends = self.system.devices.transfers.next_end();
+            if cycle.min(transfer_ends) >= limit {
+                self.clock.next = self.clock.next.max(limit);
+                self.bailed = false;
+                return Err(Stop::Limit);
+            } else if transfer_ends <= cycle {
+                self.end_transfer();
+            } else if let Some(thread) = called {
+                self.take_interrupt(thread, cycle, Activity::TakingSoftwareInterrupt);
+            } else if self.timer_interrupts(index, cycle) {
+                self.take_interrupt(index, cycle, Activity::TakingTimerInterrupt);
+                self.clock.issue(index, cycle);
+            } else {
+                self.clock.next = cycle;
+                return Ok((index, cycle));
+            }
+            self.bailed = false;
+        }
+    }
+
+    fn timer_interrupts(&self, thread: usize, cycle: u64) -> bool {
+        let enabled = |enable| self.is_set(&self.threads[thread], enable);
+        self.system.devices.timer.pending_from() <= cycle
+            && self
+                .machine
+                .interrupts
+                .is_some_and(|all| enabled(all.hardware.enable))
+    }
+
+    fn end_transfer(&mut self) {
+        let system = &mut self.system;
+        let transfer = (system.devices.transfers).finish(&mut system.memory, &mut system.local);
+        self.clock.next = self.clock.next.max(transfer.ends);
+        if self.watches.is_watching() {
+            self.watches.transfer_ended(&transfer);
+        }
+        let is_new = |last: &crate::Transfer| last.started < transfer.started;
+        if let Some(timeline) = &mut self.timeline
+            && timeline.transfers.last().is_none_or(is_new)
+        {
+            timeline.add_transfer(transfer);
+        }
+    }
+
+    fn take_interrupt(&mut self, index: usize, cycle: u64, activity: Activity) {
+        let interrupts = self
+            .machine
+            .interrupts
+            .expect("only its enables allow an interrupt");
+        let (watched, counting) = (self.watched_values(), self.is_counting(cycle));
+        let was_disabled = !self.is_set(&self.threads[index], interrupts.hardware.enable);
+        let (thread, layout) = (&mut self.threads[index], &self.layout);
+        let (address, was_running) = (thread.pc, thread.is_running());
+        let Interrupt {
+            vector,
+            link,
+            enable,
+        } = match activity {
+            Activity::TakingSoftwareInterrupt => {
+                thread.fill(
+                    layout.state(interrupts.hardware_was_disabled),
+                    was_disabled.into(),
+                );
+                interrupts.software
+            }
+            _ => interrupts.hardware,
+        };
+        thread.fill(layout.state(enable), 0);
+        thread.fill(layout.state(interrupts.hardware.enable), 0);
+        if was_running {
+            thread.fill(layout.register(link), address);
+        }
+        (thread.pc, thread.ready) = (vector, cycle + u64::from(interrupts.latency));
+        self.clock.next = cycle;
+        if let Some(profiler) = self.profiler.as_mut().filter(|_| counting) {
+            profiler.stall_until(index, cycle);
+            profiler.hold(&self.machine, thread, Stall::Interrupt);
+        }
+        if let Some(timeline) = self.timeline.as_mut().filter(|_| counting) {
+            if !was_running {
+                timeline.add(index, Activity::Running, cycle..u64::MAX, vector);
+            }
+            timeline.add(index, activity, cycle..thread.ready, vector);
+        }
+        let writer = Writer {
+            thread: index,
+            address,
+            cycle,
+            by_transfer: false,
+        };
+        self.compare_watched(&watched, writer);
+    }
+
+    /// Issues a thread's next instruction through the reference.
+    fn issue(&mut self, index: usize, cycle: u64) -> Result<Issue, Stop> {
+        let (address, before) = (self.threads[index].pc, Before::of(&self.threads[index]));
+        let watched = self.watches.is_watching().then(|| self.watched_values());
+        let mut changes = std::mem::take(&mut self.spare_changes);
+        changes.clear();
+        self.system.written.clear();
+        self.bailed = false;
+        let decoded = self
+            .execute(index, cycle, &mut changes)
+            .map_err(|trap| match trap {
+                Trap::Fault(cause) => Stop::Fault(Fault {
+                    cause,
+                    thread: index,
+                    cycle,
+                    address,
+                }),
+                Trap::NeedsInput => Stop::NeedsInput,
+            })?;
+        self.threads[index].issued += 1;
+        self.clock.issue(index, cycle);
+        if self.is_counting(cycle) {
+            self.count(index, address, decoded, before, &changes);
+        }
+        if let Some(watched) = watched {
+            let writer = Writer {
+                thread: index,
+                address,
+                cycle,
+                by_transfer: false,
+            };
+            for bytes in self.system.written.drain(..) {
+                self.watches.main_written(bytes, writer);
+            }
+            self.watches.instruction_issued(&changes, writer);
+            self.compare_watched(&watched, writer);
+        }
+        Ok(Issue {
+            cycle,
+            thread: index,
+            address,
+            decoded,
+            changes,
+        })
+    }
+
+    fn execute(
+        &mut self,
+        index: usize,
+        cycle: u64,
+        changes: &mut Vec<Change>,
+    ) -> Result<Decoded, Trap> {
+        let thread = &mut self.threads[index];
+        let word = self.system.memory.instruction(thread.pc)?;
+        let decoded = self.machine.decode(word, thread.pc);
+        let decoded = decoded.ok_or(Cause::IllegalInstruction { word })?;
+        let mut execution = Execution {
+            machine: &self.machine,
+            layout: &self.layout,
+            system: &mut self.system,
+            thread,
+            cycle,
+            word,
+            loaded: None,
+        };
+        execution.run(&decoded, changes)?;
+        Ok(decoded)
+    }
+
+    /// Adds the instruction that the reference has just issued to the profile and timeline.
+    fn count(
+        &mut self,
+        index: usize,
+        address: u32,
+        decoded: Decoded,
+        before: Before,
+        changes: &[Change],
+    ) {
+        let (thread, cycle) = (&self.threads[index], self.clock.next - 1);
+        if let Some(profiler) = &mut self.profiler {
+            let row = profiler.row(&self.machine, address, Some(decoded));
+            let taken = changes
+                .iter()
+                .any(|change| matches!(change, Change::Jump(_)));
+            profiler.issue(row, before, thread, cycle, taken);
+        }
+        if let Some(timeline) = self.timeline.as_mut().filter(|_| !thread.is_running()) {
+            timeline.stop(index, cycle + 1);
+        }
+        self.note_wait();
+    }
+
+    /// Adds the wait of the thread that issued last to the timeline.
+    fn note_wait(&mut self) {
+        if let Some(timeline) = &mut self.timeline {
+            let (index, thread) = (self.clock.last, &self.threads[self.clock.last]);
+            timeline.add_wait(
+                index,
+                thread.held_by,
+                self.clock.next..thread.held_until,
+                thread.pc,
+            );
+        }
+    }
+}

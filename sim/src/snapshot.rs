@@ -1,0 +1,83 @@
+//! Going back in time.
+//!
+//! A run depends only on its state and on the host's answers, which are journaled. So restoring a
+//! snapshot and running again reaches exactly the same states, and repeats no effect on the host.
+
+use std::sync::Arc;
+
+use crate::Simulator;
+use crate::devices::Devices;
+use crate::host::HostState;
+use crate::memory::MemoryImage;
+use crate::schedule::Clock;
+use crate::thread::Thread;
+
+/// Local memory is saved in pieces of this many cells, which snapshots share.
+const PIECE: usize = 8192;
+
+/// The whole state of a machine at one moment. It belongs to the simulator that made it.
+#[derive(Clone)]
+pub struct Snapshot {
+    clock: Clock,
+    threads: Vec<Thread>,
+    main: MemoryImage,
+    local: Vec<Arc<[u16]>>,
+    devices: Devices,
+    host: HostState,
+    bytes: usize,
+}
+
+impl Snapshot {
+    /// [`Simulator::cycle`] when it was taken.
+    pub fn cycle(&self) -> u64 {
+        self.clock.next
+    }
+
+    /// About how much memory it took, beyond what it shares with the snapshot before.
+    pub fn bytes(&self) -> usize {
+        self.bytes
+    }
+}
+
+impl Simulator {
+    /// Saves the state. It copies only the pages that changed since the last snapshot or restore.
+    pub fn snapshot(&mut self) -> Snapshot {
+        let (main, mut bytes) = self.system.memory.save();
+        let pieces = self.system.local.lines.all().chunks(PIECE).enumerate();
+        let local = pieces.map(|(place, piece)| match self.saved_local.get(place) {
+            Some(saved) if **saved == *piece => saved.clone(),
+            _ => {
+                bytes += size_of_val(piece);
+                piece.into()
+            }
+        });
+        self.saved_local = local.collect();
+        let thread_bytes = size_of::<Thread>() + size_of_val(self.threads[0].lines.all());
+        Snapshot {
+            clock: self.clock,
+            threads: self.threads.clone(),
+            main,
+            local: self.saved_local.clone(),
+            devices: self.system.devices.clone(),
+            host: self.system.host.state.clone(),
+            bytes: bytes + self.threads.len() * thread_bytes,
+        }
+    }
+
+    /// Goes back, or forward, to a snapshot. One that is later than an edit of the state describes
+    /// a future that no longer happens, and must not be restored.
+    pub fn restore(&mut self, snapshot: &Snapshot) {
+        self.clock = snapshot.clock;
+        self.threads.clone_from(&snapshot.threads);
+        self.system.memory.restore(&snapshot.main);
+        let pieces = self.system.local.lines.all_mut().chunks_mut(PIECE);
+        pieces
+            .zip(&snapshot.local)
+            .for_each(|(piece, saved)| piece.copy_from_slice(saved));
+        self.saved_local.clone_from(&snapshot.local);
+        self.system.devices.clone_from(&snapshot.devices);
+        self.system.host.restore(&snapshot.host);
+        (self.bailed, self.reported, self.watches.hit) = (false, None, None);
+        self.apply_watches();
+    }
+}
