@@ -1,12 +1,21 @@
 //! Machine-independent analyses and optimizations on the Connex IR.
+//!
+//! [`early`] takes a module from the frontend to the form that the vectorizer reads, and [`late`]
+//! takes it on to the form that code generation reads. Start in `pipeline.rs`, which lists the
+//! passes of both. [`analysis`], [`edit`], [`scalar`], [`loops`] and [`clean_up`] are also tools for
+//! the vectorizer. A pass returns whether it changed anything.
 
+pub mod analysis;
+mod calls;
+mod combine;
+mod context;
+pub mod edit;
+mod legalize;
+pub mod loops;
 mod options;
+mod pipeline;
+pub mod scalar;
 
-use connex_ir::Module;
+pub use context::Context;
 pub use options::{Level, Observer, Options, Target};
-
-/// Simplifies a module from the frontend, leaving its loops in the shape that the source gave them.
-pub fn early(_module: &mut Module, _options: &Options) {}
-
-/// Finishes optimizing, and legalizes the module for code generation.
-pub fn late(_module: &mut Module, _options: &Options) {}
+pub use pipeline::{clean_up, early, late};

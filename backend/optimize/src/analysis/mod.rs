@@ -1,0 +1,42 @@
+//! What can be known of a function without changing it. An analysis describes the function as it
+//! was when the analysis was made.
+
+mod alias;
+mod demanded;
+mod effects;
+mod induction;
+mod origin;
+mod range;
+mod ranges;
+
+pub(crate) use alias::split_offset;
+pub use alias::{Aliases, Extent, Place};
+use connex_ir::{Cfg, Dominators, Function, Loops};
+pub use demanded::demanded_bits;
+pub use effects::Footprint;
+pub(crate) use effects::{Effects, Summary};
+pub use induction::{Counter, Induction, Shape};
+pub use origin::{Object, Origin};
+pub use range::Range;
+pub(crate) use ranges::Learned;
+pub use ranges::Ranges;
+
+/// The three control-flow analyses together.
+pub struct Flow {
+    pub cfg: Cfg,
+    pub dominators: Dominators,
+    pub loops: Loops,
+}
+
+impl Flow {
+    pub fn new(function: &Function) -> Flow {
+        let cfg = Cfg::new(function);
+        let dominators = Dominators::new(&cfg);
+        let loops = Loops::new(&cfg, &dominators);
+        Flow {
+            cfg,
+            dominators,
+            loops,
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! Decides which calls to inline. Callees are optimized before their callers, so their sizes are real.
+
+use connex_ir::{Block, Function, Inlining, Op, Value};
+
+use super::CallGraph;
+use crate::analysis::Flow;
+use crate::edit::{arguments, can_inline, inline_call, instructions};
+use crate::{Context, Level};
+
+/// A caller of this size takes only callees that are no larger than their calls.
+const LARGEST_CALLER: usize = 2500;
+/// Inlining must not make a frame much larger than calls would have made the stack.
+const LARGEST_FRAME: u32 = 1024;
+
+/// A function that is ready to be inlined.
+pub(crate) struct Callee {
+    pub function: Function,
+    size: usize,
+    frame: u32,
+    has_loops: bool,
+    /// It does something that belongs to a frame of its own.
+    needs_frame: bool,
+}
+
+fn size(function: &Function) -> usize {
+    let cost = |inst: Value| match function[inst].op {
+        Op::Call(_) => 1 + function[inst].args.len(),
+        _ => 1,
+    };
+    let edges: usize = function
+        .blocks
+        .values()
+        .map(|block| block.terminator.edges().len() / 2)
+        .sum();
+    instructions(function).map(cost).sum::<usize>() + edges
+}
+
+impl Callee {
+    /// The function must be compact.
+    pub fn new(function: Function, context: &Context) -> Callee {
+        let retreats = |(block, data): (Block, &connex_ir::BlockData)| {
+            data.terminator.edges().iter().any(|edge| edge.to <= block)
+        };
+        let has_loops = function.blocks.iter().any(retreats);
+        let recurses =
+            instructions(&function).any(|inst| function.callee(inst) == Some(function.symbol));
+        Callee {
+            size: size(&function),
+            frame: function
+                .slots
+                .values()
+                .fold(0, |total, slot| total.saturating_add(slot.size)),
+            has_loops,
+            needs_frame: recurses || context.calls_returns_twice(&function),
+            function,
+        }
+    }
+}
+
+struct Site<'a> {
+    block: Block,
+    call: Value,
+    callee: &'a Callee,
+    depth: u32,
+}
+
+/// `ready` has, at each function's index, those that are finished.
+pub(crate) fn inline_calls(
+    function: &mut Function,
+    context: &Context,
+    graph: &CallGraph,
+    ready: &[Option<Callee>],
+) -> bool {
+    let mut sites = Vec::new();
+    for (block, data) in function.blocks.iter() {
+        for &call in &data.insts {
+            let callee = function
+                .callee(call)
+                .and_then(|symbol| ready[graph.body(symbol)?].as_ref());
+            let callee = callee.filter(|callee| {
+                !callee.needs_frame && can_inline(function, call, &callee.function)
+            });
+            sites.extend(callee.map(|callee| Site {
+                block,
+                call,
+                callee,
+                depth: 0,
+            }));
+        }
+    }
+    if sites.is_empty() {
+        return false;
+    }
+    let flow = Flow::new(function);
+    sites.retain(|site| flow.cfg.is_reachable(site.block));
+    sites
+        .iter_mut()
+        .for_each(|site| site.depth = flow.loops.depth(site.block));
+    let mut by_merit: Vec<usize> = (0..sites.len()).collect();
+    by_merit.sort_by_key(|&index| {
+        (
+            std::cmp::Reverse(sites[index].depth.min(3)),
+            sites[index].callee.size,
+        )
+    });
+    let (mut total, mut chosen) = (size(function), vec![false; sites.len()]);
+    let limit = (2 * total + 600).min(LARGEST_CALLER);
+    for index in by_merit {
+        let site = &sites[index];
+        chosen[index] = wants(function, context, graph, site, limit.saturating_sub(total));
+        total += if chosen[index] { site.callee.size } else { 0 };
+    }
+    // From the end, so that splitting a block leaves the earlier calls where they were.
+    for (site, _) in sites.iter().zip(&chosen).rev().filter(|it| *it.1) {
+        inline_call(function, site.block, site.call, &site.callee.function);
+    }
+    chosen.contains(&true)
+}
+
+fn wants(
+    caller: &Function,
+    context: &Context,
+    graph: &CallGraph,
+    site: &Site,
+    room: usize,
+) -> bool {
+    let (callee, symbols) = (site.callee, &context.module.symbols);
+    let (symbol, attributes) = (
+        callee.function.symbol,
+        &symbols[callee.function.symbol].attributes,
+    );
+    let args = arguments(&caller[site.call]);
+    match attributes.inlining {
+        Inlining::Always => return true,
+        Inlining::Never => return false,
+        _ if context.level == Level::O0 || context.options.no_inlining => return false,
+        _ if attributes.section != symbols[caller.symbol].attributes.section => return false,
+        _ if callee.size <= 3 + args.len() && callee.frame <= 64 => return true,
+        _ if attributes.cold || attributes.no_return || callee.frame > LARGEST_FRAME => {
+            return false;
+        }
+        _ => {}
+    }
+    let is_only_call = graph.calls_to(symbol) == 1 && graph.has_known_callers(symbol);
+    let never_returns = caller[site.block].terminator == connex_ir::Terminator::Unreachable;
+    if context.level == Level::Size || never_returns {
+        return is_only_call && callee.size <= room;
+    }
+    // A function with loops of its own repays its call, and keeps its registers to itself.
+    let mut limit = match (callee.has_loops, site.depth) {
+        (false, _) if is_only_call => 600,
+        (true, _) if is_only_call => 120,
+        (false, 0) => 24,
+        (false, _) => 70,
+        (true, 0) => 16,
+        (true, _) => 40,
+    };
+    let known = args
+        .iter()
+        .filter(|&&arg| caller[arg].op.is_floating())
+        .count();
+    limit += 8 * known.min(4) + 2 * args.len();
+    if attributes.inlining == Inlining::Hinted || context.level == Level::O3 {
+        limit *= 2;
+    } else if context.level == Level::O1 {
+        limit /= 2;
+    }
+    callee.size <= limit.min(room)
+}

@@ -1,0 +1,15 @@
+//! Passes that look across functions.
+
+mod arguments;
+mod graph;
+mod inliner;
+mod library;
+mod tail;
+mod unused;
+
+pub(crate) use arguments::propagate_arguments;
+pub(crate) use graph::{CallGraph, named_outside_code};
+pub(crate) use inliner::{Callee, inline_calls};
+pub(crate) use library::{expand_library_calls, standard_purity};
+pub(crate) use tail::{loop_tail_recursion, mark_tail_calls};
+pub(crate) use unused::{remove_inline_only, remove_unused};

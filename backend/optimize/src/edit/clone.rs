@@ -1,0 +1,157 @@
+//! Copying blocks within a function.
+//!
+//! A value that is used outside the blocks being copied would have two definitions afterwards.
+//! [`spill_escaping`] first sends such values through slots, and promoting the slots when all
+//! copying is done restores SSA form.
+
+use connex_ir::{
+    Access, Binding, Block, BlockData, Cfg, Function, Op, SlotData, Space, Table, Type, Value,
+};
+use rustc_hash::FxHashMap;
+
+/// Copies blocks and instructions, remembering the copy of each. An entry put in either map
+/// beforehand redirects the copies' edges or operands.
+#[derive(Clone, Default)]
+pub struct Cloner {
+    pub values: FxHashMap<Value, Value>,
+    pub blocks: FxHashMap<Block, Block>,
+}
+
+impl Cloner {
+    /// The copy of a value, or the value itself if it has none.
+    pub fn value(&self, value: Value) -> Value {
+        self.values.get(&value).copied().unwrap_or(value)
+    }
+
+    pub fn block(&self, block: Block) -> Block {
+        self.blocks.get(&block).copied().unwrap_or(block)
+    }
+
+    /// Appends a copy of an instruction to a block.
+    pub fn clone_inst(&mut self, function: &mut Function, inst: Value, to: Block) -> Value {
+        let mut data = function[inst].clone();
+        data.args.iter_mut().for_each(|arg| *arg = self.value(*arg));
+        let copy = function.values.push(data);
+        function[to].insts.push(copy);
+        self.values.insert(inst, copy);
+        copy
+    }
+
+    /// Copies `blocks`, which are in reverse postorder. Edges among them lead to the copies, edges
+    /// that leave them keep their targets, and nothing leads to the copies yet.
+    pub fn clone_blocks(&mut self, function: &mut Function, blocks: &[Block]) {
+        for &block in blocks {
+            let copy = function.add_block();
+            self.blocks.insert(block, copy);
+        }
+        for &block in blocks {
+            let (copy, data) = (self.block(block), function[block].clone());
+            for &param in &data.params {
+                let new = function.add_param(copy, function[param].ty);
+                self.values.insert(param, new);
+            }
+            for &inst in &data.insts {
+                self.clone_inst(function, inst, copy);
+            }
+            let mut terminator = data.terminator;
+            terminator
+                .uses_mut()
+                .for_each(|arg| *arg = self.value(*arg));
+            for edge in terminator.edges_mut() {
+                edge.to = self.block(edge.to);
+            }
+            function[copy] = BlockData {
+                terminator,
+                location: data.location,
+                source_loop: data.source_loop,
+                ..std::mem::take(&mut function[copy])
+            };
+        }
+    }
+
+    /// Gives the copies the source variables of their originals.
+    pub fn clone_bindings(&self, function: &mut Function) {
+        let copies: Vec<Binding> = (function.bindings.iter())
+            .filter_map(|binding| {
+                let value = *self.values.get(&binding.value)?;
+                Some(Binding { value, ..*binding })
+            })
+            .collect();
+        function.bindings.extend(copies);
+    }
+}
+
+/// Passes through a new slot each value that is defined in a block for which `escapes(home, user)`
+/// holds of some block that uses it. Those users load it; the others keep the value.
+pub fn spill_escaping(function: &mut Function, cfg: &Cfg, escapes: impl Fn(Block, Block) -> bool) {
+    let homes = function.homes(cfg);
+    let mut slots: Table<Value, Option<Value>> = Table::filled(function.values.len(), None);
+    let mut spilled = Vec::new();
+    for &block in cfg.order() {
+        reload_uses(function, block, |function, value| {
+            let home = homes[value].filter(|&home| home != block && escapes(home, block))?;
+            Some(*slots[value].get_or_insert_with(|| {
+                spilled.push((home, value));
+                new_slot(function, function[value].ty)
+            }))
+        });
+    }
+    for (home, value) in spilled {
+        let (ty, location) = (function[value].ty, function[value].location);
+        let slot = slots[value].expect("a spilled value has a slot");
+        let store = function.add_inst(Op::Store(whole(ty)), Type::Void, &[slot, value], location);
+        function[home].insts.push(store);
+    }
+}
+
+/// Makes a block load, at its start, each value that it uses and that `slot_of` gives a slot for.
+pub(crate) fn reload_uses(
+    function: &mut Function,
+    block: Block,
+    mut slot_of: impl FnMut(&mut Function, Value) -> Option<Value>,
+) {
+    let mut loads = Vec::new();
+    let mut reload = |function: &mut Function, value: Value| {
+        let Some(slot) = slot_of(function, value) else {
+            return value;
+        };
+        let (ty, location) = (function[value].ty, function[block].location);
+        loads.push(function.add_inst(Op::Load(whole(ty)), ty, &[slot], location));
+        loads[loads.len() - 1]
+    };
+    for index in 0..function[block].insts.len() {
+        let inst = function[block].insts[index];
+        for position in 0..function[inst].args.len() {
+            function[inst].args[position] = reload(function, function[inst].args[position]);
+        }
+    }
+    let mut terminator = std::mem::take(&mut function[block].terminator);
+    terminator
+        .uses_mut()
+        .for_each(|arg| *arg = reload(function, *arg));
+    function[block].terminator = terminator;
+    function[block].insts.splice(0..0, loads);
+}
+
+/// The access to a whole value of this type.
+pub(crate) fn whole(ty: Type) -> Access {
+    match ty {
+        Type::Vector => Access::LINE,
+        _ => Access::plain(ty.bits() as u8 / 8),
+    }
+}
+
+/// The address of a new slot that holds one value of this type.
+pub(crate) fn new_slot(function: &mut Function, ty: Type) -> Value {
+    let (space, size) = match ty {
+        Type::Vector => (Space::Local, 4),
+        _ => (Space::Main, ty.bits() / 8),
+    };
+    let slot = function.slots.push(SlotData {
+        space,
+        size,
+        align: 4,
+        variable: None,
+    });
+    function.floating(Op::Slot(slot), Type::I32)
+}

@@ -1,0 +1,217 @@
+//! Keeps what one iteration has loaded, stored or computed for the next one, which would do the same.
+//!
+//! A carried value costs a copy in each iteration, unless the loop is then unrolled, so only loops
+//! of one block are treated.
+
+use connex_ir::{Access, Builder, Function, Inst, Op, Operands, Type, Value};
+
+use super::affine::{Affine, Recurrences};
+use super::form::{canonicalize, shapes};
+use crate::Context;
+use crate::analysis::{Aliases, Extent, Shape};
+use crate::edit::{Replacements, edges_to};
+use crate::scalar::as_loaded;
+
+const LARGEST: usize = 96;
+
+struct Reference {
+    inst: Value,
+    access: Access,
+    form: Affine,
+}
+
+pub(crate) fn reuse_across_iterations(function: &mut Function, context: &Context) -> bool {
+    let flow = canonicalize(function);
+    let mut chosen = shapes(function, &flow);
+    chosen.retain(|shape| {
+        let calls = function[shape.header]
+            .insts
+            .iter()
+            .any(|&inst| matches!(function[inst].op, Op::Call(_) | Op::Asm(_)));
+        shape.header == shape.latch && shape.size(function) <= LARGEST && !calls
+    });
+    if chosen.is_empty() {
+        return false;
+    }
+    let aliases = Aliases::new(function, &flow.cfg, context);
+    let mut replacements = Replacements::default();
+    for shape in chosen {
+        let recurrences = Recurrences::new(function, &shape);
+        let room = [
+            context.target.scalar_registers / 4,
+            context.target.vector_registers / 3,
+        ];
+        let mut carrier = Carrier {
+            function,
+            shape,
+            recurrences,
+            room,
+            carried: Vec::new(),
+        };
+        carrier.carry_loads(&aliases);
+        carrier.carry_results();
+        for &(old, param, ..) in &carrier.carried {
+            replacements.insert(old, param);
+        }
+    }
+    replacements.apply(function)
+}
+
+struct Carrier<'a> {
+    function: &'a mut Function,
+    shape: Shape<'a>,
+    recurrences: Recurrences,
+    /// For scalars, and for vectors.
+    room: [u32; 2],
+    /// A value, the parameter that replaces it, and that one's first and next value.
+    carried: Vec<(Value, Value, Value, Value)>,
+}
+
+impl Carrier<'_> {
+    fn carry_loads(&mut self, aliases: &Aliases) {
+        let insts = self.function[self.shape.header].insts.clone();
+        let reference = |&inst: &Value| match self.function[inst].op {
+            Op::Load(access) | Op::Store(access)
+                if !access.volatile && self.function[inst].args.len() < 3 =>
+            {
+                let form = self
+                    .recurrences
+                    .forms
+                    .get(&self.function[inst].args[0])?
+                    .clone();
+                Some(Reference { inst, access, form })
+            }
+            _ => None,
+        };
+        let references: Vec<Reference> = insts.iter().filter_map(reference).collect();
+        for load in &references {
+            let Some(step) = load
+                .form
+                .step
+                .as_constant()
+                .filter(|&step| step != 0 && self.function[load.inst].ty != Type::Void)
+            else {
+                continue;
+            };
+            let leads = |other: &&Reference| {
+                other.access.bytes == load.access.bytes
+                    && load.form.distance_to(&other.form) == Some(step)
+            };
+            let Some(source) = references.iter().rfind(leads) else {
+                continue;
+            };
+            let after = insts
+                .iter()
+                .skip_while(|&&inst| inst != source.inst)
+                .skip(1)
+                .map(|&inst| (inst, step));
+            let before = insts
+                .iter()
+                .take_while(|&&inst| inst != load.inst)
+                .map(|&inst| (inst, 0));
+            let disturbs = |(inst, ahead): (Value, i32)| {
+                let (written, Extent::Place(place)) = (
+                    aliases.writes(self.function, inst),
+                    aliases.reads(self.function, load.inst),
+                ) else {
+                    return true;
+                };
+                let parallel = references
+                    .iter()
+                    .find(|other| other.inst == inst)
+                    .and_then(|other| load.form.distance_to(&other.form));
+                match (written, parallel) {
+                    (Extent::Place(written), Some(distance)) => (1 - i64::from(written.size)
+                        ..place.size.into())
+                        .contains(&distance.wrapping_sub(ahead).into()),
+                    _ => aliases.may_overlap(&written, &Extent::Place(place.anywhere())),
+                }
+            };
+            if !after.chain(before).any(disturbs) && self.take_room(load.inst) {
+                self.carry_load(load, source);
+            }
+        }
+    }
+
+    fn take_room(&mut self, value: Value) -> bool {
+        let room = &mut self.room[usize::from(self.function[value].ty == Type::Vector)];
+        room.checked_sub(1).map(|left| *room = left).is_some()
+    }
+
+    fn carry_load(&mut self, load: &Reference, source: &Reference) {
+        let ty = self.function[load.inst].ty;
+        let content = self.function[source.inst]
+            .args
+            .get(1)
+            .copied()
+            .unwrap_or(source.inst);
+        let mut builder = Builder::new(self.function, self.shape.preheader);
+        builder.location = builder.function[load.inst].location;
+        let address = load.form.start.build(&mut builder);
+        let first = builder.load(ty, load.access, address);
+        builder.block = self.shape.header;
+        let same = content == source.inst
+            && source.access.signed == load.access.signed
+            && builder.ty(content) == ty;
+        let next = if same {
+            content
+        } else {
+            as_loaded(&mut builder, content, ty, load.access)
+        };
+        self.add(load.inst, first, next);
+    }
+
+    fn add(&mut self, old: Value, first: Value, next: Value) {
+        let Shape {
+            preheader, header, ..
+        } = self.shape;
+        let param = self.function.add_param(header, self.function[old].ty);
+        for (from, value) in [(preheader, first), (header, next)] {
+            edges_to(self.function, from, header).for_each(|edge| edge.args.push(value));
+        }
+        self.carried.push((old, param, first, next));
+    }
+
+    /// An operation on carried values is carried too, if the loop does it on their next values.
+    fn carry_results(&mut self) {
+        let insts = self.function[self.shape.header].insts.clone();
+        for &inst in &insts {
+            let Inst {
+                op,
+                ty,
+                args,
+                location,
+            } = self.function[inst].clone();
+            let in_turn = |&arg: &Value| match self.carried.iter().find(|it| it.0 == arg) {
+                Some(&(_, _, first, next)) => Some((first, next)),
+                None => self.recurrences.is_invariant(arg).then_some((arg, arg)),
+            };
+            let Some((firsts, nexts)) = args
+                .iter()
+                .map(in_turn)
+                .collect::<Option<(Operands, Operands)>>()
+            else {
+                continue;
+            };
+            let commutes = matches!(op, Op::Binary(op) if op.commutes());
+            let repeats = |&&other: &&Value| {
+                let other = &self.function[other];
+                other.op == op
+                    && other.ty == ty
+                    && (other.args == nexts || commutes && other.args.iter().rev().eq(&nexts))
+            };
+            let next = insts
+                .iter()
+                .find(repeats)
+                .filter(|_| op.is_pure() && nexts != args);
+            if let Some(&next) = next
+                && self.take_room(inst)
+            {
+                let mut builder = Builder::new(self.function, self.shape.preheader);
+                builder.location = location;
+                let first = builder.inst(op, ty, &firsts);
+                self.add(inst, first, next);
+            }
+        }
+    }
+}

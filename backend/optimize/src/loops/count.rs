@@ -1,0 +1,153 @@
+//! How many iterations a counted loop makes, as an expression for its preheader.
+
+use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Terminator, Type, Value};
+
+use super::affine::Linear;
+use crate::analysis::{Counter, Range, Ranges, Shape};
+
+/// How many dominators are searched for the test that guards a loop.
+const GUARDS: usize = 16;
+
+/// How many times the counter's test runs if no other exit is taken, modulo 2³². The bound must not
+/// vary. Leaves instructions in the preheader, which die unless the count is built.
+pub(super) fn iterations(
+    function: &mut Function,
+    ranges: Option<&Ranges>,
+    shape: &Shape,
+    counter: &Counter,
+) -> Option<Linear> {
+    let (stride, rising) = (counter.step.unsigned_abs(), counter.step > 0);
+    if function[counter.tested].ty != Type::I32 || stride == 0 || stride > 1 << 20 {
+        return None;
+    }
+    // From the value that a test before the first would have seen, to the bound.
+    let before = Linear::of(function, counter.induction.start)
+        .plus_constant((counter.offset - counter.step) as i32);
+    let distance = Linear::of(function, counter.bound)
+        .plus(&before, -1)
+        .times(counter.step.signum() as i32);
+    let inclusive = matches!(counter.condition, Condition::Le | Condition::LeUnsigned);
+    let rounding = match counter.condition {
+        Condition::Ne => 0,
+        Condition::Eq => return None,
+        _ if counter.reversed == rising || !is_guarded(function, ranges, shape, counter) => {
+            return None;
+        }
+        _ => stride as i32 - 1 + i32::from(inclusive),
+    };
+    // If the variable could step over the bound and wrap, a loop with no other way out would never end.
+    let exact = stride == 1 && !inclusive;
+    let bounded = function.signed_of(counter.bound).is_some_and(|bound| {
+        (1 << 20..1 << 30).contains(&(bound + (1 << 21)))
+            && (bound > stride as i64
+                || rising && bound >= 0
+                || matches!(counter.condition, Condition::Lt | Condition::Le))
+    });
+    let safe = exact || (stride.is_power_of_two() && shape.exits(function).len() == 1);
+    let distance = distance.plus_constant(rounding);
+    match distance.as_constant() {
+        _ if stride == 1 => (safe || bounded).then_some(distance),
+        Some(known) if known > 0 && counter.condition == Condition::Ne => (known as u64)
+            .is_multiple_of(stride)
+            .then(|| Linear::constant(known / stride as i32)),
+        Some(known) if known > 0 => {
+            (safe || bounded).then(|| Linear::constant(known / stride as i32))
+        }
+        _ if safe => {
+            let mut builder = Builder::new(function, shape.preheader);
+            let distance = distance.build(&mut builder);
+            Some(Linear::term(builder.binary_with(
+                Binary::ShrUnsigned,
+                distance,
+                stride.ilog2().into(),
+            )))
+        }
+        _ => None,
+    }
+}
+
+/// Whether a test before the first would have stayed in the loop.
+fn is_guarded(
+    function: &mut Function,
+    ranges: Option<&Ranges>,
+    shape: &Shape,
+    counter: &Counter,
+) -> bool {
+    let (start, lag) = (counter.induction.start, counter.offset - counter.step);
+    let range = |value: Value| match (ranges, function.signed_of(value)) {
+        (_, Some(constant)) => Range::constant(constant),
+        (Some(ranges), _) => ranges.at(function, value, shape.preheader),
+        _ => Range::full(Type::I32),
+    };
+    let mut pair = [
+        range(start).binary(Binary::Add, Type::I32, Range::constant(lag)),
+        range(counter.bound),
+    ];
+    pair.rotate_left(counter.reversed.into());
+    if pair[0].compare(counter.condition, Type::I32, pair[1]) == Some(true) {
+        return true;
+    }
+    let mut wanted = [
+        Linear::of(function, start).plus_constant(lag as i32),
+        Linear::of(function, counter.bound),
+    ];
+    let is_object = matches!(wanted[0].terms[..], [(base, 1)] if function[base].op.is_floating());
+    if is_object
+        && wanted[0].terms == wanted[1].terms
+        && wanted.iter().all(|it| (0..1 << 24).contains(&it.constant))
+    {
+        return (wanted[0].constant < wanted[1].constant) != counter.reversed
+            && wanted[0] != wanted[1];
+    }
+    wanted.rotate_left(counter.reversed.into());
+    let dominators = std::iter::successors(Some(shape.preheader), |&block| {
+        shape.flow.dominators.parent(block)
+    });
+    dominators.take(GUARDS).any(|block| {
+        entry_test(function, shape, block).is_some_and(|(condition, pair)| {
+            condition == counter.condition
+                && pair.map(|value| Linear::of(function, value)) == wanted
+        })
+    })
+}
+
+/// The comparison that holds on the only edge into a block.
+fn entry_test(function: &Function, shape: &Shape, block: Block) -> Option<(Condition, [Value; 2])> {
+    let &[from] = shape.flow.cfg.predecessors(block) else {
+        return None;
+    };
+    let Terminator::Branch {
+        condition, edges, ..
+    } = &function[from].terminator
+    else {
+        return None;
+    };
+    let (Op::Compare(test), &[a, b]) = (function[*condition].op, &function[*condition].args[..])
+    else {
+        return None;
+    };
+    let holds = if edges[0].to == block {
+        (test, [a, b])
+    } else {
+        (test.opposite(), [b, a])
+    };
+    (function[a].ty == Type::I32).then_some(holds)
+}
+
+/// Makes the branch that ends `block` stay in the loop until `value` equals `end`.
+pub(super) fn retest(function: &mut Function, block: Block, exit: usize, value: Value, end: Value) {
+    let mut builder = Builder::new(function, block);
+    builder.location = builder.function[block].location;
+    let test = builder.compare(
+        if exit == 1 {
+            Condition::Ne
+        } else {
+            Condition::Eq
+        },
+        value,
+        end,
+    );
+    if let Terminator::Branch { condition, .. } = &mut function[block].terminator {
+        *condition = test;
+    }
+}

@@ -1,0 +1,157 @@
+//! Canonical form: a loop is entered by a jump from its preheader, has one back edge, and leaves
+//! only to blocks that nothing else leads to.
+
+use connex_ir::{
+    Block, Builder, Cfg, Edge, Function, Loop, Op, Operands, Table, Terminator, Type, Value,
+};
+
+use crate::analysis::{Flow, Shape};
+use crate::edit::{edges_to, new_slot, split_edge, whole};
+use crate::scalar::{clear_unreachable, promote_slots};
+
+/// Loops nested deeper than this inside others are the only ones that are worked on.
+const DEEPEST: u32 = 8;
+
+pub(crate) fn has_cycle(function: &Function) -> bool {
+    let cfg = Cfg::new(function);
+    let retreats = |&block: &Block| {
+        cfg.predecessors(block)
+            .last()
+            .is_some_and(|&from| cfg.position(from) >= cfg.position(block))
+    };
+    cfg.order().iter().any(retreats)
+}
+
+pub(crate) fn shape_loops(function: &mut Function) -> bool {
+    let before = function.blocks.len();
+    canonicalize(function);
+    function.blocks.len() != before
+}
+
+/// Gives every loop a [`Shape`], and returns the new analyses.
+pub fn canonicalize(function: &mut Function) -> Flow {
+    let (flow, before) = (Flow::new(function), function.blocks.len());
+    clear_unreachable(function, &flow.cfg);
+    for &block in flow.cfg.order() {
+        let Some(id) = flow.loops.of(block) else {
+            continue;
+        };
+        for index in 0..function[block].terminator.edges().len() {
+            let to = function[block].terminator.edges()[index].to;
+            if flow.cfg.predecessors(to).len() > 1 && !flow.loops.contains(id, to) {
+                split_edge(function, block, index);
+            }
+        }
+    }
+    let cfg = (function.blocks.len() != before).then(|| Cfg::new(function));
+    let cfg = cfg.as_ref().unwrap_or(&flow.cfg);
+    for data in flow.loops.all.values() {
+        let sources = cfg.predecessors(data.header);
+        let (entries, latches) = sources.split_at(
+            sources.partition_point(|&from| cfg.position(from) < cfg.position(data.header)),
+        );
+        let is_old = |from: &&Block| flow.cfg.is_reachable(**from);
+        let irreducible = latches
+            .iter()
+            .filter(is_old)
+            .any(|&from| !flow.dominators.dominates(data.header, from));
+        if !irreducible
+            && !matches!(entries, &[only] if matches!(function[only].terminator, Terminator::Jump(_)))
+        {
+            gather(function, entries, data.header);
+        }
+        if !irreducible && latches.len() > 1 {
+            gather(function, latches, data.header);
+        }
+    }
+    if function.blocks.len() == before {
+        flow
+    } else {
+        Flow::new(function)
+    }
+}
+
+/// Sends the edges from `sources` to `to` through one new block.
+fn gather(function: &mut Function, sources: &[Block], to: Block) {
+    let middle = function.add_block();
+    let mut incoming: Vec<Operands> = Vec::new();
+    for &from in sources {
+        for edge in edges_to(function, from, to) {
+            edge.to = middle;
+            incoming.push(std::mem::take(&mut edge.args));
+        }
+    }
+    let differs = |index: usize| {
+        incoming
+            .iter()
+            .any(|args| args[index] != incoming[0][index])
+    };
+    let varying: Vec<usize> = (0..incoming[0].len())
+        .filter(|&index| differs(index))
+        .collect();
+    let mut args = incoming[0].clone();
+    for &index in &varying {
+        args[index] = function.add_param(middle, function[args[index]].ty);
+    }
+    let mut incoming = incoming.iter();
+    let mut distinct = sources.to_vec();
+    distinct.dedup();
+    for from in distinct {
+        for (edge, old) in edges_to(function, from, middle).zip(&mut incoming) {
+            edge.args = varying.iter().map(|&index| old[index]).collect();
+        }
+    }
+    function[middle].terminator = Terminator::Jump(Edge { to, args });
+    function[middle].location = function[to].location;
+}
+
+/// The loops that have a shape and few enough loops inside them, inner ones first.
+pub(super) fn shapes<'a>(function: &Function, flow: &'a Flow) -> Vec<Shape<'a>> {
+    let mut heights: Table<Loop, u32> = Table::filled(flow.loops.all.len(), 0);
+    for (id, data) in flow.loops.all.iter() {
+        if let Some(parent) = data.parent {
+            heights[parent] = heights[parent].max(heights[id] + 1);
+        }
+    }
+    let ids = heights.keys().filter(|&id| heights[id] < DEEPEST);
+    ids.filter_map(|id| Shape::new(function, flow, id))
+        .collect()
+}
+
+/// Makes every value that a canonical loop defines reach its uses outside through the parameters of
+/// its exit blocks (loop-closed SSA). The blocks and edges stay as they are.
+pub fn close_loop(function: &mut Function, shape: &Shape) {
+    let Flow {
+        cfg, dominators, ..
+    } = shape.flow;
+    let homes = function.homes(cfg);
+    let mut slots: Table<Value, Option<Value>> = Table::filled(function.values.len(), None);
+    let mut escaping = Vec::new();
+    for &block in cfg.order().iter().filter(|&&block| !shape.contains(block)) {
+        crate::edit::reload_uses(function, block, |function, value| {
+            let home = homes[value].filter(|&home| shape.contains(home))?;
+            Some(*slots[value].get_or_insert_with(|| {
+                escaping.push((home, value));
+                new_slot(function, function[value].ty)
+            }))
+        });
+    }
+    for (from, index) in shape.exits(function) {
+        let exit = function[from].terminator.edges()[index].to;
+        let body = std::mem::take(&mut function[exit].insts);
+        for &(_, value) in escaping
+            .iter()
+            .filter(|&&(home, _)| dominators.dominates(home, from))
+        {
+            let ty = function[value].ty;
+            let param = function.add_param(exit, ty);
+            function[from].terminator.edges_mut()[index]
+                .args
+                .push(value);
+            let args = [slots[value].expect("it escapes"), param];
+            Builder::new(function, exit).inst(Op::Store(whole(ty)), Type::Void, &args);
+        }
+        function[exit].insts.extend(body);
+    }
+    promote_slots(function);
+}

@@ -1,0 +1,208 @@
+//! Moves what a loop computes the same way every time to its preheader.
+
+use connex_ir::{Binary, Block, Function, Op, Table, Value};
+
+use super::form::{canonicalize, shapes};
+use crate::Context;
+use crate::analysis::{Aliases, Extent, Shape};
+use crate::edit::use_counts;
+
+/// Beyond this many different writes, a loop is taken to write everything.
+const WRITES: usize = 48;
+/// In a larger loop, registers are not spent on blocks that may rarely run.
+const SMALL_LOOP: usize = 48;
+
+pub fn hoist_invariants(function: &mut Function, context: &Context) -> bool {
+    let flow = canonicalize(function);
+    let mut hoister = Hoister {
+        aliases: Aliases::new(function, &flow.cfg, context),
+        homes: function.homes(&flow.cfg),
+        uses: use_counts(function, &flow.cfg),
+        context,
+    };
+    let mut changed = false;
+    for shape in shapes(function, &flow) {
+        changed |= hoister.hoist(function, &shape);
+    }
+    changed
+}
+
+/// Each block of a loop, and how many of its instructions are sure to run
+/// once the loop is entered.
+pub(super) fn with_certainty(
+    function: &Function,
+    context: &Context,
+    shape: &Shape,
+) -> Vec<(Block, usize)> {
+    let mut may_leave = false;
+    let certain = |&block: &Block| {
+        let data = &function[block];
+        let stops = |&inst: &Value| match function[inst].op {
+            Op::Call(_) => context.summary(function, inst).acts,
+            Op::Store(access) => access.volatile,
+            op => matches!(op, Op::Asm(_)),
+        };
+        let stop = data.insts.iter().position(stops);
+        let count = if may_leave || !shape.always_runs(block) {
+            0
+        } else {
+            stop.unwrap_or(data.insts.len())
+        };
+        let exits = data
+            .terminator
+            .edges()
+            .iter()
+            .any(|edge| !shape.contains(edge.to));
+        let passes_first_test = block == shape.header && shape.passes_first_test(function);
+        may_leave |= stop.is_some() || (exits && !passes_first_test);
+        (block, count)
+    };
+    shape.blocks().iter().map(certain).collect()
+}
+
+/// What a loop writes, unless that is too much to list.
+fn writes(function: &Function, aliases: &Aliases, shape: &Shape) -> Option<Vec<Extent>> {
+    let mut writes = Vec::new();
+    for &inst in shape
+        .blocks()
+        .iter()
+        .flat_map(|&block| &function[block].insts)
+    {
+        let extent = aliases.writes(function, inst);
+        if extent != Extent::Nothing && !writes.contains(&extent) {
+            writes.push(extent);
+        }
+        if writes.len() > WRITES {
+            return None;
+        }
+    }
+    Some(writes)
+}
+
+/// Whether an instruction can run where the program did not ask for it.
+pub(crate) fn is_speculable(function: &Function, inst: Value) -> bool {
+    match function[inst].op {
+        Op::Binary(op) if op.divides() => function
+            .bits_of(function[inst].args[1])
+            .is_some_and(|bits| bits != 0),
+        op => !op.may_fault(),
+    }
+}
+
+struct Hoister<'a> {
+    context: &'a Context<'a>,
+    aliases: Aliases<'a>,
+    homes: Table<Value, Option<Block>>,
+    uses: Table<Value, u32>,
+}
+
+impl Hoister<'_> {
+    fn hoist(&mut self, function: &mut Function, shape: &Shape) -> bool {
+        let writes = writes(function, &self.aliases, shape);
+        let (before, small) = (
+            function[shape.preheader].insts.len(),
+            shape.size(function) <= SMALL_LOOP,
+        );
+        for (block, certain) in with_certainty(function, self.context, shape) {
+            let feeds_loop = || {
+                function[block]
+                    .terminator
+                    .edges()
+                    .iter()
+                    .any(|edge| shape.flow.loops.depth(edge.to) > shape.flow.loops.depth(block))
+            };
+            let is_own = shape.flow.loops.of(block) == Some(shape.id);
+            let worthwhile = small || shape.always_runs(block) || feeds_loop();
+            if !is_own {
+                continue;
+            }
+            for (index, inst) in std::mem::take(&mut function[block].insts)
+                .into_iter()
+                .enumerate()
+            {
+                let wanted = worthwhile
+                    || matches!(
+                        function[inst].op,
+                        Op::Load(_) | Op::Binary(Binary::Div | Binary::DivUnsigned)
+                    );
+                let invariant = function[inst]
+                    .args
+                    .iter()
+                    .all(|&arg| self.is_invariant(shape, arg));
+                let moves = wanted
+                    && invariant
+                    && self.can_move(function, inst, writes.as_deref(), index < certain);
+                if !invariant && worthwhile {
+                    self.reassociate(function, shape, inst);
+                }
+                let home = if moves { shape.preheader } else { block };
+                function[home].insts.push(inst);
+                self.homes[inst] = Some(home);
+            }
+        }
+        function[shape.preheader].insts.len() != before
+    }
+
+    fn is_invariant(&self, shape: &Shape, value: Value) -> bool {
+        self.homes
+            .get(value)
+            .copied()
+            .flatten()
+            .is_none_or(|home| !shape.contains(home))
+    }
+
+    fn can_move(
+        &self,
+        function: &Function,
+        inst: Value,
+        writes: Option<&[Extent]>,
+        certain: bool,
+    ) -> bool {
+        let read = self.aliases.reads(function, inst);
+        let unchanged = || {
+            let constant = matches!(read, Extent::Place(place) if self.aliases.is_constant(&place));
+            constant
+                || writes.is_some_and(|writes| {
+                    !writes
+                        .iter()
+                        .any(|written| self.aliases.may_overlap(written, &read))
+                })
+        };
+        match (function[inst].op, read) {
+            (Op::Load(access), Extent::Place(place)) if !access.volatile => {
+                (certain || self.aliases.is_readable(function, &place)) && unchanged()
+            }
+            (Op::Call(_), _) => {
+                certain && self.context.summary(function, inst).is_removable() && unchanged()
+            }
+            (op, _) => op.is_pure() && (certain || is_speculable(function, inst)),
+        }
+    }
+
+    /// Turns `(varying ∘ a) ∘ b` into `varying ∘ (a ∘ b)`. Constant terms stay, for addresses to absorb.
+    fn reassociate(&mut self, function: &mut Function, shape: &Shape, inst: Value) {
+        use Binary::{Add, And, Mul, Or, Xor};
+        let op @ Op::Binary(Add | And | Mul | Or | Xor) = function[inst].op else {
+            return;
+        };
+        let split = |value: Value| {
+            let args = &function[value].args;
+            let fixed = (0..2).find(|&side| self.is_invariant(shape, args[side]))?;
+            let absorbed = op == Op::Binary(Add) && function.bits_of(args[fixed]).is_some();
+            (!absorbed).then_some((args[1 - fixed], args[fixed]))
+        };
+        let Some((inner, b)) = split(inst) else {
+            return;
+        };
+        let single = function[inner].op == op && self.uses.get(inner) == Some(&1);
+        let Some((varying, a)) = single.then(|| split(inner)).flatten() else {
+            return;
+        };
+        let both = function.add_inst(op, function[inst].ty, &[a, b], function[inst].location);
+        function[shape.preheader].insts.push(both);
+        self.homes.grow(function.values.len(), None);
+        self.homes[both] = Some(shape.preheader);
+        self.aliases.define(function, both);
+        function[inst].args = [varying, both][..].into();
+    }
+}

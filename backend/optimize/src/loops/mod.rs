@@ -1,0 +1,25 @@
+//! Passes over loops. Each first brings the loops to canonical form, which tidying the control flow
+//! undoes again.
+
+mod affine;
+mod carry;
+mod count;
+mod delete;
+mod form;
+mod hoist;
+mod promote;
+mod rotate;
+mod strength;
+mod unroll;
+
+pub(crate) use carry::reuse_across_iterations;
+pub(crate) use delete::delete_loops;
+pub use form::{canonicalize, close_loop};
+pub(crate) use form::{has_cycle, shape_loops};
+pub use hoist::hoist_invariants;
+pub(crate) use hoist::is_speculable;
+pub(crate) use promote::promote_places;
+pub(crate) use rotate::rotate_loops;
+pub(crate) use strength::reduce_strength;
+pub use unroll::unroll_fully;
+pub(crate) use unroll::{unroll_counted_loops, unroll_short_loops};

@@ -1,0 +1,178 @@
+//! Keeps a place in memory that a loop writes in a value for as long as the loop runs.
+//!
+//! The stores move to the exits only if the loop is sure to store, or no other thread could tell.
+//! Otherwise they stay, and only the loads go.
+
+use connex_ir::{Access, Block, Builder, Function, Op, Table, Type, Value};
+
+use super::form::{canonicalize, shapes};
+use super::hoist::with_certainty;
+use crate::Context;
+use crate::analysis::{Aliases, Extent, Place, Shape};
+use crate::edit::new_slot;
+use crate::scalar::promote_slots;
+
+/// A loop with more accesses is left alone.
+const ACCESSES: usize = 256;
+
+struct Touch {
+    block: Block,
+    inst: Value,
+    certain: bool,
+    reads: Extent,
+    writes: Extent,
+}
+
+pub(crate) fn promote_places(function: &mut Function, context: &Context) -> bool {
+    let flow = canonicalize(function);
+    let (aliases, homes) = (
+        Aliases::new(function, &flow.cfg, context),
+        function.homes(&flow.cfg),
+    );
+    let mut changed = false;
+    for shape in shapes(function, &flow).iter().rev() {
+        changed |= promote_in(function, context, &aliases, &homes, shape);
+    }
+    changed && promote_slots(function)
+}
+
+fn promote_in(
+    function: &mut Function,
+    context: &Context,
+    aliases: &Aliases,
+    homes: &Table<Value, Option<Block>>,
+    shape: &Shape,
+) -> bool {
+    let mut touches = Vec::new();
+    for (block, certain) in with_certainty(function, context, shape) {
+        for (index, &inst) in function[block].insts.iter().enumerate() {
+            let (reads, writes) = (
+                aliases.reads(function, inst),
+                aliases.writes(function, inst),
+            );
+            if reads != Extent::Nothing || writes != Extent::Nothing {
+                touches.push(Touch {
+                    block,
+                    inst,
+                    certain: index < certain,
+                    reads,
+                    writes,
+                });
+            }
+        }
+    }
+    let mut seen: Vec<Place> = Vec::new();
+    let mut room = context.target.scalar_registers / 3;
+    for touch in touches.iter().filter(|_| touches.len() <= ACCESSES) {
+        let (Op::Store(access), Extent::Place(place)) = (function[touch.inst].op, touch.writes)
+        else {
+            continue;
+        };
+        let address = function[touch.inst].args[0];
+        let varies = homes
+            .get(address)
+            .copied()
+            .flatten()
+            .is_some_and(|home| shape.contains(home));
+        let is_promoted = homes.get(address).is_none();
+        if room > 0 && !varies && !is_promoted && !seen.iter().any(|other| other.is_same(&place)) {
+            seen.push(place);
+            let candidate = Candidate {
+                place,
+                address,
+                access,
+                ty: function[function[touch.inst].args[1]].ty,
+            };
+            room -= u32::from(candidate.promote(function, aliases, shape, &touches));
+        }
+    }
+    room < context.target.scalar_registers / 3
+}
+
+struct Candidate {
+    place: Place,
+    address: Value,
+    access: Access,
+    ty: Type,
+}
+
+impl Candidate {
+    fn promote(
+        &self,
+        function: &mut Function,
+        aliases: &Aliases,
+        shape: &Shape,
+        touches: &[Touch],
+    ) -> bool {
+        let (mut own, mut observed) = (Vec::new(), false);
+        let extent = Extent::Place(self.place);
+        for touch in touches {
+            let is_same = |extent: &Extent| matches!(extent, Extent::Place(place) if place.is_same(&self.place));
+            let plain = matches!(function[touch.inst].op, Op::Load(access) | Op::Store(access) if !access.volatile);
+            if plain && (is_same(&touch.reads) || is_same(&touch.writes)) {
+                own.push(touch);
+            } else if aliases.may_overlap(&touch.writes, &extent) {
+                return false;
+            } else {
+                observed |= aliases.may_overlap(&touch.reads, &extent);
+            }
+        }
+        let stores = |touch: &Touch| touch.writes != Extent::Nothing;
+        let always_stores = own
+            .iter()
+            .any(|touch| touch.certain && stores(touch) && function[touch.inst].args.len() == 2);
+        let sinks = !observed && (always_stores || aliases.is_private(&self.place));
+        let readable =
+            own.iter().any(|touch| touch.certain) || aliases.is_readable(function, &self.place);
+        if !readable || (!sinks && own.iter().all(|touch| stores(touch))) {
+            return false;
+        }
+        let slot = new_slot(function, self.ty);
+        let load = own.iter().find_map(|touch| {
+            if let Op::Load(access) = function[touch.inst].op {
+                Some(access.signed)
+            } else {
+                None
+            }
+        });
+        let access = Access {
+            signed: load.unwrap_or(true) && self.access.bytes < 4 && !self.access.is_line(),
+            class: Default::default(),
+            ..self.access
+        };
+        let mut builder = Builder::new(function, shape.preheader);
+        builder.location = builder.function[own[0].inst].location;
+        let first = builder.load(self.ty, access, self.address);
+        builder.store(access, slot, first);
+        for touch in own {
+            if stores(touch) && !sinks {
+                let copy = function.values.push(function[touch.inst].clone());
+                let insts = &mut function[touch.block].insts;
+                insts.insert(
+                    insts
+                        .iter()
+                        .position(|&inst| inst == touch.inst)
+                        .expect("its block lists it"),
+                    copy,
+                );
+            }
+            function[touch.inst].args[0] = slot;
+        }
+        for (from, index) in shape.exits(function).into_iter().filter(|_| sinks) {
+            let exit = function[from].terminator.edges()[index].to;
+            let location = function[from].location;
+            let last = function.add_inst(Op::Load(access), self.ty, &[slot], location);
+            let store = function.add_inst(
+                Op::Store(Access {
+                    signed: false,
+                    ..access
+                }),
+                Type::Void,
+                &[self.address, last],
+                location,
+            );
+            function[exit].insts.splice(0..0, [last, store]);
+        }
+        true
+    }
+}

@@ -1,0 +1,301 @@
+//! Unrolls short loops completely, and small counted ones by a factor.
+
+use connex_ir::{Binary, Block, Builder, Edge, Function, Op, SourceLoop, Table, Terminator, Value};
+
+use super::affine::Linear;
+use super::count::{iterations, retest};
+use super::form::{canonicalize, shapes};
+use crate::analysis::{Counter, Flow, Ranges, Shape};
+use crate::edit::{Cloner, edge_to, edges_to, spill_escaping};
+use crate::scalar::promote_slots;
+use crate::{Context, Level};
+
+/// How many instructions unrolling may add to one function, beyond as many as it has.
+const GROWTH: usize = 1500;
+
+/// Replaces a loop whose back edge is taken at most `trips` times by copies of its body. The tests
+/// stay, for [`clean_up`](crate::clean_up) to decide.
+pub fn unroll_fully(function: &mut Function, shape: &Shape, trips: u32) {
+    separate(function, shape.flow, std::iter::once(shape));
+    flatten(function, shape, trips);
+    promote_slots(function);
+}
+
+/// Sends the values that leave these disjoint loops through slots.
+fn separate<'a>(function: &mut Function, flow: &Flow, chosen: impl Iterator<Item = &'a Shape<'a>>) {
+    let mut owners = Table::filled(flow.cfg.block_count(), None);
+    for shape in chosen {
+        shape
+            .blocks()
+            .iter()
+            .for_each(|&block| owners[block] = Some(shape.id));
+    }
+    spill_escaping(function, &flow.cfg, |home, user| {
+        owners[home].is_some() && owners[home] != owners[user]
+    });
+}
+
+/// Puts copies of the body between the preheader and the loop.
+fn peel(
+    function: &mut Function,
+    shape: &Shape,
+    count: u32,
+    mut each: impl FnMut(&mut Function, &Cloner),
+) {
+    let mut from = shape.preheader;
+    for _ in 0..count {
+        let mut cloner = Cloner::default();
+        cloner.clone_blocks(function, shape.blocks());
+        let (header, latch) = (cloner.block(shape.header), cloner.block(shape.latch));
+        function[header].source_loop = None;
+        edges_to(function, latch, header).for_each(|edge| edge.to = shape.header);
+        edges_to(function, from, shape.header).for_each(|edge| edge.to = header);
+        each(function, &cloner);
+        from = latch;
+    }
+}
+
+fn flatten(function: &mut Function, shape: &Shape, trips: u32) {
+    peel(function, shape, trips, |_, _| {});
+    let never = function.add_block();
+    edges_to(function, shape.latch, shape.header).for_each(|edge| *edge = never.into());
+    function[shape.header].source_loop = None;
+}
+
+fn wishes(function: &Function, shape: &Shape) -> SourceLoop {
+    function[shape.header].source_loop.unwrap_or_default()
+}
+
+/// The size of a loop that may be copied. A call counts for more, since copies of it gain little.
+fn weight(function: &Function, shape: &Shape) -> Option<usize> {
+    let mut weight = shape.size(function);
+    for &inst in shape
+        .blocks()
+        .iter()
+        .flat_map(|&block| &function[block].insts)
+    {
+        match function[inst].op {
+            Op::Asm(_) | Op::StackAllocate => return None,
+            Op::Call(_) => weight += 24,
+            _ => {}
+        }
+    }
+    shape.is_innermost().then_some(weight)
+}
+
+pub(crate) fn unroll_short_loops(function: &mut Function, context: &Context) -> bool {
+    let flow = canonicalize(function);
+    let (longest, largest) = match context.level {
+        Level::O3 => (32, 480),
+        Level::O2 => (16, 200),
+        _ => (4, 12),
+    };
+    let mut room = GROWTH;
+    let mut plan = |shape: Shape<'_>| {
+        let (weight, asked) = (weight(function, &shape)?, wishes(function, &shape).unroll);
+        let trips = shape.simulated_trips(
+            function,
+            asked.map_or(longest, |asked| u32::from(asked).min(1024) - 1),
+        )?;
+        let growth = weight * trips as usize;
+        room = room
+            .checked_sub(growth)
+            .filter(|_| asked.is_some() || growth <= largest)?;
+        Some(trips)
+    };
+    let chosen: Vec<(Shape, u32)> = shapes(function, &flow)
+        .into_iter()
+        .filter_map(|shape| Some((shape, plan(shape)?)))
+        .collect();
+    if chosen.is_empty() {
+        return false;
+    }
+    separate(function, &flow, chosen.iter().map(|it| &it.0));
+    chosen
+        .iter()
+        .for_each(|(shape, trips)| flatten(function, shape, *trips));
+    promote_slots(function);
+    true
+}
+
+struct Plan<'a> {
+    shape: Shape<'a>,
+    counter: Counter,
+    count: Linear,
+    factor: u32,
+}
+
+pub(crate) fn unroll_counted_loops(function: &mut Function, context: &Context) -> bool {
+    let flow = canonicalize(function);
+    let homes = function.homes(&flow.cfg);
+    let (mut plans, mut ranges, mut room) = (Vec::new(), None, GROWTH);
+    for shape in shapes(function, &flow) {
+        let (Some(weight), Some(counter)) = (
+            weight(function, &shape),
+            shape.counter(function, shape.latch),
+        ) else {
+            continue;
+        };
+        let varies = homes
+            .get(counter.bound)
+            .copied()
+            .flatten()
+            .is_some_and(|home| shape.contains(home));
+        if varies || factor(function, context, &shape, weight, None) < 2 {
+            continue;
+        }
+        let ranges =
+            ranges.get_or_insert_with(|| Ranges::new(function, &flow.cfg, &flow.dominators));
+        let Some(count) = iterations(function, Some(ranges), &shape, &counter) else {
+            continue;
+        };
+        let factor = factor(
+            function,
+            context,
+            &shape,
+            weight,
+            count.as_constant().map(|count| count as u32),
+        );
+        let distinct = counter.step % 2 != 0
+            || count.as_constant().is_some()
+            || counter.step.unsigned_abs().is_power_of_two();
+        if factor > 1
+            && distinct
+            && let Some(left) = room.checked_sub(weight * factor as usize)
+        {
+            room = left;
+            plans.push(Plan {
+                shape,
+                counter,
+                count,
+                factor,
+            });
+        }
+    }
+    if plans.is_empty() {
+        return false;
+    }
+    let entries: Vec<(Value, Value)> = plans.iter().map(|plan| plan.bounds(function)).collect();
+    separate(function, &flow, plans.iter().map(|plan| &plan.shape));
+    plans
+        .iter()
+        .zip(entries)
+        .for_each(|(plan, bounds)| plan.unroll(function, bounds));
+    promote_slots(function);
+    true
+}
+
+/// A power of two, or a divisor of the count if that is known.
+fn factor(
+    function: &Function,
+    context: &Context,
+    shape: &Shape,
+    weight: usize,
+    count: Option<u32>,
+) -> u32 {
+    let wishes = wishes(function, shape);
+    let budget = match context.level {
+        Level::O3 => 160,
+        Level::O2 => 96,
+        _ => 0,
+    };
+    let usual = count.or(wishes.trips).unwrap_or(u32::MAX);
+    let most = (budget / weight.max(1) as u32)
+        .min(if usual >= 32 && usual != u32::MAX {
+            8
+        } else {
+            4
+        })
+        .min(usual / 2);
+    let most = wishes
+        .unroll
+        .map_or(most, |asked| asked.min(64).into())
+        .max(1);
+    let divisor =
+        count.and_then(|count| (most / 2 + 1..=most).rfind(|&factor| count.is_multiple_of(factor)));
+    divisor.unwrap_or(1 << most.ilog2())
+}
+
+impl Plan<'_> {
+    /// Computes in the preheader whether the unrolled loop runs at all, and where it ends.
+    fn bounds(&self, function: &mut Function) -> (Value, Value) {
+        let start = Linear::of(function, self.counter.induction.start);
+        let mut builder = Builder::new(function, self.shape.preheader);
+        builder.location = builder.function[self.shape.latch].location;
+        let whole = match self.count.as_constant() {
+            Some(count) => builder.int((count as u32 / self.factor * self.factor).into()),
+            None => {
+                let count = self.count.build(&mut builder);
+                builder.binary_with(Binary::And, count, -i64::from(self.factor))
+            }
+        };
+        let distance = builder.binary_with(Binary::Mul, whole, self.counter.step.abs());
+        let end = start.plus(&Linear::term(distance), self.counter.step.signum() as i32);
+        (distance, end.build(&mut builder))
+    }
+
+    /// The copies form a loop of their own, and the original runs the iterations that are left.
+    fn unroll(&self, function: &mut Function, (distance, end): (Value, Value)) {
+        let Shape {
+            preheader,
+            header,
+            latch,
+            ..
+        } = self.shape;
+        let (entry, exit) = (
+            edge_to(function, preheader, header).clone(),
+            self.counter.exit,
+        );
+        let mut copies: Vec<(Block, Block, Value)> = Vec::new();
+        peel(function, &self.shape, self.factor, |_, cloner| {
+            copies.push((
+                cloner.block(header),
+                cloner.block(latch),
+                cloner.value(self.counter.induction.next),
+            ));
+        });
+        let (first, (_, last, next)) = (copies[0].0, copies[copies.len() - 1]);
+        for &(_, latch, _) in &copies[..copies.len() - 1] {
+            function[latch].terminator =
+                Terminator::Jump(function[latch].terminator.edges()[1 - exit].clone());
+        }
+        let rest = function.add_block();
+        let test = function[last].terminator.clone();
+        let again = Edge {
+            to: first,
+            ..test.edges()[1 - exit].clone()
+        };
+        function[rest].terminator = match self.count.as_constant() {
+            Some(count) if (count as u32).is_multiple_of(self.factor) => {
+                Terminator::Jump(test.edges()[exit].clone())
+            }
+            _ => test,
+        };
+        function[rest].location = function[latch].location;
+        let edges = function[last].terminator.edges_mut();
+        (edges[1 - exit], edges[exit]) = (again, rest.into());
+        retest(function, last, exit, next, end);
+        let mut builder = Builder::new(function, preheader);
+        builder.location = builder.function[latch].location;
+        builder.branch(
+            distance,
+            Edge {
+                to: first,
+                ..entry.clone()
+            },
+            entry,
+        );
+        let source = function[header].source_loop.unwrap_or_default();
+        let slower = |trips: u32| trips / self.factor;
+        function[first].source_loop = Some(SourceLoop {
+            unroll: Some(1),
+            trips: source.trips.map(slower),
+            ..source
+        });
+        function[header].source_loop = Some(SourceLoop {
+            unroll: Some(1),
+            trips: Some(self.factor / 2),
+            ..source
+        });
+    }
+}

@@ -1,0 +1,268 @@
+//! The order of the passes.
+
+use connex_ir::{Function, Inlining, Module};
+use rayon::prelude::*;
+
+use crate::calls::{self, CallGraph, Callee};
+use crate::context::Facts;
+use crate::legalize::{self, MaskUse, Runtime};
+use crate::{Context, Level, Options, combine, edit, loops, scalar};
+
+/// How often a group of passes is repeated while it finds more to do.
+const ROUNDS: usize = 3;
+
+/// Runs each `pass(arguments)` on a function, and tells whether any changed it.
+macro_rules! passes {
+    ($function:ident, $context:ident: $($module:ident::$pass:ident($($arg:expr),*);)+) => {{
+        let mut changed = false;
+        $(changed |= $context.run(stringify!($pass), $function, |it| $module::$pass(it $(, $arg)*));)+
+        changed
+    }};
+}
+
+/// Simplifies a module from the frontend. Its loops keep the shape that the source gave them, in
+/// [canonical form](loops::canonicalize).
+pub fn early(module: &mut Module, options: &Options) {
+    calls::remove_unused(module);
+    each_function(module, Facts::new(module), options, |function, context| {
+        if context.level == Level::O0 {
+            passes!(function, context: scalar::promote_temporaries(););
+        } else if is_optimized(function, context) {
+            passes!(function, context: calls::expand_library_calls(context););
+            clean_up(function, context);
+            passes!(function, context: calls::loop_tail_recursion(context););
+        }
+    });
+    calls::remove_unused(module);
+    let must_inline = module
+        .symbols
+        .values()
+        .any(|data| data.attributes.inlining == Inlining::Always);
+    if options.level == Level::O0 && !must_inline {
+        return;
+    }
+    let graph = &CallGraph::new(module);
+    if options.level != Level::O0 {
+        calls::propagate_arguments(module, graph);
+    }
+    bottom_up(module, options, graph, |function, context, ready| {
+        if !context.calls_returns_twice(function) {
+            passes!(function, context: calls::inline_calls(context, graph, ready););
+        }
+        if is_optimized(function, context) {
+            simplify(function, context);
+        }
+    });
+    calls::remove_unused(module);
+}
+
+fn is_optimized(function: &Function, context: &Context) -> bool {
+    context.level != Level::O0 && !context.calls_returns_twice(function)
+}
+
+/// Tidies a function after any change: promotes slots, folds, numbers values, forwards loads, and
+/// removes dead code and needless blocks.
+pub fn clean_up(function: &mut Function, context: &Context) {
+    passes!(function, context: scalar::promote_slots(););
+    tidy(function, context);
+    for _ in 0..ROUNDS {
+        if !passes!(function, context: scalar::split_slots(context);) {
+            break;
+        }
+        passes!(function, context: scalar::promote_slots(););
+        tidy(function, context);
+    }
+}
+
+fn tidy(function: &mut Function, context: &Context) {
+    passes!(function, context:
+        scalar::simplify_cfg();
+        combine::combine(context);
+        scalar::remove_dead_code(context);
+        scalar::simplify_cfg();
+    );
+}
+
+fn simplify(function: &mut Function, context: &Context) {
+    passes!(function, context: calls::expand_library_calls(context););
+    clean_up(function, context);
+    for _ in 0..ROUNDS {
+        if !passes!(function, context: scalar::thread_jumps(context);) {
+            break;
+        }
+        passes!(function, context:
+            scalar::remove_dead_code(context);
+            scalar::simplify_cfg();
+        );
+    }
+    passes!(function, context:
+        scalar::form_selects(context);
+        scalar::drop_undemanded();
+        scalar::remove_dead_stores(context);
+    );
+    let has_loops = loops::has_cycle(function);
+    if has_loops {
+        passes!(function, context:
+            loops::hoist_invariants(context);
+            loops::delete_loops(context);
+        );
+    }
+    tidy(function, context);
+    if has_loops {
+        passes!(function, context: loops::shape_loops(););
+    }
+}
+
+/// Finishes optimizing, and legalizes the module for code generation.
+pub fn late(module: &mut Module, options: &Options) {
+    calls::remove_inline_only(module);
+    if options.level != Level::O0 {
+        scalar::tabulate_switches(module);
+    }
+    let runtime = &Runtime::declare(module);
+    let masks = &MaskUse::new(module, &CallGraph::new(module));
+    each_function(
+        module,
+        facts(module, options),
+        options,
+        |function, context| {
+            let optimized = is_optimized(function, context);
+            passes!(function, context: legalize::resolve_caller_mask(context, masks, runtime););
+            let has_loops = optimized && loops::has_cycle(function);
+            if has_loops {
+                unroll_and_rotate(function, context);
+            } else if optimized {
+                passes!(function, context: scalar::expand_divisions(context););
+            }
+            passes!(function, context:
+                legalize::lower_block_moves(context, runtime);
+                legalize::lower_switches();
+                legalize::lower_floats(runtime);
+                legalize::split_words(runtime);
+            );
+            if optimized {
+                passes!(function, context: scalar::drop_undemanded(););
+                tidy(function, context);
+            }
+            if has_loops {
+                tune_loops(function, context);
+            }
+            if optimized {
+                passes!(function, context: scalar::expand_multiplications(context););
+            }
+            passes!(function, context:
+                legalize::lower_operations(context.target, runtime);
+                legalize::lower_selects(context.target);
+                legalize::lower_masked_calls(runtime);
+            );
+            if optimized {
+                arrange(function, context, runtime);
+            }
+            passes!(function, context: scalar::remove_dead_code(context););
+        },
+    );
+    calls::remove_unused(module);
+}
+
+fn unroll_and_rotate(function: &mut Function, context: &Context) {
+    for _ in 0..ROUNDS {
+        if !passes!(function, context: loops::unroll_short_loops(context);) {
+            break;
+        }
+        clean_up(function, context);
+        passes!(function, context: scalar::remove_dead_stores(context););
+    }
+    passes!(function, context:
+        scalar::expand_divisions(context);
+        loops::rotate_loops(context);
+    );
+}
+
+fn tune_loops(function: &mut Function, context: &Context) {
+    passes!(function, context: loops::hoist_invariants(context););
+    if passes!(function, context: loops::promote_places(context);) {
+        tidy(function, context);
+    }
+    if passes!(function, context: loops::reuse_across_iterations(context);) {
+        passes!(function, context: scalar::remove_dead_code(context););
+    }
+    passes!(function, context:
+        loops::reduce_strength(context);
+        scalar::remove_dead_code(context);
+        loops::unroll_counted_loops(context);
+    );
+    tidy(function, context);
+}
+
+/// Splitting words again puts each `Pair`, `Low` and `High` back beside its call.
+fn arrange(function: &mut Function, context: &Context, runtime: &Runtime) {
+    passes!(function, context:
+        scalar::sink_instructions();
+        scalar::simplify_cfg();
+        legalize::split_words(runtime);
+        scalar::localize(context.target);
+        calls::mark_tail_calls(context);
+    );
+}
+
+fn facts(module: &Module, options: &Options) -> Facts {
+    match options.level {
+        Level::O0 => Facts::new(module),
+        _ => Facts::with_effects(module, options),
+    }
+}
+
+fn each_function(
+    module: &mut Module,
+    facts: Facts,
+    options: &Options,
+    work: impl Fn(&mut Function, &Context) + Sync,
+) {
+    let mut functions = std::mem::take(&mut module.functions);
+    let context = Context::knowing(facts, module, options);
+    functions
+        .par_iter_mut()
+        .with_max_len(1)
+        .for_each(|function| {
+            work(function, &context);
+            edit::compact(function);
+        });
+    module.functions = functions;
+}
+
+/// Like [`each_function`], but callees come first, and `work` sees those that are finished.
+fn bottom_up(
+    module: &mut Module,
+    options: &Options,
+    graph: &CallGraph,
+    work: impl Fn(&mut Function, &Context, &[Option<Callee>]) + Sync,
+) {
+    let facts = facts(module, options);
+    let mut waiting: Vec<Option<Function>> = module.functions.drain(..).map(Some).collect();
+    let mut ready: Vec<Option<Callee>> = waiting.iter().map(|_| None).collect();
+    let context = Context::knowing(facts, module, options);
+    for wave in graph.bottom_up() {
+        let functions: Vec<Function> = wave
+            .iter()
+            .filter_map(|&index| waiting[index].take())
+            .collect();
+        let finish = |mut function: Function| {
+            work(&mut function, &context, &ready);
+            edit::compact(&mut function);
+            Callee::new(function, &context)
+        };
+        let finished: Vec<Callee> = functions
+            .into_par_iter()
+            .with_max_len(1)
+            .map(finish)
+            .collect();
+        wave.into_iter()
+            .zip(finished)
+            .for_each(|(index, callee)| ready[index] = Some(callee));
+    }
+    module.functions = ready
+        .into_iter()
+        .flatten()
+        .map(|callee| callee.function)
+        .collect();
+}

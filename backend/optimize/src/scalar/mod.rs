@@ -1,0 +1,32 @@
+//! Passes over one function that need to know little of its loops.
+
+mod cfg;
+mod dead_code;
+mod division;
+mod localize;
+mod narrow;
+mod selects;
+mod sink;
+mod tables;
+mod threading;
+
+pub use cfg::simplify_cfg;
+pub(crate) use cfg::{clear_unreachable, edge_taken, is_dead_end};
+pub(crate) use dead_code::must_stay;
+pub use dead_code::remove_dead_code;
+pub(crate) use division::{expand_divisions, expand_multiplications};
+pub(crate) use localize::localize;
+pub(crate) use narrow::drop_undemanded;
+pub use selects::convert_branches;
+pub(crate) use selects::form_selects;
+pub(crate) use sink::sink_instructions;
+pub(crate) use tables::tabulate_switches;
+pub(crate) use threading::thread_jumps;
+
+mod dead_stores;
+mod promote;
+mod split;
+pub(crate) use dead_stores::remove_dead_stores;
+pub use promote::promote_slots;
+pub(crate) use promote::{as_loaded, promote_temporaries};
+pub use split::split_slots;

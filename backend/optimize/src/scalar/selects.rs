@@ -1,0 +1,125 @@
+//! If-conversion: a branch around a few harmless instructions becomes selects.
+
+use connex_ir::{
+    Block, BranchHint, Builder, Cfg, Edge, Function, Op, Operands, Table, Terminator, Type, Unary,
+    Value,
+};
+
+use crate::Context;
+use crate::edit::Replacements;
+use crate::loops::is_speculable;
+
+/// Converts every branch without a hint whose two arms have at most `budget` instructions together,
+/// innermost first.
+pub fn convert_branches(function: &mut Function, budget: usize) -> bool {
+    convert(function, budget, |_, _| true)
+}
+
+/// Converts only the branches that then simplify to arithmetic.
+pub(crate) fn form_selects(function: &mut Function, context: &Context) -> bool {
+    convert(function, 1, |function, pairs| {
+        let &[[a, b]] = pairs else { return false };
+        let negates = |one: Value, other: Value| {
+            function[one].op == Op::Unary(Unary::Neg) && function[one].args[0] == other
+        };
+        let has_abs = context.target.has(Op::Unary(Unary::Abs), Type::I32);
+        let is_flag = matches!(
+            [a, b].map(|arm| function.bits_of(arm)),
+            [Some(0), Some(1)] | [Some(1), Some(0)]
+        );
+        function[a].ty == Type::I32 && (is_flag || has_abs && (negates(a, b) || negates(b, a)))
+    })
+}
+
+fn convert(
+    function: &mut Function,
+    budget: usize,
+    wanted: impl Fn(&Function, &[[Value; 2]]) -> bool,
+) -> bool {
+    let cfg = Cfg::new(function);
+    let mut entries: Table<Block, usize> = function
+        .blocks
+        .keys()
+        .map(|block| cfg.predecessors(block).len())
+        .collect();
+    let (mut replacements, mut changed) = (Replacements::default(), false);
+    for &block in cfg.order().iter().rev() {
+        let &Terminator::Branch {
+            condition,
+            ref edges,
+            hint,
+        } = &function[block].terminator
+        else {
+            continue;
+        };
+        let mut sides = edges
+            .each_ref()
+            .map(|edge| side(function, &entries, edge, budget));
+        if let Some(direct) = (0..2).find(|&index| edges[index].to == sides[1 - index].1.to) {
+            sides[direct] = (None, &edges[direct]);
+        }
+        let (arms, [then, otherwise]) =
+            (sides.map(|side| side.0), sides.map(|side| side.1.clone()));
+        let size: usize = arms
+            .iter()
+            .flatten()
+            .map(|&arm| function[arm].insts.len())
+            .sum();
+        if then.to != otherwise.to || size > budget || hint != BranchHint::default() {
+            continue;
+        }
+        let pairs = || then.args.iter().zip(&otherwise.args).map(|(&a, &b)| [a, b]);
+        if !wanted(
+            function,
+            &pairs().filter(|[a, b]| a != b).collect::<Vec<_>>(),
+        ) {
+            continue;
+        }
+        for arm in arms.into_iter().flatten() {
+            let insts = std::mem::take(&mut function[arm]).insts;
+            function[block].insts.extend(insts);
+        }
+        let mut builder = Builder::new(function, block);
+        builder.location = builder.function[block].location;
+        let args: Operands = pairs()
+            .map(|[a, b]| builder.select(condition, a, b))
+            .collect();
+        builder.jump(then.to, &args);
+        entries[then.to] -= 1;
+        changed = true;
+        // An enclosing branch must see one block here.
+        if entries[then.to] == 1 && function[then.to].insts.len() <= budget {
+            let join = std::mem::take(&mut function[then.to]);
+            join.params
+                .iter()
+                .zip(args)
+                .for_each(|(&param, arg)| replacements.insert(param, arg));
+            function[block].insts.extend(join.insts);
+            (function[block].terminator, function[block].location) =
+                (join.terminator, join.location);
+        }
+    }
+    replacements.apply(function);
+    changed
+}
+
+/// The arm that an edge enters, if it is one, and the edge that goes on from there.
+fn side<'f>(
+    function: &'f Function,
+    entries: &Table<Block, usize>,
+    edge: &'f Edge,
+    budget: usize,
+) -> (Option<Block>, &'f Edge) {
+    let data = &function[edge.to];
+    let harmless = || {
+        data.insts.len() <= budget && data.insts.iter().all(|&inst| is_speculable(function, inst))
+    };
+    match &data.terminator {
+        Terminator::Jump(onward)
+            if entries[edge.to] == 1 && data.params.is_empty() && harmless() =>
+        {
+            (Some(edge.to), onward)
+        }
+        _ => (None, edge),
+    }
+}

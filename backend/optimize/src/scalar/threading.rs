@@ -1,0 +1,141 @@
+//! Jump threading: where the edge into a small block decides its branch, that edge gets a copy of
+//! the block without the branch. Loop headers are not copied, so loops keep their shape.
+
+use connex_ir::{Block, Cfg, Dominators, Function, Op, Table, Terminator, Value};
+use smallvec::SmallVec;
+
+use super::{edge_taken, promote_slots};
+use crate::analysis::{Learned, Range, Ranges};
+use crate::edit::{Cloner, spill_escaping};
+use crate::{Context, Level};
+
+/// An edge into a block, and the number of the edge that must then leave it.
+struct Thread {
+    from: Block,
+    index: usize,
+    onward: usize,
+}
+
+pub(crate) fn thread_jumps(function: &mut Function, context: &Context) -> bool {
+    let cfg = Cfg::new(function);
+    let most = if context.level == Level::Size { 1 } else { 8 };
+    let candidates = cfg.order().iter().rev().copied();
+    let candidates: Vec<Block> = candidates
+        .filter(|&block| is_candidate(function, &cfg, block, most))
+        .collect();
+    if candidates.is_empty() {
+        return false;
+    }
+    let dominators = Dominators::new(&cfg);
+    let ranges = Ranges::in_one_walk(function, &cfg, &dominators);
+    let found = candidates
+        .into_iter()
+        .map(|block| (block, threads(function, &cfg, &ranges, block)));
+    let found: Vec<(Block, Vec<Thread>)> =
+        found.filter(|(_, threads)| !threads.is_empty()).collect();
+    if found.is_empty() {
+        return false;
+    }
+    let mut copied = Table::filled(function.blocks.len(), false);
+    found.iter().for_each(|&(block, _)| copied[block] = true);
+    spill_escaping(function, &cfg, |home, _| copied[home]);
+    for (block, mut threads) in found {
+        threads.sort_by_key(|thread| thread.onward);
+        for group in threads.chunk_by(|one, other| one.onward == other.onward) {
+            let jump =
+                Terminator::Jump(function[block].terminator.edges()[group[0].onward].clone());
+            let terminator = std::mem::replace(&mut function[block].terminator, jump);
+            let mut cloner = Cloner::default();
+            cloner.clone_blocks(function, &[block]);
+            function[block].terminator = terminator;
+            for thread in group {
+                function[thread.from].terminator.edges_mut()[thread.index].to = cloner.block(block);
+            }
+        }
+    }
+    promote_slots(function);
+    true
+}
+
+fn is_candidate(function: &Function, cfg: &Cfg, block: Block, most: usize) -> bool {
+    let (data, sources) = (&function[block], cfg.predecessors(block));
+    let copyable =
+        |&inst: &Value| !matches!(function[inst].op, Op::Asm(_) | Op::Call(_) | Op::StackSave);
+    let joins = sources.len() > 1 && cfg.position(sources[sources.len() - 1]) < cfg.position(block);
+    joins
+        && data.terminator.edges().len() > 1
+        && data.insts.len() <= most
+        && data.insts.iter().all(copyable)
+}
+
+fn threads(function: &Function, cfg: &Cfg, ranges: &Ranges, block: Block) -> Vec<Thread> {
+    let mut sources: SmallVec<[Block; 4]> = cfg.predecessors(block).into();
+    sources.dedup();
+    let terminator = &function[block].terminator;
+    let tested = terminator.operand().expect("a candidate branches");
+    let mut threads = Vec::new();
+    for from in sources {
+        let edges = function[from]
+            .terminator
+            .edges()
+            .iter()
+            .enumerate()
+            .take(64);
+        for (index, edge) in edges.filter(|(_, edge)| edge.to == block) {
+            let learned = ranges.on_edge(function, from, index);
+            let range = Arrival {
+                function,
+                ranges,
+                from,
+                block,
+                args: &edge.args,
+                learned,
+            }
+            .range(tested, 4);
+            let bits = match terminator {
+                Terminator::Branch { .. } => range.truth().map(u64::from),
+                _ => range
+                    .value()
+                    .map(|value| function[tested].ty.wrap(value as u64)),
+            };
+            threads.extend(bits.map(|bits| Thread {
+                from,
+                index,
+                onward: edge_taken(terminator, bits),
+            }));
+        }
+    }
+    threads
+}
+
+/// A block as entered by one edge.
+struct Arrival<'a> {
+    function: &'a Function,
+    ranges: &'a Ranges<'a>,
+    from: Block,
+    block: Block,
+    args: &'a [Value],
+    learned: Learned,
+}
+
+impl Arrival<'_> {
+    fn range(&self, value: Value, depth: u32) -> Range {
+        let (function, data) = (self.function, &self.function[self.block]);
+        let outside = |value| self.ranges.given(function, self.from, &self.learned, value);
+        if let Some(index) = data.params.iter().position(|&param| param == value) {
+            return outside(self.args[index]);
+        }
+        let inst = &function[value];
+        if !data.insts.contains(&value) {
+            return outside(value);
+        } else if depth == 0 || inst.args.is_empty() || !inst.op.is_pure() {
+            return self.ranges.of(function, value);
+        }
+        let args: SmallVec<[Range; 3]> = inst
+            .args
+            .iter()
+            .map(|&arg| self.range(arg, depth - 1))
+            .collect();
+        Range::of(inst.op, inst.ty, function[inst.args[0]].ty, &args)
+    }
+}

@@ -1,0 +1,6 @@
+//! The optimizer against the IR's verifier and interpreter.
+
+mod generate;
+mod programs;
+mod ranges;
+mod run;
