@@ -1,1 +1,156 @@
-//! Selects, allocates, schedules and emits instructions for a described machine.
+//! Code generation: legalized IR comes in, and an assembler's [`Unit`] goes out.
+//!
+//! A [`Backend`] is made from a machine's description and knows no machine otherwise. Start reading
+//! at `pipeline`, which lists the passes; `code` is the form that they work on, and `target` is what
+//! they know of the machine. Functions are compiled in parallel, and the output does not depend on
+//! the number of threads.
+
+mod allocate;
+mod code;
+mod debug;
+mod emit;
+mod finish;
+mod flow;
+mod frame;
+mod improve;
+mod liveness;
+mod pipeline;
+mod select;
+mod summary;
+mod target;
+
+use std::fmt;
+use std::time::Duration;
+
+use connex_asm::{FunctionDebug, Label, Statement, Unit};
+use connex_ir::{Linkage, Location, Module};
+use connex_isa::{Machine, Mode};
+use connex_optimize::Level;
+use rayon::prelude::*;
+
+use pipeline::Job;
+use select::rules::Rules;
+pub use summary::{Builtin, OperandClass};
+
+/// Is told how long each pass took on each function, from several threads.
+pub type Timer<'a> = &'a (dyn Fn(&str, Duration) + Sync);
+
+#[derive(Clone, Copy, Default)]
+pub struct Options<'a> {
+    pub level: Level,
+    /// Whether to record lines, frames and variables. The code is the same either way.
+    pub debug: bool,
+    pub timer: Option<Timer<'a>>,
+}
+
+pub struct Output {
+    pub unit: Unit,
+    /// Empty without [`Options::debug`].
+    pub functions: Vec<FunctionDebug>,
+}
+
+/// Why there is no code for a program on this machine.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Error {
+    pub location: Location,
+    pub message: String,
+}
+
+impl Error {
+    fn new(location: Location, message: impl Into<String>) -> Error {
+        Error {
+            location,
+            message: message.into(),
+        }
+    }
+
+    fn uncovered(location: Location, operation: &str, mode: Mode) -> Error {
+        Error::new(
+            location,
+            format!(
+                "the machine has no instruction or expansion for `{operation}:{}`",
+                mode.name()
+            ),
+        )
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.message)
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// A code generator for one machine.
+pub struct Backend<'m> {
+    target: target::Target<'m>,
+    rules: Rules,
+}
+
+impl<'m> Backend<'m> {
+    pub fn new(machine: &'m Machine) -> Result<Backend<'m>, Error> {
+        let target = target::Target::new(machine)
+            .map_err(|message| Error::new(Location::default(), message))?;
+        Ok(Backend {
+            rules: Rules::new(&target),
+            target,
+        })
+    }
+
+    /// Generates the code and the data of a module that `connex_optimize::late` has finished.
+    pub fn generate(&self, module: &Module, options: &Options) -> Result<Output, Error> {
+        let labels = &module
+            .symbols
+            .values()
+            .map(|symbol| Label::named(&symbol.name))
+            .collect();
+        let emitted = module
+            .functions
+            .par_iter()
+            .enumerate()
+            .filter(|(_, it)| module.symbols[it.symbol].linkage != Linkage::InlineOnly);
+        let compiled = emitted.map(|(number, function)| {
+            let function = &mut function.clone();
+            let flow = &flow::Flow::prepare(function, module);
+            Job {
+                target: &self.target,
+                rules: &self.rules,
+                options,
+                module,
+                labels,
+                function,
+                flow,
+                number: number as u32,
+            }
+            .compile()
+        });
+        let compiled: Vec<_> = compiled.collect();
+        let files = module
+            .files
+            .iter()
+            .filter(|_| options.debug)
+            .map(|(file, name)| Statement::File(file.0 as u16, name.as_str().into()));
+        let (mut statements, mut functions): (Vec<_>, _) = (files.collect(), Vec::new());
+        for text in &module.file_scope_asm {
+            statements.extend([
+                Statement::section(".text"),
+                Statement::Text(text.as_str().into()),
+            ]);
+        }
+        for result in compiled {
+            let (code, debug) = result?;
+            statements.extend(code);
+            functions.extend(debug);
+        }
+        module.data.iter().for_each(|data| {
+            emit::emit_data(data, module, self.target.machine, labels, &mut statements)
+        });
+        emit::emit_symbols(module, labels, &mut statements);
+        Ok(Output {
+            unit: Unit { statements },
+            functions,
+        })
+    }
+}

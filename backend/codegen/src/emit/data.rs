@@ -1,0 +1,99 @@
+//! Variables, aliases and weak symbols.
+
+use connex_asm::{Binding, Expression, Label, SectionKind, Statement, SymbolKind};
+use connex_ir::{Data, Linkage, Module, Space, Symbol, Table};
+use connex_isa::Machine;
+
+use super::define;
+
+pub fn emit_symbols(module: &Module, labels: &Table<Symbol, Label>, out: &mut Vec<Statement>) {
+    for (symbol, _) in module
+        .symbols
+        .iter()
+        .filter(|(_, data)| data.linkage == Linkage::Weak)
+    {
+        out.push(Statement::Binding(labels[symbol].clone(), Binding::Weak));
+    }
+    for &(alias, target) in &module.aliases {
+        if module.symbols[alias].linkage == Linkage::External {
+            out.push(Statement::Binding(labels[alias].clone(), Binding::Global));
+        }
+        out.push(Statement::Equate(
+            labels[alias].clone(),
+            Box::new(labels[target].clone().into()),
+        ));
+    }
+}
+
+pub fn emit_data(
+    data: &Data,
+    module: &Module,
+    machine: &Machine,
+    labels: &Table<Symbol, Label>,
+    out: &mut Vec<Statement>,
+) {
+    let (label, name) = (&labels[data.symbol], module.name(data.symbol));
+    let is_zero = data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
+    let section = match (&data.section, data.space) {
+        (_, Space::Local) if is_zero => format!(".local.bss.{name}"),
+        (_, Space::Local) => ".local.data".into(),
+        (Some(section), _) => section.clone(),
+        _ if data.read_only => format!(".rodata.{name}"),
+        _ if is_zero => format!(".bss.{name}"),
+        _ => format!(".data.{name}"),
+    };
+    let kind = match SectionKind::of_name(&section) {
+        SectionKind::Zero if !is_zero => SectionKind::Data,
+        kind => kind,
+    };
+    out.push(Statement::Section(section.into(), kind));
+    out.push(Statement::align(if data.space == Space::Local {
+        4
+    } else {
+        data.align
+    }));
+    out.extend(define(
+        label,
+        module.symbols[data.symbol].linkage,
+        SymbolKind::Variable,
+    ));
+    match data.space == Space::Local || is_zero {
+        true => out.push(Statement::zeros(data.size)),
+        false => contents(data, data.size, labels, out),
+    }
+    out.push(Statement::Size(
+        label.clone(),
+        Box::new(Expression::Number(data.size.into())),
+    ));
+    if let Some(array) = machine
+        .array
+        .filter(|_| data.space == Space::Local && !is_zero)
+    {
+        out.extend([Statement::section(".local.image"), Statement::align(4)]);
+        contents(data, data.size / 4 * 2 * array.cells, labels, out);
+    }
+}
+
+fn contents(data: &Data, size: u32, labels: &Table<Symbol, Label>, out: &mut Vec<Statement>) {
+    let plain = |from: u32, to: u32, out: &mut Vec<Statement>| {
+        let given = data
+            .bytes
+            .get(from as usize..data.bytes.len().min(to as usize))
+            .unwrap_or_default();
+        out.extend((!given.is_empty()).then(|| Statement::Bytes(given.to_vec())));
+        let rest = to.saturating_sub(from + given.len() as u32);
+        out.extend((rest > 0).then(|| Statement::zeros(rest)));
+    };
+    let mut relocations = data.relocations.clone();
+    relocations.sort_by_key(|relocation| relocation.offset);
+    let mut done = 0;
+    for relocation in relocations {
+        plain(done, relocation.offset, out);
+        out.push(Statement::word(Expression::Address(
+            labels[relocation.symbol].clone(),
+            relocation.addend.into(),
+        )));
+        done = relocation.offset + 4;
+    }
+    plain(done, size, out);
+}

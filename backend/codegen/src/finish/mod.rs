@@ -1,0 +1,11 @@
+//! Passes over allocated code, which leave nothing but the machine's instructions.
+
+mod layout;
+mod regions;
+mod stack;
+mod waits;
+
+pub use layout::{Item, lay_out};
+pub use regions::open_regions;
+pub use stack::Stack;
+pub use waits::insert_waits;

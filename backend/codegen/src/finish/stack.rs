@@ -1,0 +1,369 @@
+//! Prologues and epilogues, and the machine's instructions for copies and spills.
+//!
+//! The link register is the scratch for anything that an offset cannot reach. The prologue and the
+//! epilogue use it while its value is saved; for spills it has to be kept from the allocator.
+
+use connex_asm::{FrameRule, Statement};
+use connex_ir::{Block, Function};
+use connex_isa::{BinaryOp, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
+
+use crate::allocate::Spills;
+use crate::code::{Arg, Base, Code, Inst, Known, Opcode, Reg, Role};
+use crate::frame::Frame;
+use crate::select::Assignment;
+use crate::target::sketch::{Sketch, Writer};
+use crate::target::term::Kind;
+use crate::target::tile::Outcome;
+use crate::target::{VECTOR_STACK_LIMIT, VECTOR_STACK_OVERFLOW};
+use crate::{Error, Job};
+
+pub struct Stack<'a> {
+    job: &'a Job<'a>,
+    frame: &'a Frame,
+    spills: Spills,
+    /// Each saved register, with its offset from its stack pointer's value at entry.
+    saved: Vec<(Register, i32)>,
+    /// The argument registers that a variadic function stores below its other arguments.
+    variadic: &'a [Register],
+    /// By mode, how far the prologue lowers the stack pointer.
+    pub bytes: [u32; 2],
+    /// How far it does so before it saves registers.
+    first_step: u32,
+}
+
+impl<'a> Stack<'a> {
+    pub fn new(
+        code: &Code,
+        job: &'a Job<'a>,
+        frame: &'a Frame,
+        spills: Spills,
+        reserved: RegisterSet,
+    ) -> Stack<'a> {
+        let (machine, convention) = (job.target.machine, job.convention());
+        let named = Assignment::of_parameters(job).words;
+        let variadic = convention
+            .arguments
+            .get(named..)
+            .filter(|_| job.function.variadic)
+            .unwrap_or_default();
+        let below =
+            [Mode::Scalar, Mode::Vector].map(|mode| frame.bytes(mode, spills[mode as usize]));
+        let link = 1 << convention.link.0;
+        let mut written = reserved.0;
+        for inst in code.insts().filter(|inst| inst.role != Role::Leave) {
+            written |= inst
+                .defs()
+                .filter_map(Reg::physical)
+                .collect::<RegisterSet>()
+                .0;
+            written |= if inst.role == Role::Call { link } else { 0 };
+        }
+        written &= job.target.callee_saved.0 | link;
+        let near = job.target.adds_at_once(
+            (below[0]
+                + 4 * (written.count_ones() + variadic.len() as u32)
+                + 2 * convention.stack_alignment) as i32,
+        );
+        if !near || below[1] > 0 || written & machine.bank(Mode::Vector).0 != 0 {
+            written |= link;
+        }
+        let (mut above, mut saved) = ([4 * variadic.len() as u32, 0], Vec::new());
+        for register in RegisterSet(written).iter() {
+            let above = &mut above[machine[register].mode as usize];
+            *above += 4;
+            saved.push((register, -(*above as i32)));
+        }
+        let aligned = |bytes: u32| bytes.next_multiple_of(convention.stack_alignment);
+        let bytes = if near {
+            aligned(below[0] + above[0])
+        } else {
+            aligned(below[0]) + aligned(above[0])
+        };
+        let first_step = if near { bytes } else { aligned(above[0]) };
+        Stack {
+            job,
+            frame,
+            spills,
+            saved,
+            variadic,
+            bytes: [bytes, below[1] + above[1]],
+            first_step,
+        }
+    }
+
+    /// Whether some spill or incoming vector cannot be reached without a scratch register.
+    pub fn needs_scratch(&self) -> bool {
+        let (convention, mut insts) = (self.job.convention(), Vec::new());
+        let mut writer = self.writer(&mut insts);
+        let last_spill = self.spills[0]
+            .checked_sub(1)
+            .map(|last| self.frame.spill_offset(Mode::Scalar, last));
+        let lines = self.bytes[1] + Assignment::of_parameters(self.job).stack_bytes[1];
+        let accesses = [
+            last_spill.map(|offset| (convention.link, offset)),
+            convention.vector_results.first().map(|&it| (it, lines)),
+        ];
+        let mut is_far = |(value, offset): (Register, u32)| {
+            writer
+                .access_near(true, value.into(), convention.link.into(), offset as i32)
+                .is_err()
+        };
+        accesses.into_iter().flatten().any(&mut is_far)
+    }
+
+    fn writer<'w>(&'w self, insts: &'w mut Vec<Inst>) -> Writer<'w> {
+        Writer {
+            target: self.job.target,
+            insts,
+            location: self.job.function.location,
+        }
+    }
+
+    fn link(&self) -> Reg {
+        self.job.convention().link.into()
+    }
+
+    fn mode(&self, reg: Reg) -> Mode {
+        self.job.target.machine[reg.physical().expect("allocation is over")].mode
+    }
+
+    /// Adds the prologue and the epilogues, and replaces pseudo-instructions.
+    pub fn build(&self, code: &mut Code) -> Result<(), Error> {
+        for &block in &self.job.flow.order {
+            self.build_block(code, block)?;
+        }
+        Ok(())
+    }
+
+    fn build_block(&self, code: &mut Code, block: Block) -> Result<(), Error> {
+        let old = std::mem::take(&mut code.blocks[block].insts);
+        let mut insts = Vec::with_capacity(old.len());
+        let mut writer = self.writer(&mut insts);
+        if block == Function::ENTRY {
+            self.prologue(&mut writer, code)?;
+        }
+        for inst in old {
+            writer.location = inst.location;
+            match (inst.opcode, &inst.args[..]) {
+                (Opcode::Define, _) => {}
+                (Opcode::Copy, &[Arg::Def(to, _), Arg::Use(from, _), ..]) => {
+                    if to != from {
+                        writer.compute(to, Sketch::Reg(from))?;
+                        writer
+                            .insts
+                            .last_mut()
+                            .expect("a copy is an instruction")
+                            .cells = inst.cells;
+                    }
+                }
+                (Opcode::Spill, &[Arg::Number(slot), Arg::Use(reg, _)])
+                | (Opcode::Reload, &[Arg::Def(reg, _), Arg::Number(slot)]) => {
+                    let offset = self.frame.spill_offset(self.mode(reg), slot as u32) as i32;
+                    writer.access(
+                        inst.opcode == Opcode::Spill,
+                        reg,
+                        (self.base(self.mode(reg)), offset),
+                        self.link(),
+                    )?;
+                }
+                (Opcode::Incoming, &[Arg::Def(reg, _), Arg::Number(offset)]) => {
+                    let mode = self.mode(reg);
+                    let scratch = if mode == Mode::Scalar {
+                        reg
+                    } else {
+                        self.link()
+                    };
+                    writer.access(
+                        false,
+                        reg,
+                        (self.base(mode), self.bytes[mode as usize] as i32 + offset),
+                        scratch,
+                    )?;
+                }
+                (Opcode::IncomingAddress, &[Arg::Def(reg, _), Arg::Number(offset)]) => {
+                    writer.offset(
+                        reg,
+                        self.base(Mode::Scalar),
+                        self.bytes[0] as i32 + offset,
+                        reg,
+                    )?;
+                }
+                _ if inst.role == Role::Leave => {
+                    self.epilogue(&mut writer, code)?;
+                    writer.insts.push(inst);
+                }
+                _ => writer.insts.push(inst),
+            }
+        }
+        code.blocks[block].insts = insts;
+        Ok(())
+    }
+
+    fn base(&self, mode: Mode) -> Reg {
+        self.frame.base(self.job, mode).into()
+    }
+
+    fn note(&self, writer: &mut Writer, code: &mut Code, note: Statement) {
+        if self.job.options.debug {
+            writer.insts.push(Inst::new(
+                Opcode::Note(code.notes.len() as u32),
+                &[],
+                writer.location,
+            ));
+            code.notes.push(note);
+        }
+    }
+
+    fn saved_of(&self, mode: Mode) -> impl Iterator<Item = (Register, i32)> {
+        self.saved
+            .iter()
+            .copied()
+            .filter(move |&(register, _)| self.mode(register.into()) == mode)
+    }
+
+    /// The rules for finding the caller's registers once the prologue has run.
+    pub fn rules(&self) -> Vec<FrameRule> {
+        let mut rules = vec![FrameRule::Address(
+            self.frame.base(self.job, Mode::Scalar),
+            self.bytes[0] as i32,
+        )];
+        rules.extend(
+            self.saved_of(Mode::Scalar)
+                .map(|(register, offset)| FrameRule::Saved(register, offset)),
+        );
+        rules.extend((self.bytes[1] > 0).then(|| {
+            FrameRule::Lowered(self.job.stack_pointer(Mode::Vector), self.bytes[1] as i32)
+        }));
+        rules
+    }
+
+    fn prologue(&self, writer: &mut Writer, code: &mut Code) -> Result<(), Error> {
+        let (pointer, first) = (self.job.convention().stack_pointer, self.first_step as i32);
+        let (sp, link) = (Reg::from(pointer), self.link());
+        writer.offset(sp, sp, -first, link)?;
+        if first != 0 {
+            self.note(
+                writer,
+                code,
+                Statement::Frame(FrameRule::Address(pointer, first)),
+            );
+        }
+        let variadic = self
+            .variadic
+            .iter()
+            .rev()
+            .zip(1..)
+            .map(|(&register, number)| (register, -4 * number));
+        for (register, offset) in self.saved_of(Mode::Scalar).chain(variadic) {
+            writer.access_near(true, register.into(), sp, first + offset)?;
+        }
+        writer.offset(sp, sp, first - self.bytes[0] as i32, link)?;
+        writer.offset(self.base(Mode::Scalar), sp, 0, link)?;
+        if self.bytes[1] > 0 {
+            let (base, bytes) = (self.base(Mode::Vector), self.bytes[1] as i32);
+            writer.offset(base, base, -bytes, link)?;
+            self.rules()
+                .into_iter()
+                .for_each(|rule| self.note(writer, code, Statement::Frame(rule)));
+            self.check_vector_stack(writer)?;
+            for (register, offset) in self.saved_of(Mode::Vector) {
+                writer.access(true, register.into(), (base, bytes + offset), link)?;
+            }
+        } else if self.bytes[0] > 0 {
+            self.rules()
+                .into_iter()
+                .for_each(|rule| self.note(writer, code, Statement::Frame(rule)));
+        }
+        self.note(writer, code, Statement::PrologueEnd);
+        Ok(())
+    }
+
+    /// Calls the runtime if the vector stack pointer is below this thread's limit.
+    fn check_vector_stack(&self, writer: &mut Writer) -> Result<(), Error> {
+        let target = self.job.target;
+        let (limit, link) = (Reg::from(target.jump_register), self.link());
+        writer.compute(limit, Sketch::Known(Known::Address(VECTOR_STACK_LIMIT, 0)))?;
+        if target.machine.threads > 1 {
+            writer.compute(link, Sketch::Op(Kind::Index, Mode::Scalar, &[]))?;
+            writer.binary(link, BinaryOp::Shl, link, Sketch::number(2))?;
+            writer.binary(limit, BinaryOp::Add, limit, Sketch::Reg(link))?;
+        }
+        writer.access_near(false, limit, limit, 0)?;
+        writer.binary(
+            limit,
+            BinaryOp::LtS,
+            self.base(Mode::Vector),
+            Sketch::Reg(limit),
+        )?;
+        let outcome = writer.compute(
+            limit,
+            Sketch::Op(Kind::Unless, Mode::Scalar, &[Sketch::Reg(limit)]),
+        )?;
+        let place = writer.insts.len() - 1;
+        writer.transfer(
+            Kind::Call,
+            Sketch::Known(Known::Address(VECTOR_STACK_OVERFLOW, 0)),
+            limit,
+        )?;
+        let distance = (writer.insts.len() - place) as u32 * INSTRUCTION_BYTES;
+        let branch = &mut writer.insts[place];
+        if outcome == (Outcome::Branch { taken: false }) {
+            *branch = target
+                .inverted(branch)
+                .ok_or_else(|| Error::uncovered(branch.location, "branch on zero", Mode::Scalar))?;
+        }
+        target.set_label(branch, Base::Here, distance as i32);
+        Ok(())
+    }
+
+    fn epilogue(&self, writer: &mut Writer, code: &mut Code) -> Result<(), Error> {
+        let (pointer, first) = (self.job.convention().stack_pointer, self.first_step as i32);
+        let (sp, link) = (Reg::from(pointer), self.link());
+        if self.bytes[0] == 0 {
+            return Ok(());
+        }
+        self.note(writer, code, Statement::Frame(FrameRule::Remember));
+        if self.bytes[1] > 0 {
+            let (base, bytes) = (self.base(Mode::Vector), self.bytes[1] as i32);
+            for (register, offset) in self.saved_of(Mode::Vector) {
+                writer.access(false, register.into(), (base, bytes + offset), link)?;
+            }
+            writer.offset(base, base, bytes, link)?;
+            self.note(
+                writer,
+                code,
+                Statement::Frame(FrameRule::Restored(self.job.stack_pointer(Mode::Vector))),
+            );
+        }
+        writer.offset(
+            sp,
+            self.base(Mode::Scalar),
+            self.bytes[0] as i32 - first,
+            link,
+        )?;
+        if self.frame.dynamic || self.first_step != self.bytes[0] {
+            self.note(
+                writer,
+                code,
+                Statement::Frame(FrameRule::Address(pointer, first)),
+            );
+        }
+        for (register, offset) in self.saved_of(Mode::Scalar) {
+            writer.access_near(false, register.into(), sp, first + offset)?;
+        }
+        writer.offset(sp, sp, first, link)?;
+        self.note(
+            writer,
+            code,
+            Statement::Frame(FrameRule::Address(pointer, 0)),
+        );
+        for (register, _) in self.saved_of(Mode::Scalar) {
+            self.note(
+                writer,
+                code,
+                Statement::Frame(FrameRule::Restored(register)),
+            );
+        }
+        Ok(())
+    }
+}

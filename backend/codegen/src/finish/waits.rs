@@ -1,0 +1,39 @@
+//! Adds a wait before reading a cell shift, unless the instructions between surely take long enough.
+
+use crate::Job;
+use crate::code::{Arg, Code, Inst, Opcode};
+use crate::target::traits::SHIFT_REGISTER;
+
+pub fn insert_waits(code: &mut Code, job: &Job) {
+    let (target, machine) = (job.target, job.target.machine);
+    let (Some(wait), Some(array)) = (target.shift_wait, machine.array) else {
+        return;
+    };
+    for data in code.blocks.values_mut() {
+        // The cycles from the next issue until the shift ends.
+        let (mut remaining, mut position) = (0u32, 0);
+        while let Some(inst) = data.insts.get(position) {
+            position += 1;
+            let Opcode::Machine(id) = inst.opcode else {
+                continue;
+            };
+            let traits = target.traits_of(id);
+            if traits.reads & SHIFT_REGISTER != 0 && remaining > 0 {
+                data.insts.insert(
+                    position - 1,
+                    Inst::new(Opcode::Machine(wait), &[], inst.location),
+                );
+                remaining = 0;
+                continue;
+            }
+            if traits.writes & SHIFT_REGISTER != 0 {
+                let count = match inst.args.last() {
+                    Some(&Arg::Number(count)) => (count as u32).min(array.cells),
+                    _ => array.cells,
+                };
+                remaining = array.shift_start + count * array.shift_step;
+            }
+            remaining = remaining.saturating_sub(machine[id].latency);
+        }
+    }
+}

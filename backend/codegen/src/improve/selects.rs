@@ -1,0 +1,172 @@
+//! Turns selects into masked instructions.
+//!
+//! A masked instruction keeps its register's old value in the other cells, so its result is tied to
+//! that value. This is all that the allocator needs to know: regions are opened after it has run.
+
+use connex_ir::Table;
+use connex_isa::Space;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use crate::Job;
+use crate::code::{Arg, Cells, Code, Constraint, Guard, Inst, Opcode, Reg, Role};
+use crate::liveness::Liveness;
+
+/// Makes each select the masked form of the instruction that computes one operand, or a masked copy.
+pub fn fuse_selects(code: &mut Code, job: &Job) {
+    let is_select = |inst: &Inst| inst.opcode == Opcode::Select;
+    if !code.insts().any(is_select) {
+        return;
+    }
+    let (uses, liveness) = (code.use_counts(), Liveness::new(code, job.flow));
+    for (block, data) in code.blocks.keys().zip(code.blocks.values_mut()) {
+        if data.insts.iter().any(is_select) {
+            let live = liveness.live_out[block]
+                .iter()
+                .chain(&data.arguments)
+                .copied()
+                .collect();
+            data.insts = fuse_block(std::mem::take(&mut data.insts), live, &uses, job);
+        }
+    }
+}
+
+fn fuse_block(
+    insts: Vec<Inst>,
+    mut live: FxHashSet<Reg>,
+    uses: &Table<Reg, u32>,
+    job: &Job,
+) -> Vec<Inst> {
+    // For each value with one use: where it is computed, and the last place that it can sink to.
+    let mut movable: FxHashMap<Reg, (usize, usize)> = FxHashMap::default();
+    let (mut next_call, mut next_store) = (insts.len(), insts.len());
+    for (position, inst) in insts.iter().enumerate().rev() {
+        let traits = job.target.traits(inst);
+        let plain = matches!(inst.opcode, Opcode::Machine(_))
+            && inst.role == Role::Plain
+            && inst.cells == Cells::All;
+        let free = inst.args.iter().all(
+            |arg| !matches!(arg, Arg::Use(_, it) | Arg::Def(_, it) if *it != Constraint::Free),
+        );
+        if let Some(result) = inst
+            .result()
+            .filter(|&result| plain && free && traits.cellwise && uses[result] == 1)
+        {
+            movable.insert(
+                result,
+                (
+                    position,
+                    if traits.loads.is_some() {
+                        next_store.min(next_call)
+                    } else {
+                        next_call
+                    },
+                ),
+            );
+        }
+        if traits.stores == Some(Space::Local) {
+            next_store = position;
+        } else if inst.role == Role::Call || matches!(inst.opcode, Opcode::Asm(_)) {
+            next_call = position;
+        }
+    }
+    let mut insts: Vec<Option<Inst>> = insts.into_iter().map(Some).collect();
+    for position in (0..insts.len()).rev() {
+        let Some(mut inst) = insts[position].take() else {
+            continue;
+        };
+        if let (
+            Opcode::Select,
+            Some(guard),
+            [Arg::Def(result, _), Arg::Use(yes, _), Arg::Use(no, _)],
+        ) = (inst.opcode, inst.guard(), &inst.args[..])
+        {
+            let source = |arm: Reg| {
+                movable
+                    .get(&arm)
+                    .filter(|(_, limit)| position <= *limit)
+                    .map(|(place, _)| *place)
+            };
+            let cost = |&(arm, base, _): &(Reg, Reg, Guard)| {
+                let rides = source(arm).is_none_or(|place| {
+                    insts[place]
+                        .as_ref()
+                        .is_some_and(|it| job.target.takes_rider(it))
+                });
+                4 * u32::from(source(arm).is_none())
+                    + 4 * u32::from(live.contains(&base))
+                    + u32::from(!rides)
+            };
+            let ways = [(*yes, *no, guard), (*no, *yes, guard.inverted())];
+            let (arm, base, guard) = ways
+                .into_iter()
+                .min_by_key(cost)
+                .expect("there are two ways");
+            let masked = source(arm)
+                .and_then(|place| insts[place].take())
+                .unwrap_or_else(|| Inst::copy(*result, arm, inst.location));
+            inst = tie(masked, *result, base, guard);
+        }
+        live.extend(inst.uses());
+        insts[position] = Some(inst);
+    }
+    insts.into_iter().flatten().collect()
+}
+
+fn tie(mut inst: Inst, result: Reg, base: Reg, guard: Guard) -> Inst {
+    let tied = Arg::Def(result, Constraint::Tied(inst.args.len() as u8));
+    inst.args
+        .iter_mut()
+        .filter(|arg| matches!(arg, Arg::Def(..)))
+        .for_each(|arg| *arg = tied);
+    inst.args.push(Arg::read(base));
+    Inst {
+        cells: Cells::Only(guard),
+        ..inst
+    }
+}
+
+/// Marks the instructions whose results only one mask's instructions use, so that its region need
+/// not close around them.
+pub fn relax_masks(code: &mut Code, job: &Job) {
+    if !code.insts().any(|inst| inst.guard().is_some()) {
+        return;
+    }
+    let uses = code.use_counts();
+    let mut masked_uses: FxHashMap<(Reg, Guard), u32> = FxHashMap::default();
+    let mut last_guard: FxHashMap<Reg, Guard> = FxHashMap::default();
+    for inst in code
+        .blocks
+        .values_mut()
+        .rev()
+        .flat_map(|data| data.insts.iter_mut().rev())
+    {
+        if inst.cells == Cells::All && inst.role == Role::Plain && job.target.traits(inst).cellwise
+        {
+            let covers = |guard: &Guard| {
+                inst.defs()
+                    .all(|reg| masked_uses.get(&(reg, *guard)).unwrap_or(&0) == &uses[reg])
+            };
+            let guard = inst
+                .defs()
+                .find_map(|reg| last_guard.get(&reg))
+                .copied()
+                .filter(covers);
+            inst.cells = guard.map_or(Cells::All, Cells::AtLeast);
+        }
+        let (Cells::Only(guard) | Cells::AtLeast(guard)) = inst.cells else {
+            continue;
+        };
+        // A masked instruction's last argument is the value of its other cells.
+        let tied = inst.guard().is_some()
+            && inst
+                .args
+                .iter()
+                .any(|arg| matches!(arg, Arg::Def(_, Constraint::Tied(_))));
+        for arg in &inst.args[..inst.args.len() - usize::from(tied)] {
+            if let Arg::Use(reg, _) = *arg {
+                *masked_uses.entry((reg, guard)).or_default() += 1;
+                last_guard.insert(reg, guard);
+            }
+        }
+    }
+}

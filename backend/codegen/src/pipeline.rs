@@ -1,0 +1,148 @@
+//! The passes that one function goes through, in order.
+
+use std::time::Instant;
+
+use connex_asm::{Expression, FunctionDebug, Label, Statement};
+use connex_ir::{Function, Module, Symbol, Table};
+use connex_isa::{Convention, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
+use connex_optimize::Level;
+
+use crate::code::{Base, Code, Known};
+use crate::emit::Emitter;
+use crate::finish::Stack;
+use crate::flow::Flow;
+use crate::frame::Frame;
+use crate::select::rules::Rules;
+use crate::target::Target;
+use crate::target::sketch::Sketch;
+use crate::target::term::Kind;
+use crate::{Error, Options, allocate, debug, finish, improve, select};
+
+/// One function, and everything that is fixed while it is compiled.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub target: &'a Target<'a>,
+    pub rules: &'a Rules,
+    pub options: &'a Options<'a>,
+    pub module: &'a Module,
+    pub labels: &'a Table<Symbol, Label>,
+    pub function: &'a Function,
+    pub flow: &'a Flow,
+    /// The scope of its local labels.
+    pub number: u32,
+}
+
+impl<'a> Job<'a> {
+    pub fn compile(&self) -> Result<(Vec<Statement>, Option<FunctionDebug>), Error> {
+        let frame = Frame::new(self)?;
+        let code = &mut select::select(self, &frame)?;
+        self.timed("improve", || {
+            improve::remove_dead(code, self);
+            improve::fuse_selects(code, self);
+            improve::keep_states(code, self);
+            improve::relax_masks(code, self);
+        });
+        let (stack, has_scratch) = self.timed("allocate", || self.allocate(code, &frame))?;
+        let items = self.timed("finish", || {
+            stack.build(code)?;
+            finish::insert_waits(code, self);
+            finish::open_regions(code, self).map(|()| finish::lay_out(code, self))
+        })?;
+        let mut statements = self.timed("emit", || {
+            Emitter::new(self, code, has_scratch).emit(&items)
+        })?;
+        // The offload runtime asks how much of the vector stack a function takes.
+        if let Some(symbol) = self
+            .module
+            .find(&format!("{}.frame", self.module.name(self.function.symbol)))
+        {
+            statements.push(Statement::Equate(
+                self.labels[symbol].clone(),
+                Box::new(Expression::Number(stack.bytes[1].into())),
+            ));
+        }
+        Ok((
+            statements,
+            self.options
+                .debug
+                .then(|| debug::describe(self, &frame, &stack)),
+        ))
+    }
+
+    /// Allocates registers, keeping the link back as a scratch if the frame or the code is too large
+    /// for offsets. Tells whether it did so.
+    fn allocate<'f>(
+        &'f self,
+        code: &mut Code,
+        frame: &'f Frame,
+    ) -> Result<(Stack<'f>, bool), Error> {
+        let convention = self.convention();
+        let reserved = RegisterSet(u64::from(frame.dynamic) << convention.frame_pointer.0);
+        let mut attempt = code.clone();
+        let spills = allocate::allocate(&mut attempt, self, reserved)?;
+        let stack = Stack::new(&attempt, self, frame, spills, reserved);
+        if !stack.needs_scratch() && self.jumps_reach(&attempt) {
+            *code = attempt;
+            return Ok((stack, false));
+        }
+        let reserved = RegisterSet(reserved.0 | 1 << convention.link.0);
+        let spills = allocate::allocate(code, self, reserved)?;
+        Ok((Stack::new(code, self, frame, spills, reserved), true))
+    }
+
+    fn jumps_reach(&self, code: &Code) -> bool {
+        let label = [Sketch::Known(Known::Address(
+            Base::Block(Function::ENTRY),
+            0,
+        ))];
+        let jump = self
+            .target
+            .cover_sketch(Sketch::Op(Kind::Jump, Mode::Scalar, &label), |_| {
+                Mode::Scalar
+            });
+        // Riders, epilogues and long branches are yet to be added, and so is padding.
+        let words = 2 * code
+            .insts()
+            .map(|inst| inst.words(self.module))
+            .sum::<u32>();
+        let bytes = words * INSTRUCTION_BYTES
+            + self.flow.loops.all.len() as u32 * self.fetch_bytes().unwrap_or(0);
+        jump.is_some_and(|(tile, _)| matches!(&tile.steps[..], [step] if i64::from(bytes) < self.target.reach(step.opcode)))
+    }
+
+    pub fn timed<T>(&self, pass: &str, work: impl FnOnce() -> T) -> T {
+        let Some(timer) = self.options.timer else {
+            return work();
+        };
+        let start = Instant::now();
+        let result = work();
+        timer(pass, start.elapsed());
+        result
+    }
+
+    pub fn optimizing(&self) -> bool {
+        self.options.level != Level::O0
+    }
+
+    pub fn convention(&self) -> &'a Convention {
+        &self.target.machine.convention
+    }
+
+    pub fn stack_pointer(&self, mode: Mode) -> Register {
+        let convention = self.convention();
+        convention
+            .vector_stack_pointer
+            .filter(|_| mode == Mode::Vector)
+            .unwrap_or(convention.stack_pointer)
+    }
+
+    /// The size of a fetch block, if code is to be aligned to it.
+    pub fn fetch_bytes(&self) -> Option<u32> {
+        let wanted = !matches!(self.options.level, Level::O0 | Level::Size);
+        self.target
+            .machine
+            .fetch
+            .filter(|fetch| wanted && fetch.refill > 0)
+            .map(|fetch| fetch.block_bytes)
+    }
+}

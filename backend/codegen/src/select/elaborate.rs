@@ -1,0 +1,448 @@
+//! Writes the chosen tiles out as machine code.
+//!
+//! Blocks are visited in dominator order. A class is computed where the program computed it, or
+//! else where it is first needed, and serves every block that this one dominates. Constants are
+//! loaded again in each block and after each call; a later pass moves them to better places.
+
+use connex_ir::{Block, Location, Op, Terminator, Value};
+use connex_isa::Mode;
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::calls::tail_call;
+use super::cover::{Choice, Cover};
+use super::graph::Saturated;
+use super::import::{Imported, input_number, is_term, mode_of, word_count};
+use crate::code::{Arg, Base, Class, Code, Constraint, Guard, Inst, Opcode, Reg, Role};
+use crate::frame::Frame;
+use crate::target::matcher::{Bound, Classes};
+use crate::target::sketch::Sketch;
+use crate::target::term::Kind;
+use crate::target::tile::{Outcome, Tile};
+use crate::target::traits::SHIFT_REGISTER;
+use crate::target::{Filled, Filling};
+use crate::{Error, Job};
+
+pub enum Failure {
+    Uncovered(Id, Location),
+    Error(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Failure {
+        Failure::Error(error)
+    }
+}
+
+pub type Elaborated<T> = Result<T, Failure>;
+
+/// What a tile leaves behind.
+#[derive(Clone, Copy)]
+enum Computed {
+    Nothing,
+    Reg(Reg),
+    Guard(Guard),
+    /// The last instruction is a branch, taken when the predicate is this.
+    Branch(bool),
+    /// The result and the token of a head.
+    Head(Reg, Reg),
+}
+
+#[derive(Clone, Copy)]
+struct Available {
+    computed: Computed,
+    block: Block,
+    epoch: u32,
+}
+
+pub struct Elaborator<'a> {
+    pub job: &'a Job<'a>,
+    pub frame: &'a Frame,
+    graph: &'a Saturated,
+    cover: &'a Cover<'a>,
+    pub imported: &'a Imported,
+    pub code: Code,
+    block: Block,
+    pub insts: Vec<Inst>,
+    pub location: Location,
+    /// Counts blocks and calls: constants loaded in an earlier epoch are not used.
+    pub epoch: u32,
+    available: Vec<Option<Available>>,
+    inputs: Vec<Reg>,
+}
+
+pub fn elaborate(
+    job: &Job,
+    frame: &Frame,
+    graph: &Saturated,
+    cover: &Cover,
+    imported: &Imported,
+) -> Elaborated<Code> {
+    let function = job.function;
+    let mut elaborator = Elaborator {
+        job,
+        frame,
+        graph,
+        cover,
+        imported,
+        code: job.target.empty_code(function.blocks.len()),
+        block: connex_ir::Function::ENTRY,
+        insts: Vec::new(),
+        location: function.location,
+        epoch: 0,
+        available: vec![None; cover.len()],
+        inputs: vec![Reg(0); 2 * function.values.len()],
+    };
+    for &block in job.flow.dominators.preorder() {
+        elaborator.block(block)?;
+    }
+    Ok(elaborator.code)
+}
+
+impl Elaborator<'_> {
+    fn block(&mut self, block: Block) -> Elaborated<()> {
+        let data = &self.job.function[block];
+        (self.block, self.epoch) = (block, self.epoch + 1);
+        self.insts.reserve(data.insts.len() + 4);
+        if block == connex_ir::Function::ENTRY {
+            self.receive_parameters();
+        } else {
+            self.code.blocks[block].params = data
+                .params
+                .iter()
+                .flat_map(|&param| self.fresh_inputs(param))
+                .collect();
+        }
+        let tail = tail_call(self.job, block);
+        for (position, &value) in data.insts.iter().enumerate() {
+            self.locate(self.job.function[value].location);
+            if tail == Some(value) {
+                self.call(value, true)?;
+                break;
+            }
+            self.instruction(value, &data.insts[position + 1..])?;
+        }
+        if tail.is_none() {
+            self.locate(data.location);
+            self.terminator(&data.terminator)?;
+        }
+        self.code.blocks[block].insts = std::mem::take(&mut self.insts);
+        Ok(())
+    }
+
+    fn locate(&mut self, location: Location) {
+        if location.line != 0 {
+            self.location = location;
+        }
+    }
+
+    fn instruction(&mut self, value: Value, following: &[Value]) -> Elaborated<()> {
+        match self.job.function[value].op {
+            op if is_term(op) => {
+                let class = self.class_of(value, 0);
+                if self.cover.is_needed(self.graph.canonical(class))
+                    && !self.graph.class(class).2.floating
+                {
+                    self.compute(class)?;
+                }
+            }
+            Op::Load(access) | Op::Store(access) => {
+                let start = self.insts.len();
+                if let Computed::Reg(result) = self.compute(self.imported.actions[value])? {
+                    self.define(value, 0, result);
+                }
+                for inst in self.insts[start..].iter_mut().filter(|_| access.volatile) {
+                    if self.job.target.traits(inst).loads.is_some() {
+                        inst.role = Role::Pinned;
+                    }
+                }
+            }
+            Op::Call(_) => self.call(value, false)?,
+            Op::Asm(asm) => self.inline_assembly(value, asm, following)?,
+            Op::AsmOutput(_) => {}
+            Op::Builtin(index) => self.builtin(value, index)?,
+            _ => self.stack_operation(value)?,
+        }
+        Ok(())
+    }
+
+    fn terminator(&mut self, terminator: &Terminator) -> Elaborated<()> {
+        let block = self.block;
+        let mut successors: SmallVec<[Block; 2]> =
+            terminator.edges().iter().map(|edge| edge.to).collect();
+        match terminator {
+            Terminator::Jump(edge) => {
+                for &arg in &edge.args {
+                    let words = self.words(arg)?;
+                    self.code.blocks[block].arguments.extend(words);
+                }
+                self.push(Opcode::Jump, &[]);
+            }
+            Terminator::Branch { .. } => {
+                if let Computed::Branch(false) = self.compute(self.imported.exits[block])? {
+                    successors.swap(0, 1);
+                }
+                self.last().role = Role::Branch;
+            }
+            Terminator::Switch { .. } => {
+                self.compute(self.imported.exits[block])?;
+                self.last().role = Role::Switch;
+                self.code.blocks[block].table = self.job.flow.tables[&block]
+                    .iter()
+                    .map(|&edge| successors[edge])
+                    .collect();
+            }
+            Terminator::Return(value) => self.leave(*value)?,
+            Terminator::Unreachable => self.push(Opcode::Unreachable, &[]),
+        }
+        self.code.blocks[block].successors = successors;
+        Ok(())
+    }
+
+    pub fn push(&mut self, opcode: Opcode, args: &[Arg]) {
+        self.insts.push(Inst::new(opcode, args, self.location));
+    }
+
+    pub fn last(&mut self) -> &mut Inst {
+        self.insts.last_mut().expect("a tile has just been written")
+    }
+
+    pub fn fresh(&mut self, mode: Mode) -> Reg {
+        self.code.fresh(Class::Bank(mode))
+    }
+
+    pub fn define(&mut self, value: Value, word: usize, reg: Reg) {
+        self.inputs[input_number(value, word) as usize] = reg;
+    }
+
+    /// New registers for the words of a value that is an input.
+    pub fn fresh_inputs(&mut self, value: Value) -> SmallVec<[Reg; 2]> {
+        let ty = self.job.function[value].ty;
+        let fresh = |word| {
+            let reg = self.fresh(mode_of(ty));
+            self.define(value, word, reg);
+            reg
+        };
+        (0..word_count(ty)).map(fresh).collect()
+    }
+
+    pub fn class_of(&self, value: Value, word: usize) -> Id {
+        self.imported.values[value].expect("every operand is imported")[word]
+    }
+
+    pub fn known(&self, value: Value) -> Option<crate::code::Known> {
+        self.graph.class(self.class_of(value, 0)).2.known
+    }
+
+    /// Virtual registers with the words of a value.
+    pub fn words(&mut self, value: Value) -> Elaborated<SmallVec<[Reg; 2]>> {
+        let ty = self.job.function[value].ty;
+        let mut words = SmallVec::new();
+        for word in 0..word_count(ty) {
+            let Computed::Reg(reg) = self.compute(self.class_of(value, word))? else {
+                unreachable!("a value has a register")
+            };
+            words.push(self.in_virtual(reg));
+        }
+        Ok(words)
+    }
+
+    pub fn in_virtual(&mut self, reg: Reg) -> Reg {
+        if reg.is_virtual() {
+            return reg;
+        }
+        let copy = self.code.fresh(self.code.classes[reg]);
+        self.insts.push(Inst::copy(copy, reg, self.location));
+        copy
+    }
+
+    /// Does the action of a class, which leaves no value.
+    pub fn perform(&mut self, class: Id) -> Elaborated<()> {
+        self.compute(class).map(drop)
+    }
+
+    fn lookup(&self, item: usize, floating: bool) -> Option<Computed> {
+        let is_here = |found: &Available| match floating {
+            true => found.epoch == self.epoch,
+            false => self.job.flow.dominators.dominates(found.block, self.block),
+        };
+        self.available[item]
+            .filter(is_here)
+            .map(|found| found.computed)
+    }
+
+    fn remember(&mut self, item: usize, computed: Computed) {
+        self.available[item] = Some(Available {
+            computed,
+            block: self.block,
+            epoch: self.epoch,
+        });
+    }
+
+    fn compute(&mut self, class: Id) -> Elaborated<Computed> {
+        let (class, nodes, facts) = self.graph.class(class);
+        let item = usize::from(class);
+        if let Some(computed) = self.lookup(item, facts.floating) {
+            return Ok(computed);
+        }
+        let choice = self
+            .cover
+            .choice(item)
+            .ok_or(Failure::Uncovered(class, self.location))?;
+        let Some(tile) = choice.tile else {
+            let held = nodes.iter().find_map(|node| match node.kind {
+                Kind::Input(number) => Some(self.inputs[number as usize]),
+                Kind::Register(register) => Some(register.into()),
+                _ => None,
+            });
+            return Ok(Computed::Reg(
+                held.expect("a class without a tile is in a register"),
+            ));
+        };
+        let computed = self.apply(&self.job.target.tiles[usize::from(tile)], choice)?;
+        if !facts.effect && !matches!(computed, Computed::Branch(_)) {
+            self.remember(item, computed);
+        }
+        Ok(computed)
+    }
+
+    fn apply(&mut self, tile: &Tile, choice: &Choice) -> Elaborated<Computed> {
+        let mut filling = Filling::default();
+        // The predicate goes last, so that nothing disturbs its flag.
+        let guard = tile
+            .steps
+            .iter()
+            .find_map(|step| step.guard)
+            .map(usize::from);
+        for hole in (0..choice.bindings.len())
+            .filter(|&hole| Some(hole) != guard)
+            .chain(guard)
+        {
+            filling.holes[hole] = match choice.bindings[hole] {
+                Bound::Nothing => Filled::Nothing,
+                Bound::Known(known) => Filled::Known(known),
+                Bound::Class(class) => match self.compute(class)? {
+                    Computed::Reg(reg) => Filled::Reg(reg),
+                    Computed::Guard(guard) => Filled::Guard(guard),
+                    _ => return Err(Failure::Uncovered(class, self.location)),
+                },
+            };
+        }
+        let computed = self.write_tile(tile, filling, choice.head.map(|head| head as usize))?;
+        self.note_shift_count(choice);
+        Ok(computed)
+    }
+
+    /// Gives a cell shift its count as a further argument, if that is known, for the timing of waits.
+    fn note_shift_count(&mut self, choice: &Choice) {
+        let target = self.job.target;
+        let steps = choice
+            .tile
+            .map_or(0, |tile| target.tiles[usize::from(tile)].steps.len());
+        if let [.., start, _] = &mut self.insts[..]
+            && steps == 2
+            && target.traits(start).writes == SHIFT_REGISTER
+        {
+            let counts = choice.bindings.iter().filter_map(|bound| match *bound {
+                Bound::Class(class) => {
+                    Some(self.graph.class(class).2)
+                        .filter(|facts| facts.mode == Mode::Scalar)?
+                        .known
+                }
+                other => other.number().map(crate::code::Known::Number),
+            });
+            start.args.extend(counts.map(Arg::from));
+        }
+    }
+
+    fn write_tile(
+        &mut self,
+        tile: &Tile,
+        mut filling: Filling,
+        head: Option<usize>,
+    ) -> Elaborated<Computed> {
+        let target = self.job.target;
+        filling.temporaries = tile
+            .temporaries
+            .iter()
+            .map(|&mode| self.fresh(mode))
+            .collect();
+        let mut token = None;
+        for (number, step) in tile.steps.iter().enumerate() {
+            let mut inst = target.instantiate(step, &filling, self.location);
+            let head = head.filter(|_| number == 0);
+            if let Some(Computed::Head(result, state)) =
+                head.and_then(|head| self.lookup(head, false))
+            {
+                filling
+                    .temporaries
+                    .iter_mut()
+                    .filter(|reg| Some(**reg) == inst.result())
+                    .for_each(|reg| *reg = result);
+                token = Some(state);
+                continue;
+            }
+            let traits = target.traits(&inst);
+            if let Some(token) = token.filter(|_| traits.reads != 0) {
+                inst.args.push(Arg::Use(token, Constraint::State));
+            }
+            if traits.writes != 0 {
+                let state = *token.insert(self.code.fresh(Class::Token));
+                inst.args.push(Arg::Def(state, Constraint::State));
+                if let (Some(head), Some(result)) = (head, inst.result()) {
+                    self.remember(head, Computed::Head(result, state));
+                }
+            }
+            self.insts.push(inst);
+        }
+        Ok(match tile.outcome {
+            Outcome::Effect => Computed::Nothing,
+            Outcome::Result => Computed::Reg(filling.temporaries[0]),
+            Outcome::Register(register) => Computed::Reg(register.into()),
+            Outcome::Flag { flag, set } => Computed::Guard(Guard {
+                token: token.expect("a flag is state"),
+                flag,
+                set,
+            }),
+            Outcome::Branch { taken } => Computed::Branch(taken),
+            Outcome::Library(name) => {
+                self.call_library(Base::Runtime(name), &filling.holes, filling.temporaries[0])?;
+                Computed::Reg(filling.temporaries[0])
+            }
+        })
+    }
+
+    /// Computes a sketch, with as many tiles as it takes.
+    pub fn sketch(&mut self, sketch: Sketch) -> Elaborated<Option<Reg>> {
+        let classes = &self.code.classes;
+        let cover = self.job.target.cover_sketch(sketch, |reg| {
+            if classes[reg] == Class::Bank(Mode::Vector) {
+                Mode::Vector
+            } else {
+                Mode::Scalar
+            }
+        });
+        match (sketch, cover) {
+            (Sketch::Reg(reg), _) => Ok(Some(reg)),
+            (_, Some((tile, filling))) => Ok(match self.write_tile(tile, filling, None)? {
+                Computed::Reg(reg) => Some(reg),
+                _ => None,
+            }),
+            (Sketch::Op(kind, mode, operands), None)
+                if operands.iter().any(|it| !matches!(it, Sketch::Reg(_))) =>
+            {
+                let mut regs = SmallVec::<[Sketch; 2]>::new();
+                for &operand in operands {
+                    regs.extend(self.sketch(operand)?.map(Sketch::Reg));
+                }
+                self.sketch(Sketch::Op(kind, mode, &regs))
+            }
+            (Sketch::Op(kind, mode, _), None) => {
+                Err(Error::uncovered(self.location, &kind.name(), mode).into())
+            }
+            (Sketch::Known(_), None) => {
+                Err(Error::uncovered(self.location, "constant", Mode::Scalar).into())
+            }
+        }
+    }
+}

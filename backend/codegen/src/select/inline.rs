@@ -1,0 +1,176 @@
+//! Instructions that the program names itself: `asm` statements and built-ins.
+
+use connex_ir::{Asm, AsmOperand, Op, Value};
+use connex_isa::{InstructionId, Mode, Place, Register};
+
+use super::elaborate::{Elaborated, Elaborator};
+use super::import::{mode_of, word_count};
+use crate::Error;
+use crate::code::{Arg, Args, Constraint, Inst, Known, Opcode, Reg, Role};
+
+impl Elaborator<'_> {
+    pub fn inline_assembly(
+        &mut self,
+        value: Value,
+        asm: Asm,
+        following: &[Value],
+    ) -> Elaborated<()> {
+        let (function, data) = (self.job.function, &self.job.module.asms[asm]);
+        let (mut args, mut copies) = (Args::new(), Vec::new());
+        for (ty, operand) in &data.outputs {
+            let (result, mode) = (self.fresh(mode_of(*ty)), mode_of(*ty));
+            self.require_one_register(word_count(*ty))?;
+            args.push(match operand {
+                AsmOperand::EarlyRegister => Arg::Def(result, Constraint::Early),
+                AsmOperand::Fixed(name) => match self.register_named(name, Some(mode))? {
+                    register if self.job.target.allocatable().contains(register) => {
+                        Arg::Def(result, Constraint::Fixed(register))
+                    }
+                    register => {
+                        copies.push(Inst {
+                            role: Role::Pinned,
+                            ..Inst::copy(result, register.into(), self.location)
+                        });
+                        Arg::write(register)
+                    }
+                },
+                _ => Arg::write(result),
+            });
+            let number = args.len() - 1;
+            let mut later = following
+                .iter()
+                .take_while(|&&next| matches!(function[next].op, Op::AsmOutput(_)));
+            match later.find(|&&next| function[next].op == Op::AsmOutput(number as u8)) {
+                _ if number == 0 => self.define(value, 0, result),
+                Some(&output) => self.define(output, 0, result),
+                None => {}
+            }
+        }
+        for (&input, operand) in function[value].args.iter().zip(&data.inputs) {
+            let arg = self.assembly_input(input, operand, &mut args)?;
+            args.push(arg);
+        }
+        for name in &data.clobbers {
+            let register = self.register_named(name, None)?;
+            if !args.iter().any(
+                |arg| matches!(*arg, Arg::Def(_, Constraint::Fixed(other)) if other == register),
+            ) {
+                args.push(Arg::write(register));
+            }
+        }
+        self.push(Opcode::Asm(asm), &args);
+        self.insts.extend(copies);
+        Ok(())
+    }
+
+    fn assembly_input(
+        &mut self,
+        input: Value,
+        operand: &AsmOperand,
+        args: &mut Args,
+    ) -> Elaborated<Arg> {
+        if *operand == AsmOperand::Immediate {
+            let unknown = || {
+                Error::new(
+                    self.location,
+                    "an `asm` operand that must be a constant is not one",
+                )
+            };
+            return Ok(self.known(input).ok_or_else(unknown)?.into());
+        }
+        let ty = self.job.function[input].ty;
+        self.require_one_register(word_count(ty))?;
+        let (reg, position) = (self.words(input)?[0], args.len() as u8);
+        let register = match operand {
+            AsmOperand::Fixed(name) => self.register_named(name, Some(mode_of(ty)))?,
+            AsmOperand::Tied(output) => match &mut args[usize::from(*output)] {
+                Arg::Def(_, Constraint::Fixed(register)) => *register,
+                Arg::Def(result, constraint) if result.is_virtual() => {
+                    *constraint = Constraint::Tied(position);
+                    return Ok(Arg::read(reg));
+                }
+                other => other
+                    .reg()
+                    .and_then(Reg::physical)
+                    .expect("an output is a register"),
+            },
+            _ => return Ok(Arg::read(reg)),
+        };
+        if self.job.target.allocatable().contains(register) {
+            return Ok(Arg::Use(reg, Constraint::Fixed(register)));
+        }
+        self.insts.push(Inst {
+            role: Role::Pinned,
+            ..Inst::copy(register.into(), reg, self.location)
+        });
+        Ok(Arg::read(register))
+    }
+
+    fn require_one_register(&self, words: usize) -> Result<(), Error> {
+        let wide = || Error::new(self.location, "an `asm` operand must fit one register");
+        (words == 1).then_some(()).ok_or_else(wide)
+    }
+
+    fn register_named(&self, name: &str, mode: Option<Mode>) -> Result<Register, Error> {
+        let machine = self.job.target.machine;
+        match machine.register_named(name.trim_start_matches('%')) {
+            None => Err(Error::new(
+                self.location,
+                format!("the machine has no register `{name}`"),
+            )),
+            Some(register) if mode.is_some_and(|mode| mode != machine[register].mode) => {
+                Err(Error::new(
+                    self.location,
+                    format!("register `{name}` cannot hold a value of this type"),
+                ))
+            }
+            Some(register) => Ok(register),
+        }
+    }
+
+    pub fn builtin(&mut self, value: Value, index: u32) -> Elaborated<()> {
+        let id = InstructionId(index as u16);
+        let instruction = &self.job.target.machine[id];
+        let (written, _) = instruction.result().expect("a built-in computes a value");
+        let mut given = self.job.function[value].args.iter().copied();
+        let (mut args, mut tied) = (Args::new(), None);
+        for (position, operand) in (0..).zip(instruction.operands()) {
+            let input = instruction
+                .inputs()
+                .any(|(input, _)| input == position)
+                .then(|| given.next())
+                .flatten();
+            args.push(match (input, operand.immediate()) {
+                (Some(input), Some(range)) => {
+                    let number = self
+                        .known(input)
+                        .and_then(Known::number)
+                        .and_then(|it| range.accept(it.into()));
+                    let (name, min, max) = (&instruction.syntax.mnemonic, range.min, range.max);
+                    let message = || {
+                        format!(
+                            "operand `{}` of `{name}` must be a constant from {min} to {max}",
+                            operand.name
+                        )
+                    };
+                    Arg::Number(number.ok_or_else(|| Error::new(self.location, message()))? as i32)
+                }
+                (None, Some(range)) => Arg::Number(range.min as i32),
+                (Some(input), None) => Arg::read(self.words(input)?[0]),
+                (None, None) => Arg::read(Register(operand.first_value() as u8)),
+            });
+        }
+        let mut constraint = Constraint::Free;
+        if instruction.reads(Place::Operand(written)) {
+            (tied, constraint) = (
+                Some(args[usize::from(written)]),
+                Constraint::Tied(args.len() as u8),
+            );
+        }
+        args[usize::from(written)] = Arg::Def(self.fresh_inputs(value)[0], constraint);
+        args.extend(tied);
+        self.push(Opcode::Machine(id), &args);
+        self.job.target.restrict(self.last());
+        Ok(())
+    }
+}

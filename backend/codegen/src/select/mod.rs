@@ -1,0 +1,42 @@
+//! Instruction selection: from IR to machine code over virtual registers.
+//!
+//! [`import`] puts a function into one e-graph, where [`rules`] give each value its equal forms;
+//! [`cover`] picks tiles for them, and [`elaborate`] writes those out in the program's order.
+
+mod booleans;
+mod calls;
+mod cover;
+mod elaborate;
+mod graph;
+mod import;
+mod inline;
+pub mod probe;
+pub mod rules;
+
+pub use calls::Assignment;
+
+use crate::code::Code;
+use crate::frame::Frame;
+use crate::{Error, Job};
+use cover::Cover;
+use graph::Graph;
+
+pub fn select(job: &Job, frame: &Frame) -> Result<Code, Error> {
+    let (graph, imported) = job.timed("rewrite", || {
+        let mut graph = Graph::new(job.rules, job.optimizing());
+        import::import(job, &mut graph, frame).map(|imported| (graph.finish(), imported))
+    })?;
+    let mut cover = job.timed("cover", || {
+        Cover::new(job.target, &graph, &imported.demands, job.optimizing())
+    });
+    job.timed("elaborate", || {
+        elaborate::elaborate(job, frame, &graph, &cover, &imported)
+    })
+    .map_err(|failure| match failure {
+        elaborate::Failure::Error(error) => error,
+        elaborate::Failure::Uncovered(class, location) => {
+            let node = cover.obstacle(class);
+            Error::uncovered(location, &node.kind.name(), node.mode)
+        }
+    })
+}

@@ -1,0 +1,213 @@
+//! Finds every way in which a pattern matches a class of equal terms.
+
+use connex_isa::Mode;
+use egg::Id;
+use smallvec::SmallVec;
+
+use super::term::{Hole, Kind, Term};
+use crate::code::{Base, Known};
+
+/// The most holes that a pattern can have.
+pub const MAX_HOLES: usize = 5;
+
+/// An operator applied to classes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub struct Node {
+    pub kind: Kind,
+    pub mode: Mode,
+    pub operands: [Id; 3],
+}
+
+impl Node {
+    pub fn new(kind: Kind, mode: Mode, given: &[Id]) -> Node {
+        let mut operands = [Id::default(); 3];
+        operands[..given.len()].copy_from_slice(given);
+        Node {
+            kind,
+            mode,
+            operands,
+        }
+    }
+}
+
+/// What holds of every term in a class.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Facts {
+    pub mode: Mode,
+    pub known: Option<Known>,
+    /// It is 0 or 1.
+    pub boolean: bool,
+    /// It depends on constants and the frame's address alone, so it can be computed anywhere.
+    pub floating: bool,
+    /// It reads or writes memory, so it is computed anew each time.
+    pub effect: bool,
+}
+
+/// One class: its canonical id, its terms and its facts.
+pub type ClassView<'a> = (Id, &'a [Node], &'a Facts);
+
+pub trait Classes {
+    fn class(&self, id: Id) -> ClassView<'_>;
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum Bound {
+    #[default]
+    Nothing,
+    Class(Id),
+    Known(Known),
+}
+
+impl Bound {
+    pub fn number(self) -> Option<i32> {
+        match self {
+            Bound::Known(known) => known.number(),
+            _ => None,
+        }
+    }
+}
+
+pub type Bindings = [Bound; MAX_HOLES];
+
+/// A term to look for, and what its holes accept.
+#[derive(Clone, Debug)]
+pub struct Pattern {
+    pub term: Term,
+    pub holes: Vec<Hole>,
+}
+
+impl Pattern {
+    pub fn new(term: Term, holes: Vec<Hole>) -> Pattern {
+        Pattern {
+            term: term.into_pattern(&holes),
+            holes,
+        }
+    }
+
+    /// Calls `found` for each match with `node`, whose operator is the pattern's.
+    pub fn match_node(
+        &self,
+        classes: &impl Classes,
+        node: &Node,
+        found: &mut impl FnMut(&Bindings),
+    ) {
+        if let Term::Node(_, _, operands) = &self.term {
+            self.search(classes, found).operands(operands, node);
+        }
+    }
+
+    /// Calls `found` for each match with any term of a class.
+    pub fn match_class(
+        &self,
+        classes: &impl Classes,
+        class: Id,
+        found: &mut impl FnMut(&Bindings),
+    ) {
+        self.search(classes, found).term(&self.term, class);
+    }
+
+    fn search<'a, C, F>(&'a self, classes: &'a C, found: &'a mut F) -> Search<'a, C, F> {
+        Search {
+            classes,
+            holes: &self.holes,
+            pending: SmallVec::new(),
+            bindings: Bindings::default(),
+            found,
+        }
+    }
+}
+
+struct Search<'a, C, F> {
+    classes: &'a C,
+    holes: &'a [Hole],
+    /// What has yet to match.
+    pending: SmallVec<[(&'a Term, Id); 8]>,
+    bindings: Bindings,
+    found: &'a mut F,
+}
+
+impl<'a, C: Classes, F: FnMut(&Bindings)> Search<'a, C, F> {
+    fn proceed(&mut self) {
+        match self.pending.pop() {
+            None => (self.found)(&self.bindings),
+            Some((term, class)) => {
+                self.term(term, class);
+                self.pending.push((term, class));
+            }
+        }
+    }
+
+    fn term(&mut self, term: &'a Term, class: Id) {
+        let (class, nodes, facts) = self.classes.class(class);
+        match *term {
+            Term::Number(number) if facts.known == Some(Known::Number(number)) => self.proceed(),
+            Term::Number(_) => {}
+            Term::Hole(hole) => match (self.holes[usize::from(hole)], facts.known) {
+                (Hole::Value(mode), _) if mode == facts.mode => {
+                    self.bind(hole, Bound::Class(class))
+                }
+                (Hole::Boolean, _) if facts.boolean => self.bind(hole, Bound::Class(class)),
+                (kind, Some(known)) if accepts(kind, known) => self.bind(hole, Bound::Known(known)),
+                _ => {}
+            },
+            Term::Computed(hole, ref term) => {
+                let fits = |value| accepts(self.holes[usize::from(hole)], Known::Number(value));
+                if let Some(value) = facts
+                    .known
+                    .and_then(|known| term.solve(known.number()?, fits))
+                {
+                    self.bind(hole, Bound::Known(Known::Number(value)));
+                }
+            }
+            Term::Node(kind, mode, ref operands) => {
+                for node in nodes
+                    .iter()
+                    .filter(|node| node.kind == kind && node.mode == mode)
+                {
+                    self.operands(operands, node);
+                }
+            }
+        }
+    }
+
+    /// The last operand is tried first: it is the one that is most often a constant.
+    fn operands(&mut self, terms: &'a [Term], node: &Node) {
+        let height = self.pending.len();
+        self.pending.extend(terms.iter().zip(node.operands));
+        self.proceed();
+        if node.kind.commutes() && node.operands[0] != node.operands[1] {
+            self.pending[height].1 = node.operands[1];
+            self.pending[height + 1].1 = node.operands[0];
+            self.proceed();
+        }
+        self.pending.truncate(height);
+    }
+
+    fn bind(&mut self, hole: u8, value: Bound) {
+        let before = self.bindings[usize::from(hole)];
+        if before == Bound::Nothing || before == value {
+            self.bindings[usize::from(hole)] = value;
+            self.proceed();
+            self.bindings[usize::from(hole)] = before;
+        }
+    }
+}
+
+fn accepts(hole: Hole, known: Known) -> bool {
+    match (hole, known) {
+        (
+            Hole::Number {
+                min, max, scale, ..
+            },
+            Known::Number(number),
+        ) => {
+            (min..=max).contains(&number.into())
+                && (scale == 1 || i64::from(number) % i64::from(scale) == 0)
+        }
+        (Hole::Number { lines, max, .. }, Known::Address(Base::Line(_), offset)) => {
+            lines && i64::from(offset).abs() <= max / 2
+        }
+        (Hole::Label, Known::Address(base, _)) => matches!(base, Base::Block(_) | Base::Here),
+        (hole, _) => hole == Hole::Known,
+    }
+}

@@ -1,0 +1,250 @@
+//! Everything that code generation derives from a machine's description, before it sees a program.
+
+mod instantiate;
+pub mod matcher;
+pub mod sketch;
+pub mod term;
+pub mod tile;
+pub mod traits;
+
+use connex_isa::{
+    Effect, Event, InstructionId, Machine, Mode, OperandKind, Place, Register, RegisterSet, StateId,
+};
+use rustc_hash::FxHashMap;
+
+use crate::code::{Arg, Base, Class, Code, Inst, Opcode, Reg, Role};
+pub use instantiate::{Filled, Filling};
+use sketch::Sketch;
+use term::{Kind, Term};
+use tile::Tile;
+use traits::{Branch, Masks, States, Traits};
+
+/// The runtime's word for each thread that bounds its vector stack.
+pub const VECTOR_STACK_LIMIT: Base = Base::Runtime(0);
+/// The runtime's function that reports passing that bound.
+pub const VECTOR_STACK_OVERFLOW: Base = Base::Runtime(1);
+
+pub struct Target<'m> {
+    pub machine: &'m Machine,
+    pub tiles: Vec<Tile>,
+    tiles_by_root: FxHashMap<(Kind, Mode), Vec<u16>>,
+    /// The tiles that load a scalar constant.
+    constants: Vec<u16>,
+    /// The tiles that copy a register.
+    copies: Vec<u16>,
+    traits: Vec<Traits>,
+    branches: Vec<Option<Branch>>,
+    pub masks: Masks,
+    /// The instruction that waits for a cell shift.
+    pub shift_wait: Option<InstructionId>,
+    /// The library's names that generated code may use.
+    pub runtime: Vec<String>,
+    pub caller_saved: RegisterSet,
+    pub callee_saved: RegisterSet,
+    /// A register that a call overwrites, and that is neither an argument nor the link.
+    pub jump_register: Register,
+    /// The traits of pseudo-instructions: a scalar one, an array one, one that may do anything,
+    /// and one that does nothing.
+    pseudo: [Traits; 4],
+}
+
+impl<'m> Target<'m> {
+    pub fn new(machine: &'m Machine) -> Result<Target<'m>, String> {
+        let convention = &machine.convention;
+        let spare = convention.caller_saved.iter().copied().find(|register| {
+            machine[*register].mode == Mode::Scalar
+                && *register != convention.link
+                && !convention.arguments.contains(register)
+        });
+        let waits = machine
+            .each_instruction()
+            .find(|(_, it)| it.effects == [Effect::Wait(Event::Shift)] && it.operands().is_empty());
+        let plain = Traits {
+            removable: true,
+            computes: true,
+            ..Traits::default()
+        };
+        let mut target = Target {
+            machine,
+            tiles: Vec::new(),
+            tiles_by_root: FxHashMap::default(),
+            constants: Vec::new(),
+            copies: Vec::new(),
+            traits: machine.instructions.iter().map(Traits::new).collect(),
+            branches: traits::branches(machine),
+            masks: Masks::new(machine),
+            shift_wait: waits.map(|(id, _)| id),
+            runtime: vec!["__vector_stack_limit".into(), "__vector_stack_overflow".into()],
+            caller_saved: convention.caller_saved.iter().copied().collect(),
+            callee_saved: convention.callee_saved.iter().copied().collect(),
+            jump_register: spare.ok_or("the convention needs a caller-saved scalar register that is neither an argument nor the link")?,
+            pseudo: [
+                plain.clone(),
+                Traits { on_array: true, cellwise: true, ..plain },
+                Traits { on_array: true, may_fault: true, writes: States::MAX, ..Traits::default() },
+                Traits::default(),
+            ],
+        };
+        target.add_tiles();
+        Ok(target)
+    }
+
+    /// The tiles whose pattern has this operator at its root.
+    pub fn tiles_for(&self, kind: Kind, mode: Mode) -> &[u16] {
+        self.tiles_by_root
+            .get(&(kind, mode))
+            .map_or(&[], Vec::as_slice)
+    }
+
+    /// The tiles that may load a constant of this mode without looking at its terms.
+    pub fn constant_tiles(&self, mode: Mode) -> impl Iterator<Item = u16> {
+        let mode_of = |number: u16| {
+            self.tiles[usize::from(number)]
+                .temporaries
+                .first()
+                .copied()
+                .unwrap_or(Mode::Scalar)
+        };
+        self.constants
+            .iter()
+            .copied()
+            .filter(move |&number| mode_of(number) == mode)
+    }
+
+    pub fn traits_of(&self, id: InstructionId) -> &Traits {
+        &self.traits[usize::from(id.0)]
+    }
+
+    pub fn traits(&self, inst: &Inst) -> &Traits {
+        match inst.opcode {
+            _ if inst.role == Role::Call => &self.pseudo[2],
+            Opcode::Machine(id) => self.traits_of(id),
+            Opcode::Select => &self.pseudo[1],
+            Opcode::Copy | Opcode::Define | Opcode::Incoming | Opcode::IncomingAddress => {
+                &self.pseudo[0]
+            }
+            Opcode::Note(_) => &self.pseudo[3],
+            _ => &self.pseudo[2],
+        }
+    }
+
+    /// Whether an instruction does nothing but compute its results.
+    pub fn is_removable(&self, inst: &Inst) -> bool {
+        inst.role == Role::Plain && self.traits(inst).removable
+    }
+
+    pub fn takes_rider(&self, inst: &Inst) -> bool {
+        matches!(inst.opcode, Opcode::Machine(id) if self.machine[id].takes_rider)
+            && inst.rider.is_none()
+    }
+
+    pub fn branch(&self, opcode: Opcode) -> Option<Branch> {
+        let Opcode::Machine(id) = opcode else {
+            return None;
+        };
+        self.branches[usize::from(id.0)]
+    }
+
+    /// If an instruction sets a flag by its result: whether it is set where that is not zero.
+    pub fn flag_of_result(&self, opcode: Opcode, flag: StateId) -> Option<bool> {
+        let Opcode::Machine(id) = opcode else {
+            return None;
+        };
+        let instruction = &self.machine[id];
+        let result = Term::predicate(instruction.result()?.1)?;
+        let (_, value) = instruction
+            .sets()
+            .find(|&(place, _)| place == Place::State(flag))?;
+        let flag = Term::predicate(value)?;
+        if flag == result {
+            Some(true)
+        } else {
+            (flag.complement() == result).then_some(false)
+        }
+    }
+
+    /// Whether one instruction adds this number to a register.
+    pub fn adds_at_once(&self, number: i32) -> bool {
+        let operands = [
+            Sketch::Reg(self.jump_register.into()),
+            Sketch::number(number),
+        ];
+        let sum = self.cover_sketch(Sketch::Op(Kind::ADD, Mode::Scalar, &operands), |_| {
+            Mode::Scalar
+        });
+        sum.is_some_and(|(tile, _)| tile.steps.len() == 1)
+    }
+
+    /// How many bytes an instruction's jump can surely span.
+    pub fn reach(&self, opcode: Opcode) -> i64 {
+        let Opcode::Machine(id) = opcode else {
+            return 0;
+        };
+        let ranges = self.machine[id]
+            .operands()
+            .iter()
+            .filter_map(|operand| operand.immediate());
+        ranges
+            .filter(|range| range.pc_relative)
+            .map(|range| range.max.min(-range.min))
+            .min()
+            .unwrap_or(i64::MAX)
+    }
+
+    /// The branch that is taken when this one is not.
+    pub fn inverted(&self, branch: &Inst) -> Option<Inst> {
+        let (id, exchanged) = self.branch(branch.opcode)?.inverse?;
+        let mut inverse = Inst {
+            opcode: Opcode::Machine(id),
+            ..branch.clone()
+        };
+        if exchanged {
+            inverse.args.swap(0, 1);
+        }
+        Some(inverse)
+    }
+
+    pub fn set_label(&self, branch: &mut Inst, base: Base, offset: i32) {
+        let label = self
+            .branch(branch.opcode)
+            .expect("the instruction is a branch")
+            .label;
+        branch.args[label] = Arg::Address(base, offset, None);
+    }
+
+    pub fn allocatable(&self) -> RegisterSet {
+        RegisterSet(self.caller_saved.0 | self.callee_saved.0)
+    }
+
+    /// The registers that an operand takes, if it refuses some that could be allocated to it.
+    pub fn restriction(&self, id: InstructionId, position: usize) -> Option<RegisterSet> {
+        let OperandKind::Register { mode, allowed } = self.machine[id].operands()[position].kind
+        else {
+            return None;
+        };
+        let refused = RegisterSet(self.allocatable().0 & !allowed.0);
+        let mut bits = refused.0;
+        while bits != 0 {
+            if self.machine[Register(bits.trailing_zeros() as u8)].mode == mode {
+                return Some(RegisterSet(self.allocatable().0 & allowed.0));
+            }
+            bits &= bits - 1;
+        }
+        None
+    }
+
+    /// A function of empty blocks.
+    pub fn empty_code(&self, blocks: usize) -> Code {
+        let class = |number| {
+            self.machine
+                .registers
+                .get(number as usize)
+                .map_or(Class::Token, |info| Class::Bank(info.mode))
+        };
+        Code {
+            blocks: connex_ir::Table::filled(blocks, Default::default()),
+            classes: (0..Reg::FIRST_VIRTUAL).map(class).collect(),
+            notes: Vec::new(),
+        }
+    }
+}
