@@ -8,6 +8,7 @@
 //! instruction does, straight from its RTL, and `engine` holds the fast ways to do the same.
 //! `devices` and `host` are what a program can reach besides its memories.
 
+pub mod data;
 mod devices;
 mod engine;
 mod fault;

@@ -1,0 +1,199 @@
+//! Typed arrays of numbers: what every file format is read into and written from.
+
+use std::fmt;
+
+use connex_asm::Shape;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Kind {
+    Signed,
+    Unsigned,
+    Float,
+}
+
+impl Kind {
+    pub fn letter(self) -> char {
+        match self {
+            Self::Signed => 'i',
+            Self::Unsigned => 'u',
+            Self::Float => 'f',
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Element {
+    pub kind: Kind,
+    pub bytes: usize,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) enum Number {
+    Integer(i128),
+    Single(f32),
+    Double(f64),
+}
+
+impl Number {
+    pub fn as_f64(self) -> f64 {
+        match self {
+            Self::Integer(value) => value as f64,
+            Self::Single(value) => value.into(),
+            Self::Double(value) => value,
+        }
+    }
+}
+
+impl fmt::Display for Number {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Integer(value) => write!(f, "{value}"),
+            Self::Single(value) => write!(f, "{value:?}"),
+            Self::Double(value) => write!(f, "{value:?}"),
+        }
+    }
+}
+
+impl Element {
+    pub const BYTE: Self = Self {
+        kind: Kind::Unsigned,
+        bytes: 1,
+    };
+    pub const CELL: Self = Self {
+        kind: Kind::Signed,
+        bytes: 2,
+    };
+
+    pub fn new(kind: Kind, bytes: usize) -> Option<Self> {
+        let smallest = if kind == Kind::Float { 4 } else { 1 };
+        (bytes.is_power_of_two() && (smallest..=8).contains(&bytes)).then_some(Self { kind, bytes })
+    }
+
+    pub fn named(name: &str) -> Option<Self> {
+        let (letter, bits) = name.split_at_checked(1)?;
+        let kind = match letter {
+            "i" => Kind::Signed,
+            "u" => Kind::Unsigned,
+            "f" => Kind::Float,
+            _ => return None,
+        };
+        Self::new(
+            kind,
+            bits.parse::<usize>().ok().filter(|bits| bits % 8 == 0)? / 8,
+        )
+    }
+
+    /// The element of this kind of which `count` take exactly `bytes`.
+    pub fn filling(self, bytes: usize, count: usize) -> Option<Self> {
+        Self::new(self.kind, bytes.checked_div(count)?).filter(|_| bytes.is_multiple_of(count))
+    }
+
+    fn read(self, bytes: &[u8]) -> Number {
+        let mut wide = [0; 8];
+        wide[..self.bytes].copy_from_slice(bytes);
+        let (bits, unused) = (u64::from_le_bytes(wide), 64 - 8 * self.bytes);
+        match (self.kind, self.bytes) {
+            (Kind::Unsigned, _) => Number::Integer(bits.into()),
+            (Kind::Signed, _) => Number::Integer(((bits << unused) as i64 >> unused).into()),
+            (Kind::Float, 4) => Number::Single(f32::from_bits(bits as u32)),
+            (Kind::Float, _) => Number::Double(f64::from_bits(bits)),
+        }
+    }
+
+    /// Appends `number`, unless it is not one of this type.
+    pub fn write(self, number: Number, bytes: &mut Vec<u8>) -> Result<(), String> {
+        let bits = match (self.kind, number) {
+            (Kind::Float, _) if self.bytes == 4 => (number.as_f64() as f32).to_bits().into(),
+            (Kind::Float, _) => number.as_f64().to_bits(),
+            (_, Number::Integer(value)) => value as u64,
+            _ if number.as_f64().fract() == 0.0 => {
+                return self.write(Number::Integer(number.as_f64() as i128), bytes);
+            }
+            _ => return Err(format!("{number} is not an integer")),
+        };
+        let stored = &bits.to_le_bytes()[..self.bytes];
+        if self.kind != Kind::Float && self.read(stored) != number {
+            return Err(format!("{number} does not fit {self}"));
+        }
+        bytes.extend_from_slice(stored);
+        Ok(())
+    }
+}
+
+impl fmt::Display for Element {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}{}", self.kind.letter(), 8 * self.bytes)
+    }
+}
+
+/// The shape and element of a C variable. A structure counts as a row of bytes.
+pub(super) fn declared(shape: Shape) -> (Vec<usize>, Element) {
+    let mut sizes: Vec<usize> = shape.dimensions.iter().map(|&size| size as usize).collect();
+    let kind = match shape.element {
+        connex_asm::Element::Signed => Some(Kind::Signed),
+        connex_asm::Element::Unsigned => Some(Kind::Unsigned),
+        connex_asm::Element::Float => Some(Kind::Float),
+        connex_asm::Element::Record => None,
+    };
+    let element = kind.and_then(|kind| Element::new(kind, shape.element_size as usize));
+    sizes.extend(element.is_none().then_some(shape.element_size as usize));
+    (sizes, element.unwrap_or(Element::BYTE))
+}
+
+/// Dimensions as C writes them.
+pub(super) fn shape_text(shape: &[usize]) -> String {
+    shape.iter().map(|size| format!("[{size}]")).collect()
+}
+
+/// Little-endian elements in row-major order.
+pub(super) struct Array {
+    pub shape: Vec<usize>,
+    pub element: Element,
+    pub bytes: Vec<u8>,
+}
+
+impl Array {
+    pub fn of_bytes(bytes: Vec<u8>) -> Self {
+        Self {
+            shape: vec![bytes.len()],
+            element: Element::BYTE,
+            bytes,
+        }
+    }
+
+    pub fn count(&self) -> usize {
+        self.bytes.len() / self.element.bytes
+    }
+
+    pub fn numbers(&self) -> impl Iterator<Item = Number> {
+        self.bytes
+            .chunks_exact(self.element.bytes)
+            .map(|bytes| self.element.read(bytes))
+    }
+
+    /// Whether the shapes agree, but for dimensions of 1 and dimensions that one of them merges.
+    pub fn matches(&self, shape: &[usize]) -> bool {
+        let products = |shape: &[usize]| -> Vec<usize> {
+            (0..=shape.len())
+                .map(|length| shape[..length].iter().product())
+                .collect()
+        };
+        let (own, other) = (products(&self.shape), products(shape));
+        let within = |a: &[usize], b: &[usize]| a.iter().all(|product| b.contains(product));
+        own.last() == other.last() && (within(&own, &other) || within(&other, &own))
+    }
+
+    /// The same numbers as another type.
+    pub fn convert(self, element: Element) -> Result<Vec<u8>, String> {
+        if element == self.element {
+            return Ok(self.bytes);
+        }
+        let mut bytes = Vec::with_capacity(self.count() * element.bytes);
+        for (index, number) in self.numbers().enumerate() {
+            element
+                .write(number, &mut bytes)
+                .map_err(|why| format!("at element {index}, {why}"))?;
+        }
+        Ok(bytes)
+    }
+}

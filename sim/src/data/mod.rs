@@ -1,0 +1,314 @@
+//! Moving a variable's data from and to files: pictures, NumPy arrays, CSV, sound and raw bytes.
+//!
+//! A [`Request`] is what the user wrote. [`Request::resolve`] finds its variable in a program, and
+//! the resulting [`Exchange`] turns a file's bytes into memory or memory into a file's bytes.
+
+mod array;
+mod npy;
+mod picture;
+mod request;
+mod sound;
+mod table;
+
+use std::path::Path;
+
+use connex_asm::{Executable, LOCAL_MEMORY, Symbol};
+
+use crate::{Error, Simulator};
+use array::{Array, Element, shape_text};
+pub use request::Request;
+
+/// Where the start-up code copies initialized vector variables from and to.
+const LOCAL_IMAGE: [&str; 3] = ["__local_image", "__local_data_start", "__local_data_end"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Format {
+    Picture(image::ImageFormat),
+    Npy,
+    Table,
+    Sound,
+    Raw,
+}
+
+impl Format {
+    fn of(path: &Path) -> Result<Self, String> {
+        let extension = path.extension().unwrap_or_default().to_string_lossy();
+        Ok(match extension.to_ascii_lowercase().as_str() {
+            "png" => Self::Picture(image::ImageFormat::Png),
+            "pgm" | "ppm" | "pnm" => Self::Picture(image::ImageFormat::Pnm),
+            "npy" => Self::Npy,
+            "csv" => Self::Table,
+            "wav" => Self::Sound,
+            "jpg" | "jpeg" | "gif" | "bmp" | "tif" | "tiff" | "webp" | "npz" | "mp3" | "flac" => {
+                return Err(format!(
+                    "{extension} files are not supported; use PNG, PGM, PPM, npy, CSV, WAV or raw bytes"
+                ));
+            }
+            _ => Self::Raw,
+        })
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Place {
+    Main(u32),
+    /// From this line on. Initialized lines also have an image in main memory.
+    Local {
+        line: u32,
+        image: Option<u32>,
+    },
+}
+
+/// A variable and the file that it is loaded from or dumped to.
+#[derive(Clone, Debug)]
+pub struct Exchange {
+    request: Request,
+    format: Format,
+    place: Place,
+    /// Unknown for a bare label.
+    bytes: Option<usize>,
+    shape: Option<Vec<usize>>,
+    element: Option<Element>,
+}
+
+/// A file's contents.
+pub struct Dump {
+    pub bytes: Vec<u8>,
+    /// What the format could not hold.
+    pub warning: Option<String>,
+}
+
+impl Request {
+    /// Finds the variable in `program`, which `simulator` has loaded.
+    pub fn resolve(&self, program: &Executable, simulator: &Simulator) -> Result<Exchange, Error> {
+        let name = &self.symbol;
+        let symbol = program.symbol(name).ok_or_else(|| {
+            Error(format!("the program has no symbol {name:?}; only variables that it uses are kept, and a static one may be optimized away"))
+        })?;
+        let (place, size) = locate(program, symbol, simulator.cells());
+        let (mut shape, mut element) = program.shape(name).map(array::declared).unzip();
+        if let Place::Local { .. } = place {
+            shape =
+                shape.or((size > 0).then(|| vec![size / 2 / simulator.cells(), simulator.cells()]));
+            element = element.or(Some(Element::CELL));
+        }
+        if self
+            .element
+            .is_some_and(|given| Some(given.bytes) != element.map(|each| each.bytes))
+        {
+            shape = None;
+        }
+        let (shape, mut element) = (self.shape.clone().or(shape), self.element.or(element));
+        let count = shape.as_ref().map(|shape| shape.iter().product::<usize>());
+        element = element.or(count.and_then(|count| Element::BYTE.filling(size, count)));
+        let bytes = count
+            .zip(element)
+            .map(|(count, element)| count * element.bytes);
+        if let Some(bytes) = bytes.filter(|&bytes| size > 0 && bytes > size) {
+            return Err(Error(format!(
+                "{name} has {size} bytes, but the shape given for it needs {bytes}"
+            )));
+        }
+        let bytes = bytes.or((size > 0).then_some(size));
+        Ok(Exchange {
+            request: self.clone(),
+            format: Format::of(&self.path).map_err(Error)?,
+            place,
+            bytes,
+            shape: shape.or(bytes
+                .zip(element)
+                .map(|(bytes, element)| vec![bytes / element.bytes])),
+            element,
+        })
+    }
+}
+
+/// Where a symbol's data is, and its size in bytes.
+fn locate(program: &Executable, symbol: &Symbol, cells: usize) -> (Place, usize) {
+    if cells == 0 || !program.in_local_memory(symbol) && *symbol.name != *LOCAL_MEMORY {
+        return (Place::Main(symbol.address), symbol.size as usize);
+    }
+    let bytes = |addresses: u32| addresses as usize / 4 * cells * 2;
+    let image = match LOCAL_IMAGE.map(|name| program.symbol(name).map(|symbol| symbol.address)) {
+        [Some(image), Some(start), Some(end)] if (start..end).contains(&symbol.address) => {
+            Some(image.wrapping_add(bytes(symbol.address - start) as u32))
+        }
+        _ => None,
+    };
+    (
+        Place::Local {
+            line: symbol.address / 4,
+            image,
+        },
+        bytes(symbol.size),
+    )
+}
+
+impl Exchange {
+    pub fn path(&self) -> &Path {
+        &self.request.path
+    }
+
+    /// Puts the contents of the file in memory, before the program starts.
+    pub fn load(&self, file: &[u8], simulator: &mut Simulator) -> Result<(), Error> {
+        let stored = self
+            .decode(file)
+            .and_then(|array| self.store(&self.fit(array)?, simulator));
+        stored.map_err(|why| {
+            Error(format!(
+                "cannot load {} into {}: {why}",
+                self.path().display(),
+                self.describe()
+            ))
+        })
+    }
+
+    /// The variable's present contents as a file.
+    pub fn dump(&self, simulator: &Simulator) -> Result<Dump, Error> {
+        let dumped = self.fetch(simulator).and_then(|array| self.encode(array));
+        dumped.map_err(|why| {
+            Error(format!(
+                "cannot dump {} to {}: {why}",
+                self.describe(),
+                self.path().display()
+            ))
+        })
+    }
+
+    /// Fails if a dump would, without the cost of one for a large variable.
+    pub fn check(&self, simulator: &Simulator) -> Result<(), Error> {
+        let mut sample = self.clone();
+        if let (Some([outermost, ..]), Some(bytes)) =
+            (sample.shape.as_deref_mut(), &mut sample.bytes)
+        {
+            *bytes /= std::mem::replace(outermost, 1).max(1);
+        }
+        sample
+            .dump(simulator)
+            .or_else(|_| self.dump(simulator))
+            .map(drop)
+    }
+
+    fn describe(&self) -> String {
+        let name = &self.request.symbol;
+        match (&self.shape, self.element, self.bytes) {
+            (Some(shape), Some(element), _) => format!("{name} ({element}{})", shape_text(shape)),
+            (.., Some(bytes)) => format!("{name} ({bytes} bytes)"),
+            _ => name.clone(),
+        }
+    }
+
+    fn decode(&self, file: &[u8]) -> Result<Array, String> {
+        let count = self.shape.as_ref().map(|shape| shape.iter().product());
+        match self.format {
+            Format::Picture(_) => picture::decode(file, count, self.element),
+            Format::Npy => npy::decode(file),
+            Format::Table => table::decode(file, self.element),
+            Format::Sound => sound::decode(file),
+            Format::Raw => Ok(Array::of_bytes(file.to_vec())),
+        }
+    }
+
+    /// The bytes that `array` becomes in the variable.
+    fn fit(&self, array: Array) -> Result<Vec<u8>, String> {
+        let mismatch = format!(
+            "the file holds {}{}",
+            array.element,
+            shape_text(&array.shape)
+        );
+        if self.format == Format::Raw {
+            return match self.bytes.is_none_or(|bytes| bytes == array.bytes.len()) {
+                true => Ok(array.bytes),
+                false => Err(format!(
+                    "the file has {} bytes, not {}",
+                    array.bytes.len(),
+                    self.bytes.unwrap_or(0)
+                )),
+            };
+        }
+        let guessed = || match self.bytes {
+            Some(bytes) if bytes != array.bytes.len() => {
+                array.element.filling(bytes, array.count())
+            }
+            _ => Some(array.element),
+        };
+        let element = self.element.or_else(guessed).ok_or(&mismatch)?;
+        if self
+            .shape
+            .as_ref()
+            .is_some_and(|shape| !array.matches(shape))
+        {
+            return Err(mismatch);
+        }
+        array
+            .convert(element)
+            .map_err(|why| format!("{mismatch}, and {why}"))
+    }
+
+    fn store(&self, bytes: &[u8], simulator: &mut Simulator) -> Result<(), String> {
+        let outside = "it reaches past the end of memory";
+        match self.place {
+            Place::Main(address)
+            | Place::Local {
+                image: Some(address),
+                ..
+            } => {
+                simulator
+                    .main_mut(address, bytes.len())
+                    .ok_or(outside)?
+                    .copy_from_slice(bytes);
+            }
+            Place::Local { line, image: None } => {
+                for (line, row) in (line..).zip(bytes.chunks(2 * simulator.cells())) {
+                    let cells = simulator.line_mut(line).ok_or(outside)?.iter_mut();
+                    cells
+                        .zip(row.as_chunks().0)
+                        .for_each(|(cell, pair)| *cell = u16::from_le_bytes(*pair));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn fetch(&self, simulator: &Simulator) -> Result<Array, String> {
+        let name = &self.request.symbol;
+        let unknown = || format!("its shape is unknown; give one, as in {name}:128x64:u8=FILE");
+        let size = self.bytes.ok_or_else(unknown)?;
+        let bytes = match self.place {
+            Place::Main(address) => simulator.main(address, size).map(<[u8]>::to_vec),
+            Place::Local { line, .. } => {
+                let lines = (line..).map_while(|line| simulator.line(line));
+                let bytes: Vec<u8> = lines
+                    .flatten()
+                    .flat_map(|cell| cell.to_le_bytes())
+                    .take(size)
+                    .collect();
+                (bytes.len() == size).then_some(bytes)
+            }
+        };
+        let bytes = bytes.ok_or("it reaches past the end of memory")?;
+        match (self.shape.clone(), self.element) {
+            _ if self.format == Format::Raw => Ok(Array::of_bytes(bytes)),
+            (Some(shape), Some(element)) => Ok(Array {
+                shape,
+                element,
+                bytes,
+            }),
+            _ => Err(unknown()),
+        }
+    }
+
+    fn encode(&self, array: Array) -> Result<Dump, String> {
+        let bytes = match self.format {
+            Format::Picture(format) => return picture::encode(&array, format),
+            Format::Npy => npy::encode(&array)?,
+            Format::Table => table::encode(&array),
+            Format::Sound => sound::encode(&array, self.request.sample_rate)?,
+            Format::Raw => array.bytes,
+        };
+        Ok(Dump {
+            bytes,
+            warning: None,
+        })
+    }
+}
