@@ -1,0 +1,256 @@
+//! Calls, and how C's values become the IR's arguments and results.
+//!
+//! The rules are those of RISC-V's ilp32 on every machine: an aggregate of up to 8 bytes travels as
+//! its words, and a larger one as the address of a copy.
+
+use super::function::Lowering;
+use super::place::Place;
+use crate::ast::{Definition, Expr, Flag, Linkage, List, Object};
+use crate::types::{Bits, Type, Types};
+use connex_ir::{self as ir, Binary, Call, Op, Operands, Terminator, Value};
+use smallvec::SmallVec;
+
+pub enum Passing {
+    Value,
+    Words(SmallVec<[Word; 2]>),
+    Reference,
+}
+
+/// Bytes of an aggregate that travel as one integer.
+#[derive(Clone, Copy)]
+pub struct Word {
+    offset: u32,
+    bytes: u32,
+}
+
+impl Word {
+    pub fn representation(self) -> ir::Type {
+        if self.bytes > 4 {
+            ir::Type::I64
+        } else {
+            ir::Type::I32
+        }
+    }
+
+    fn bits(self) -> Bits {
+        Bits {
+            bytes: self.bytes as u8,
+            shift: 0,
+            width: 8 * self.bytes as u8,
+        }
+    }
+}
+
+impl Passing {
+    pub fn of(types: &Types, ty: Type) -> Passing {
+        let (size, step) = (types.size(ty), if types.align(ty) >= 8 { 8 } else { 4 });
+        match size {
+            _ if !types.is_aggregate(ty) => Passing::Value,
+            ..=8 => Passing::Words(
+                (0..size)
+                    .step_by(step as usize)
+                    .map(|offset| Word {
+                        offset,
+                        bytes: step.min(size - offset),
+                    })
+                    .collect(),
+            ),
+            _ => Passing::Reference,
+        }
+    }
+
+    /// The IR's type for a result.
+    pub fn result(types: &Types, ty: Type) -> ir::Type {
+        match (types.is_aggregate(ty), types.size(ty)) {
+            (false, _) => types.representation(ty),
+            (true, bytes @ 1..=8) => Word { offset: 0, bytes }.representation(),
+            (true, _) => ir::Type::Void,
+        }
+    }
+}
+
+impl Lowering<'_, '_> {
+    fn load_word(&mut self, whole: Place, word: Word) -> Value {
+        let part = self.part(whole, word.offset, whole.ty, None);
+        self.load_bits(part, word.bits(), false)
+    }
+
+    pub fn store_word(&mut self, whole: Place, word: Word, value: Value) {
+        let part = self.part(whole, word.offset, whole.ty, None);
+        self.store_bits(part, word.bits(), value);
+    }
+
+    /// An aggregate of up to 8 bytes, as one integer.
+    pub fn load_whole(&mut self, place: Place) -> Value {
+        match self.types.size(place.ty) {
+            0 => self.nothing(),
+            bytes @ ..=4 => self.load_word(place, Word { offset: 0, bytes }),
+            bytes => {
+                let halves = [
+                    Word {
+                        offset: 0,
+                        bytes: 4,
+                    },
+                    Word {
+                        offset: 4,
+                        bytes: bytes - 4,
+                    },
+                ]
+                .map(|word| self.load_word(place, word));
+                self.builder.inst(Op::Pair, ir::Type::I64, &halves)
+            }
+        }
+    }
+
+    pub fn store_whole(&mut self, place: Place, value: Value) {
+        self.store_word(
+            place,
+            Word {
+                offset: 0,
+                bytes: self.types.size(place.ty),
+            },
+            value,
+        );
+    }
+
+    /// `destination` is where an aggregate result may be put directly.
+    pub fn call(
+        &mut self,
+        expr: Expr,
+        callee: Expr,
+        arguments: List,
+        destination: Option<Place>,
+    ) -> Value {
+        let (unit, types, ty, arguments) = (
+            self.unit,
+            self.types,
+            self.unit.ty(expr),
+            self.unit.list(arguments),
+        );
+        let function = unit.addressed(callee);
+        if let Some(value) = self
+            .library_name(function)
+            .and_then(|name| self.library_call(name, arguments, ty))
+        {
+            return value;
+        }
+        let named = self.named_parameters(callee);
+        let mut operands = Operands::from_slice(&[self
+            .integer_printf(function, arguments)
+            .unwrap_or_else(|| self.value(callee))]);
+        let result = types
+            .is_aggregate(ty)
+            .then(|| destination.unwrap_or_else(|| self.temporary(ty)));
+        operands.extend(
+            result
+                .filter(|_| matches!(Passing::of(types, ty), Passing::Reference))
+                .map(|place| place.address),
+        );
+        let (fixed, rest) = arguments.split_at(named.unwrap_or(0).min(arguments.len()));
+        fixed
+            .iter()
+            .for_each(|&argument| self.pass(argument, &mut operands));
+        let named = named.map(|_| (operands.len() - 1) as u16);
+        rest.iter()
+            .for_each(|&argument| self.pass(argument, &mut operands));
+        let mask = self.mask_of_call();
+        operands.extend(mask);
+        self.at(unit.exprs[expr].span.focus);
+        let held = Passing::result(types, ty);
+        let value = self.builder.inst(
+            Op::Call(Call {
+                named,
+                masked: mask.is_some(),
+                tail: false,
+            }),
+            held,
+            &operands,
+        );
+        if function.is_some_and(|function| unit.objects[function].attributes.has(Flag::NoReturn)) {
+            self.leave(Terminator::Unreachable);
+        }
+        match result {
+            Some(place) if held != ir::Type::Void => self.store_whole(place, value),
+            None if held != ir::Type::Void => return value,
+            _ => {}
+        }
+        result.map_or_else(|| self.nothing(), |place| place.address)
+    }
+
+    /// Of a variadic callee, even `printf` declared without a prototype, how many parameters are named.
+    fn named_parameters(&self, callee: Expr) -> Option<usize> {
+        let signature = self
+            .types
+            .signature(self.types.pointee(self.unit.ty(callee))?)?;
+        match signature.prototyped {
+            true => signature.variadic.then_some(signature.parameters.len()),
+            false => self.unit.objects[self.unit.addressed(callee)?]
+                .attributes
+                .format?
+                .first_argument
+                .map(usize::from),
+        }
+    }
+
+    fn pass(&mut self, argument: Expr, operands: &mut Operands) {
+        let ty = self.unit.ty(argument);
+        match Passing::of(self.types, ty) {
+            Passing::Value => operands.push(self.value(argument)),
+            Passing::Words(words) => {
+                let place = self.place(argument);
+                operands.extend(words.into_iter().map(|word| self.load_word(place, word)));
+            }
+            Passing::Reference => {
+                let (source, copy) = (self.place(argument), self.temporary(ty));
+                self.copy(copy, source, self.types.size(ty));
+                operands.push(copy.address);
+            }
+        }
+    }
+
+    /// The name of a function that is taken to be the C library's.
+    fn library_name<'n>(&self, function: Option<Object>) -> Option<&'n [u8]>
+    where
+        Self: 'n,
+    {
+        let data = &self.unit.objects[function?];
+        let is_external = data.linkage == Linkage::External
+            && matches!(data.definition, Definition::None)
+            && data.attributes.asm_name.is_none();
+        (is_external && self.output.options.builtins)
+            .then(|| self.output.input.names.bytes(data.name))
+    }
+
+    /// The smaller form of a `printf` that is given no floating-point argument.
+    fn integer_printf(&mut self, function: Option<Object>, arguments: &[Expr]) -> Option<Value> {
+        let name = self
+            .library_name(function)
+            .filter(|name| matches!(*name, b"printf" | b"fprintf" | b"sprintf" | b"snprintf"))?;
+        let symbol = format!("__{}_int", String::from_utf8_lossy(name));
+        let is_integral = arguments
+            .iter()
+            .all(|&argument| !self.types.is_float(self.unit.ty(argument)));
+        is_integral.then(|| self.builder.address(self.output.module.intern(&symbol), 0))
+    }
+
+    /// `va_arg`. Arguments lie in order in words, and those of 8-byte alignment are so aligned.
+    pub fn next_argument(&mut self, list: Expr, ty: Type) -> Value {
+        let (list, by_reference) = (
+            self.place(list),
+            matches!(Passing::of(self.types, ty), Passing::Reference),
+        );
+        let passed = if by_reference { Type::VOID_POINTER } else { ty };
+        let (mut address, size) = (self.read(list), self.types.size(passed));
+        if size > 4 && (self.types.align(passed) >= 8 || self.types.is_scalar(passed)) {
+            address = self.round_up(address, 8);
+        }
+        let next = self
+            .builder
+            .binary_with(Binary::Add, address, size.next_multiple_of(4).into());
+        self.write(list, next);
+        self.read(Place {
+            punned: true,
+            ..self.place_at(address, passed)
+        })
+    }
+}

@@ -1,0 +1,184 @@
+//! GNU `asm` statements. Named operands become numbered, and constraints become the IR's.
+
+use super::{Parsed, Parser};
+use crate::ast::{Asm, AsmOperand, Expr, ExprKind, Stmt, StmtKind, Storage};
+use crate::constant;
+use crate::token::Kind;
+use connex_ir::AsmOperand as Constraint;
+
+/// Outputs and inputs together.
+const MOST_OPERANDS: usize = 30;
+
+impl Parser<'_> {
+    /// asm: `asm` qualifier* `(` string (`:` operand,* (`:` operand,* (`:` string,*)?)?)? `)` `;`
+    pub(super) fn asm_statement(&mut self) -> Parsed<Stmt> {
+        let token = self.advance();
+        while self.eat(Kind::Volatile) || self.eat(Kind::Inline) {}
+        if self.kind() == Kind::Goto {
+            return self.fail(self.at, "'asm goto' is not supported");
+        }
+        let asm = self.parenthesized(Self::asm_arguments)?;
+        self.semicolon("'asm'")?;
+        self.check.function.reads_inactive_cells = true;
+        Ok(self.check.statement(StmtKind::Asm(Box::new(asm)), token))
+    }
+
+    fn asm_arguments(&mut self) -> Parsed<Asm> {
+        let (token, text) = (self.at, self.string_text()?);
+        let mut asm = Asm {
+            template: text.replace('%', "%%"),
+            outputs: Vec::new(),
+            inputs: Vec::new(),
+            clobbers: Vec::new(),
+        };
+        if self.kind() != Kind::Colon {
+            return Ok(asm);
+        }
+        let mut names = Vec::new();
+        asm.outputs = self.asm_section(|this| this.asm_operand(&mut names, None))?;
+        asm.inputs = self.asm_section(|this| this.asm_operand(&mut names, Some(&asm.outputs)))?;
+        asm.clobbers = self.asm_section(Self::string_text)?;
+        if names.len() > MOST_OPERANDS {
+            return self.fail(
+                token,
+                format!("an 'asm' has at most {MOST_OPERANDS} operands"),
+            );
+        }
+        asm.template =
+            number_operands(&text, &names, token).or_else(|text| self.fail(token, text))?;
+        Ok(asm)
+    }
+
+    fn asm_section<T>(&mut self, mut rule: impl FnMut(&mut Self) -> Parsed<T>) -> Parsed<Vec<T>> {
+        let mut list = Vec::new();
+        let mut more =
+            self.eat(Kind::Colon) && !matches!(self.kind(), Kind::Colon | Kind::RightParen);
+        while more {
+            list.push(rule(self)?);
+            more = self.eat(Kind::Comma);
+        }
+        Ok(list)
+    }
+
+    /// operand: (`[` name `]`)? string `(` expression `)`
+    ///
+    /// An input is given the outputs, which it may share a register with.
+    fn asm_operand(
+        &mut self,
+        names: &mut Vec<String>,
+        outputs: Option<&[AsmOperand]>,
+    ) -> Parsed<AsmOperand> {
+        names.push(String::new());
+        if self.eat(Kind::LeftBracket) {
+            let name = self.expect(Kind::Identifier)?;
+            names.splice(names.len() - 1.., [self.check.token_text(name)]);
+            self.expect(Kind::RightBracket)?;
+        }
+        let (token, letters, place) = (
+            self.at,
+            self.string_text()?,
+            self.parenthesized(Self::expression)?,
+        );
+        let (has, span) = (
+            |set: &str| letters.contains(|letter| set.contains(letter)),
+            self.check.span(place),
+        );
+        if outputs.is_none() != has("=+") {
+            return self.fail(
+                token,
+                "the constraint of an output, and of no input, starts with '=' or '+'",
+            );
+        }
+        let tied = letters
+            .parse()
+            .ok()
+            .or_else(|| names.iter().position(|name| letters == format!("[{name}]")));
+        let in_memory = has("mo")
+            && self.check.is_lvalue(place)
+            && (!has("rvg") || self.check.unit.types.is_aggregate(self.check.ty(place)));
+        if in_memory {
+            let address = self.check.address_of(place, span);
+            return Ok(AsmOperand {
+                expr: address,
+                constraint: None,
+                updated: false,
+            });
+        }
+        let value = if outputs.is_some() || has("+") {
+            self.check.value(place)
+        } else {
+            place
+        };
+        let (types, ty) = (&self.check.unit.types, self.check.ty(value));
+        let (is_vector, is_aggregate) = (
+            types.is_vector(ty),
+            !types.is_scalar(ty) && !types.is_error(ty),
+        );
+        let constraint = match tied {
+            _ if is_aggregate && !is_vector => return self.fail(span, format!("an operand of type {} fits no register", self.check.quoted(ty))),
+            Some(output) if outputs.and_then(|outputs| outputs.get(output)).is_some_and(|output| output.constraint.is_some()) => Constraint::Tied(output as u8),
+            None if has("inIsg") && !is_vector && outputs.is_some() && constant::value(&self.check.unit, value).is_some() => Constraint::Immediate,
+            None if has(if is_vector { "vgX" } else { "rgXmp" }) => self.register_of(place).unwrap_or(if has("&") { Constraint::EarlyRegister } else { Constraint::Register }),
+            _ => return self.fail(token, format!("constraint '{letters}' does not suit this operand; the letters are r, v, i, n, m and g")),
+        };
+        if outputs.is_none() {
+            self.check.modifiable(place, span);
+        }
+        Ok(AsmOperand {
+            expr: if outputs.is_some() { value } else { place },
+            constraint: Some(constraint),
+            updated: has("+"),
+        })
+    }
+
+    /// The register that `register int x asm("name")` chose.
+    fn register_of(&self, place: Expr) -> Option<Constraint> {
+        let ExprKind::Object(object) = self.check.unit.kind(place) else {
+            return None;
+        };
+        let data = &self.check.unit.objects[object];
+        let name = self.check.names.text(data.attributes.asm_name);
+        (data.storage == Storage::Register && !name.is_empty())
+            .then(|| Constraint::Fixed(name.into_owned()))
+    }
+}
+
+/// Rewrites `%[name]` and `%c1` as `%1`, and `%=` as `unique`.
+fn number_operands(mut text: &str, names: &[String], unique: u32) -> Result<String, String> {
+    let mut result = String::new();
+    while let Some((before, after)) = text.split_once('%') {
+        let operand = after.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());
+        let digits = operand.bytes().take_while(u8::is_ascii_digit).count();
+        let named = operand
+            .strip_prefix('[')
+            .and_then(|rest| rest.split_once(']'));
+        let (replacement, rest) = match (after.as_bytes().first(), named) {
+            (Some(b'%'), _) => (Some("%%".into()), &after[1..]),
+            (Some(b'='), _) => (Some(unique.to_string()), &after[1..]),
+            (_, Some((name, rest))) => (
+                names
+                    .iter()
+                    .position(|known| known == name)
+                    .map(|number| format!("%{number}")),
+                rest,
+            ),
+            _ => (
+                operand[..digits]
+                    .parse()
+                    .ok()
+                    .filter(|number: &usize| *number < names.len())
+                    .map(|number| format!("%{number}")),
+                &operand[digits..],
+            ),
+        };
+        result += before;
+        result += &replacement.ok_or_else(|| {
+            format!(
+                "'%{}' names no operand of this 'asm'",
+                &after[..after.len() - rest.len()]
+            )
+        })?;
+        text = rest;
+    }
+    Ok(result + text)
+}
