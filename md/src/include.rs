@@ -19,7 +19,9 @@ pub struct Flattened {
     pub forms: Vec<Node>,
     /// The same on one line, where built-in descriptions are still included by name.
     pub record: String,
-    seen: Vec<PathBuf>,
+    pub files: Vec<PathBuf>,
+    /// The names of the texts that are not files.
+    others: Vec<String>,
     bytes: usize,
 }
 
@@ -56,10 +58,10 @@ impl Flattened {
         text: Cow<'static, str>,
         home: Home,
     ) -> Checked<()> {
-        self.seen.push(match home {
-            Home::File(path) => identify(path),
-            Home::BuiltIn | Home::Memory => name.into(),
-        });
+        match home {
+            Home::File(path) => self.files.push(identify(path)),
+            Home::BuiltIn | Home::Memory => self.others.push(name.into()),
+        }
         self.bytes += text.len();
         let (file, text) = sources.add(name.to_owned(), text);
         for node in grammar::parse(file, text)? {
@@ -84,7 +86,7 @@ impl Flattened {
 
     fn include(&mut self, sources: &mut Sources, target: &Node, home: Home) -> Checked<()> {
         let name = target.text()?;
-        if self.seen.len() >= MAX_FILES || self.bytes > MAX_BYTES {
+        if self.files.len() >= MAX_FILES || self.bytes > MAX_BYTES {
             let limit = format!("{MAX_FILES} files and {MAX_BYTES} bytes");
             return Err(target
                 .span
@@ -92,7 +94,7 @@ impl Flattened {
         }
         if let Some(text) = built_in_source(name) {
             let shown = format!("<built-in {name}>");
-            if self.seen.iter().any(|seen| *seen == *shown) {
+            if self.others.contains(&shown) {
                 return Ok(());
             }
             self.record(&format_args!("(include {name})"), home);
@@ -103,7 +105,7 @@ impl Flattened {
             return Err(target.span.unknown("built-in description", name, known));
         };
         let path = from.with_file_name(name);
-        if self.seen.contains(&identify(&path)) {
+        if self.files.contains(&identify(&path)) {
             return Ok(());
         }
         let text = read_file(&path).map_err(|message| target.span.error(message))?;

@@ -23,7 +23,7 @@ mod tree;
 mod verify;
 
 use std::borrow::Cow;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use connex_isa::{Identity, Machine};
 
@@ -72,6 +72,7 @@ impl std::error::Error for Error {}
 #[derive(Debug)]
 pub struct Description {
     pub machine: Machine,
+    files: Vec<PathBuf>,
     sources: Sources,
     expansion_spans: Vec<Span>,
 }
@@ -103,6 +104,11 @@ impl Description {
             )));
         }
         Description::read(name, text.to_owned().into(), Home::Memory, settings)
+    }
+
+    /// The files that it was read from.
+    pub fn files(&self) -> &[PathBuf] {
+        &self.files
     }
 
     /// Compares each expansion with its pattern on `trials` seeded random inputs, and gives the
@@ -138,6 +144,7 @@ impl Description {
         machine.identity.source = Some(flattened.record).filter(|record| !record.is_empty());
         Ok(Description {
             machine,
+            files: flattened.files,
             sources,
             expansion_spans,
         })

@@ -1,0 +1,139 @@
+//! `connex-md`: checks a machine description, prints a built-in one, or writes its manual.
+
+use clap::{Args, Parser, Subcommand, ValueHint};
+use connex::options::MachineOptions;
+use connex::{Failure, output};
+use connex_codegen::Backend;
+use connex_isa::Machine;
+use connex_md::{DEFAULT_MACHINE, Description};
+use std::collections::HashSet;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+const EXAMPLES: &str = "\
+Examples:
+  connex-md show connex > mine.machine          start from the built-in description
+  connex-md check mine.machine                  find its mistakes
+  connex-md manual mine.machine -o mine.md      document it
+  connex-md manual --set cells=64               the manual of a smaller Connex";
+
+/// Checks, prints and documents machine descriptions
+#[derive(Parser)]
+#[command(name = "connex-md", version, after_help = EXAMPLES)]
+#[command(mut_args = |option| option.global(true))]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    options: MachineOptions,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Check names, modes and encodings, each expansion on random values, and that the compiler
+    /// can do every operation
+    Check {
+        #[command(flatten)]
+        subject: Subject,
+        /// Random inputs for each expansion
+        #[arg(long, value_name = "N", default_value_t = 2000, value_parser = 1..=1_000_000)]
+        trials: i64,
+    },
+    /// Print a built-in description: connex, rv32im, or the fallbacks that both include
+    Show {
+        #[arg(value_name = "NAME")]
+        name: Option<String>,
+    },
+    /// Write the instruction set's manual, in Markdown
+    Manual {
+        #[command(flatten)]
+        subject: Subject,
+        /// Write to this file, not to standard output
+        #[arg(
+            short,
+            long,
+            value_name = "FILE",
+            default_value = "-",
+            hide_default_value = true
+        )]
+        output: PathBuf,
+    },
+}
+
+#[derive(Args)]
+struct Subject {
+    /// The same as --machine
+    #[arg(value_name = "NAME|FILE", value_hint = ValueHint::FilePath)]
+    description: Option<String>,
+}
+
+fn main() -> ExitCode {
+    connex::run(|| {
+        let Arguments { command, options } = connex::options::parse();
+        match command {
+            Command::Check { subject, trials } => {
+                check(&open(subject.description, &options)?, trials as u32)
+            }
+            Command::Show { name } => show(&chosen(name, &options)?),
+            Command::Manual { subject, output } => {
+                let description = open(subject.description, &options)?;
+                output::check_distinct([&output], description.files())?;
+                output::write(&output, connex_md::manual(&description.machine).as_bytes())
+            }
+        }
+    })
+}
+
+fn chosen(named: Option<String>, options: &MachineOptions) -> Result<String, Failure> {
+    match (named, options.machine.clone()) {
+        (Some(_), Some(_)) => Err(Failure::usage(
+            "name the machine once: with --machine or without",
+        )),
+        (named, option) => Ok(named.or(option).unwrap_or(DEFAULT_MACHINE.into())),
+    }
+}
+
+fn open(named: Option<String>, options: &MachineOptions) -> Result<Description, Failure> {
+    Ok(Description::open(
+        &chosen(named, options)?,
+        &options.settings,
+    )?)
+}
+
+fn show(name: &str) -> Result<(), Failure> {
+    output::print(connex_md::built_in_source(name).ok_or_else(|| {
+        let names = connex_md::built_in_machines()
+            .collect::<Vec<_>>()
+            .join(", ");
+        Failure::new(format_args!("{name:?} is not a built-in machine ({names})"))
+    })?)
+}
+
+fn check(description: &Description, trials: u32) -> Result<(), Failure> {
+    let machine = &description.machine;
+    let compared = description.verify_expansions(trials)?;
+    check_port(machine)?;
+    let uncovered = Backend::new(machine)?.uncovered();
+    if !uncovered.is_empty() {
+        return Err(Failure::new(format_args!(
+            "the compiler has no instruction or expansion for {}",
+            uncovered.join(", ")
+        )));
+    }
+    let mnemonics: HashSet<_> = machine.instructions.iter().map(|i| &i.name).collect();
+    output::print(format!(
+        "{}: {} instructions in {} variants; {compared} expansions hold on {trials} inputs each; \
+         every operation is covered\n",
+        machine.identity.summary(),
+        mnemonics.len(),
+        machine.instructions.len(),
+    ))
+}
+
+fn check_port(machine: &Machine) -> Result<(), Failure> {
+    let port = &machine.target.port;
+    let missing = || Failure::new(format_args!("libconnex has no port named `{port}`"));
+    connex_library::Library::for_port(port)
+        .map(drop)
+        .ok_or_else(missing)
+}
