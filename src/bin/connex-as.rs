@@ -2,7 +2,7 @@
 
 use clap::Parser;
 use connex::options::{Format, MachineOptions};
-use connex::toolchain::{Contents, Language, Source, Startup, Toolchain};
+use connex::toolchain::{Contents, Language, Runtime, Source, Toolchain};
 use connex::{Failure, output};
 use connex_asm::Linker;
 use std::path::{Path, PathBuf};
@@ -98,13 +98,13 @@ fn assemble(arguments: Arguments) -> Result<(), Failure> {
     read_files.extend(arguments.machine.file().map(PathBuf::from));
     output::check_distinct([&path].into_iter().chain(&arguments.listing), &read_files)?;
     let hosted = linker.defines("main") && !linker.defines("_start");
-    let startup = if hosted {
-        Startup::Always
+    let runtime = if hosted {
+        Runtime::Whole
     } else {
-        Startup::Never
+        Runtime::None
     };
     let executable = (!arguments.object_only)
-        .then(|| toolchain.link(&mut linker, startup))
+        .then(|| toolchain.link(&mut linker, runtime))
         .transpose()?;
     let objects: Vec<_> = linker.objects().collect();
     match executable {

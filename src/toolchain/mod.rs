@@ -1,41 +1,96 @@
 //! From sources to an executable.
 //!
-//! `compile` is the compiler's pipeline, and `link` joins objects with the parts of libconnex that
-//! they reach, which `library` compiles for the machine at hand.
+//! `compile.rs` is the compiler's pipeline. `library.rs` compiles, for the machine at hand, the
+//! parts of libconnex that a program reaches.
+//!
+//! ```
+//! use connex::toolchain::{Settings, Toolchain};
+//!
+//! let machine = connex_md::load("connex", &[]).unwrap();
+//! let toolchain = Toolchain::new(&machine);
+//! let program = toolchain.build("answer.c", b"int main(void) { return 42; }", &Settings::default());
+//! assert!(program.unwrap().symbol("main").is_some());
+//! ```
 
-mod link;
+mod compile;
+mod library;
+mod settings;
 mod source;
+mod watch;
 
-pub use link::Startup;
+pub use compile::Compiled;
+pub use settings::Settings;
 pub use source::{Contents, Language, Source};
+pub use watch::Watch;
 
 use crate::Failure;
-use connex_asm::Assembled;
+use connex_asm::{Assembled, Executable, Linker, Object, Role, Unit};
+use connex_codegen::Backend;
 use connex_isa::Machine;
+use connex_library::Library;
+use std::sync::OnceLock;
 
-/// The compiler, assembler and linker for one machine. It can be shared among threads.
+/// What is linked beside a program's own objects.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Runtime {
+    /// Start-up code and libconnex.
+    Whole,
+    Library,
+    None,
+}
+
+/// The compiler, assembler and linker for one machine. Threads can share it.
 pub struct Toolchain<'a> {
     machine: &'a Machine,
+    /// Built when C is first met.
+    backend: OnceLock<Result<Backend<'a>, String>>,
+    /// Times, prints and verifies the passes.
+    pub watch: Watch,
 }
 
 impl<'a> Toolchain<'a> {
     pub fn new(machine: &'a Machine) -> Self {
-        Self { machine }
+        Self { machine, backend: OnceLock::new(), watch: Watch::default() }
+    }
+
+    pub fn machine(&self) -> &'a Machine {
+        self.machine
+    }
+
+    fn backend(&self) -> Result<&Backend<'a>, Failure> {
+        let build = || self.watch.time("generate the selector", || Backend::new(self.machine));
+        self.backend.get_or_init(|| build().map_err(|cause| cause.to_string())).as_ref().map_err(Failure::new)
+    }
+
+    fn library(&self) -> Option<Library> {
+        Library::for_port(&self.machine.target.port)
     }
 
     /// Assembles the contents of the file called `name`.
-    pub fn assemble(
-        &self,
-        name: &str,
-        source: &[u8],
-        options: &connex_asm::Options,
-    ) -> Result<Assembled, Failure> {
-        connex_asm::assemble(
-            self.machine,
-            name,
-            &connex_asm::decode_text(source),
-            options,
-        )
-        .map_err(Failure::rendered)
+    pub fn assemble(&self, name: &str, source: &[u8], options: &connex_asm::Options) -> Result<Assembled, Failure> {
+        let text = connex_asm::decode_text(source);
+        self.watch.time("assemble", || connex_asm::assemble(self.machine, name, &text, options)).map_err(Failure::rendered)
+    }
+
+    /// Assembles what the compiler made.
+    pub fn assemble_unit(&self, unit: &Unit) -> Result<Object, Failure> {
+        self.watch.time("assemble", || unit.assemble(self.machine)).map_err(Failure::rendered)
+    }
+
+    /// Finishes a link that has been given the program's own objects.
+    pub fn link(&self, linker: &mut Linker, runtime: Runtime) -> Result<Executable, Failure> {
+        if runtime != Runtime::None {
+            self.add_library(linker, runtime == Runtime::Whole)?;
+        }
+        self.watch.time("link", || linker.link()).map_err(Failure::rendered)
+    }
+
+    /// Compiles and links a program of one C file. Warnings are shown only along with errors.
+    pub fn build(&self, name: &str, source: &[u8], settings: &Settings) -> Result<Executable, Failure> {
+        let compiled = self.compile(name, source, settings)?;
+        let unit = compiled.output.ok_or_else(|| Failure::rendered(compiled.messages))?;
+        let mut linker = Linker::new(self.machine);
+        linker.add(name, self.assemble_unit(&unit)?, Role::Program);
+        self.link(&mut linker, Runtime::Whole)
     }
 }

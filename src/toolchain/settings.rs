@@ -1,0 +1,40 @@
+//! What a user chooses about the compiling of one file.
+
+use connex_optimize::Level;
+
+#[derive(Clone)]
+pub struct Settings {
+    /// The dialect, macros, include paths and warnings. The machine's own facts are added to them.
+    pub language: connex_frontend::Options<'static>,
+    pub level: Level,
+    /// Whether to write DWARF. It never changes the code.
+    pub debug: bool,
+    /// Whether loops may run on the array, and on idle threads, at `-O2` and above.
+    pub vectorize: bool,
+    pub parallelize: bool,
+    pub fast_math: bool,
+    pub inline: bool,
+    /// Whether plain `char` is signed, if not as the machine has it.
+    pub char_is_signed: Option<bool>,
+    /// `-mlocal-lines`: the lines of `localMemory`.
+    pub local_lines: Option<u32>,
+    /// `-fopt-info`: whether the messages say what became of each loop.
+    pub explain: bool,
+}
+
+impl Default for Settings {
+    fn default() -> Self {
+        Self {
+            language: connex_frontend::Options::default(),
+            level: Level::default(),
+            debug: true,
+            vectorize: true,
+            parallelize: true,
+            fast_math: false,
+            inline: true,
+            char_is_signed: None,
+            local_lines: None,
+            explain: false,
+        }
+    }
+}
