@@ -8,7 +8,7 @@ use connex_library::File;
 use rayon::prelude::*;
 
 /// What the names of the library's files start with, in messages and debugging information.
-pub(super) const PREFIX: &str = "libconnex/";
+pub(super) const PREFIX: &str = "<libconnex>/";
 
 fn name(file: &File) -> String {
     format!("{PREFIX}{}", file.path)

@@ -1,0 +1,7 @@
+//! Tests of the whole toolchain, through its commands and its library.
+
+mod assembler;
+mod docs;
+mod driver;
+mod kernels;
+mod support;
