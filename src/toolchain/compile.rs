@@ -20,34 +20,77 @@ pub struct Compiled<T> {
 
 impl<T> From<Outcome<T>> for Compiled<T> {
     fn from(outcome: Outcome<T>) -> Self {
-        Self { output: outcome.output, messages: outcome.diagnostics, dependencies: outcome.dependencies }
+        Self {
+            output: outcome.output,
+            messages: outcome.diagnostics,
+            dependencies: outcome.dependencies,
+        }
     }
 }
 
 impl Toolchain<'_> {
     /// The text that `-E` prints.
-    pub fn preprocess(&self, name: &str, source: &[u8], settings: &Settings) -> Result<Compiled<Vec<u8>>, Failure> {
-        self.with_language(settings, |options| frontend::preprocess(name, source, options).into())
+    pub fn preprocess(
+        &self,
+        name: &str,
+        source: &[u8],
+        settings: &Settings,
+    ) -> Result<Compiled<Vec<u8>>, Failure> {
+        self.with_language(settings, |options| {
+            frontend::preprocess(name, source, options).into()
+        })
     }
 
     /// The IR as the frontend leaves it.
-    pub fn parse(&self, name: &str, source: &[u8], settings: &Settings) -> Result<Compiled<Module>, Failure> {
-        self.with_language(settings, |options| self.watch.time("frontend", || frontend::compile(name, source, options)).into())
+    pub fn parse(
+        &self,
+        name: &str,
+        source: &[u8],
+        settings: &Settings,
+    ) -> Result<Compiled<Module>, Failure> {
+        self.with_language(settings, |options| {
+            self.watch
+                .time("frontend", || frontend::compile(name, source, options))
+                .into()
+        })
     }
 
-    pub fn compile(&self, name: &str, source: &[u8], settings: &Settings) -> Result<Compiled<Unit>, Failure> {
-        let Compiled { output, mut messages, dependencies } = self.parse(name, source, settings)?;
+    pub fn compile(
+        &self,
+        name: &str,
+        source: &[u8],
+        settings: &Settings,
+    ) -> Result<Compiled<Unit>, Failure> {
+        let Compiled {
+            output,
+            mut messages,
+            dependencies,
+        } = self.parse(name, source, settings)?;
         let output = output.and_then(|module| {
             let unit = self.translate(module, settings, &mut messages);
-            unit.map_err(|failure| messages += &format!("{failure}\n")).ok()
+            unit.map_err(|failure| messages += &format!("{failure}\n"))
+                .ok()
         });
-        Ok(Compiled { output, messages, dependencies })
+        Ok(Compiled {
+            output,
+            messages,
+            dependencies,
+        })
     }
 
     /// Everything after the frontend. Remarks are added to `messages`.
-    pub fn translate(&self, mut module: Module, settings: &Settings, messages: &mut String) -> Result<Unit, Failure> {
+    pub fn translate(
+        &self,
+        mut module: Module,
+        settings: &Settings,
+        messages: &mut String,
+    ) -> Result<Unit, Failure> {
         let (backend, watch) = (self.backend()?, &self.watch);
-        let own_lines = settings.local_lines.or_else(|| module.find(LOCAL_MEMORY).map(|_| self.local_lines(settings)));
+        let own_lines = settings.local_lines.or_else(|| {
+            module
+                .find(LOCAL_MEMORY)
+                .map(|_| self.local_lines(settings))
+        });
         let options = connex_optimize::Options {
             level: settings.level,
             target: backend.target(),
@@ -56,6 +99,9 @@ impl Toolchain<'_> {
             observer: watch.observer(),
         };
         watch.after_stage("frontend", &module);
+        if settings.language.builtins {
+            super::formats::choose_integer_variants(&mut module);
+        }
         connex_optimize::early(&mut module, &options);
         watch.after_stage("early", &module);
         let remarks = self.offload(&mut module, settings, own_lines.unwrap_or(0));
@@ -65,7 +111,12 @@ impl Toolchain<'_> {
         connex_optimize::late(&mut module, &options);
         watch.after_stage("late", &module);
         let mut unit = self.generate(&module, settings)?;
-        let request = |lines: u32| Statement::Equate(Label::named(LOCAL_LINES), Box::new(Expression::Number(lines.into())));
+        let request = |lines: u32| {
+            Statement::Equate(
+                Label::named(LOCAL_LINES),
+                Box::new(Expression::Number(lines.into())),
+            )
+        };
         unit.statements.extend(own_lines.map(request));
         Ok(unit)
     }
@@ -81,40 +132,74 @@ impl Toolchain<'_> {
             local_lines,
         };
         let library = |symbol: &str| self.library_module(self.library()?.provider(symbol)?).ok();
-        let remarks = self.watch.time("vectorize", || connex_vectorize::vectorize(module, self.machine, &options, &library));
+        let remarks = self.watch.time("vectorize", || {
+            connex_vectorize::vectorize(module, self.machine, &options, &library)
+        });
         self.watch.after_stage("vectorize", module);
         remarks
     }
 
     fn generate(&self, module: &Module, settings: &Settings) -> Result<Unit, Failure> {
         let timer = |pass: &str, time| self.watch.record(pass, time);
-        let options = connex_codegen::Options { level: settings.level, debug: settings.debug, timer: self.watch.timing.then_some(&timer) };
+        let options = connex_codegen::Options {
+            level: settings.level,
+            debug: settings.debug,
+            timer: self.watch.timing.then_some(&timer),
+        };
         let output = self.backend()?.generate(module, &options);
-        let mut output = output.map_err(|error| Failure::rendered(format_args!("{}error: {}", place(module, error.location), error.message)))?;
+        let mut output = output.map_err(|error| {
+            Failure::rendered(format_args!(
+                "{}error: {}",
+                place(module, error.location),
+                error.message
+            ))
+        })?;
         if settings.debug {
-            self.watch.time("describe", || output.unit.describe(self.machine, module, &output.functions));
+            self.watch.time("describe", || {
+                output
+                    .unit
+                    .describe(self.machine, module, &output.functions)
+            });
         }
         Ok(output.unit)
     }
 
     fn local_lines(&self, settings: &Settings) -> u32 {
-        settings.local_lines.unwrap_or(connex_asm::default_local_lines(self.machine))
+        settings
+            .local_lines
+            .unwrap_or(connex_asm::default_local_lines(self.machine))
     }
 
     /// Calls `work` with the user's language options and the machine's.
-    fn with_language<T>(&self, settings: &Settings, work: impl FnOnce(&frontend::Options) -> T) -> Result<T, Failure> {
+    fn with_language<T>(
+        &self,
+        settings: &Settings,
+        work: impl FnOnce(&frontend::Options) -> T,
+    ) -> Result<T, Failure> {
         let (machine, library) = (self.machine, self.library());
         let embedded_headers = |name: &str| {
-            let beside_source = || connex_library::File::at(name.strip_prefix(super::library::PREFIX)?);
+            let beside_source =
+                || connex_library::File::at(name.strip_prefix(super::library::PREFIX)?);
             Some(library?.header(name).or_else(beside_source)?.text)
         };
         let options = frontend::Options {
             embedded_headers: &embedded_headers,
-            macros: self.macros(settings).map(MacroOption::Define).chain(settings.language.macros.iter().cloned()).collect(),
-            char_is_signed: settings.char_is_signed.unwrap_or(machine.target.char_is_signed),
+            macros: self
+                .macros(settings)
+                .map(MacroOption::Define)
+                .chain(settings.language.macros.iter().cloned())
+                .collect(),
+            char_is_signed: settings
+                .char_is_signed
+                .unwrap_or(machine.target.char_is_signed),
             cells: machine.array.map(|array| array.cells),
             threads: machine.threads,
-            instructions: self.backend()?.builtins().into_iter().map(builtin).collect(),
+            instructions: self
+                .backend()?
+                .builtins()
+                .into_iter()
+                .map(builtin)
+                .collect(),
             debug_info: settings.debug,
             ..settings.language.clone()
         };
@@ -123,15 +208,27 @@ impl Toolchain<'_> {
 
     fn macros(&self, settings: &Settings) -> impl Iterator<Item = String> {
         let machine = self.machine;
-        let own = machine.target.macros.iter().map(|(name, value)| format!("{name}={value}"));
-        let parameters = machine.parameters.iter().map(|each| format!("{}={}", connex_asm::parameter_macro(&each.name), each.value));
+        let own = machine
+            .target
+            .macros
+            .iter()
+            .map(|(name, value)| format!("{name}={value}"));
+        let parameters = machine
+            .parameters
+            .iter()
+            .map(|each| format!("{}={}", connex_asm::parameter_macro(&each.name), each.value));
         let switches = [
             ("__OPTIMIZE__", settings.level != Level::O0),
             ("__OPTIMIZE_SIZE__", settings.level == Level::Size),
             ("__FAST_MATH__", settings.fast_math),
         ];
-        let switches = switches.into_iter().filter(|&(_, on)| on).map(|(name, _)| name.into());
-        let lines = machine.array.map(|_| format!("__LOCAL_LINES__={}", self.local_lines(settings)));
+        let switches = switches
+            .into_iter()
+            .filter(|&(_, on)| on)
+            .map(|(name, _)| name.into());
+        let lines = machine
+            .array
+            .map(|_| format!("__LOCAL_LINES__={}", self.local_lines(settings)));
         own.chain(parameters).chain(switches).chain(lines)
     }
 }
@@ -153,13 +250,27 @@ fn builtin(builtin: connex_codegen::Builtin) -> InstructionBuiltin {
 /// `file:line:column: `, or nothing if the location is unknown.
 fn place(module: &Module, location: Location) -> String {
     match module.files.get(File(location.file.into())) {
-        Some(file) if location.line != 0 => format!("{file}:{}:{}: ", location.line, location.column),
+        Some(file) if location.line != 0 => {
+            format!("{file}:{}:{}: ", location.line, location.column)
+        }
         _ => String::new(),
     }
 }
 
 fn explain(module: &Module, remark: &Remark) -> String {
-    let outcome = if remark.offloaded { "optimized" } else { "missed" };
-    let details: String = remark.details.iter().map(|detail| format!("    {detail}\n")).collect();
-    format!("{}{outcome}: {}\n{details}", place(module, remark.location), remark.summary)
+    let outcome = if remark.offloaded {
+        "optimized"
+    } else {
+        "missed"
+    };
+    let details: String = remark
+        .details
+        .iter()
+        .map(|detail| format!("    {detail}\n"))
+        .collect();
+    format!(
+        "{}{outcome}: {}\n{details}",
+        place(module, remark.location),
+        remark.summary
+    )
 }

@@ -15,21 +15,41 @@ fn name(file: &File) -> String {
 }
 
 fn settings() -> Settings {
-    let language = connex_frontend::Options { embedded_source: true, builtins: false, strict_aliasing: false, ..Default::default() };
-    Settings { language, vectorize: false, parallelize: false, ..Settings::default() }
+    let language = connex_frontend::Options {
+        embedded_source: true,
+        builtins: false,
+        strict_aliasing: false,
+        ..Default::default()
+    };
+    Settings {
+        language,
+        vectorize: false,
+        parallelize: false,
+        ..Settings::default()
+    }
 }
 
 impl Toolchain<'_> {
     pub(super) fn add_library(&self, linker: &mut Linker, startup: bool) -> Result<(), Failure> {
         let port = &self.machine.target.port;
-        let library = self.library().ok_or_else(|| Failure::new(format_args!("libconnex has no port named `{port}`")))?;
+        let library = self
+            .library()
+            .ok_or_else(|| Failure::new(format_args!("libconnex has no port named `{port}`")))?;
         let mut loaded = vec![library.startup()];
         if startup {
-            linker.add(&name(library.startup()), self.library_object(library.startup())?, Role::Startup);
+            linker.add(
+                &name(library.startup()),
+                self.library_object(library.startup())?,
+                Role::Startup,
+            );
         }
         loop {
             let known = loaded.len();
-            for file in linker.missing().iter().filter_map(|symbol| library.provider(symbol)) {
+            for file in linker
+                .missing()
+                .iter()
+                .filter_map(|symbol| library.provider(symbol))
+            {
                 if !loaded.iter().any(|each| each.path == file.path) {
                     loaded.push(file);
                 }
@@ -37,7 +57,10 @@ impl Toolchain<'_> {
             if loaded.len() == known {
                 return Ok(());
             }
-            let objects: Vec<_> = loaded[known..].par_iter().map(|file| self.library_object(file)).collect();
+            let objects: Vec<_> = loaded[known..]
+                .par_iter()
+                .map(|file| self.library_object(file))
+                .collect();
             for (file, object) in loaded[known..].iter().zip(objects) {
                 linker.add(&name(file), object?, Role::Library);
             }
@@ -46,14 +69,25 @@ impl Toolchain<'_> {
 
     pub(super) fn library_module(&self, file: &File) -> Result<Module, Failure> {
         let parsed = self.parse(&name(file), file.text.as_bytes(), &settings())?;
-        parsed.output.ok_or_else(|| Failure::rendered(parsed.messages))
+        parsed
+            .output
+            .ok_or_else(|| Failure::rendered(parsed.messages))
     }
 
     fn library_object(&self, file: &File) -> Result<Object, Failure> {
         if file.is_assembly() {
-            let options = connex_asm::Options { debug: true, ..Default::default() };
-            return Ok(self.assemble(&name(file), file.text.as_bytes(), &options)?.object);
+            let options = connex_asm::Options {
+                debug: true,
+                ..Default::default()
+            };
+            return Ok(self
+                .assemble(&name(file), file.text.as_bytes(), &options)?
+                .object);
         }
-        self.assemble_unit(&self.translate(self.library_module(file)?, &settings(), &mut String::new())?)
+        self.assemble_unit(&self.translate(
+            self.library_module(file)?,
+            &settings(),
+            &mut String::new(),
+        )?)
     }
 }

@@ -13,6 +13,7 @@
 //! ```
 
 mod compile;
+mod formats;
 mod library;
 mod settings;
 mod source;
@@ -50,7 +51,11 @@ pub struct Toolchain<'a> {
 
 impl<'a> Toolchain<'a> {
     pub fn new(machine: &'a Machine) -> Self {
-        Self { machine, backend: OnceLock::new(), watch: Watch::default() }
+        Self {
+            machine,
+            backend: OnceLock::new(),
+            watch: Watch::default(),
+        }
     }
 
     pub fn machine(&self) -> &'a Machine {
@@ -58,8 +63,14 @@ impl<'a> Toolchain<'a> {
     }
 
     fn backend(&self) -> Result<&Backend<'a>, Failure> {
-        let build = || self.watch.time("generate the selector", || Backend::new(self.machine));
-        self.backend.get_or_init(|| build().map_err(|cause| cause.to_string())).as_ref().map_err(Failure::new)
+        let build = || {
+            self.watch
+                .time("generate the selector", || Backend::new(self.machine))
+        };
+        self.backend
+            .get_or_init(|| build().map_err(|cause| cause.to_string()))
+            .as_ref()
+            .map_err(Failure::new)
     }
 
     fn library(&self) -> Option<Library> {
@@ -67,28 +78,53 @@ impl<'a> Toolchain<'a> {
     }
 
     /// Assembles the contents of the file called `name`.
-    pub fn assemble(&self, name: &str, source: &[u8], options: &connex_asm::Options) -> Result<Assembled, Failure> {
+    pub fn assemble(
+        &self,
+        name: &str,
+        source: &[u8],
+        options: &connex_asm::Options,
+    ) -> Result<Assembled, Failure> {
         let text = connex_asm::decode_text(source);
-        self.watch.time("assemble", || connex_asm::assemble(self.machine, name, &text, options)).map_err(Failure::rendered)
+        self.watch
+            .time("assemble", || {
+                connex_asm::assemble(self.machine, name, &text, options)
+            })
+            .map_err(Failure::rendered)
     }
 
     /// Assembles what the compiler made.
     pub fn assemble_unit(&self, unit: &Unit) -> Result<Object, Failure> {
-        self.watch.time("assemble", || unit.assemble(self.machine)).map_err(Failure::rendered)
+        self.watch
+            .time("assemble", || unit.assemble(self.machine))
+            .map_err(Failure::rendered)
     }
 
     /// Finishes a link that has been given the program's own objects.
     pub fn link(&self, linker: &mut Linker, runtime: Runtime) -> Result<Executable, Failure> {
+        if runtime == Runtime::Whole && !linker.defines("main") {
+            return Err(Failure::new(
+                "the program has no `main`; -c compiles without linking",
+            ));
+        }
         if runtime != Runtime::None {
             self.add_library(linker, runtime == Runtime::Whole)?;
         }
-        self.watch.time("link", || linker.link()).map_err(Failure::rendered)
+        self.watch
+            .time("link", || linker.link())
+            .map_err(Failure::rendered)
     }
 
     /// Compiles and links a program of one C file. Warnings are shown only along with errors.
-    pub fn build(&self, name: &str, source: &[u8], settings: &Settings) -> Result<Executable, Failure> {
+    pub fn build(
+        &self,
+        name: &str,
+        source: &[u8],
+        settings: &Settings,
+    ) -> Result<Executable, Failure> {
         let compiled = self.compile(name, source, settings)?;
-        let unit = compiled.output.ok_or_else(|| Failure::rendered(compiled.messages))?;
+        let unit = compiled
+            .output
+            .ok_or_else(|| Failure::rendered(compiled.messages))?;
         let mut linker = Linker::new(self.machine);
         linker.add(name, self.assemble_unit(&unit)?, Role::Program);
         self.link(&mut linker, Runtime::Whole)

@@ -27,7 +27,12 @@ impl Watch {
 
     pub(super) fn record(&self, pass: &str, time: Duration) {
         if self.timing {
-            *self.times.lock().expect("no thread panics with the lock").entry(pass.into()).or_default() += time;
+            *self
+                .times
+                .lock()
+                .expect("no thread panics with the lock")
+                .entry(pass.into())
+                .or_default() += time;
         }
     }
 
@@ -39,7 +44,9 @@ impl Watch {
         if self.dumps.iter().any(|wanted| wanted == stage) {
             output::eprint(&format!("; after {stage}\n{module}\n"));
         }
-        if self.verifying && let Err(violation) = verify::module(module) {
+        if self.verifying
+            && let Err(violation) = verify::module(module)
+        {
             panic!("the IR is broken after {stage}: {violation}");
         }
     }
@@ -48,23 +55,42 @@ impl Watch {
     pub fn time_report(&self) -> String {
         let times = self.times.lock().expect("no thread panics with the lock");
         let total: Duration = times.values().sum();
-        let mut rows: Vec<_> = times.iter().map(|(pass, &time)| (pass.as_str(), time)).collect();
+        let mut rows: Vec<_> = times
+            .iter()
+            .map(|(pass, &time)| (pass.as_str(), time))
+            .collect();
         rows.sort_by_key(|&(_, time)| std::cmp::Reverse(time));
         let row = |(pass, time): (&str, Duration)| {
-            format!("{pass:28} {:9.2} ms {:5.1}%\n", 1e3 * time.as_secs_f64(), 100.0 * time.div_duration_f64(total))
+            format!(
+                "{pass:28} {:9.2} ms {:5.1}%\n",
+                1e3 * time.as_secs_f64(),
+                100.0 * time.div_duration_f64(total)
+            )
         };
-        rows.into_iter().chain([("total, over all threads", total)]).map(row).collect()
+        rows.into_iter()
+            .chain([("total, over all threads", total)])
+            .map(row)
+            .collect()
     }
 }
 
 impl connex_optimize::Observer for Watch {
     fn after_pass(&self, pass: &'static str, time: Duration, module: &Module, function: &Function) {
         self.record(pass, time);
-        if self.dumps.iter().any(|wanted| wanted == pass || wanted == "all") {
+        if self
+            .dumps
+            .iter()
+            .any(|wanted| wanted == pass || wanted == "all")
+        {
             output::eprint(&format!("; after {pass}\n{}\n", function.display(module)));
         }
-        if self.verifying && let Err(violation) = verify::function(function) {
-            panic!("the IR is broken after {pass}: {violation}\n{}", function.display(module));
+        if self.verifying
+            && let Err(violation) = verify::function(function)
+        {
+            panic!(
+                "the IR is broken after {pass}: {violation}\n{}",
+                function.display(module)
+            );
         }
     }
 }

@@ -6,15 +6,23 @@ const MAIN: &str = ".globl main\nmain: vload R12,7\n ajmp R15\n";
 
 #[test]
 fn a_main_gets_start_up_code() {
-    Sandbox::new().write("main.s", MAIN).fail("connex-as main.s -o prog.bin; connex-sim prog.bin", 7);
+    Sandbox::new()
+        .write("main.s", MAIN)
+        .fail("connex-as main.s -o prog.bin; connex-sim prog.bin", 7);
 }
 
 #[test]
 fn images_start_at_the_origin() {
     let sandbox = Sandbox::new();
     sandbox.write("boot.s", ".byte 1\n(3)\n.byte 0xfe");
-    assert_eq!(sandbox.run("connex-as boot.s --oformat readmemh -o -"), "01\n00\n00\nfe\n");
-    assert_eq!(sandbox.shell("connex-as boot.s --oformat raw -o -").stdout, [1, 0, 0, 0xfe]);
+    assert_eq!(
+        sandbox.run("connex-as boot.s --oformat readmemh -o -"),
+        "01\n00\n00\nfe\n"
+    );
+    assert_eq!(
+        sandbox.shell("connex-as boot.s --oformat raw -o -").stdout,
+        [1, 0, 0, 0xfe]
+    );
 }
 
 #[test]
@@ -37,28 +45,59 @@ fn compiled_programs_disassemble_to_the_same_bytes() {
 #[test]
 fn includes_are_found_and_never_replaced() {
     let sandbox = Sandbox::new();
-    sandbox.write("lib/é b.s", ".byte N").write("main.s", "\u{feff}.include \"é b.s\"\r\n");
-    assert_eq!(sandbox.run("connex-as -I lib -D N=9 main.s --oformat readmemh -o -"), "09\n");
-    assert_contains(&sandbox.fail("connex-as -I lib -D N=9 main.s -o 'lib/é b.s'", 1), "also an input");
+    sandbox
+        .write("lib/é b.s", ".byte N")
+        .write("main.s", "\u{feff}.include \"é b.s\"\r\n");
+    assert_eq!(
+        sandbox.run("connex-as -I lib -D N=9 main.s --oformat readmemh -o -"),
+        "09\n"
+    );
+    assert_contains(
+        &sandbox.fail("connex-as -I lib -D N=9 main.s -o 'lib/é b.s'", 1),
+        "also an input",
+    );
 }
 
 #[test]
 fn the_recorded_machine_is_used_or_the_mismatch_named() {
     let sandbox = Sandbox::new();
-    sandbox.write("main.s", MAIN).write("data.s", ".data\n.word 1");
+    sandbox
+        .write("main.s", MAIN)
+        .write("data.s", ".data\n.word 1");
     sandbox.run("connex-as -c --set cells=64 main.s; connex-as -c data.s");
-    assert_contains(&sandbox.run("connex-as main.o; connex-objdump a.out"), "connex cells=64");
-    assert_contains(&sandbox.fail("connex-as main.o data.o", 1), "data.o was made for connex, but the machine is connex with cells=64");
-    assert_contains(&sandbox.fail("connex-as main.o --machine rv32im", 1), "rv32im");
+    assert_contains(
+        &sandbox.run("connex-as main.o; connex-objdump a.out"),
+        "connex cells=64",
+    );
+    assert_contains(
+        &sandbox.fail("connex-as main.o data.o", 1),
+        "data.o was made for connex, but the machine is connex with cells=64",
+    );
+    assert_contains(
+        &sandbox.fail("connex-as main.o --machine rv32im", 1),
+        "rv32im",
+    );
 }
 
 #[test]
 fn every_command_has_help_a_version_and_completions() {
     let sandbox = Sandbox::new();
-    for command in ["connexcc", "connex-as", "connex-objdump", "connex-sim", "connex-md"] {
+    for command in [
+        "connexcc",
+        "connex-as",
+        "connex-objdump",
+        "connex-sim",
+        "connex-md",
+    ] {
         assert_contains(&sandbox.run(&format!("{command} --help")), "Examples:");
-        assert_contains(&sandbox.run(&format!("{command} --version")), env!("CARGO_PKG_VERSION"));
-        assert_contains(&sandbox.run(&format!("{command} --completions bash")), command);
+        assert_contains(
+            &sandbox.run(&format!("{command} --version")),
+            env!("CARGO_PKG_VERSION"),
+        );
+        assert_contains(
+            &sandbox.run(&format!("{command} --completions bash")),
+            command,
+        );
         sandbox.fail(&format!("{command} --no-such-option"), 2);
     }
 }

@@ -15,7 +15,16 @@ fn archive(sandbox: &Sandbox, members: &[&str]) -> Vec<u8> {
     let mut bytes = b"!<arch>\n".to_vec();
     for name in members {
         let contents = std::fs::read(sandbox.path(name)).unwrap();
-        bytes.extend(format!("{:16}{:<32}{:<10}`\n", format!("{name}/"), 0, contents.len()).bytes().chain(contents));
+        bytes.extend(
+            format!(
+                "{:16}{:<32}{:<10}`\n",
+                format!("{name}/"),
+                0,
+                contents.len()
+            )
+            .bytes()
+            .chain(contents),
+        );
     }
     bytes
 }
@@ -23,8 +32,18 @@ fn archive(sandbox: &Sandbox, members: &[&str]) -> Vec<u8> {
 #[test]
 fn hello_runs_at_every_level_on_both_machines() {
     let sandbox = hello();
-    for options in ["-O0", "-O", "-Os", "-O3 -g0", "--machine rv32im -O0", "--machine rv32im -g"] {
-        assert_eq!(sandbox.run(&format!("connexcc {options} hello.c; connex-sim a.out")), "hello 42\n");
+    for options in [
+        "-O0",
+        "-O",
+        "-Os",
+        "-O3 -g0",
+        "--machine rv32im -O0",
+        "--machine rv32im -g",
+    ] {
+        assert_eq!(
+            sandbox.run(&format!("connexcc {options} hello.c; connex-sim a.out")),
+            "hello 42\n"
+        );
     }
 }
 
@@ -45,45 +64,85 @@ fn every_route_makes_the_same_program() {
 #[test]
 fn the_filter_blurs_the_picture() {
     let sandbox = Sandbox::new();
-    sandbox.copy("examples").run("examples/blur examples/picture.png blurred.png; test -s blurred.png");
+    sandbox
+        .copy("examples")
+        .run("examples/blur examples/picture.png blurred.png; test -s blurred.png");
     sandbox.run("connexcc examples/filter.c; connex-sim a.out --load input=examples/picture.png --dump input=in.csv --dump output=out.csv");
     let [input, output] = ["in.csv", "out.csv"].map(|name| {
         let row = |line: &str| line.split(',').map(|cell| cell.parse().unwrap()).collect();
-        sandbox.read(name).lines().map(row).collect::<Vec<Vec<i32>>>()
+        sandbox
+            .read(name)
+            .lines()
+            .map(row)
+            .collect::<Vec<Vec<i32>>>()
     });
-    let smooth = |at: usize, value: &dyn Fn(usize) -> i32| (value(at.max(1) - 1) + 2 * value(at) + value((at + 1).min(127))) / 4;
+    let smooth = |at: usize, value: &dyn Fn(usize) -> i32| {
+        (value(at.max(1) - 1) + 2 * value(at) + value((at + 1).min(127))) / 4
+    };
     for (y, x) in (0..128).flat_map(|y| (0..128).map(move |x| (y, x))) {
-        assert_eq!(output[y][x], smooth(x, &|x| smooth(y, &|y| input[y][x])), "at row {y}, column {x}");
+        assert_eq!(
+            output[y][x],
+            smooth(x, &|x| smooth(y, &|y| input[y][x])),
+            "at row {y}, column {x}"
+        );
     }
 }
 
 #[test]
 fn macros_apply_in_the_order_given() {
     let sandbox = Sandbox::new();
-    sandbox.write("a.c", "A B C __connex__ __MACHINE_CELLS__").write("more", "'-DC=3 4'\n--set cells=16");
-    assert_eq!(sandbox.run("connexcc -E -P -DA=1 -UA -UB -D B=2 @more a.c").trim(), "A 2 3 4 1 16");
+    sandbox
+        .write("a.c", "A B C __connex__ __MACHINE_CELLS__")
+        .write("more", "'-DC=3 4'\n--set cells=16");
+    assert_eq!(
+        sandbox
+            .run("connexcc -E -P -DA=1 -UA -UB -D B=2 @more a.c")
+            .trim(),
+        "A 2 3 4 1 16"
+    );
 }
 
 #[test]
 fn archives_give_only_what_is_needed() {
     let sandbox = Sandbox::new();
     sandbox.write("main.c", "int one(void); int main(void) { return one(); }");
-    sandbox.write("one.c", "int two(void); int one(void) { return two() + 1; }");
+    sandbox.write(
+        "one.c",
+        "int two(void); int one(void) { return two() + 1; }",
+    );
     sandbox.write("two.c", "int two(void) { return 2; }");
-    sandbox.write("spare.c", "int absent(void); int spare(void) { return absent(); }");
+    sandbox.write(
+        "spare.c",
+        "int absent(void); int spare(void) { return absent(); }",
+    );
     sandbox.run("connexcc -c one.c two.c spare.c");
-    sandbox.write("lib/libparts.a", archive(&sandbox, &["two.o", "spare.o", "one.o"]));
+    sandbox.write(
+        "lib/libparts.a",
+        archive(&sandbox, &["two.o", "spare.o", "one.o"]),
+    );
     sandbox.fail("connexcc -Llib -lparts main.c -lm; connex-sim a.out", 3);
-    assert_contains(&sandbox.fail("connexcc main.c -lparts", 1), "cannot find libparts.a");
-    assert_contains(&sandbox.fail("connexcc main.c one.o two.o spare.o", 1), "spare.o: spare.c:1, in `spare`: undefined symbol `absent`");
-    assert_contains(&sandbox.fail("connexcc main.c one.o two.o two.c", 1), "`two` is defined twice: in two.o and in two.c");
+    assert_contains(
+        &sandbox.fail("connexcc main.c -lparts", 1),
+        "cannot find libparts.a",
+    );
+    assert_contains(
+        &sandbox.fail("connexcc main.c one.o two.o spare.o", 1),
+        "spare.o: spare.c:1, in `spare`: undefined symbol `absent`",
+    );
+    assert_contains(
+        &sandbox.fail("connexcc main.c one.o two.o two.c", 1),
+        "`two` is defined twice: in two.o and in two.c",
+    );
     assert_contains(&sandbox.fail("connexcc two.c", 1), "no `main`");
 }
 
 #[test]
 fn a_program_may_replace_a_library_function() {
     let sandbox = Sandbox::new();
-    sandbox.write("a.c", "#include <string.h>\nint strcmp(const char *a, const char *b) { return 5; }");
+    sandbox.write(
+        "a.c",
+        "#include <string.h>\nint strcmp(const char *a, const char *b) { return 5; }",
+    );
     sandbox.write("b.c", "#include <string.h>\nint main(int n, char **v) { return strcmp(*v, *v) + strncmp(*v, *v, n); }");
     sandbox.fail("connexcc -fno-builtin a.c b.c; connex-sim a.out", 5);
 }
@@ -92,49 +151,94 @@ fn a_program_may_replace_a_library_function() {
 fn only_what_a_program_uses_is_linked() {
     let symbols = hello().run("connexcc hello.c; connex-objdump -t a.out");
     assert_contains(&symbols, "main");
-    assert!(!symbols.contains("df3") && !symbols.contains("malloc") && !symbols.contains("real"), "{symbols}");
+    assert!(
+        !symbols.contains("df3") && !symbols.contains("malloc") && !symbols.contains("real"),
+        "{symbols}"
+    );
 }
 
 #[test]
 fn rules_for_make_name_the_headers() {
     let sandbox = Sandbox::new();
-    sandbox.write("src/a.c", "#include \"my file.h\"\n#include <s.h>\n#include <stdio.h>\n").write("src/my file.h", "").write("sys/s.h", "");
+    sandbox
+        .write(
+            "src/a.c",
+            "#include \"my file.h\"\n#include <s.h>\n#include <stdio.h>\n",
+        )
+        .write("src/my file.h", "")
+        .write("sys/s.h", "");
     sandbox.run("mkdir out; connexcc -isystem sys -c -MD src/a.c -o out/a.o; connexcc -isystem sys -c -MMD -MP -MF b.d -MT b src/a.c");
-    assert_eq!(sandbox.read("out/a.d"), "out/a.o: src/a.c \\\n src/my\\ file.h \\\n sys/s.h\n");
-    assert_eq!(sandbox.read("b.d"), "b: src/a.c \\\n src/my\\ file.h\nsrc/my\\ file.h:\n");
-    assert_eq!(sandbox.run("connexcc -isystem sys -MM src/a.c"), "a.o: src/a.c \\\n src/my\\ file.h\n");
+    assert_eq!(
+        sandbox.read("out/a.d"),
+        "out/a.o: src/a.c \\\n src/my\\ file.h \\\n sys/s.h\n"
+    );
+    assert_eq!(
+        sandbox.read("b.d"),
+        "b: src/a.c \\\n src/my\\ file.h\nsrc/my\\ file.h:\n"
+    );
+    assert_eq!(
+        sandbox.run("connexcc -isystem sys -MM src/a.c"),
+        "a.o: src/a.c \\\n src/my\\ file.h\n"
+    );
 }
 
 #[test]
 fn an_output_never_replaces_an_input() {
     let sandbox = hello();
-    sandbox.write("a.c", "#include \"a.h\"").write("a.h", "int a;");
-    for command in ["connexcc hello.c -o ./hello.c", "ln -s hello.c link; connexcc -c hello.c -o link", "connexcc -S a.c -o a.h"] {
+    sandbox
+        .write("a.c", "#include \"a.h\"")
+        .write("a.h", "int a;");
+    for command in [
+        "connexcc hello.c -o ./hello.c",
+        "ln -s hello.c link; connexcc -c hello.c -o link",
+        "connexcc -S a.c -o a.h",
+    ] {
         assert_contains(&sandbox.fail(command, 1), "also an input");
     }
-    assert_eq!((sandbox.read("hello.c"), sandbox.read("a.h")), (HELLO.into(), "int a;".into()));
+    assert_eq!(
+        (sandbox.read("hello.c"), sandbox.read("a.h")),
+        (HELLO.into(), "int a;".into())
+    );
 }
 
 #[test]
 fn a_failure_leaves_the_earlier_output() {
     let sandbox = hello();
-    sandbox.write("bad.c", "int main(void) { return x; }").write("a.out", "earlier");
+    sandbox
+        .write("bad.c", "int main(void) { return x; }")
+        .write("a.out", "earlier");
     assert_contains(&sandbox.fail("connexcc bad.c", 1), "bad.c:1:");
-    assert_contains(&sandbox.fail("trap '' XFSZ; ulimit -f 1; connexcc hello.c", 1), "cannot write a.out");
-    assert_eq!(sandbox.run("cat a.out; ls -A"), "earliera.out\nbad.c\nhello.c\n");
+    assert_contains(
+        &sandbox.fail("trap '' XFSZ; ulimit -f 1; connexcc hello.c", 1),
+        "cannot write a.out",
+    );
+    assert_eq!(
+        sandbox.run("cat a.out; ls -A"),
+        "earliera.out\nbad.c\nhello.c\n"
+    );
 }
 
 #[test]
 fn a_closed_pipe_is_no_error() {
     let sandbox = Sandbox::new();
     sandbox.write("a.c", "int a;\n".repeat(50_000));
-    assert_eq!(sandbox.run("(connexcc -E a.c 2>errors || echo failed >errors) | true; cat errors"), "");
+    assert_eq!(
+        sandbox.run("(connexcc -E a.c 2>errors || echo failed >errors) | true; cat errors"),
+        ""
+    );
 }
 
 #[test]
 fn bad_usage_exits_with_2() {
     let sandbox = hello();
-    for options in ["", "hello.c -fno-such", "hello.c -std=c++17", "hello.c -O9", "-c hello.c hello.c -o x", "hello.c -mlocal-lines=9999"] {
+    for options in [
+        "",
+        "hello.c -fno-such",
+        "hello.c -std=c++17",
+        "hello.c -O9",
+        "-c hello.c hello.c -o x",
+        "hello.c -mlocal-lines=9999",
+    ] {
         sandbox.fail(&format!("connexcc {options}"), 2);
     }
 }
@@ -143,6 +247,12 @@ fn bad_usage_exits_with_2() {
 fn local_lines_travel_through_assembly() {
     let sandbox = Sandbox::new();
     sandbox.write("a.c", "#include <vector.h>\nvector v[30];\nint main(void) { localMemory[0] = v[0]; return LOCAL_LINES == 990; }");
-    sandbox.fail("connexcc -S -mlocal-lines=990 a.c; connex-as a.s; connex-sim a.out", 1);
-    assert_contains(&sandbox.fail("connexcc -mlocal-lines=1000 a.c", 1), "local memory overflows: 1000 lines");
+    sandbox.fail(
+        "connexcc -S -mlocal-lines=990 a.c; connex-as a.s; connex-sim a.out",
+        1,
+    );
+    assert_contains(
+        &sandbox.fail("connexcc -mlocal-lines=1000 a.c", 1),
+        "local memory overflows: 1000 lines",
+    );
 }

@@ -19,25 +19,42 @@ pub fn checkout(path: &str) -> PathBuf {
 
 /// Every file under `folder`, sorted.
 pub fn files_under(folder: &Path) -> Vec<PathBuf> {
-    let mut entries: Vec<_> = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path()).collect();
+    let mut entries: Vec<_> = fs::read_dir(folder)
+        .unwrap()
+        .map(|entry| entry.unwrap().path())
+        .collect();
     entries.sort();
-    entries.into_iter().flat_map(|path| if path.is_dir() { files_under(&path) } else { vec![path] }).collect()
+    entries
+        .into_iter()
+        .flat_map(|path| {
+            if path.is_dir() {
+                files_under(&path)
+            } else {
+                vec![path]
+            }
+        })
+        .collect()
 }
 
 pub fn machine(name: &str, settings: &[(&str, i64)]) -> Arc<Machine> {
-    let settings: Vec<_> = settings.iter().map(|&(name, value)| (name.into(), value)).collect();
+    let settings: Vec<_> = settings
+        .iter()
+        .map(|&(name, value)| (name.into(), value))
+        .collect();
     Arc::new(connex_md::load(name, &settings).unwrap())
 }
 
 /// Compiles and links a C file.
 pub fn build(machine: &Machine, path: &Path, settings: &Settings) -> Result<Executable, String> {
-    let program = Toolchain::new(machine).build(path.to_str().unwrap(), &fs::read(path).unwrap(), settings);
+    let program =
+        Toolchain::new(machine).build(path.to_str().unwrap(), &fs::read(path).unwrap(), settings);
     program.map_err(|failure| failure.to_string())
 }
 
 /// What a program prints, if it exits with status 0.
 pub fn simulate(machine: &Arc<Machine>, program: &Executable) -> Result<String, String> {
-    let mut simulator = Simulator::new(machine.clone(), program, Default::default()).map_err(|cause| cause.to_string())?;
+    let mut simulator = Simulator::new(machine.clone(), program, Default::default())
+        .map_err(|cause| cause.to_string())?;
     let console = CapturedConsole::default();
     simulator.set_console(console.clone());
     let stop = simulator.run(CYCLE_LIMIT);
@@ -82,24 +99,48 @@ impl Sandbox {
     /// Copies in a folder of the checkout.
     pub fn copy(&self, folder: &str) -> &Self {
         for path in files_under(&checkout(folder)) {
-            fs::copy(&path, self.prepare(path.strip_prefix(checkout("")).unwrap())).unwrap();
+            fs::copy(
+                &path,
+                self.prepare(path.strip_prefix(checkout("")).unwrap()),
+            )
+            .unwrap();
         }
         self
     }
 
     /// Runs shell commands up to the first that fails.
     pub fn shell(&self, script: &str) -> Output {
-        let ours = Path::new(env!("CARGO_BIN_EXE_connexcc")).parent().unwrap().to_owned();
-        let path = env::join_paths([ours].into_iter().chain(env::split_paths(&env::var_os("PATH").unwrap()))).unwrap();
+        let ours = Path::new(env!("CARGO_BIN_EXE_connexcc"))
+            .parent()
+            .unwrap()
+            .to_owned();
+        let path = env::join_paths(
+            [ours]
+                .into_iter()
+                .chain(env::split_paths(&env::var_os("PATH").unwrap())),
+        )
+        .unwrap();
         let mut shell = Command::new("sh");
-        shell.args(["-ec", script]).current_dir(self.0.path()).env("PATH", path).stdin(Stdio::null()).output().unwrap()
+        shell
+            .args(["-ec", script])
+            .current_dir(self.0.path())
+            .env("PATH", path)
+            .stdin(Stdio::null())
+            .output()
+            .unwrap()
     }
 
     /// The standard output of commands that must succeed.
     #[track_caller]
     pub fn run(&self, script: &str) -> String {
         let output = self.shell(script);
-        assert!(output.status.success(), "`{script}` ended with {}:\n{}{}", output.status, text(&output.stdout), text(&output.stderr));
+        assert!(
+            output.status.success(),
+            "`{script}` ended with {}:\n{}{}",
+            output.status,
+            text(&output.stdout),
+            text(&output.stderr)
+        );
         text(&output.stdout)
     }
 
@@ -107,7 +148,12 @@ impl Sandbox {
     #[track_caller]
     pub fn fail(&self, script: &str, status: i32) -> String {
         let output = self.shell(script);
-        assert_eq!(output.status.code(), Some(status), "`{script}` said:\n{}", text(&output.stderr));
+        assert_eq!(
+            output.status.code(),
+            Some(status),
+            "`{script}` said:\n{}",
+            text(&output.stderr)
+        );
         text(&output.stderr)
     }
 }

@@ -57,7 +57,12 @@ pub struct Arguments {
     #[arg(short = 'O', value_name = "LEVEL", default_value = "2", value_parser = ["0", "1", "2", "3", "s", "z", "g", "fast"])]
     pub level: String,
     /// Debugging information, which -g0 leaves out
-    #[arg(short = 'g', value_name = "LEVEL", default_value = "2", hide_default_value = true)]
+    #[arg(
+        short = 'g',
+        value_name = "LEVEL",
+        default_value = "2",
+        hide_default_value = true
+    )]
     pub debug: String,
     /// Search this folder for headers
     #[arg(short = 'I', value_name = "FOLDER")]
@@ -81,7 +86,12 @@ pub struct Arguments {
     #[arg(short = 'L', value_name = "FOLDER")]
     pub library_paths: Vec<PathBuf>,
     /// The language of every input that is text, whatever its name
-    #[arg(short = 'x', value_enum, hide_possible_values = true, value_name = "c|assembler|assembler-with-cpp")]
+    #[arg(
+        short = 'x',
+        value_enum,
+        hide_possible_values = true,
+        value_name = "c|assembler|assembler-with-cpp"
+    )]
     pub language: Option<Language>,
     /// The compiler's own threads [default: one for each processor]
     #[arg(short = 'j', value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
@@ -147,14 +157,49 @@ pub struct MakeOptions {
 }
 
 /// Long options that gcc writes with one dash.
-const SWITCHES: [&str; 10] = ["-M", "-MM", "-MD", "-MMD", "-MP", "-dM", "-nostartfiles", "-nostdlib", "-dumpversion", "-dumpmachine"];
-const WITH_VALUE: [&str; 8] = ["-MF", "-MT", "-MQ", "-isystem", "-iquote", "-include", "-std", "-mlocal-lines"];
+const SWITCHES: [&str; 10] = [
+    "-M",
+    "-MM",
+    "-MD",
+    "-MMD",
+    "-MP",
+    "-dM",
+    "-nostartfiles",
+    "-nostdlib",
+    "-dumpversion",
+    "-dumpmachine",
+];
+const WITH_VALUE: [&str; 8] = [
+    "-MF",
+    "-MT",
+    "-MQ",
+    "-isystem",
+    "-iquote",
+    "-include",
+    "-std",
+    "-mlocal-lines",
+];
 /// These ask for what is always so here, or for what changes no result.
-const NEEDLESS: [&str; 10] = ["-pipe", "-static", "-pthread", "-m32", "-s", "-no-pie", "-rdynamic", "-pedantic", "-pedantic-errors", "-static-libgcc"];
+const NEEDLESS: [&str; 10] = [
+    "-pipe",
+    "-static",
+    "-pthread",
+    "-m32",
+    "-s",
+    "-no-pie",
+    "-rdynamic",
+    "-pedantic",
+    "-pedantic-errors",
+    "-static-libgcc",
+];
 
 fn respell(argument: OsString) -> Option<OsString> {
-    let Some(text) = argument.to_str() else { return Some(argument) };
-    let attached = WITH_VALUE.iter().find_map(|option| Some((option, text.strip_prefix(option)?)));
+    let Some(text) = argument.to_str() else {
+        return Some(argument);
+    };
+    let attached = WITH_VALUE
+        .iter()
+        .find_map(|option| Some((option, text.strip_prefix(option)?)));
     Some(match text {
         _ if NEEDLESS.contains(&text) => return None,
         "-O" => "-O1".into(),
@@ -164,9 +209,16 @@ fn respell(argument: OsString) -> Option<OsString> {
         _ if SWITCHES.contains(&text) => format!("-{text}").into(),
         _ => match attached {
             Some((option, "")) => format!("-{option}").into(),
-            Some((option, value)) => format!("-{option}={}", value.strip_prefix('=').unwrap_or(value)).into(),
+            Some((option, value)) => {
+                format!("-{option}={}", value.strip_prefix('=').unwrap_or(value)).into()
+            }
             // Otherwise the message would name only the first letter.
-            None if text.len() > 2 && text.starts_with('-') && !text[1..].starts_with(|c| "-oOgIDUWlLxjf".contains(c)) => format!("-{text}").into(),
+            None if text.len() > 2
+                && text.starts_with('-')
+                && !text[1..].starts_with(|c| "-oOgIDUWlLxjf".contains(c)) =>
+            {
+                format!("-{text}").into()
+            }
             None => argument,
         },
     })
@@ -180,7 +232,9 @@ fn words(text: &str) -> Vec<OsString> {
         match c {
             '\\' => word.get_or_insert_default().extend(characters.next()),
             _ if quote == Some(c) => quote = None,
-            '"' | '\'' if quote.is_none() => (quote, word) = (Some(c), Some(word.unwrap_or_default())),
+            '"' | '\'' if quote.is_none() => {
+                (quote, word) = (Some(c), Some(word.unwrap_or_default()))
+            }
             _ if c.is_whitespace() && quote.is_none() => words.extend(word.take()),
             _ => word.get_or_insert_default().push(c),
         }
@@ -193,14 +247,18 @@ impl Arguments {
         let mut given = Vec::new();
         for argument in std::env::args_os() {
             match argument.to_str().and_then(|text| text.strip_prefix('@')) {
-                Some(path) => given.extend(words(&connex_asm::decode_text(&input::read(Path::new(path))?))),
+                Some(path) => given.extend(words(&connex_asm::decode_text(&input::read(
+                    Path::new(path),
+                )?))),
                 None => given.push(argument),
             }
         }
-        let (mut arguments, matches) = connex::options::parse_from::<Self>(given.into_iter().filter_map(respell));
+        let (mut arguments, matches) =
+            connex::options::parse_from::<Self>(given.into_iter().filter_map(respell));
         let places = |id| matches.indices_of(id).into_iter().flatten();
         let defines = places("defines").zip(arguments.defines.drain(..).map(MacroOption::Define));
-        let undefines = places("undefines").zip(arguments.undefines.drain(..).map(MacroOption::Undefine));
+        let undefines =
+            places("undefines").zip(arguments.undefines.drain(..).map(MacroOption::Undefine));
         let mut macros: Vec<_> = defines.chain(undefines).collect();
         macros.sort_by_key(|&(place, _)| place);
         arguments.macros = macros.into_iter().map(|(_, option)| option).collect();

@@ -26,8 +26,12 @@ const BUILT_IN_LIBRARIES: [&str; 6] = ["c", "m", "gcc", "pthread", "atomic", "co
 fn main() -> ExitCode {
     connex::run(|| {
         let arguments = Arguments::read()?;
-        let threads = rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, usize::from));
-        threads.stack_size(STACK_BYTES).build()?.install(|| drive(&arguments))
+        let threads =
+            rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, usize::from));
+        threads
+            .stack_size(STACK_BYTES)
+            .build()?
+            .install(|| drive(&arguments))
     })
 }
 
@@ -35,22 +39,45 @@ fn drive(arguments: &Arguments) -> Result<(), Failure> {
     let mut watch = Watch::default();
     let plan = Plan::new(arguments, &mut watch)?;
     let sources = read_sources(arguments, plan.goal)?;
-    let machine = arguments.machine.load(sources.iter().find_map(Source::record).as_ref())?;
+    let machine = arguments
+        .machine
+        .load(sources.iter().find_map(Source::record).as_ref())?;
     let version = env!("CARGO_PKG_VERSION");
     if arguments.dumpversion || arguments.dumpmachine {
-        return output::print(format!("{}\n", if arguments.dumpversion { version } else { machine.name() }));
+        return output::print(format!(
+            "{}\n",
+            if arguments.dumpversion {
+                version
+            } else {
+                machine.name()
+            }
+        ));
     } else if arguments.verbose {
-        output::eprint(&format!("connexcc {version} for {}\n", machine.identity.summary()));
+        output::eprint(&format!(
+            "connexcc {version} for {}\n",
+            machine.identity.summary()
+        ));
     }
     let lines = machine.array.map_or(0, |array| array.lines);
     if arguments.mlocal_lines.is_some_and(|asked| asked > lines) {
-        return Err(Failure::usage(format_args!("-mlocal-lines can be at most {lines}, all of local memory")));
+        return Err(Failure::usage(format_args!(
+            "-mlocal-lines can be at most {lines}, all of local memory"
+        )));
     }
     let mut toolchain = Toolchain::new(&machine);
     toolchain.watch = watch;
-    let driver = Driver { arguments, plan, toolchain };
+    let driver = Driver {
+        arguments,
+        plan,
+        toolchain,
+    };
     if !sources.is_empty() {
-        driver.finish(sources.into_par_iter().map(|source| driver.process(source)).collect())?;
+        driver.finish(
+            sources
+                .into_par_iter()
+                .map(|source| driver.process(source))
+                .collect(),
+        )?;
     }
     if driver.toolchain.watch.timing {
         output::eprint(&driver.toolchain.watch.time_report());
@@ -62,18 +89,36 @@ fn read_sources(arguments: &Arguments, goal: Goal) -> Result<Vec<Source>, Failur
     let mut paths = arguments.inputs.clone();
     if goal == Goal::Executable {
         for name in &arguments.libraries {
-            let file = name.strip_prefix(':').map_or_else(|| format!("lib{name}.a"), String::from);
-            let found = arguments.library_paths.iter().map(|folder| folder.join(&file)).find(|path| path.is_file());
+            let file = name
+                .strip_prefix(':')
+                .map_or_else(|| format!("lib{name}.a"), String::from);
+            let found = arguments
+                .library_paths
+                .iter()
+                .map(|folder| folder.join(&file))
+                .find(|path| path.is_file());
             if found.is_none() && !BUILT_IN_LIBRARIES.contains(&name.as_str()) {
-                return Err(Failure::new(format_args!("cannot find {file} for -l{name}; name its folder with -L")));
+                return Err(Failure::new(format_args!(
+                    "cannot find {file} for -l{name}; name its folder with -L"
+                )));
             }
             paths.extend(found);
         }
     } else if paths.len() > 1 && arguments.output.is_some() && goal != Goal::Checked {
-        return Err(Failure::usage("-o names one output, but -c, -S and -E make one for each input"));
+        return Err(Failure::usage(
+            "-o names one output, but -c, -S and -E make one for each input",
+        ));
     }
-    let language = |path: &Path| arguments.language.or(Language::of_path(path)).or((path == "-").then_some(Language::C));
-    paths.iter().map(|path| Source::read(path, language(path))).collect()
+    let language = |path: &Path| {
+        arguments
+            .language
+            .or(Language::of_path(path))
+            .or((path == "-").then_some(Language::C))
+    };
+    paths
+        .iter()
+        .map(|path| Source::read(path, language(path)))
+        .collect()
 }
 
 struct Driver<'a> {
@@ -97,23 +142,36 @@ impl Job {
     /// Keeps a step's messages and dependencies, and gives its output.
     fn absorb<T>(&mut self, compiled: Compiled<T>) -> Result<T, Failure> {
         self.messages += &compiled.messages;
-        self.dependencies.get_or_insert_default().extend(compiled.dependencies);
+        self.dependencies
+            .get_or_insert_default()
+            .extend(compiled.dependencies);
         compiled.output.ok_or_else(|| Failure::rendered(""))
     }
 }
 
 impl Driver<'_> {
     fn process(&self, source: Source) -> Job {
-        let mut job = Job { name: source.name(), path: source.path, dependencies: None, messages: String::new(), product: None };
+        let mut job = Job {
+            name: source.name(),
+            path: source.path,
+            dependencies: None,
+            messages: String::new(),
+            product: None,
+        };
         let product = match source.contents {
             Contents::Text(Language::C, text) => self.compile(&mut job, &text),
             Contents::Text(language, text) => self.assemble(&mut job, language, text),
             linkable if self.plan.goal == Goal::Executable => Ok(linkable),
-            _ => Err(Failure::in_file(&job.path, "this is already compiled, and can only be linked")),
+            _ => Err(Failure::in_file(
+                &job.path,
+                "this is already compiled, and can only be linked",
+            )),
         };
         match product {
             Ok(product) => job.product = Some(product),
-            Err(failure) => job.messages.extend(failure.to_string().lines().flat_map(|line| [line, "\n"])),
+            Err(failure) => job
+                .messages
+                .extend(failure.to_string().lines().flat_map(|line| [line, "\n"])),
         }
         job
     }
@@ -121,11 +179,21 @@ impl Driver<'_> {
     fn compile(&self, job: &mut Job, text: &[u8]) -> Result<Contents, Failure> {
         let (toolchain, settings) = (&self.toolchain, &self.plan.settings);
         match self.plan.goal {
-            Goal::Rule | Goal::Preprocessed => Ok(Contents::Text(Language::C, job.absorb(toolchain.preprocess(&job.name, text, settings)?)?)),
-            Goal::Checked => job.absorb(toolchain.parse(&job.name, text, settings)?).map(|_| Contents::Text(Language::C, Vec::new())),
+            Goal::Rule | Goal::Preprocessed => Ok(Contents::Text(
+                Language::C,
+                job.absorb(toolchain.preprocess(&job.name, text, settings)?)?,
+            )),
+            Goal::Checked => job
+                .absorb(toolchain.parse(&job.name, text, settings)?)
+                .map(|_| Contents::Text(Language::C, Vec::new())),
             Goal::Assembly => {
                 let unit = job.absorb(toolchain.compile(&job.name, text, settings)?)?;
-                Ok(Contents::Text(Language::Assembler, unit.to_text(toolchain.machine()).map_err(Failure::rendered)?.into()))
+                Ok(Contents::Text(
+                    Language::Assembler,
+                    unit.to_text(toolchain.machine())
+                        .map_err(Failure::rendered)?
+                        .into(),
+                ))
             }
             Goal::Object | Goal::Executable => {
                 let unit = job.absorb(toolchain.compile(&job.name, text, settings)?)?;
@@ -134,38 +202,62 @@ impl Driver<'_> {
         }
     }
 
-    fn assemble(&self, job: &mut Job, language: Language, mut text: Vec<u8>) -> Result<Contents, Failure> {
+    fn assemble(
+        &self,
+        job: &mut Job,
+        language: Language,
+        mut text: Vec<u8>,
+    ) -> Result<Contents, Failure> {
         if language == Language::AssemblerWithCpp {
             let mut settings = self.plan.settings.clone();
-            settings.language.macros.push(MacroOption::Define("__ASSEMBLER__".into()));
+            settings
+                .language
+                .macros
+                .push(MacroOption::Define("__ASSEMBLER__".into()));
             text = job.absorb(self.toolchain.preprocess(&job.name, &text, &settings)?)?;
         }
         if self.plan.goal < Goal::Object {
             return Ok(Contents::Text(Language::Assembler, text));
         }
-        let options = connex_asm::Options { include_folders: self.arguments.include_paths.clone(), debug: self.plan.settings.debug, ..Default::default() };
+        let options = connex_asm::Options {
+            include_folders: self.arguments.include_paths.clone(),
+            debug: self.plan.settings.debug,
+            ..Default::default()
+        };
         let assembled = self.toolchain.assemble(&job.name, &text, &options)?;
-        let included = assembled.included.into_iter().map(|path| Dependency { path, system: false });
+        let included = assembled.included.into_iter().map(|path| Dependency {
+            path,
+            system: false,
+        });
         job.dependencies.get_or_insert_default().extend(included);
         Ok(Contents::Object(assembled.object))
     }
 
     /// Where the output of an input goes.
     fn destination(&self, source: &Path) -> PathBuf {
-        self.arguments.output.clone().unwrap_or_else(|| match self.plan.goal {
-            Goal::Assembly => beside_us(source, "s"),
-            Goal::Object => beside_us(source, "o"),
-            Goal::Executable => "a.out".into(),
-            _ => "-".into(),
-        })
+        self.arguments
+            .output
+            .clone()
+            .unwrap_or_else(|| match self.plan.goal {
+                Goal::Assembly => beside_us(source, "s"),
+                Goal::Object => beside_us(source, "o"),
+                Goal::Executable => "a.out".into(),
+                _ => "-".into(),
+            })
     }
 
     /// The file of rules for `make` that a job calls for.
     fn rule(&self, job: &Job) -> Option<(PathBuf, Vec<u8>)> {
         let (make, goal) = (&self.arguments.make, self.plan.goal);
-        let dependencies = job.dependencies.as_ref().filter(|_| goal == Goal::Rule || make.is_extra())?;
+        let dependencies = job
+            .dependencies
+            .as_ref()
+            .filter(|_| goal == Goal::Rule || make.is_extra())?;
         let named = self.arguments.output.as_ref().filter(|path| *path != "-");
-        let target = named.filter(|_| goal > Goal::Checked).cloned().unwrap_or_else(|| beside_us(&job.path, "o"));
+        let target = named
+            .filter(|_| goal > Goal::Checked)
+            .cloned()
+            .unwrap_or_else(|| beside_us(&job.path, "o"));
         let path = make.file.clone().unwrap_or_else(|| match goal {
             Goal::Rule => self.destination(&job.path),
             _ => named.unwrap_or(&target).with_extension("d"),
@@ -176,32 +268,63 @@ impl Driver<'_> {
     fn finish(&self, jobs: Vec<Job>) -> Result<(), Failure> {
         jobs.iter().for_each(|job| output::eprint(&job.messages));
         let complete = jobs.iter().all(|job| job.product.is_some());
-        let headers = jobs.iter().flat_map(|job| job.dependencies.iter().flatten()).map(|each| &each.path);
-        let mut inputs: Vec<PathBuf> = jobs.iter().map(|job| &job.path).chain(headers).cloned().collect();
+        let headers = jobs
+            .iter()
+            .flat_map(|job| job.dependencies.iter().flatten())
+            .map(|each| &each.path);
+        let mut inputs: Vec<PathBuf> = jobs
+            .iter()
+            .map(|job| &job.path)
+            .chain(headers)
+            .cloned()
+            .collect();
         inputs.extend(self.arguments.machine.file().map(PathBuf::from));
         let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-        for (path, rule) in jobs.iter().filter(|job| job.product.is_some()).filter_map(|job| self.rule(job)) {
+        for (path, rule) in jobs
+            .iter()
+            .filter(|job| job.product.is_some())
+            .filter_map(|job| self.rule(job))
+        {
             match files.last_mut() {
                 Some((last, rules)) if *last == path => rules.extend(rule),
                 _ => files.push((path, rule)),
             }
         }
         let mut linker = Linker::new(self.toolchain.machine());
-        for Job { path, name, product, .. } in jobs {
+        for Job {
+            path,
+            name,
+            product,
+            ..
+        } in jobs
+        {
             match (self.plan.goal, product) {
                 (Goal::Executable, Some(product)) => product.link(&name, &mut linker),
-                (Goal::Object, Some(Contents::Object(object))) => files.push((self.destination(&path), object.to_elf())),
-                (Goal::Preprocessed | Goal::Assembly, Some(Contents::Text(_, text))) => files.push((self.destination(&path), text)),
+                (Goal::Object, Some(Contents::Object(object))) => {
+                    files.push((self.destination(&path), object.to_elf()))
+                }
+                (Goal::Preprocessed | Goal::Assembly, Some(Contents::Text(_, text))) => {
+                    files.push((self.destination(&path), text))
+                }
                 _ => {}
             }
         }
-        let program = (self.plan.goal == Goal::Executable && complete).then(|| self.destination(Path::new("")));
+        let program = (self.plan.goal == Goal::Executable && complete)
+            .then(|| self.destination(Path::new("")));
         output::check_distinct(files.iter().map(|(path, _)| path).chain(&program), &inputs)?;
         if let Some(path) = program {
-            self.arguments.oformat.write(&self.toolchain.link(&mut linker, self.plan.runtime)?, &path)?;
+            self.arguments
+                .oformat
+                .write(&self.toolchain.link(&mut linker, self.plan.runtime)?, &path)?;
         }
-        files.iter().try_for_each(|(path, bytes)| output::write(path, bytes))?;
-        if complete { Ok(()) } else { Err(Failure::rendered("")) }
+        files
+            .iter()
+            .try_for_each(|(path, bytes)| output::write(path, bytes))?;
+        if complete {
+            Ok(())
+        } else {
+            Err(Failure::rendered(""))
+        }
     }
 }
 

@@ -35,20 +35,34 @@ const NEEDLESS: &str = "PIC pic PIE pie wrapv strict-overflow omit-frame-pointer
 impl Plan {
     pub fn new(arguments: &Arguments, watch: &mut Watch) -> Result<Self, Failure> {
         let stops = [
-            (arguments.make.instead || arguments.make.instead_without_system, Goal::Rule),
+            (
+                arguments.make.instead || arguments.make.instead_without_system,
+                Goal::Rule,
+            ),
             (arguments.preprocess, Goal::Preprocessed),
-            (arguments.features.iter().any(|feature| feature == "syntax-only"), Goal::Checked),
+            (
+                arguments
+                    .features
+                    .iter()
+                    .any(|feature| feature == "syntax-only"),
+                Goal::Checked,
+            ),
             (arguments.assembly, Goal::Assembly),
             (arguments.object, Goal::Object),
         ];
         let mut settings = settings(arguments)?;
         for feature in &arguments.features {
             if !apply_feature(feature, &mut settings, watch) {
-                return Err(Failure::usage(format_args!("unknown option -f{feature}; connexcc --help lists the options")));
+                return Err(Failure::usage(format_args!(
+                    "unknown option -f{feature}; connexcc --help lists the options"
+                )));
             }
         }
         Ok(Self {
-            goal: stops.into_iter().find(|&(asked, _)| asked).map_or(Goal::Executable, |(_, goal)| goal),
+            goal: stops
+                .into_iter()
+                .find(|&(asked, _)| asked)
+                .map_or(Goal::Executable, |(_, goal)| goal),
             settings,
             runtime: match (arguments.nostdlib, arguments.nostartfiles) {
                 (true, _) => Runtime::None,
@@ -61,7 +75,11 @@ impl Plan {
 
 fn settings(arguments: &Arguments) -> Result<Settings, Failure> {
     let standard = arguments.std.as_ref().map(|name| {
-        Standard::from_name(name).ok_or_else(|| Failure::usage(format_args!("-std={name} is not a dialect of C; try c17 or gnu17")))
+        Standard::from_name(name).ok_or_else(|| {
+            Failure::usage(format_args!(
+                "-std={name} is not a dialect of C; try c17 or gnu17"
+            ))
+        })
     });
     let mut language = connex_frontend::Options {
         quote_paths: arguments.iquote.clone(),
@@ -72,13 +90,17 @@ fn settings(arguments: &Arguments) -> Result<Settings, Failure> {
         standard: standard.transpose()?.unwrap_or_default(),
         line_markers: !arguments.no_line_markers,
         list_macros: arguments.list_macros,
-        color: std::io::stderr().is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
+        color: std::io::stderr().is_terminal()
+            && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty()),
         ..Default::default()
     };
     // Makefiles name many warnings that only gcc has, so an unknown one is no error.
     for flag in &arguments.warnings {
         if !language.warnings.apply(flag) && arguments.verbose {
-            output::eprint(&format!("note: -W{} has no effect here\n", flag.escape_debug()));
+            output::eprint(&format!(
+                "note: -W{} has no effect here\n",
+                flag.escape_debug()
+            ));
         }
     }
     if arguments.no_warnings {
@@ -102,8 +124,12 @@ fn settings(arguments: &Arguments) -> Result<Settings, Failure> {
 
 /// Applies the text after `-f`, and says whether it is known.
 fn apply_feature(feature: &str, settings: &mut Settings, watch: &mut Watch) -> bool {
-    let (on, feature) = feature.strip_prefix("no-").map_or((true, feature), |rest| (false, rest));
-    let (name, value) = feature.split_once('=').map_or((feature, None), |(name, value)| (name, Some(value)));
+    let (on, feature) = feature
+        .strip_prefix("no-")
+        .map_or((true, feature), |rest| (false, rest));
+    let (name, value) = feature
+        .split_once('=')
+        .map_or((feature, None), |(name, value)| (name, Some(value)));
     match name {
         "vectorize" | "tree-vectorize" => settings.vectorize = on,
         "parallelize" => settings.parallelize = on,
@@ -114,10 +140,14 @@ fn apply_feature(feature: &str, settings: &mut Settings, watch: &mut Watch) -> b
         "gnu89-inline" => settings.language.gnu89_inline = on,
         "signed-char" => settings.char_is_signed = Some(on),
         "unsigned-char" => settings.char_is_signed = Some(!on),
-        "diagnostics-color" | "color-diagnostics" if value != Some("auto") => settings.language.color = on && value != Some("never"),
+        "diagnostics-color" | "color-diagnostics" if value != Some("auto") => {
+            settings.language.color = on && value != Some("never")
+        }
         "time-report" => watch.timing = on,
         "verify-ir" => watch.verifying = on,
-        "dump-ir" => watch.dumps.extend(value.unwrap_or("late").split(',').map(String::from)),
+        "dump-ir" => watch
+            .dumps
+            .extend(value.unwrap_or("late").split(',').map(String::from)),
         // OpenMP's loop pragmas are always honoured.
         "syntax-only" | "openmp" | "openmp-simd" => {}
         _ if name.starts_with("builtin") => settings.language.builtins = on,
