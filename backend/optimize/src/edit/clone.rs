@@ -105,7 +105,7 @@ pub fn spill_escaping(function: &mut Function, cfg: &Cfg, escapes: impl Fn(Block
 }
 
 /// Makes a block load, at its start, each value that it uses and that `slot_of` gives a slot for.
-pub(crate) fn reload_uses(
+pub fn reload_uses(
     function: &mut Function,
     block: Block,
     mut slot_of: impl FnMut(&mut Function, Value) -> Option<Value>,
@@ -134,7 +134,7 @@ pub(crate) fn reload_uses(
 }
 
 /// The access to a whole value of this type.
-pub(crate) fn whole(ty: Type) -> Access {
+pub fn whole(ty: Type) -> Access {
     match ty {
         Type::Vector => Access::LINE,
         _ => Access::plain(ty.bits() as u8 / 8),
@@ -142,7 +142,7 @@ pub(crate) fn whole(ty: Type) -> Access {
 }
 
 /// The address of a new slot that holds one value of this type.
-pub(crate) fn new_slot(function: &mut Function, ty: Type) -> Value {
+pub fn new_slot(function: &mut Function, ty: Type) -> Value {
     let (space, size) = match ty {
         Type::Vector => (Space::Local, 4),
         _ => (Space::Main, ty.bits() / 8),

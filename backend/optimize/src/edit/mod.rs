@@ -5,8 +5,8 @@ mod import;
 mod inline;
 mod rewrite;
 
-pub use clone::{Cloner, spill_escaping};
-pub(crate) use clone::{new_slot, reload_uses, whole};
+pub use clone::{Cloner, new_slot, reload_uses, spill_escaping, whole};
+
 use connex_ir::{Block, Cfg, Edge, Function, Op, Slot, Table, Terminator, Type, Value};
 pub use import::import_function;
 pub(crate) use inline::{arguments, matches_signature};

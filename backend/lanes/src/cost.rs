@@ -1,0 +1,130 @@
+//! What vector code costs, in issue slots, and how likely its cells are to agree.
+
+use connex_ir::{
+    Binary, Block, BranchHint, Coherence, Function, Op, Reduction, Table, Terminator, Type, Value,
+};
+use connex_optimize::analysis::Shape;
+
+use crate::Options;
+use crate::schedule::Schedule;
+
+/// What putting one instruction or one value under a mask adds.
+pub const MASKING: f32 = 2.0;
+
+/// The chance that no cell takes an edge of which nothing is known, and one said to be unlikely.
+const UNKNOWN_EMPTY: f32 = 0.1;
+const UNLIKELY_EMPTY: f32 = 0.7;
+/// The greatest chance for one cell, out of 65535, that counts as unlikely.
+const UNLIKELY: u16 = 8192;
+
+const UNKNOWN_TRIPS: u32 = 8;
+const MOST_COUNTED_TRIPS: u32 = 1024;
+
+pub struct Model<'a> {
+    options: &'a Options<'a>,
+    /// The cost of running each block's region once, or of one iteration if it heads a loop.
+    pub regions: Table<Block, f32>,
+}
+
+impl<'a> Model<'a> {
+    pub fn new(function: &Function, schedule: &Schedule, options: &'a Options<'a>) -> Model<'a> {
+        let regions = Table::filled(function.blocks.len(), 0.0);
+        let mut model = Model { options, regions };
+        for &block in schedule.order[1..].iter().rev() {
+            let insts = function[block]
+                .insts
+                .iter()
+                .map(|&inst| model.instruction(function[inst].op));
+            let own =
+                insts.sum::<f32>() + MASKING * merged_values(function, schedule, block) as f32;
+            model.regions[block] += own;
+            model.regions[schedule.parent(block)] +=
+                model.regions[block] * frequency(function, schedule, block);
+        }
+        model
+    }
+
+    /// Other threads issue while one waits, so only part of a long instruction's time is lost.
+    pub fn instruction(&self, op: Op) -> f32 {
+        let costs = self.options.costs;
+        let time = match op {
+            Op::Splat | Op::Cell => return 0.0,
+            Op::Select => return MASKING,
+            Op::Binary(op) if op.divides() => costs.divide,
+            Op::Binary(Binary::Mul) => costs.multiply,
+            Op::Reduce(_) => costs.reduce,
+            _ => 1.0,
+        };
+        (time * 2.0 / self.options.optimizer.target.threads.max(2) as f32).max(1.0)
+    }
+
+    /// The cost of asking whether any cell is in a mask, and branching on the answer.
+    pub fn test(&self) -> f32 {
+        self.instruction(Op::Reduce(Reduction::Any)) + 1.0
+    }
+
+    /// Whether to test that no cell takes the first edge of a branch, if that saves `saving`.
+    pub fn test_pays(&self, hint: BranchHint, saving: f32) -> bool {
+        let chance = match (hint.coherence, hint.taken) {
+            (Coherence::Masked, _) => 0.0,
+            (Coherence::Coherent, _) => return saving > self.test(),
+            (Coherence::Measured { none, .. }, _) => f32::from(none) / 255.0,
+            (_, Some(taken)) if taken <= UNLIKELY => UNLIKELY_EMPTY,
+            (_, Some(taken)) if !taken <= UNLIKELY => 0.0,
+            _ => UNKNOWN_EMPTY,
+        };
+        chance * saving > self.test()
+    }
+}
+
+/// The vector that a block's branch tests, if it diverges.
+pub fn divergent_condition(function: &Function, block: Block) -> Option<Value> {
+    let condition = &function[function[block].terminator.operand()?];
+    (condition.op == Op::Cell).then(|| condition.args[0])
+}
+
+/// The hint of a block's branch, as if edge number `index` were the first.
+pub fn hint_of(function: &Function, block: Block, index: usize) -> BranchHint {
+    match function[block].terminator {
+        Terminator::Branch { hint, .. } if index == 0 => hint,
+        Terminator::Branch { hint, .. } => hint.inverted(),
+        _ => BranchHint::default(),
+    }
+}
+
+/// How many vectors a block hands to joins at which other cells wait.
+pub fn merged_values(function: &Function, schedule: &Schedule, block: Block) -> usize {
+    let edges = function[block].terminator.edges().iter();
+    let contended = edges.filter(|edge| schedule.sender(block, edge.to).is_some());
+    contended
+        .flat_map(|edge| &edge.args)
+        .filter(|&&arg| function[arg].ty == Type::Vector)
+        .count()
+}
+
+/// How often a block runs each time that its parent does.
+fn frequency(function: &Function, schedule: &Schedule, block: Block) -> f32 {
+    let parent = schedule.parent(block);
+    let edges = function[parent].terminator.edges();
+    let alone = schedule.flow.cfg.predecessors(block).len() == 1;
+    match edges.iter().position(|edge| edge.to == block) {
+        _ if schedule.is_header(block) => trips(function, schedule, block),
+        Some(index) if alone && divergent_condition(function, parent).is_none() => {
+            let taken = hint_of(function, parent, index).taken;
+            taken.map_or(1.0 / edges.len() as f32, |taken| f32::from(taken) / 65535.0)
+        }
+        _ => 1.0,
+    }
+}
+
+/// How many iterations a loop makes at most, if constants alone decide that.
+pub fn counted_trips(function: &Function, schedule: &Schedule, header: Block) -> Option<u32> {
+    let shape = Shape::new(function, &schedule.flow, schedule.flow.loops.of(header)?)?;
+    Some(shape.simulated_trips(function, MOST_COUNTED_TRIPS)? + 1)
+}
+
+pub fn trips(function: &Function, schedule: &Schedule, header: Block) -> f32 {
+    let told = function[header].source_loop.and_then(|source| source.trips);
+    told.or_else(|| counted_trips(function, schedule, header))
+        .unwrap_or(UNKNOWN_TRIPS) as f32
+}

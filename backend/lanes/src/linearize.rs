@@ -1,0 +1,391 @@
+//! Replaces divergent branches by masks, following a [`Schedule`] and a [`Plan`].
+//!
+//! Block parameters, and the masks that gather cells from several edges, become variables that each
+//! edge assigns as its cells set out. So any path may skip any region, and promoting the variables
+//! afterwards restores SSA form.
+
+use connex_ir::{
+    Binary, Block, BranchHint, Builder, Edge, Function, Op, Reduction, Table, Terminator, Type,
+    Value,
+};
+use connex_optimize::edit::{Cloner, Replacements};
+
+use crate::Obstacle;
+use crate::cost::{self, divergent_condition, hint_of};
+use crate::mask::{Literal, Mask, Masks};
+use crate::plan::{Plan, Repetition};
+use crate::predicate::predicate;
+use crate::schedule::{Arrival, Schedule};
+use crate::variable::Variable;
+
+pub fn linearize(
+    function: &mut Function,
+    schedule: &Schedule,
+    plan: &Plan,
+) -> Result<(), Obstacle> {
+    let source = &function.clone();
+    let count = source.blocks.len();
+    let mut linearizer = Linearizer {
+        source,
+        schedule,
+        plan,
+        masks: Masks::default(),
+        places: Table::filled(count, Place::default()),
+        params: Replacements::default(),
+        written: Vec::new(),
+    };
+    for &block in &schedule.order[1..] {
+        let place = &mut linearizer.places[block];
+        let params = std::mem::take(&mut function[block].params).into_iter();
+        place.params = params
+            .map(|param| Variable::new(function, source[param].ty))
+            .collect();
+        place.cells = Some(Variable::new(function, Type::Vector));
+        linearizer.places[schedule.parent(block)]
+            .children
+            .push(block);
+    }
+    for &block in &schedule.order {
+        linearizer.block(function, block)?;
+    }
+    linearizer.params.apply(function);
+    for &header in &schedule.order {
+        if let Some(repetition) = plan.loops[header] {
+            linearizer.repeat(function, header, repetition);
+        }
+    }
+    Ok(())
+}
+
+/// What is known of one block of the source.
+#[derive(Clone, Default)]
+struct Place {
+    children: Vec<Block>,
+    params: Vec<Variable>,
+    /// The cells that have arrived: of those that ran the parent if they gather, else of all.
+    cells: Option<Variable>,
+    mask: Mask,
+    /// The masks of a divergent branch's edges.
+    edges: Option<[Mask; 2]>,
+    /// Its span of the blocks written, and the one of them that has its terminator.
+    span: std::ops::Range<usize>,
+    last: Option<Block>,
+}
+
+struct Linearizer<'a> {
+    source: &'a Function,
+    schedule: &'a Schedule,
+    plan: &'a Plan,
+    masks: Masks,
+    places: Table<Block, Place>,
+    params: Replacements,
+    written: Vec<Block>,
+}
+
+impl Linearizer<'_> {
+    fn block(&mut self, function: &mut Function, block: Block) -> Result<(), Obstacle> {
+        let (data, start) = (&self.source[block], self.written.len());
+        self.written.push(block);
+        function[block].insts.clear();
+        let builder = &mut Builder::new(function, block);
+        builder.location = data.location;
+        self.places[block].mask = self.mask_of(builder, block);
+        if self.plan.guarded[block] {
+            let body = self.add_block(builder);
+            let taken = self.chance_of_cells(block);
+            self.branch_if_any(builder, block, body, taken);
+            builder.block = body;
+        }
+        for (&param, variable) in data.params.iter().zip(&self.places[block].params) {
+            self.params.insert(param, variable.get(builder));
+        }
+        for &inst in &data.insts {
+            builder.location = self.source[inst].location;
+            if let Some(active) = self.masks.absolute(self.places[block].mask) {
+                predicate(builder, inst, active)?;
+            }
+            builder.function[builder.block].insts.push(inst);
+        }
+        builder.location = data.location;
+        self.expect_children(builder, block);
+        self.places[block].last = Some(builder.block);
+        match (
+            self.schedule.repeats(self.source, block),
+            divergent_condition(self.source, block),
+        ) {
+            (Some(header), _) => self.go_round(builder, block, header),
+            (_, Some(condition)) => self.part(builder, block, condition),
+            _ => self.go_together(builder, block),
+        }
+        self.places[block].span = start..self.written.len();
+        Ok(())
+    }
+
+    fn add_block(&mut self, builder: &mut Builder) -> Block {
+        let block = builder.function.add_block();
+        self.written.push(block);
+        block
+    }
+
+    fn cells(&self, block: Block) -> Variable {
+        self.places[block]
+            .cells
+            .expect("no edge leads to the entry")
+    }
+
+    fn replays(&self, header: Block) -> bool {
+        self.plan.loops[header].is_some_and(|repetition| repetition.replays)
+    }
+
+    fn mask_of(&mut self, builder: &mut Builder, block: Block) -> Mask {
+        let Place { mask, edges, .. } = self.places[self.schedule.parent(block)];
+        match self.plan.arrivals[block] {
+            Arrival::Together => mask,
+            Arrival::Remaining if self.replays(block) => mask,
+            Arrival::Branched(index) => edges.expect("the parent's branch diverges")[index],
+            Arrival::Gathered => {
+                let cells = Literal::boolean(self.cells(block).get(builder));
+                self.masks.narrow(builder, mask, cells)
+            }
+            Arrival::Remaining => {
+                let cells = Literal::boolean(self.cells(block).get(builder));
+                self.masks.subset(mask, cells)
+            }
+        }
+    }
+
+    /// Says that no cell has yet arrived at the blocks below this one.
+    fn expect_children(&self, builder: &mut Builder, block: Block) {
+        for &child in &self.places[block].children {
+            self.places[child]
+                .params
+                .iter()
+                .for_each(|variable| variable.forget(builder));
+            let cells = match self.plan.arrivals[child] {
+                Arrival::Gathered => builder.constant(Type::Vector, 0),
+                Arrival::Remaining => vector(builder, self.masks.absolute(self.places[block].mask)),
+                _ => continue,
+            };
+            self.cells(child).set(builder, cells);
+        }
+    }
+
+    /// The chance, out of 65535, that a guarded block runs.
+    fn chance_of_cells(&self, block: Block) -> Option<u16> {
+        let Arrival::Branched(index) = self.plan.arrivals[block] else {
+            return None;
+        };
+        match hint_of(self.source, self.schedule.parent(block), index) {
+            BranchHint {
+                coherence: connex_ir::Coherence::Measured { none, .. },
+                ..
+            } => Some(u16::from(!none) * 257),
+            hint => hint.taken,
+        }
+    }
+
+    /// Goes to `then` if any cell is in a block's mask, and otherwise to where cells wait.
+    fn branch_if_any(&self, builder: &mut Builder, block: Block, then: Block, taken: Option<u16>) {
+        let active = vector(builder, self.masks.absolute(self.places[block].mask));
+        let waiting = self
+            .schedule
+            .next(block, None)
+            .expect("inactive cells wait somewhere");
+        let condition = builder.inst(Op::Reduce(Reduction::Any), Type::I32, &[active]);
+        builder.terminate(Terminator::Branch {
+            condition,
+            edges: [then.into(), waiting.into()],
+            hint: BranchHint {
+                taken,
+                ..BranchHint::default()
+            },
+        });
+    }
+
+    /// Ends a block whose terminator is uniform.
+    fn go_together(&mut self, builder: &mut Builder, block: Block) {
+        let (mut terminator, last) = (self.source[block].terminator.clone(), builder.block);
+        for edge in terminator.edges_mut() {
+            builder.block = self.add_block(builder);
+            self.send(builder, block, edge, self.places[block].mask, false);
+            builder.jump(self.schedule.next(block, [edge.to]).unwrap_or(edge.to), &[]);
+            *edge = builder.block.into();
+        }
+        if let (Terminator::Unreachable, Some(next)) =
+            (&terminator, self.schedule.next(block, None))
+        {
+            terminator = Terminator::Jump(next.into());
+        }
+        builder.block = last;
+        builder.terminate(terminator);
+    }
+
+    /// Ends a block whose branch diverges.
+    fn part(&mut self, builder: &mut Builder, block: Block, condition: Value) {
+        let (edges, mask) = (
+            self.source[block].terminator.edges(),
+            self.places[block].mask,
+        );
+        let holds = Literal::nonzero(builder, condition);
+        let masks = [0, 1].map(|index| self.masks.narrow(builder, mask, holds.on_edge(index)));
+        self.places[block].edges = Some(masks);
+        self.send(builder, block, &edges[0], masks[0], false);
+        self.send(
+            builder,
+            block,
+            &edges[1],
+            masks[1],
+            edges[0].to == edges[1].to,
+        );
+        let next = self.schedule.next(block, edges.iter().map(|edge| edge.to));
+        builder.jump(next.expect("a branch has targets"), &[]);
+    }
+
+    /// Sends the cells of a mask along an edge; `second` if some have just taken its twin.
+    fn send(&self, builder: &mut Builder, block: Block, edge: &Edge, cells: Mask, second: bool) {
+        let (target, fork) = (
+            &self.places[edge.to],
+            self.places[self.schedule.parent(edge.to)].mask,
+        );
+        let contended = second || self.others_wait(block, edge.to);
+        let sent = self.masks.relative(builder, cells, fork);
+        // The block's other cells may be written too: whenever they arrive, they write again.
+        let written = self
+            .masks
+            .relative(builder, self.places[block].mask, fork)
+            .filter(|_| !second)
+            .or(sent);
+        for (&arg, variable) in edge.args.iter().zip(&target.params) {
+            let value = match written {
+                _ if self.source[arg].op == Op::Undefined => continue,
+                Some(written) if contended && self.source[arg].ty == Type::Vector => {
+                    let earlier = variable.get(builder);
+                    written.select(builder, arg, earlier)
+                }
+                _ => arg,
+            };
+            variable.set(builder, value);
+        }
+        if self.plan.arrivals[edge.to] == Arrival::Gathered {
+            let mut arrived = vector(builder, sent);
+            if contended {
+                let earlier = self.cells(edge.to).get(builder);
+                arrived = builder.binary(Binary::Or, earlier, arrived);
+            }
+            self.cells(edge.to).set(builder, arrived);
+        }
+    }
+
+    /// Whether cells may be at `target` whose values must be kept. Those that left a replaying loop
+    /// in an earlier iteration are sent again in this one.
+    fn others_wait(&self, block: Block, target: Block) -> bool {
+        let Some(sender) = self.schedule.sender(block, target) else {
+            return false;
+        };
+        let loops = &self.schedule.flow.loops;
+        match loops.of(block).map(|id| loops[id].header) {
+            Some(header) if self.replays(header) && sender == self.schedule.parent(header) => {
+                self.schedule.sender(sender, target).is_some()
+            }
+            _ => true,
+        }
+    }
+
+    /// Ends a latch.
+    fn go_round(&mut self, builder: &mut Builder, latch: Block, header: Block) {
+        let (mask, args) = (
+            self.places[latch].mask,
+            &self.source[latch].terminator.edges()[0].args,
+        );
+        let going = self.masks.relative(builder, mask, self.places[header].mask);
+        let state = self.source[header]
+            .params
+            .iter()
+            .zip(&self.places[header].params);
+        for ((&param, variable), &arg) in state.zip(args) {
+            let next = going
+                .filter(|_| self.replays(header))
+                .map_or(arg, |going| going.select(builder, arg, param));
+            variable.set(builder, next);
+        }
+        let Some(repetition) = self.plan.loops[header] else {
+            return builder.jump(header, &[]);
+        };
+        let remaining = vector(builder, self.masks.absolute(mask));
+        self.cells(header).set(builder, remaining);
+        if !repetition.tests {
+            return builder.jump(header, &[]);
+        }
+        if repetition.replays {
+            self.leave_with_state(builder, header);
+        }
+        let rounds = (cost::trips(self.source, self.schedule, header) - repetition.peeled as f32)
+            / repetition.stride as f32;
+        let taken = 65535.0 * (1.0 - 1.0 / rounds.max(2.0));
+        self.branch_if_any(builder, latch, header, Some(taken as u16));
+    }
+
+    /// Where a replaying loop's one exit takes some of its state, takes the state as the latch left
+    /// it. That is the same in the cells that leave, and needs no register of its own.
+    fn leave_with_state(&self, builder: &mut Builder, header: Block) {
+        let blocks = self.schedule.region(header).iter();
+        let edges = blocks.flat_map(|&block| {
+            self.source[block]
+                .terminator
+                .edges()
+                .iter()
+                .map(move |edge| (block, edge))
+        });
+        let exits: Vec<_> = edges
+            .filter(|(_, edge)| !self.schedule.is_within(edge.to, header))
+            .collect();
+        if let [(block, edge)] = exits[..]
+            && !self.others_wait(block, edge.to)
+        {
+            for (arg, result) in edge.args.iter().zip(&self.places[edge.to].params) {
+                if let Some(index) = self.source[header]
+                    .params
+                    .iter()
+                    .position(|param| param == arg)
+                {
+                    let kept = self.places[header].params[index].get(builder);
+                    result.set(builder, kept);
+                }
+            }
+        }
+    }
+
+    /// Puts copies of a loop's body, without the test at their end, before the body itself.
+    fn repeat(&self, function: &mut Function, header: Block, repetition: Repetition) {
+        let latch = &self.places[*self.schedule.region(header).last().unwrap_or(&header)];
+        let blocks = &self.written[self.places[header].span.start..latch.span.end];
+        let latch = latch.last.expect("every block has been written");
+        let source_loop = function[header].source_loop.take();
+        let (mut first, mut round) = (header, header);
+        for copies in 1..repetition.stride + repetition.peeled {
+            let mut cloner = Cloner::default();
+            cloner.clone_blocks(function, blocks);
+            function[cloner.block(latch)].terminator = Terminator::Jump(first.into());
+            first = cloner.block(header);
+            if copies < repetition.stride {
+                round = first;
+            }
+        }
+        function[round].source_loop = source_loop.map(|source| connex_ir::SourceLoop {
+            unroll: Some(1),
+            trips: None,
+            ..source
+        });
+        function[latch].terminator.edges_mut()[0].to = round;
+        let entry = self.written[self.places[header].span.start - 1];
+        function[entry].terminator = Terminator::Jump(first.into());
+    }
+}
+
+/// 1 in the cells of a literal; no literal stands for all cells.
+fn vector(builder: &mut Builder, literal: Option<Literal>) -> Value {
+    match literal {
+        Some(literal) => literal.vector(builder),
+        None => builder.constant(Type::Vector, 1),
+    }
+}
