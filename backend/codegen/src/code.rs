@@ -104,6 +104,11 @@ impl Arg {
         Arg::Def(reg.into(), Constraint::Free)
     }
 
+    /// Whether it is neither state nor bound to some register.
+    pub fn is_free(self) -> bool {
+        !matches!(self, Arg::Use(_, it) | Arg::Def(_, it) if it != Constraint::Free)
+    }
+
     pub fn reg(self) -> Option<Reg> {
         match self {
             Arg::Use(reg, _) | Arg::Def(reg, _) => Some(reg),
@@ -302,6 +307,11 @@ pub struct BlockCode {
 impl BlockCode {
     pub fn last(&self) -> &Inst {
         self.insts.last().expect("an instruction ends every block")
+    }
+
+    /// Adds an instruction just before the one that ends the block.
+    pub fn append(&mut self, inst: Inst) {
+        self.insts.insert(self.insts.len() - 1, inst);
     }
 }
 

@@ -22,6 +22,8 @@ pub struct Flow {
     pub frequency: Table<Block, f32>,
     /// For each switch, the number of the edge that each value takes.
     pub tables: FxHashMap<Block, Vec<usize>>,
+    /// Whether the stack pointer moves after the prologue, so that the frame pointer stands in for it.
+    pub moves_stack: bool,
 }
 
 impl Flow {
@@ -37,6 +39,9 @@ impl Flow {
         let dominators = Dominators::new(&cfg);
         let loops = Loops::new(&cfg, &dominators);
         let order = loop_order(&cfg, &loops);
+        let mut insts = order.iter().flat_map(|&block| &function[block].insts);
+        let moves_stack =
+            insts.any(|&value| matches!(function[value].op, Op::StackAllocate | Op::StackRestore));
         let mut flow = Flow {
             cfg,
             dominators,
@@ -44,9 +49,17 @@ impl Flow {
             order,
             frequency: Table::default(),
             tables,
+            moves_stack,
         };
         flow.frequency = flow.estimate(function, &flow.cold_blocks(function, module));
         flow
+    }
+
+    /// The block from which a loop is entered.
+    pub fn preheader(&self, id: Loop) -> Block {
+        self.dominators
+            .parent(self.loops[id].header)
+            .expect("no edge leads to the entry")
     }
 
     fn cold_blocks(&self, function: &Function, module: &Module) -> Table<Block, bool> {

@@ -29,8 +29,6 @@ pub struct Frame {
     pub slots: Table<Slot, SlotPlace>,
     /// The room for arguments on the stack in main memory.
     pub outgoing: u32,
-    /// Whether the stack pointer moves after the prologue, so that the frame pointer stands in for it.
-    pub dynamic: bool,
     near_spills: Range<u32>,
     /// By mode, the room taken up to the end of the slots.
     fixed: [u32; 2],
@@ -39,13 +37,12 @@ pub struct Frame {
 impl Frame {
     pub fn new(job: &Job) -> Result<Frame, Error> {
         let (function, convention) = (job.function, job.convention());
-        let (mut outgoing, mut dynamic, mut used) = ([0; 2], false, Vec::new());
+        let (mut outgoing, mut used) = ([0; 2], Vec::new());
         for &block in job.flow.cfg.order() {
             let data = &function[block];
             for &value in &data.insts {
                 let bytes = Assignment::of_call(job, value).map_or([0; 2], |call| call.stack_bytes);
                 outgoing = [0, 1].map(|mode| bytes[mode].max(outgoing[mode]));
-                dynamic |= matches!(function[value].op, Op::StackAllocate | Op::StackRestore);
             }
             let operands = data
                 .insts
@@ -97,7 +94,7 @@ impl Frame {
         let mut frame = Frame {
             slots,
             outgoing: outgoing[0],
-            dynamic,
+
             fixed: [near_spills.end, outgoing[1]],
             near_spills,
         };
@@ -123,20 +120,11 @@ impl Frame {
             + round_down.map_or(0, |align| align - natural);
         self.fixed[mode as usize] = offset + data.size.max(1);
         self.slots[slot] = SlotPlace {
-            base: self.base(job, mode),
+            base: job.frame_base(mode),
             offset: offset as i32,
             round_down,
             is_used: true,
         };
-    }
-
-    /// The register that slots and spills of a mode are addressed from.
-    pub fn base(&self, job: &Job, mode: Mode) -> Register {
-        if self.dynamic && mode == Mode::Scalar {
-            job.convention().frame_pointer
-        } else {
-            job.stack_pointer(mode)
-        }
     }
 
     /// The offset of a spill slot. Each mode numbers its own from 0.

@@ -7,7 +7,7 @@ use connex_ir::{Function, Module, Symbol, Table};
 use connex_isa::{Convention, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
 use connex_optimize::Level;
 
-use crate::code::{Base, Code, Known};
+use crate::code::{Base, Cells, Code, Inst, Known, Opcode, Reg, Role};
 use crate::emit::Emitter;
 use crate::finish::Stack;
 use crate::flow::Flow;
@@ -38,6 +38,11 @@ impl<'a> Job<'a> {
         let code = &mut select::select(self, &frame)?;
         self.timed("improve", || {
             improve::remove_dead(code, self);
+            if self.optimizing() {
+                improve::hoist_invariants(code, self);
+                improve::delay_updates(code, self);
+                improve::overlap_shifts(code, self);
+            }
             improve::fuse_selects(code, self);
             improve::keep_states(code, self);
             improve::relax_masks(code, self);
@@ -77,7 +82,7 @@ impl<'a> Job<'a> {
         frame: &'f Frame,
     ) -> Result<(Stack<'f>, bool), Error> {
         let convention = self.convention();
-        let reserved = RegisterSet(u64::from(frame.dynamic) << convention.frame_pointer.0);
+        let reserved = RegisterSet(u64::from(self.flow.moves_stack) << convention.frame_pointer.0);
         let mut attempt = code.clone();
         let spills = allocate::allocate(&mut attempt, self, reserved)?;
         let stack = Stack::new(&attempt, self, frame, spills, reserved);
@@ -120,6 +125,26 @@ impl<'a> Job<'a> {
         result
     }
 
+    /// Whether an instruction gives the same result wherever its operands are defined, and does no more.
+    pub fn is_movable(&self, inst: &Inst) -> bool {
+        let (traits, zero) = (self.target.traits(inst), self.target.zero);
+        let is_steady = |reg: Reg| {
+            reg.is_virtual()
+                || Some(reg) == zero
+                || [Mode::Scalar, Mode::Vector]
+                    .map(|mode| self.frame_base(mode).into())
+                    .contains(&reg)
+        };
+        matches!(inst.opcode, Opcode::Machine(_))
+            && (inst.role, inst.cells) == (Role::Plain, Cells::All)
+            && traits.computes
+            && !traits.may_fault
+            && inst
+                .args
+                .iter()
+                .all(|arg| arg.is_free() && arg.reg().is_none_or(is_steady))
+    }
+
     pub fn optimizing(&self) -> bool {
         self.options.level != Level::O0
     }
@@ -134,6 +159,15 @@ impl<'a> Job<'a> {
             .vector_stack_pointer
             .filter(|_| mode == Mode::Vector)
             .unwrap_or(convention.stack_pointer)
+    }
+
+    /// The register that slots and spills of a mode are addressed from.
+    pub fn frame_base(&self, mode: Mode) -> Register {
+        if self.flow.moves_stack && mode == Mode::Scalar {
+            self.convention().frame_pointer
+        } else {
+            self.stack_pointer(mode)
+        }
     }
 
     /// The size of a fetch block, if code is to be aligned to it.

@@ -200,7 +200,7 @@ impl<'a> Stack<'a> {
     }
 
     fn base(&self, mode: Mode) -> Reg {
-        self.frame.base(self.job, mode).into()
+        self.job.frame_base(mode).into()
     }
 
     fn note(&self, writer: &mut Writer, code: &mut Code, note: Statement) {
@@ -224,7 +224,7 @@ impl<'a> Stack<'a> {
     /// The rules for finding the caller's registers once the prologue has run.
     pub fn rules(&self) -> Vec<FrameRule> {
         let mut rules = vec![FrameRule::Address(
-            self.frame.base(self.job, Mode::Scalar),
+            self.job.frame_base(Mode::Scalar),
             self.bytes[0] as i32,
         )];
         rules.extend(
@@ -341,7 +341,7 @@ impl<'a> Stack<'a> {
             self.bytes[0] as i32 - first,
             link,
         )?;
-        if self.frame.dynamic || self.first_step != self.bytes[0] {
+        if self.job.flow.moves_stack || self.first_step != self.bytes[0] {
             self.note(
                 writer,
                 code,

@@ -1,12 +1,12 @@
 //! Adds a wait before reading a cell shift, unless the instructions between surely take long enough.
 
 use crate::Job;
-use crate::code::{Arg, Code, Inst, Opcode};
+use crate::code::{Code, Inst, Opcode};
 use crate::target::traits::SHIFT_REGISTER;
 
 pub fn insert_waits(code: &mut Code, job: &Job) {
     let (target, machine) = (job.target, job.target.machine);
-    let (Some(wait), Some(array)) = (target.shift_wait, machine.array) else {
+    let Some(wait) = target.shift_wait else {
         return;
     };
     for data in code.blocks.values_mut() {
@@ -27,11 +27,7 @@ pub fn insert_waits(code: &mut Code, job: &Job) {
                 continue;
             }
             if traits.writes & SHIFT_REGISTER != 0 {
-                let count = match inst.args.last() {
-                    Some(&Arg::Number(count)) => (count as u32).min(array.cells),
-                    _ => array.cells,
-                };
-                remaining = array.shift_start + count * array.shift_step;
+                remaining = target.shift_time(inst);
             }
             remaining = remaining.saturating_sub(machine[id].latency);
         }

@@ -44,9 +44,7 @@ fn fuse_block(
         let plain = matches!(inst.opcode, Opcode::Machine(_))
             && inst.role == Role::Plain
             && inst.cells == Cells::All;
-        let free = inst.args.iter().all(
-            |arg| !matches!(arg, Arg::Use(_, it) | Arg::Def(_, it) if *it != Constraint::Free),
-        );
+        let free = inst.args.iter().all(|arg| arg.is_free());
         if let Some(result) = inst
             .result()
             .filter(|&result| plain && free && traits.cellwise && uses[result] == 1)

@@ -332,7 +332,7 @@ impl Elaborator<'_> {
         });
     }
 
-    fn scalar(&mut self, op: BinaryOp, a: Reg, b: Sketch) -> Elaborated<Reg> {
+    pub fn scalar(&mut self, op: BinaryOp, a: Reg, b: Sketch) -> Elaborated<Reg> {
         Ok(self
             .sketch(Sketch::Op(
                 Kind::Binary(op),

@@ -412,6 +412,24 @@ impl<'a> Cover<'a> {
         cost
     }
 
+    /// Lets the predicates of an item's other choices pick their flags as if the present choice
+    /// were gone, or else they would share the comparison that they are meant to replace.
+    fn reconsider_predicates(&mut self, index: u32) {
+        let present = self.items[index as usize].chosen as usize;
+        for choice in self.choices_of(index) {
+            let Choice { tile, bindings, .. } = self.choices[choice];
+            let guard = tile.and_then(|tile| self.target.tiles[usize::from(tile)].guard());
+            if let Some(Bound::Class(predicate)) = guard.map(|hole| bindings[hole])
+                && self.is_allowed(index, choice)
+                && !self.is_needed(predicate.into())
+            {
+                self.reference(index, present, false, HORIZON);
+                self.choose_exactly(usize::from(predicate) as u32);
+                self.reference(index, present, true, HORIZON);
+            }
+        }
+    }
+
     /// Takes whichever choice is cheapest given all the others; tells whether that is a change.
     fn choose_exactly(&mut self, index: u32) -> bool {
         let (before, choices) = (
@@ -422,7 +440,9 @@ impl<'a> Cover<'a> {
             return false;
         }
         let needed = self.items[index as usize].references > 0;
-        if !needed {
+        if needed {
+            self.reconsider_predicates(index);
+        } else {
             self.reference(index, before, true, HORIZON);
         }
         let mut best = before;

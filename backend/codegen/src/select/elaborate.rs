@@ -5,7 +5,7 @@
 //! loaded again in each block and after each call; a later pass moves them to better places.
 
 use connex_ir::{Block, Location, Op, Terminator, Value};
-use connex_isa::Mode;
+use connex_isa::{BinaryOp, Mode};
 use egg::Id;
 use smallvec::SmallVec;
 
@@ -138,6 +138,15 @@ impl Elaborator<'_> {
 
     fn instruction(&mut self, value: Value, following: &[Value]) -> Elaborated<()> {
         match self.job.function[value].op {
+            Op::Binary(_) if self.imported.steps.contains_key(&value) => {
+                let before = self.words(self.job.function[value].args[0])?[0];
+                let after = self.scalar(
+                    BinaryOp::Add,
+                    before,
+                    Sketch::number(self.imported.steps[&value]),
+                )?;
+                self.define(value, 0, after);
+            }
             op if is_term(op) => {
                 let class = self.class_of(value, 0);
                 if self.cover.is_needed(self.graph.canonical(class))
@@ -309,11 +318,7 @@ impl Elaborator<'_> {
     fn apply(&mut self, tile: &Tile, choice: &Choice) -> Elaborated<Computed> {
         let mut filling = Filling::default();
         // The predicate goes last, so that nothing disturbs its flag.
-        let guard = tile
-            .steps
-            .iter()
-            .find_map(|step| step.guard)
-            .map(usize::from);
+        let guard = tile.guard();
         for hole in (0..choice.bindings.len())
             .filter(|&hole| Some(hole) != guard)
             .chain(guard)

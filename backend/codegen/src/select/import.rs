@@ -9,6 +9,7 @@ use connex_ir::{
 };
 use connex_isa::{BinaryOp, Direction, Fill, Mode, Reduction, UnaryOp};
 use egg::Id;
+use rustc_hash::FxHashMap;
 
 use super::booleans::boolean_params;
 use super::calls::tail_call;
@@ -27,6 +28,9 @@ pub struct Imported {
     pub actions: Table<Value, Id>,
     /// The predicate of a branch, or the jump of a switch.
     pub exits: Table<Block, Id>,
+    /// For the step of an induction variable, what it adds. A step is an input, since an address
+    /// that mixed the values before and after it would keep both in registers.
+    pub steps: FxHashMap<Value, i32>,
     pub demands: Demands,
 }
 
@@ -64,6 +68,7 @@ pub fn import(job: &Job, graph: &mut Graph, frame: &Frame) -> Result<Imported, E
         values: Table::filled(function.values.len(), None),
         actions: Table::filled(function.values.len(), Id::default()),
         exits: Table::filled(function.blocks.len(), Id::default()),
+        steps: steps(job),
         demands: Demands::default(),
     };
     let mut importer = Importer {
@@ -89,6 +94,29 @@ pub fn import(job: &Job, graph: &mut Graph, frame: &Frame) -> Result<Imported, E
         importer.terminator(block);
     }
     Ok(importer.imported)
+}
+
+fn steps(job: &Job) -> FxHashMap<Value, i32> {
+    let function = job.function;
+    let latches = job.flow.loops.all.values().flat_map(|data| &data.latches);
+    let edges = latches.flat_map(|&latch| function[latch].terminator.edges());
+    let steps = edges
+        .flat_map(|edge| function[edge.to].params.iter().zip(&edge.args))
+        .filter_map(|(&param, &next)| {
+            let &[base, amount] = &function[next].args[..] else {
+                return None;
+            };
+            let adds = (function[next].op, function[next].ty, base)
+                == (Op::Binary(Binary::Add), Type::I32, param);
+            Some((
+                next,
+                function
+                    .signed_of(amount)
+                    .filter(|&amount| adds && job.target.adds_at_once(amount as i32))?
+                    as i32,
+            ))
+        });
+    steps.collect()
 }
 
 struct Importer<'a, 'r> {
@@ -200,7 +228,7 @@ impl Importer<'_, '_> {
     fn instruction(&mut self, value: Value, is_tail: bool) -> Result<(), Error> {
         let inst = &self.function[value];
         let args = &inst.args[..];
-        if is_term(inst.op) {
+        if is_term(inst.op) && !self.imported.steps.contains_key(&value) {
             let words = match inst.op {
                 Op::Pair => [self.words(args[0])[0], self.words(args[1])[0]],
                 Op::Convert(Conversion::Reinterpret) => self.words(args[0]),

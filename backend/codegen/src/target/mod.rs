@@ -39,6 +39,8 @@ pub struct Target<'m> {
     pub shift_wait: Option<InstructionId>,
     /// The library's names that generated code may use.
     pub runtime: Vec<String>,
+    /// The register that always reads 0.
+    pub zero: Option<Reg>,
     pub caller_saved: RegisterSet,
     pub callee_saved: RegisterSet,
     /// A register that a call overwrites, and that is neither an argument nor the link.
@@ -75,6 +77,7 @@ impl<'m> Target<'m> {
             masks: Masks::new(machine),
             shift_wait: waits.map(|(id, _)| id),
             runtime: vec!["__vector_stack_limit".into(), "__vector_stack_overflow".into()],
+            zero: machine.zero_register().map(Reg::from),
             caller_saved: convention.caller_saved.iter().copied().collect(),
             callee_saved: convention.callee_saved.iter().copied().collect(),
             jump_register: spare.ok_or("the convention needs a caller-saved scalar register that is neither an argument nor the link")?,
@@ -131,6 +134,30 @@ impl<'m> Target<'m> {
     /// Whether an instruction does nothing but compute its results.
     pub fn is_removable(&self, inst: &Inst) -> bool {
         inst.role == Role::Plain && self.traits(inst).removable
+    }
+
+    /// The cycles from its issue to the next.
+    pub fn latency(&self, inst: &Inst) -> u32 {
+        match inst.opcode {
+            Opcode::Machine(id) => self.machine[id].latency,
+            Opcode::Select => self.machine.latency,
+            _ => 0,
+        }
+    }
+
+    /// The most cycles from the issue of a cell shift to its end. A known count is its last number.
+    pub fn shift_time(&self, start: &Inst) -> u32 {
+        let Some(array) = self.machine.array else {
+            return 0;
+        };
+        let count = start.args.iter().rev().find_map(|arg| {
+            if let Arg::Number(count) = *arg {
+                Some(count as u32)
+            } else {
+                None
+            }
+        });
+        array.shift_start + count.unwrap_or(u32::MAX).min(array.cells) * array.shift_step
     }
 
     pub fn takes_rider(&self, inst: &Inst) -> bool {

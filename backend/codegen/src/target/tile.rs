@@ -66,6 +66,16 @@ pub enum Outcome {
     Library(u16),
 }
 
+impl Tile {
+    /// The hole of the predicate under which it runs.
+    pub fn guard(&self) -> Option<usize> {
+        self.steps
+            .iter()
+            .find_map(|step| step.guard)
+            .map(usize::from)
+    }
+}
+
 impl Step {
     fn new(opcode: Opcode, sources: Vec<Source>) -> Step {
         Step {
