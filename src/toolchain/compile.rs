@@ -104,7 +104,7 @@ impl Toolchain<'_> {
         }
         connex_optimize::early(&mut module, &options);
         watch.after_stage("early", &module);
-        let remarks = self.offload(&mut module, settings, own_lines.unwrap_or(0));
+        let remarks = self.offload(&mut module, settings, &options, own_lines.unwrap_or(0));
         if settings.explain {
             messages.extend(remarks.iter().map(|remark| explain(&module, remark)));
         }
@@ -121,7 +121,13 @@ impl Toolchain<'_> {
         Ok(unit)
     }
 
-    fn offload(&self, module: &mut Module, settings: &Settings, local_lines: u32) -> Vec<Remark> {
+    fn offload(
+        &self,
+        module: &mut Module,
+        settings: &Settings,
+        optimizer: &connex_optimize::Options,
+        local_lines: u32,
+    ) -> Vec<Remark> {
         if !matches!(settings.level, Level::O2 | Level::O3) {
             return Vec::new();
         }
@@ -130,6 +136,8 @@ impl Toolchain<'_> {
             threads: settings.parallelize,
             fast_math: settings.fast_math,
             local_lines,
+            optimizer: optimizer.clone(),
+            coherence: Default::default(),
         };
         let library = |symbol: &str| self.library_module(self.library()?.provider(symbol)?).ok();
         let remarks = self.watch.time("vectorize", || {

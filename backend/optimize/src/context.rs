@@ -137,7 +137,7 @@ impl<'a> Context<'a> {
     }
 
     /// Such a function keeps its variables in memory, and is not optimized.
-    pub(crate) fn calls_returns_twice(&self, function: &Function) -> bool {
+    pub fn calls_returns_twice(&self, function: &Function) -> bool {
         let mut callees = instructions(function).filter_map(|inst| function.callee(inst));
         callees.any(|callee| self.module.symbols[callee].attributes.returns_twice)
     }

@@ -1,9 +1,10 @@
 //! What the caller decides, and what it is told.
 
-use connex_ir::{Location, Module};
+use connex_ir::{Coherence, Location, Module};
 
-#[derive(Clone, Debug)]
-pub struct Options {
+#[derive(Clone)]
+pub struct Options<'a> {
+    pub optimizer: connex_optimize::Options<'a>,
     /// Whether loops may run on the array.
     pub array: bool,
     /// Whether loops may use idle threads.
@@ -12,6 +13,8 @@ pub struct Options {
     pub fast_math: bool,
     /// The lines that a program takes for itself by naming `localMemory`.
     pub local_lines: u32,
+    /// Stands for the hint of every condition, unless it is [`Coherence::Unknown`].
+    pub coherence: Coherence,
 }
 
 /// Finds the library module that defines a symbol, as the frontend leaves it.

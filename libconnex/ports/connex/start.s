@@ -1,4 +1,4 @@
-/* provides: _start _Exit __fatal __vector_stack_overflow __thread_stop __guards __tls_offset
+/* provides: __stacks _start _Exit __fatal __vector_stack_overflow __thread_stop __guards __tls_offset
  * __vector_stack_limit __where_mask __in_interrupt __threads_busy __engine_lock __transfers_started
  * __timer_dispatch __software_dispatch */
 /* Reset, and the two interrupt entries. Every link includes this file, and assembly costs a link
@@ -17,6 +17,8 @@
         .equ ENGINE, 0x28000C20
         .equ HOST, 0x2B000000
         .equ STACKS, 0x1FF00000
+        .equ __stacks, STACKS
+        .globl __stacks
         .equ WRITE_CALL, 64
         .equ ARGUMENTS_CALL, 1024
 
@@ -250,14 +252,15 @@ __fatal:
         .section .rodata
         .globl __guards
         .align 4
-/* Start, end and kind: 1 is a null dereference, 2 a write to code, 3 a stack overflow. */
+/* Start, end and kind: 1 is a null dereference, 2 a write to code, 3 a stack overflow. A stack's
+ * guard stops short of the stack below, past whose top an offloaded loop may read a table. */
 __guards:
         .word 0, 0x1000, 1
         .word 0x1000, __text_end, 2
-        .word STACKS-0x1000000, STACKS-0x0800000, 3
-        .word STACKS-0x2000000, STACKS-0x1800000, 3
-        .word STACKS-0x3000000, STACKS-0x2800000, 3
-        .word STACKS-0x4000000, STACKS-0x3800000, 3
+        .word STACKS-0x1000000+0x20000, STACKS-0x0800000, 3
+        .word STACKS-0x2000000+0x20000, STACKS-0x1800000, 3
+        .word STACKS-0x3000000+0x20000, STACKS-0x2800000, 3
+        .word STACKS-0x4000000+0x20000, STACKS-0x3800000, 3
         .word 0, 0, 0
 .Loverflow_message:
         .ascii "vector stack overflow: local memory has no room for this call's vectors\n"

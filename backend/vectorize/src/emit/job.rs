@@ -1,0 +1,95 @@
+//! What generated code shares with the runtime, `libconnex/ports/connex/offload`: its functions, and
+//! the record through which a launcher and its workers talk.
+
+use connex_ir::{Access, Module, Symbol, Type, Value};
+
+use super::Emitter;
+use super::code::Operand;
+use crate::nest::Nest;
+
+/// The offsets in `struct offload_job` of the number of workers, the next tile and the tables' first line.
+pub const THREADS: i64 = 0;
+pub const NEXT: i64 = 4;
+pub const SHARED: i64 = 8;
+/// After the struct come the nest's arguments, then each worker's totals.
+const HEADER: i64 = 16;
+const ENTRY: i64 = 8;
+
+pub struct Runtime {
+    pub run: Symbol,
+    pub next: Symbol,
+    pub meet: Symbol,
+    pub transfer_in: Symbol,
+    pub transfer_out: Symbol,
+    pub wait: Symbol,
+    pub write_dense: Symbol,
+    pub write_cells: Symbol,
+}
+
+impl Runtime {
+    pub fn declare(module: &mut Module) -> Runtime {
+        Runtime {
+            run: module.intern("__offload_run"),
+            next: module.intern("__offload_next"),
+            meet: module.intern("__offload_meet"),
+            transfer_in: module.intern("__transfer_in"),
+            transfer_out: module.intern("__transfer_out"),
+            wait: module.intern("__transfer_wait"),
+            write_dense: module.intern("__offload_write_dense"),
+            write_cells: module.intern("__offload_write_cells"),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+pub struct Job {
+    pub address: Value,
+    arguments: i64,
+}
+
+impl Job {
+    pub fn new(nest: &Nest, address: Value) -> Job {
+        Job {
+            address,
+            arguments: nest.arguments.len() as i64,
+        }
+    }
+}
+
+impl Emitter<'_, '_> {
+    fn totals_each(&self) -> i64 {
+        self.plan.schedule.reductions[&self.nest.root].len() as i64
+            + i64::from(self.nest.searches())
+    }
+
+    pub fn job_bytes(&self) -> i64 {
+        HEADER + ENTRY * (self.nest.arguments.len() as i64 + self.plan.threads * self.totals_each())
+    }
+
+    pub fn field(&mut self, job: Job, offset: i64) -> Value {
+        let address = self.add(job.address, offset);
+        self.get(Type::I32, address)
+    }
+
+    pub fn set_field(&mut self, job: Job, offset: i64, value: impl Operand) {
+        let (address, value) = (self.add(job.address, offset), value.value(self));
+        self.b.store(
+            Access {
+                volatile: true,
+                ..Access::WORD
+            },
+            address,
+            value,
+        );
+    }
+
+    pub fn argument_address(&mut self, job: Job, place: usize) -> Value {
+        self.add(job.address, HEADER + ENTRY * place as i64)
+    }
+
+    pub fn total_address(&mut self, job: Job, worker: Value, place: usize) -> Value {
+        let offset = self.mul(worker, ENTRY * self.totals_each());
+        let totals = self.add(job.address, offset);
+        self.add(totals, HEADER + ENTRY * (job.arguments + place as i64))
+    }
+}

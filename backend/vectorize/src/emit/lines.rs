@@ -1,0 +1,365 @@
+//! The nest's loads and stores, as accesses to lines of local memory.
+//!
+//! A piece that is written lives in a variable while its address stands still, and goes to its
+//! line once, at the end of that *scope*. So a total kept in memory costs no more than one kept in
+//! a register, and the two bytes of a cell are packed together.
+
+use connex_ir::{
+    AliasClass, Binary, Condition, Conversion, Direction, Fill, Loop, Op, Type, Unary, Value,
+};
+
+use super::Emitter;
+use super::copy::Copy;
+use crate::algebra::{Atom, Poly};
+use crate::plan::{Access, Part, Piece, Role, Source, Stream, Write};
+
+impl Emitter<'_, '_> {
+    /// Makes a reference, and returns what it loads.
+    pub fn access(&mut self, copy: &Copy, place: usize) -> Value {
+        let (reference, plan) = (&self.nest.references[place], self.plan);
+        let inst = &self.nest.function[reference.inst];
+        let stored = inst.args.get(1).map(|&value| self.operand(copy, value));
+        let parts = match (&plan.accesses[place], stored) {
+            (Access::Scalar, _) => {
+                let address = self.scalar_address(copy, &reference.address);
+                return self
+                    .b
+                    .inst(inst.op, inst.ty, &[&[address], stored.as_slice()].concat());
+            }
+            (Access::Indexed(table, index), Some(_)) => return self.count_hit(copy, *table, index),
+            (Access::Indexed(table, index), None) => self.look_up(copy, *table, index),
+            (Access::Streamed(..), Some(value)) => {
+                for (piece, part) in plan.layout.pieces[&(place, copy.phase)]
+                    .iter()
+                    .zip(self.split(value))
+                {
+                    let (variable, mark) = self.held[&(piece.clone(), copy.row)];
+                    self.set(variable, part);
+                    self.set(mark, 1);
+                }
+                return value;
+            }
+            (Access::Streamed(..), None) => {
+                let each = |piece: &Piece| match self.held.get(&(piece.clone(), copy.row)) {
+                    Some(&(variable, _)) => self.get(Type::I32, variable),
+                    None => self.read_piece(copy, piece),
+                };
+                plan.layout.pieces[&(place, copy.phase)]
+                    .iter()
+                    .map(each)
+                    .collect()
+            }
+        };
+        match (reference.access.bytes, reference.access.signed) {
+            (1, true) => self.b.unary(Unary::Extend8, parts[0]),
+            (2, true) => self.b.unary(Unary::Extend16, parts[0]),
+            (bytes @ (1 | 2), false) => self.op(Binary::And, parts[0], (1 << (8 * bytes)) - 1),
+            _ => self.join(inst.ty, &parts),
+        }
+    }
+
+    /// An address that is the same in all cells. Jammed rows come out as offsets from the first, so that they share work.
+    fn scalar_address(&mut self, copy: &Copy, address: &Poly) -> Value {
+        let mut at = Copy {
+            values: copy.values.clone(),
+            counters: copy.counters.clone(),
+            ..Copy::default()
+        };
+        let mut address = address.clone();
+        for id in self
+            .plan
+            .schedule
+            .row()
+            .into_iter()
+            .chain(self.plan.schedule.spanning())
+        {
+            at.counters
+                .extend(self.iterations.get(&id).map(|&first| (id, first)));
+        }
+        if let Some(row) = self.plan.schedule.row() {
+            address = address.with(
+                Atom::Counter(row),
+                &(Poly::from(Atom::Counter(row)) + copy.row),
+            );
+        }
+        self.poly(&at, &address)
+    }
+
+    /// A value's halfwords, low one first, each with anything above its 16 bits.
+    pub fn split(&mut self, value: Value) -> Vec<Value> {
+        let words = match self.b.ty(value) {
+            ty @ (Type::F32 | Type::F64) => {
+                let bits = self.b.convert(
+                    Conversion::Reinterpret,
+                    if ty == Type::F32 {
+                        Type::I32
+                    } else {
+                        Type::I64
+                    },
+                    value,
+                );
+                return self.split(bits);
+            }
+            Type::I64 => [Conversion::Low, Conversion::High]
+                .map(|half| self.b.convert(half, Type::I32, value))
+                .to_vec(),
+            _ => vec![value],
+        };
+        words
+            .into_iter()
+            .flat_map(|word| [word, self.op(Binary::ShrUnsigned, word, 16)])
+            .collect()
+    }
+
+    /// The inverse of [`Self::split`].
+    pub fn join(&mut self, ty: Type, halves: &[Value]) -> Value {
+        let word = |pair: &[Value]| {
+            let (low, high) = (
+                self.op(Binary::And, pair[0], 0xFFFF),
+                self.op(Binary::Shl, pair[1], 16),
+            );
+            self.op(Binary::Or, low, high)
+        };
+        let words: Vec<Value> = halves.chunks(2).map(word).collect();
+        let bits = if let [word] = words[..] {
+            word
+        } else {
+            self.b.inst(Op::Pair, Type::I64, &words)
+        };
+        if ty.is_float() {
+            self.b.convert(Conversion::Reinterpret, ty, bits)
+        } else {
+            bits
+        }
+    }
+
+    /// The address of a piece's line, and an access that no other column can be mistaken for.
+    fn line_of(
+        &mut self,
+        copy: &Copy,
+        piece: &Piece,
+        of_marks: bool,
+    ) -> (connex_ir::Access, Value) {
+        let stream = &self.plan.layout.streams[piece.stream];
+        let column = &stream.columns[piece.column];
+        let (pitches, lines) = stream.pitches(column);
+        let first = column.line + if of_marks { lines } else { 0 };
+        let (mut address, mut offset) = (self.space, first);
+        for (place, axis) in stream.axes.iter().enumerate() {
+            offset += pitches[place] * (piece.steps[place] - column.halo[place].0);
+            for &id in axis.loops.iter().rev() {
+                let role = self.plan.schedule.role(id);
+                offset += pitches[place] * if role == Some(Role::Row) { copy.row } else { 0 };
+                let position = match role {
+                    Some(Role::Row) if stream.level.is_some() => continue,
+                    Some(_) => self.positions[&id],
+                    None => self.counter(copy, id),
+                };
+                let along = self.mul(position, 4 * pitches[place]);
+                address = self.add(address, along);
+            }
+        }
+        let number: usize = self.plan.layout.streams[..piece.stream]
+            .iter()
+            .map(|stream| stream.columns.len())
+            .sum();
+        let class =
+            AliasClass(((2 * (number + piece.column) + usize::from(of_marks)) % 200 + 1) as u8);
+        (
+            connex_ir::Access {
+                class,
+                ..connex_ir::Access::LINE
+            },
+            self.add(address, 4 * offset),
+        )
+    }
+
+    fn read_piece(&mut self, copy: &Copy, piece: &Piece) -> Value {
+        let cell = self.read_cell(copy, piece);
+        if piece.part == Part::High {
+            self.op(Binary::ShrUnsigned, cell, 8)
+        } else {
+            cell
+        }
+    }
+
+    fn read_cell(&mut self, copy: &Copy, piece: &Piece) -> Value {
+        let stream = &self.plan.layout.streams[piece.stream];
+        if let Source::Shift(column) = stream.columns[piece.column].source {
+            let neighbour = self.read_cell(
+                copy,
+                &Piece {
+                    column,
+                    ..piece.clone()
+                },
+            );
+            return self.shift_in(copy, stream, piece, neighbour);
+        }
+        let (access, address) = self.line_of(copy, piece, false);
+        let mut line = self.b.load(Type::Vector, access, address);
+        if stream.is_reversed() {
+            line = self.reverse(line);
+        }
+        self.cell(line)
+    }
+
+    /// Each cell takes what the cell before it has of the next column. The controller reads the first cell's from memory.
+    fn shift_in(&mut self, copy: &Copy, stream: &Stream, piece: &Piece, neighbour: Value) -> Value {
+        let address = stream.address(&stream.columns[piece.column], &piece.steps);
+        let bytes = stream
+            .members
+            .iter()
+            .map(|member| self.nest.references[member.reference].access.bytes)
+            .fold(2, u8::min);
+        let mut edge = self.b.int(0);
+        for within in (0..2).step_by(bytes.into()) {
+            let at = self.scalar_address(copy, &(address.clone() + within));
+            let access = connex_ir::Access {
+                signed: within + i64::from(bytes) == 2,
+                ..connex_ir::Access::plain(bytes)
+            };
+            let loaded = self.b.load(Type::I32, access, at);
+            let placed = self.op(Binary::Shl, loaded, 8 * within);
+            edge = self.op(Binary::Or, edge, placed);
+        }
+        let (line, one) = (self.line(neighbour), self.b.int(1));
+        let shifted = self.b.inst(
+            Op::CellShift(Direction::Right, Fill::Zero),
+            Type::Vector,
+            &[line, one],
+        );
+        let (index, zero) = (
+            self.b.inst(Op::CellIndex, Type::Vector, &[]),
+            self.b.constant(Type::Vector, 0),
+        );
+        let first = self.b.compare(Condition::Eq, index, zero);
+        let (mask, edge) = (self.b.unary(Unary::Neg, first), self.b.splat(edge));
+        let patch = self.b.binary(Binary::And, mask, edge);
+        let patched = self.b.binary(Binary::Or, shifted, patch);
+        self.cell(patched)
+    }
+
+    /// Exchanges halves, then the halves of each half, down to single cells.
+    fn reverse(&mut self, mut line: Value) -> Value {
+        let index = self.b.inst(Op::CellIndex, Type::Vector, &[]);
+        for distance in (0..self.hardware.cells.ilog2()).map(|bit| 1 << bit) {
+            let count = self.b.int(distance);
+            let mut rotate = |direction| {
+                self.b.inst(
+                    Op::CellShift(direction, Fill::Rotate),
+                    Type::Vector,
+                    &[line, count],
+                )
+            };
+            let up = rotate(Direction::Right);
+            let down = if 2 * distance == self.hardware.cells {
+                up
+            } else {
+                rotate(Direction::Left)
+            };
+            let upper = self.b.binary_with(Binary::And, index, distance);
+            line = self.b.select(upper, up, down);
+        }
+        line
+    }
+
+    /// Each cell that goes back to memory at the end of a scope, with a copy for its row and its parts.
+    fn written<'c>(
+        &self,
+        scope: Option<Loop>,
+        copies: &'c [Copy],
+    ) -> Vec<(&'c Copy, Write, Vec<Piece>)> {
+        let mut written = Vec::new();
+        for (number, stream) in self
+            .plan
+            .layout
+            .streams
+            .iter()
+            .enumerate()
+            .filter(|each| each.1.scope == scope)
+        {
+            for (column, write) in stream
+                .columns
+                .iter()
+                .enumerate()
+                .flat_map(|(place, column)| column.writes.iter().map(move |write| (place, write)))
+            {
+                let parts = if write.parts == [Part::Whole] {
+                    &[Part::Whole][..]
+                } else {
+                    &[Part::Low, Part::High]
+                };
+                let pieces: Vec<Piece> = parts
+                    .iter()
+                    .map(|&part| Piece {
+                        stream: number,
+                        column,
+                        steps: write.steps.clone(),
+                        part,
+                    })
+                    .collect();
+                written.extend(
+                    copies
+                        .iter()
+                        .filter(|copy| copy.phase == 0)
+                        .map(|copy| (copy, write.clone(), pieces.clone())),
+                );
+            }
+        }
+        written
+    }
+
+    /// Takes the pieces that a scope writes into variables.
+    pub fn hold(&mut self, scope: Option<Loop>, copies: &[Copy]) {
+        for (copy, write, pieces) in self.written(scope, copies) {
+            for piece in pieces {
+                let (variable, mark) = (self.variable(Type::I32), self.variable(Type::I32));
+                if write.marked
+                    || self.plan.layout.streams[piece.stream].columns[piece.column].source
+                        == Source::Transfer
+                {
+                    let old = self.read_piece(copy, &piece);
+                    self.set(variable, old);
+                }
+                self.set(mark, 0);
+                self.held.insert((piece, copy.row), (variable, mark));
+            }
+        }
+    }
+
+    /// Puts them back in their lines.
+    pub fn release(&mut self, scope: Option<Loop>, copies: &[Copy]) {
+        for (copy, write, pieces) in self.written(scope, copies) {
+            let (mut cell, mut marks) = (self.b.int(0), self.b.int(0));
+            for piece in &pieces {
+                let (variable, mark) = self
+                    .held
+                    .remove(&(piece.clone(), copy.row))
+                    .expect("the scope holds it");
+                let (value, mark) = (self.get(Type::I32, variable), self.get(Type::I32, mark));
+                let (placed, mark) = match piece.part {
+                    Part::Whole => (value, self.mul(mark, 0x101)),
+                    Part::Low => (self.op(Binary::And, value, 0xFF), mark),
+                    Part::High => (
+                        self.op(Binary::Shl, value, 8),
+                        self.op(Binary::Shl, mark, 8),
+                    ),
+                };
+                (cell, marks) = (
+                    self.op(Binary::Or, cell, placed),
+                    self.op(Binary::Or, marks, mark),
+                );
+            }
+            let ((access, address), line) =
+                (self.line_of(copy, &pieces[0], false), self.line(cell));
+            self.b.store(access, address, line);
+            if write.marked {
+                let ((access, address), new) =
+                    (self.line_of(copy, &pieces[0], true), self.line(marks));
+                let old = self.b.load(Type::Vector, access, address);
+                let all = self.b.binary(Binary::Or, old, new);
+                self.b.store(access, address, all);
+            }
+        }
+    }
+}

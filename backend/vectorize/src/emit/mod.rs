@@ -1,0 +1,103 @@
+//! Writes a plan as code: a *worker*, which each thread runs over its share of the tiles, and a
+//! *launcher* in front of the original loop.
+//!
+//! The worker is a lane program, made by copying the nest once for each jammed row and phase, with
+//! its memory accesses turned into accesses to lines. The launcher tests the plan's guard, runs the
+//! workers, and enters the original loop with its variables as they are after the work was done, so
+//! that the loop ends by itself. If the guard fails, it enters with them unchanged.
+
+mod code;
+mod copy;
+mod job;
+mod launcher;
+mod lines;
+mod tables;
+mod terms;
+mod tiles;
+mod totals;
+mod transfers;
+mod walk;
+
+use connex_ir::{Builder, Loop, Value};
+pub use job::Runtime;
+pub use launcher::launch;
+use rustc_hash::FxHashMap;
+pub use tiles::worker;
+
+use crate::hardware::Hardware;
+use crate::nest::Nest;
+use crate::plan::{Piece, Plan};
+
+/// Everything that is settled before code is written.
+#[derive(Clone, Copy)]
+pub struct Order<'a> {
+    pub nest: &'a Nest,
+    pub plan: &'a Plan,
+    pub hardware: &'a Hardware,
+    pub runtime: &'a Runtime,
+}
+
+/// The part of a loop that is in local memory.
+#[derive(Clone, Copy)]
+struct Span {
+    /// Its first iteration.
+    start: Value,
+    /// Its iterations, or its blocks if it spans the cells.
+    count: Value,
+}
+
+struct Emitter<'a, 'f> {
+    b: Builder<'f>,
+    nest: &'a Nest,
+    plan: &'a Plan,
+    hardware: &'a Hardware,
+    runtime: &'a Runtime,
+    /// The nest's invariants that have been computed for good, and its quotients.
+    known: FxHashMap<crate::algebra::Atom, Value>,
+    /// Whether the nest is being copied as it stands, for the controller.
+    verbatim: bool,
+    /// For a value of the nest, a row and a phase: the variable that holds it.
+    variables: FxHashMap<(Value, i64, i64), Value>,
+    spans: FxHashMap<Loop, Span>,
+    /// Where each running loop is within its span.
+    positions: FxHashMap<Loop, Value>,
+    /// The iteration of each running loop; the first of them, for a block or jammed rows.
+    iterations: FxHashMap<Loop, Value>,
+    /// The rows that are running together.
+    rows: i64,
+    /// How many lanes of the current blocks are real, unless all are.
+    valid: Option<Value>,
+    /// For a written piece and a row: the variables with its value and its mark.
+    held: FxHashMap<(Piece, i64), (Value, Value)>,
+    /// The first line of the worker's own space, and of the tables.
+    space: Value,
+    shared: Value,
+    /// The number of this worker among those of the job.
+    index: Value,
+}
+
+impl<'a, 'f> Emitter<'a, 'f> {
+    fn new(order: Order<'a>, mut b: Builder<'f>) -> Emitter<'a, 'f> {
+        b.location = order.nest.location(order.nest.root);
+        let zero = b.int(0);
+        Emitter {
+            b,
+            nest: order.nest,
+            plan: order.plan,
+            hardware: order.hardware,
+            runtime: order.runtime,
+            known: FxHashMap::default(),
+            verbatim: false,
+            variables: FxHashMap::default(),
+            spans: FxHashMap::default(),
+            positions: FxHashMap::default(),
+            iterations: FxHashMap::default(),
+            rows: 1,
+            valid: None,
+            held: FxHashMap::default(),
+            space: zero,
+            shared: zero,
+            index: zero,
+        }
+    }
+}

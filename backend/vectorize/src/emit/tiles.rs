@@ -1,0 +1,272 @@
+//! The worker: it takes tile after tile from the job until there are none, and leaves its totals there.
+//!
+//! A tile is some rows of one block or, where there are no rows, some blocks. A partial last block
+//! is a tile of its own.
+
+use connex_ir::{
+    Binary, Block, Builder, Condition, Function, Loop, Space, Symbol, Terminator, Type, Value,
+};
+
+use super::copy::Copy;
+use super::job::{self, Job};
+use super::{Emitter, Order, Span};
+use crate::algebra::Atom;
+use crate::nest::MOST_TRIPS;
+
+/// How many tiles each thread should get, so that all end at about the same time.
+const TILES_EACH: i64 = 4;
+
+/// `symbol(job, index)`, as a lane program.
+pub fn worker(order: Order, symbol: Symbol) -> Function {
+    let Order { nest, plan, .. } = order;
+    let mut function = Function::new(symbol, &[Type::I32; 2], Type::Void);
+    (function.location, function.slots) = (nest.function.location, nest.function.slots.clone());
+    let (job, index) = (Job::new(nest, function.params()[0]), function.params()[1]);
+    let mut emitter = Emitter::new(order, Builder::new(&mut function, Function::ENTRY));
+    emitter.index = index;
+    for (place, &param) in nest.function.params().iter().enumerate() {
+        let address = emitter.argument_address(job, place);
+        let value = emitter.get(nest.function[param].ty, address);
+        emitter.known.insert(Atom::Value(param), value);
+    }
+    emitter.pin_invariants();
+    if plan.layout.lines > 0 {
+        emitter.space = emitter.slot(Space::Local, 4 * plan.layout.lines);
+    }
+    emitter.work(job);
+    emitter.b.terminate(Terminator::Return(None));
+    function
+}
+
+impl Emitter<'_, '_> {
+    fn work(&mut self, job: Job) {
+        let root = self.nest.root;
+        let all = self.copies(self.plan.layout.jam);
+        self.fill_tables(job);
+        self.clear_partials(root, &all);
+        let none_found = self.b.int(MOST_TRIPS);
+        self.carry(&Copy::default(), self.nest.counters[root], none_found);
+        let (length, [header, done]) = (
+            self.tile_length(),
+            [(); 2].map(|()| self.b.function.add_block()),
+        );
+        let number = self.b.function.add_param(header, Type::I32);
+        self.b.jump(header, &[self.index]);
+        self.b.block = header;
+        match (self.plan.schedule.row(), self.plan.schedule.lane()) {
+            (Some(row), _) => self.locate_rows(row, number, length, done),
+            (None, lane) => {
+                self.locate_blocks(lane.expect("something is shared"), number, length, done)
+            }
+        }
+        self.fetch(None);
+        self.items();
+        self.send(None);
+        if self.nest.searches() {
+            let found = self.carried(&Copy::default(), self.nest.counters[root]);
+            let none = self.test(Condition::Eq, found, none_found);
+            self.require(none, done);
+        }
+        let next = self.b.call(self.runtime.next, Type::I32, &[job.address]);
+        self.b.jump(header, &[next]);
+        self.b.block = done;
+        let totals = match self.nest.searches() {
+            true => {
+                let found = self.carried(&Copy::default(), self.nest.counters[root]);
+                let any = self.test(Condition::Ne, found, none_found);
+                self.when(any, |this| this.set_field(job, job::NEXT, 1 << 20));
+                vec![found]
+            }
+            false => self.total(root, &all),
+        };
+        for (place, &total) in totals.iter().enumerate() {
+            let address = self.total_address(job, self.index, place);
+            self.set(address, total);
+        }
+        self.empty_histograms(job);
+        if self.plan.layout.streams.iter().any(|stream| stream.writes) {
+            self.wait();
+        }
+    }
+
+    fn copies(&self, rows: i64) -> Vec<Copy> {
+        let phases = if self.plan.schedule.lane().is_some() {
+            self.plan.layout.phases
+        } else {
+            1
+        };
+        (0..rows)
+            .flat_map(|row| {
+                (0..phases).map(move |phase| Copy {
+                    row,
+                    phase,
+                    ..Copy::default()
+                })
+            })
+            .collect()
+    }
+
+    fn lanes(&mut self, lane: Loop) -> Value {
+        self.uniform(&self.plan.schedule.lanes(self.nest, lane))
+    }
+
+    /// Rows times blocks.
+    pub fn item_count(&mut self) -> Value {
+        let rows = self
+            .plan
+            .schedule
+            .row()
+            .map(|row| self.uniform(self.nest.trips(row)));
+        let blocks = self.plan.schedule.lane().map(|lane| {
+            let lanes = self.lanes(lane);
+            self.divide_up(lanes, self.plan.layout.width)
+        });
+        rows.into_iter()
+            .chain(blocks)
+            .reduce(|rows, blocks| self.mul(rows, blocks))
+            .expect("something is shared")
+    }
+
+    /// Long enough to be worth its overhead, and short enough to give every thread some.
+    fn tile_length(&mut self) -> Value {
+        let (plan, items) = (self.plan, self.item_count());
+        let (share, part) = (
+            self.divide_up(items, plan.threads),
+            self.divide_up(items, plan.threads * TILES_EACH),
+        );
+        let least = self.op(Binary::Min, share, plan.least_tile);
+        let wanted = self.op(Binary::Max, least, part);
+        let mut length = self.op(Binary::Min, wanted, plan.layout.tile);
+        let rows = plan
+            .schedule
+            .row()
+            .and_then(|row| self.nest.trips(row).constant());
+        if let Some((rows, most)) = rows.zip(self.b.function.signed_of(length)) {
+            let tiles = (rows + most - 1) / most;
+            length = self.b.int((rows + tiles - 1) / tiles);
+        }
+        let groups = self.divide_up(length, plan.layout.jam);
+        self.mul(groups, plan.layout.jam)
+    }
+
+    fn locate_rows(&mut self, row: Loop, number: Value, length: Value, done: Block) {
+        let (rows, mut group) = (self.uniform(self.nest.trips(row)), number);
+        if let Some(lane) = self.plan.schedule.lane() {
+            let lanes = self.lanes(lane);
+            let blocks = self.divide_up(lanes, self.plan.layout.width);
+            group = self.op(Binary::Div, number, blocks);
+            let whole = self.mul(group, blocks);
+            let block = self.sub(number, whole);
+            let start = self.locate_block(lanes, block);
+            self.iterations.insert(lane, start);
+        }
+        let start = self.mul(group, length);
+        let left = self.sub(rows, start);
+        let more = self.test(Condition::Lt, 0, left);
+        self.require(more, done);
+        let count = self.op(Binary::Min, left, length);
+        self.spans.insert(row, Span { start, count });
+    }
+
+    fn locate_blocks(&mut self, lane: Loop, number: Value, length: Value, done: Block) {
+        let (lanes, width) = (self.lanes(lane), self.plan.layout.width);
+        let (whole, first) = (
+            self.op(Binary::DivUnsigned, lanes, width),
+            self.mul(number, length),
+        );
+        let (left, rest) = (
+            self.sub(whole, first),
+            self.op(Binary::And, lanes, width - 1),
+        );
+        let past = self.sub(0, length);
+        let least = self.choose(rest, past, 0);
+        let more = self.test(Condition::Lt, least, left);
+        self.require(more, done);
+        let (block, count) = (
+            self.op(Binary::Min, first, whole),
+            self.op(Binary::Min, left, length),
+        );
+        let span = Span {
+            start: self.locate_block(lanes, block),
+            count: self.op(Binary::Max, count, 1),
+        };
+        self.spans.insert(lane, span);
+    }
+
+    /// The first iteration of a block. A partial one moves back to be whole if it may; otherwise its valid lanes are noted.
+    fn locate_block(&mut self, lanes: Value, block: Value) -> Value {
+        let width = self.plan.layout.width;
+        let mut start = self.mul(block, width);
+        let known = self.b.function.signed_of(lanes);
+        if known.is_some_and(|lanes| lanes % width == 0) {
+            return start;
+        }
+        if self.plan.overlaps {
+            let last = self.sub(lanes, width);
+            let last = self.op(Binary::Max, last, 0);
+            start = self.op(Binary::Min, start, last);
+        }
+        self.valid = match known {
+            Some(known) if known < width => Some(lanes),
+            Some(_) if self.plan.overlaps => None,
+            _ => {
+                let left = self.sub(lanes, start);
+                Some(self.op(Binary::Min, left, width))
+            }
+        };
+        start
+    }
+
+    /// Whole groups of jammed rows without a mask, then what is left, one at a time and masked if need be.
+    fn items(&mut self) {
+        let (nest, plan) = (self.nest, self.plan);
+        let id = plan
+            .schedule
+            .row()
+            .or(plan.schedule.lane())
+            .expect("something is shared");
+        let (count, jam) = (self.spans[&id].count, plan.layout.jam);
+        let accumulates = nest.searches() || !plan.schedule.reductions[&nest.root].is_empty();
+        let valid = self
+            .valid
+            .filter(|_| accumulates || self.is_hazardous(nest.blocks(nest.root), nest.root));
+        let always = valid.filter(|&valid| self.b.function.bits_of(valid).is_some());
+        let even = jam == 1
+            || nest
+                .trips(id)
+                .constant()
+                .is_some_and(|rows| rows % jam == 0);
+        let mut grouped = if even {
+            count
+        } else {
+            self.op(Binary::And, count, -jam)
+        };
+        if let Some(valid) = valid.filter(|_| always.is_none()) {
+            let whole = self.test(Condition::Eq, valid, plan.layout.width);
+            grouped = self.choose(whole, grouped, 0);
+        }
+        let zero = self.b.int(0);
+        self.item_loop(id, [zero, grouped], jam, always);
+        if grouped != count {
+            self.item_loop(id, [grouped, count], 1, valid);
+        }
+    }
+
+    fn item_loop(&mut self, id: Loop, [from, to]: [Value; 2], rows: i64, valid: Option<Value>) {
+        let (mut copies, span) = (self.copies(rows), self.spans[&id]);
+        self.mask(&mut copies, valid);
+        self.rows = rows;
+        let zero = self.b.int(0);
+        self.iterations.insert(self.nest.root, zero);
+        self.repeat(from, to, rows, |this, position| {
+            if this.plan.schedule.row().is_some() {
+                let first = this.add(span.start, position);
+                this.positions.insert(id, position);
+                this.iterations.insert(id, first);
+            } else {
+                this.enter_block(id, span, position);
+            }
+            this.item(&mut copies);
+        });
+    }
+}

@@ -1,0 +1,253 @@
+//! Moves streams between the memories.
+//!
+//! A thread waits for its own lines to come in, and not for them to go out: meanwhile the other
+//! threads keep the bus and the array busy. What cannot go back as whole lines is *staged*: the
+//! runtime transfers it to the stack, and the controller copies just the bytes that are due.
+
+use connex_ir::{Access, Condition, Loop, Type, Value};
+
+use super::Emitter;
+use super::copy::Copy;
+use crate::algebra::Poly;
+use crate::plan::{Column, Role, Source, Stream, Write};
+
+/// Lines that are evenly spaced in main memory and consecutive in local memory.
+#[derive(Clone, Copy)]
+struct Run {
+    local: Value,
+    count: Value,
+    main: Value,
+    cell_stride: Value,
+    line_stride: Value,
+}
+
+impl Run {
+    fn arguments(self) -> [Value; 5] {
+        [
+            self.local,
+            self.count,
+            self.main,
+            self.cell_stride,
+            self.line_stride,
+        ]
+    }
+}
+
+impl Emitter<'_, '_> {
+    pub fn wait(&mut self) {
+        self.b.call(self.runtime.wait, Type::Void, &[]);
+    }
+
+    /// Brings in the streams of a level, and waits until their lines can be used.
+    pub fn fetch(&mut self, level: Option<Loop>) {
+        let streams = || {
+            self.plan
+                .layout
+                .streams
+                .iter()
+                .filter(move |stream| stream.level == level)
+        };
+        let columns: Vec<(&Stream, &Column)> = streams()
+            .flat_map(|stream| stream.columns.iter().map(move |column| (stream, column)))
+            .collect();
+        for &(stream, column) in columns
+            .iter()
+            .filter(|each| each.1.source == Source::Transfer)
+        {
+            self.runs(stream, column, &column.halo, &mut |this, run| {
+                this.b
+                    .call(this.runtime.transfer_in, Type::Void, &run.arguments());
+            });
+        }
+        if !columns.is_empty() {
+            self.wait();
+        }
+        for &(stream, column) in columns.iter().filter(|each| each.1.is_marked()) {
+            self.runs(stream, column, &column.halo, &mut |this, run| {
+                let marks = this.add(run.local, 4 * stream.pitches(column).1);
+                this.repeat(0, run.count, 1, |this, line| {
+                    let (offset, zero) = (this.mul(line, 4), this.b.constant(Type::Vector, 0));
+                    let address = this.add(marks, offset);
+                    this.b.store(Access::LINE, address, zero);
+                });
+            });
+        }
+    }
+
+    /// Starts the written streams of a level on their way back.
+    pub fn send(&mut self, level: Option<Loop>) {
+        let layout = &self.plan.layout;
+        let streams: Vec<&Stream> = layout
+            .streams
+            .iter()
+            .filter(|stream| stream.level == level && stream.writes)
+            .collect();
+        if streams.is_empty() {
+            return;
+        }
+        let valid = self.valid.unwrap_or_else(|| self.b.int(layout.width));
+        let whole = self.test(Condition::Eq, valid, layout.width);
+        self.either(whole, |this, whole| {
+            for &stream in &streams {
+                if !whole && stream.is_dense(layout.phases) {
+                    this.stage_dense(stream, valid);
+                    continue;
+                }
+                for (column, write) in stream
+                    .columns
+                    .iter()
+                    .flat_map(|column| column.writes.iter().map(move |write| (column, write)))
+                {
+                    match whole && !write.marked && !write.phases.contains(&None) {
+                        true => this.written_runs(stream, column, write, &mut |this, run| {
+                            this.b
+                                .call(this.runtime.transfer_out, Type::Void, &run.arguments());
+                        }),
+                        false => this.stage_cells(stream, column, write, valid),
+                    }
+                }
+            }
+        });
+    }
+
+    fn stage_dense(&mut self, stream: &Stream, valid: Value) {
+        let column = &stream.columns[0];
+        let stride = self.uniform(&stream.lane_stride());
+        let more = [
+            self.b.int(4 * stream.pitches(column).1),
+            self.mul(valid, stride),
+        ];
+        self.written_runs(stream, column, &column.writes[0], &mut |this, run| {
+            this.b.call(
+                this.runtime.write_dense,
+                Type::Void,
+                &[&run.arguments()[..], &more].concat(),
+            );
+        });
+    }
+
+    fn stage_cells(&mut self, stream: &Stream, column: &Column, write: &Write, valid: Value) {
+        let [low, high] = write.phases.map(|phase| match phase {
+            Some(phase) => self.cells_within(valid, phase),
+            None => self.b.int(0),
+        });
+        let more = [
+            self.b.int(if write.marked {
+                4 * stream.pitches(column).1
+            } else {
+                0
+            }),
+            low,
+            high,
+        ];
+        self.written_runs(stream, column, write, &mut |this, run| {
+            this.b.call(
+                this.runtime.write_cells,
+                Type::Void,
+                &[&run.arguments()[..], &more].concat(),
+            );
+        });
+    }
+
+    fn written_runs(
+        &mut self,
+        stream: &Stream,
+        column: &Column,
+        write: &Write,
+        each: &mut dyn FnMut(&mut Self, Run),
+    ) {
+        let steps: Vec<(i64, i64)> = write.steps.iter().map(|&step| (step, step)).collect();
+        self.runs(stream, column, &steps, each);
+    }
+
+    /// Covers a column's box, from the least to the greatest of these steps along each axis.
+    fn runs(
+        &mut self,
+        stream: &Stream,
+        column: &Column,
+        steps: &[(i64, i64)],
+        each: &mut dyn FnMut(&mut Self, Run),
+    ) {
+        let mut corner = Copy {
+            counters: self.iterations.clone(),
+            ..Copy::default()
+        };
+        let mut extents = Vec::new();
+        for (axis, (low, high)) in stream.axes.iter().zip(steps) {
+            let mut extent = self.b.int(1 + high - low - axis.loops.len() as i64);
+            for &id in &axis.loops {
+                let (start, count) = self.reach(stream, id);
+                corner.counters.insert(id, start);
+                extent = self.add(extent, count);
+            }
+            extents.push(extent);
+        }
+        let lows: Vec<i64> = steps.iter().map(|step| step.0).collect();
+        let (mut address, mut cell_stride) = (
+            stream.address(column, &lows),
+            stream.lane_stride() * self.plan.layout.phases,
+        );
+        if stream.is_reversed() {
+            (address, cell_stride) = (
+                address + cell_stride.clone() * (self.hardware.cells - 1),
+                -cell_stride,
+            );
+        }
+        let (pitches, long) = (stream.pitches(column).0, stream.long_axis());
+        let skipped: i64 = (0..lows.len())
+            .map(|axis| pitches[axis] * (lows[axis] - column.halo[axis].0))
+            .sum();
+        let run = Run {
+            local: self.add(self.space, 4 * (column.line + skipped)),
+            count: long.map_or(self.b.int(1), |axis| extents[axis]),
+            main: self.poly(&corner, &address),
+            cell_stride: self.uniform(&cell_stride),
+            line_stride: self
+                .uniform(&long.map_or(Poly::default(), |axis| stream.axes[axis].stride.clone())),
+        };
+        let others = (0..lows.len()).filter(|&axis| Some(axis) != long);
+        let others: Vec<_> = others
+            .map(|axis| {
+                (
+                    extents[axis],
+                    4 * pitches[axis],
+                    self.uniform(&stream.axes[axis].stride),
+                )
+            })
+            .collect();
+        self.each_run(run, &others, each);
+    }
+
+    /// The first iteration of a loop that a stream's box takes in, and how many positions.
+    fn reach(&mut self, stream: &Stream, id: Loop) -> (Value, Value) {
+        let role = self.plan.schedule.role(id);
+        if role == Some(Role::Row) && stream.level.is_some() {
+            (self.iterations[&id], self.b.int(self.rows))
+        } else if matches!(role, Some(Role::Row | Role::Lane)) || stream.level == Some(id) {
+            (self.spans[&id].start, self.spans[&id].count)
+        } else {
+            (self.b.int(0), self.uniform(self.nest.trips(id)))
+        }
+    }
+
+    /// Repeats a run along axes, each given as its extent and its strides in the two memories.
+    fn each_run(
+        &mut self,
+        run: Run,
+        axes: &[(Value, i64, Value)],
+        each: &mut dyn FnMut(&mut Self, Run),
+    ) {
+        let Some((&(extent, pitch, stride), inner)) = axes.split_first() else {
+            return each(self, run);
+        };
+        self.repeat(0, extent, 1, |this, position| {
+            let (lines, bytes) = (this.mul(position, pitch), this.mul(position, stride));
+            let run = Run {
+                local: this.add(run.local, lines),
+                main: this.add(run.main, bytes),
+                ..run
+            };
+            this.each_run(run, inner, each);
+        });
+    }
+}

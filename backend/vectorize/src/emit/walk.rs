@@ -1,0 +1,344 @@
+//! Runs the nest's loops as their roles say, for all the copies at once.
+
+use connex_ir::{Binary, Condition, Loop, Type, Value};
+
+use super::copy::Copy;
+use super::{Emitter, Span};
+use crate::nest::Test;
+use crate::plan::Role;
+
+impl Emitter<'_, '_> {
+    /// One row group or block of a tile. The copies are complete but for their counters.
+    pub fn item(&mut self, copies: &mut [Copy]) {
+        let root = self.nest.root;
+        let before = self.partials_before(root, copies);
+        self.hold(None, copies);
+        match self.plan.schedule.role(root) {
+            Some(Role::Serial) => self.serial(root, copies),
+            Some(Role::Lane) if self.nest.searches() => self.search_block(copies),
+            Some(Role::Lane) => self.lane(root, copies),
+            _ => {
+                let first = self.iterations[&root];
+                self.iteration(root, copies, |this, copy| this.add(first, copy.row));
+            }
+        }
+        self.release(None, copies);
+        self.partials_after(root, copies, before);
+    }
+
+    pub fn iteration(
+        &mut self,
+        id: Loop,
+        copies: &mut [Copy],
+        mut counter: impl FnMut(&mut Self, &Copy) -> Value,
+    ) {
+        for copy in copies.iter_mut() {
+            let counter = counter(self, copy);
+            self.begin_iteration(copy, id, counter);
+        }
+        self.hold(Some(id), copies);
+        for segment in self.segments(id) {
+            for copy in copies.iter_mut() {
+                self.segment(copy, &segment);
+            }
+            match segment
+                .next
+                .map(|inner| (inner, self.plan.schedule.role(inner)))
+            {
+                Some((inner, Some(Role::Lane))) => self.lane(inner, copies),
+                Some((inner, Some(Role::Strip))) => self.strip(inner, copies),
+                Some((inner, _)) => self.serial(inner, copies),
+                None => {}
+            }
+        }
+        self.release(Some(id), copies);
+    }
+
+    /// The iteration that a copy's cell does in the block that starts at `first`.
+    pub fn lane_number(&mut self, copy: &Copy, id: Loop, first: Value) -> Value {
+        let cell = self.cell_number();
+        let within = self.mul(cell, self.plan.layout.phases);
+        let start = self.add(first, copy.phase);
+        let mut number = self.add(within, start);
+        let lanes = self.plan.schedule.lanes(self.nest, id);
+        if self.plan.schedule.backward {
+            let last = self.uniform(&(lanes.clone() - 1));
+            number = self.sub(last, number);
+        }
+        match lanes.constant().filter(|&lanes| lanes <= 0x8000) {
+            Some(lanes) => self.op(
+                Binary::And,
+                number,
+                (lanes as u64).next_power_of_two() as i64 - 1,
+            ),
+            None => number,
+        }
+    }
+
+    fn lane(&mut self, id: Loop, copies: &mut [Copy]) {
+        let first = self.iterations[&self.plan.schedule.lane().expect("this is one")];
+        self.iteration(id, copies, |this, copy| this.lane_number(copy, id, first));
+        self.finish(id, copies, &[]);
+    }
+
+    /// What must be saved in each iteration for the code after the loop.
+    fn outlasting(&self, id: Loop) -> Vec<Value> {
+        let count = self.nest.count(id);
+        let exit = count
+            .exit
+            .filter(|_| count.test == Test::Bottom && id != self.nest.root);
+        exit.map_or(Vec::new(), |exit| self.computed(self.nest.blocks(id), exit))
+    }
+
+    /// Leaves the copies as the code after a loop expects them.
+    fn finish(&mut self, id: Loop, copies: &mut [Copy], saved: &[Vec<(Value, Value)>]) {
+        let nest = self.nest;
+        if id == nest.root {
+            return;
+        }
+        let trips = self.uniform(nest.trips(id));
+        let last = if nest.count(id).test == Test::Top {
+            self.op(Binary::Max, trips, 0)
+        } else {
+            self.sub(trips, 1)
+        };
+        let mut results: Vec<_> = nest
+            .results
+            .iter()
+            .filter(|each| {
+                nest.homes[*each.0].and_then(|home| nest.flow.loops.of(home)) == Some(id)
+            })
+            .collect();
+        results.sort();
+        for (place, copy) in copies.iter_mut().enumerate() {
+            self.restore(copy, saved.get(place).map_or(&[], Vec::as_slice));
+            copy.counters.insert(id, last);
+            if nest.count(id).test == Test::Top {
+                self.begin_iteration(copy, id, last);
+                self.instructions(copy, nest.header(id));
+            }
+            for &param in nest
+                .params(id)
+                .iter()
+                .filter(|param| nest.inductions.contains_key(param))
+            {
+                copy.values.insert(param, self.induction(copy, param));
+            }
+            for &(&value, poly) in &results {
+                copy.values.insert(value, self.poly(copy, poly));
+            }
+        }
+    }
+
+    /// Runs `body` between the transfers of the streams at a loop's level.
+    fn chunk(&mut self, id: Loop, span: Span, body: impl FnOnce(&mut Self)) {
+        self.spans.insert(id, span);
+        self.fetch(Some(id));
+        body(self);
+        self.send(Some(id));
+    }
+
+    fn serial(&mut self, id: Loop, copies: &mut [Copy]) {
+        let (trips, outlasting, mut saved) = (
+            self.uniform(self.nest.trips(id)),
+            self.outlasting(id),
+            Vec::new(),
+        );
+        let mut run = |this: &mut Self, start: Value, count: Value| {
+            this.repeat(0, count, 1, |this, position| {
+                let counter = this.add(start, position);
+                this.positions.insert(id, position);
+                this.iterations.insert(id, counter);
+                this.iteration(id, copies, |_, _| counter);
+                saved = copies
+                    .iter()
+                    .map(|copy| this.save(copy, &outlasting))
+                    .collect();
+            });
+        };
+        match self.plan.layout.chunks.get(&id) {
+            Some(&length) => self.repeat(0, trips, length, |this, start| {
+                let count = this.next_count(start, trips, length);
+                this.chunk(id, Span { start, count }, |this| run(this, start, count));
+            }),
+            None => {
+                let zero = self.b.int(0);
+                run(self, zero, trips);
+            }
+        }
+        self.finish(id, copies, &saved);
+    }
+
+    /// How many of the positions from `start` to `end` a chunk of this length takes.
+    fn next_count(&mut self, start: Value, end: Value, length: i64) -> Value {
+        if self
+            .b
+            .function
+            .signed_of(end)
+            .is_some_and(|end| end % length == 0)
+        {
+            return self.b.int(length);
+        }
+        let left = self.sub(end, start);
+        self.op(Binary::Min, left, length)
+    }
+
+    fn strip(&mut self, id: Loop, rows: &mut [Copy]) {
+        let (layout, outlasting) = (&self.plan.layout, self.outlasting(id));
+        let phased = |row: &Copy| {
+            (0..layout.phases)
+                .map(|phase| Copy {
+                    phase,
+                    ..row.clone()
+                })
+                .collect::<Vec<_>>()
+        };
+        let copies: Vec<Copy> = rows.iter().flat_map(phased).collect();
+        let initial: Vec<Vec<Value>> = rows.iter().map(|row| self.partial(id, row)).collect();
+        self.clear_partials(id, &copies);
+        let kept: Vec<Vec<(Value, Value)>> =
+            rows.iter().map(|row| self.save(row, &outlasting)).collect();
+        let trips = self.uniform(self.nest.trips(id));
+        let lanes = self.op(Binary::Max, trips, 0);
+        let (whole, rest) = (
+            self.op(Binary::DivUnsigned, lanes, layout.width),
+            self.op(Binary::And, lanes, layout.width - 1),
+        );
+        let length = layout.chunks[&id];
+        self.repeat(0, whole, length, |this, block| {
+            let span = Span {
+                start: this.mul(block, layout.width),
+                count: this.next_count(block, whole, length),
+            };
+            this.strip_chunk(id, span, copies.clone(), &kept);
+        });
+        self.when(rest, |this| {
+            let span = Span {
+                start: this.sub(lanes, rest),
+                count: this.b.int(1),
+            };
+            this.valid = Some(rest);
+            this.strip_chunk(id, span, copies.clone(), &kept);
+            this.valid = None;
+        });
+        if layout
+            .streams
+            .iter()
+            .any(|stream| stream.lane == id && stream.writes)
+        {
+            self.wait();
+        }
+        let mut finals = Vec::new();
+        for ((row, phases), initial) in rows
+            .iter()
+            .zip(copies.chunks(layout.phases as usize))
+            .zip(initial)
+        {
+            let total = self.total(id, phases);
+            finals.push(self.conclude(id, row, &initial, &total));
+        }
+        let reductions = &self.plan.schedule.reductions[&id];
+        for ((row, finals), kept) in rows.iter().zip(finals).zip(&kept) {
+            for (reduction, value) in reductions.iter().zip(finals) {
+                self.carry(row, reduction.param, value);
+                let next = self.nest.incoming(id, reduction.param)[1];
+                kept.iter()
+                    .filter(|each| each.0 == next)
+                    .for_each(|each| self.set(each.1, value));
+            }
+        }
+        self.finish(id, rows, &kept);
+    }
+
+    fn strip_chunk(
+        &mut self,
+        id: Loop,
+        span: Span,
+        mut copies: Vec<Copy>,
+        kept: &[Vec<(Value, Value)>],
+    ) {
+        self.mask(&mut copies, self.valid);
+        self.chunk(id, span, |this| {
+            this.repeat(0, span.count, 1, |this, position| {
+                let first = this.enter_block(id, span, position);
+                let before = this.partials_before(id, &copies);
+                this.iteration(id, &mut copies, |this, copy| {
+                    this.lane_number(copy, id, first)
+                });
+                this.partials_after(id, &copies, before);
+                for (copy, kept) in copies.iter().filter(|copy| copy.phase == 0).zip(kept) {
+                    for &(value, variable) in kept
+                        .iter()
+                        .filter(|each| !this.plan.schedule.varying[each.0])
+                    {
+                        let copied = this.operand(copy, value);
+                        this.set(variable, copied);
+                    }
+                }
+            });
+        });
+    }
+
+    /// Makes a block of a span the running one, and returns its first iteration.
+    pub fn enter_block(&mut self, id: Loop, span: Span, position: Value) -> Value {
+        let offset = self.mul(position, self.plan.layout.width);
+        let first = self.add(span.start, offset);
+        self.positions.insert(id, position);
+        self.iterations.insert(id, first);
+        first
+    }
+
+    /// The cells whose iteration in a phase is among the first `valid` of a block.
+    pub fn cells_within(&mut self, valid: Value, phase: i64) -> Value {
+        let phases = self.plan.layout.phases;
+        let raised = self.add(valid, phases - 1 - phase);
+        let cells = self.op(Binary::DivUnsigned, raised, phases);
+        self.op(Binary::And, cells, 2 * self.hardware.cells - 1)
+    }
+
+    pub fn mask(&mut self, copies: &mut [Copy], valid: Option<Value>) {
+        for copy in copies {
+            copy.active = valid.map(|valid| {
+                let (cell, cells) = (self.cell_number(), self.cells_within(valid, copy.phase));
+                self.test(Condition::Lt, cell, cells)
+            });
+        }
+    }
+
+    /// Runs a block of a search, and lowers the root's counter variable to the first iteration that leaves.
+    fn search_block(&mut self, copies: &mut [Copy]) {
+        let (root, mut best) = (self.nest.root, self.b.int(-0x8000));
+        for copy in copies.iter_mut().rev() {
+            let (left, [escape, after]) = (
+                self.variable(Type::I32),
+                [(); 2].map(|()| self.b.function.add_block()),
+            );
+            self.set(left, best);
+            copy.escape = Some(escape);
+            self.lane(root, std::slice::from_mut(copy));
+            self.b.jump(after, &[]);
+            self.b.block = escape;
+            let cell = self.cell_number();
+            let within = self.mul(cell, self.plan.layout.phases);
+            let negated = self.sub(-copy.phase, within);
+            self.set(left, negated);
+            self.b.jump(after, &[]);
+            self.b.block = after;
+            let found = self.get(Type::I32, left);
+            best = copy
+                .active
+                .map_or(found, |active| self.choose(active, found, best));
+        }
+        let negated = self.reduce(connex_ir::Reduction::Max, best);
+        let any = self.test(Condition::Ne, negated, -0x8000);
+        self.when(any, |this| {
+            let (counter, position) = (
+                this.nest.counters[root],
+                this.sub(this.iterations[&root], negated),
+            );
+            let earlier = this.carried(&Copy::default(), counter);
+            let first = this.op(Binary::Min, earlier, position);
+            this.carry(&Copy::default(), counter, first);
+        });
+    }
+}

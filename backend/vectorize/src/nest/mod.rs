@@ -1,0 +1,319 @@
+//! What an outlined loop nest does, said in a way that no schedule has yet coloured.
+//!
+//! [`evolution`] writes integers as polynomials in the loops' counters and [`count`] finds each
+//! loop's trips. On these rest the memory [`Reference`]s and the [`Reduction`]s. Whatever the
+//! analysis takes for granted is in [`Nest::assumptions`], which the launcher tests.
+
+mod assume;
+mod count;
+mod evolution;
+mod reduction;
+mod reference;
+
+pub use assume::Counters;
+use connex_ir::{Block, Function, Loop, Module, Op, Table, Value};
+use connex_optimize::analysis::{Flow, Range, Ranges};
+pub use count::{Count, Test};
+pub use evolution::{Induction, Narrowing};
+pub use reduction::{Choice, Fold, Reduction, Rule};
+pub use reference::Reference;
+use rustc_hash::FxHashMap;
+
+use crate::algebra::{Atom, Guard, Poly};
+use crate::obstacle::{Obstacle, Result};
+use crate::outline::Outline;
+
+/// The most iterations of one loop. Main memory holds no larger array.
+pub const MOST_TRIPS: i64 = 1 << 29;
+
+pub struct Nest {
+    pub function: Function,
+    /// The value of each of the function's parameters, where the nest came from.
+    pub arguments: Vec<Value>,
+    pub flow: Flow,
+    pub homes: Table<Value, Option<Block>>,
+    pub ranges: Table<Value, Range>,
+    pub root: Loop,
+    /// What holds each parameter of the original loop's header.
+    pub marks: Vec<Value>,
+    /// The same in every iteration, and safe to compute before the first once the trips are known.
+    pub invariant: Table<Value, bool>,
+    /// A header parameter of each loop that counts its iterations from 0.
+    pub counters: Table<Loop, Value>,
+    pub counts: Table<Loop, Option<Count>>,
+    pub inductions: FxHashMap<Value, Induction>,
+    /// Values of a loop that are polynomials in its counter, and that later code uses.
+    pub results: FxHashMap<Value, Poly>,
+    /// `(dividend, divisor)` for each [`Atom::Quotient`].
+    pub quotients: Vec<(Poly, Poly)>,
+    pub references: Vec<Reference>,
+    /// The trips of outer loops come first, so that no test reads what the program would not.
+    pub assumptions: Vec<Guard>,
+    /// Whether the root's last iteration stays with the original loop, which finishes its state.
+    pub leaves_last: bool,
+    /// Whether anything but addresses and loop tests needs a value.
+    pub live: Table<Value, bool>,
+}
+
+impl Nest {
+    /// Every loop of the outline has a preheader and a latch that end in jumps, and exits without arguments.
+    pub fn analyze(outline: Outline, module: &Module) -> Result<Nest> {
+        let Outline {
+            mut function,
+            arguments,
+        } = outline;
+        let flow = Flow::new(&function);
+        let [root] = flow.loops.roots().collect::<Vec<_>>()[..] else {
+            return Err(Obstacle::new("it never repeats"));
+        };
+        let counters = flow
+            .loops
+            .all
+            .keys()
+            .map(|id| count::add_counter(&mut function, &flow, id))
+            .collect();
+        let ranges = Ranges::new(&function, &flow.cfg, &flow.dominators);
+        let mut nest = Nest {
+            homes: function.homes(&flow.cfg),
+            ranges: function
+                .values
+                .keys()
+                .map(|value| ranges.of(&function, value))
+                .collect(),
+            marks: marks(&function, &flow, root)?,
+            invariant: Table::default(),
+            counts: Table::filled(flow.loops.all.len(), None),
+            inductions: FxHashMap::default(),
+            results: FxHashMap::default(),
+            quotients: Vec::new(),
+            references: Vec::new(),
+            assumptions: Vec::new(),
+            leaves_last: false,
+            live: Table::default(),
+            flow: Flow::new(&function),
+            function: function.clone(),
+            arguments,
+            root,
+            counters,
+        };
+        nest.invariant = evolution::invariants(&nest);
+        let mut evolution = evolution::Evolution::new(&nest, module);
+        nest.references = reference::references(&nest, &mut evolution, &ranges, module);
+        assume::settle(&mut nest, evolution)?;
+        nest.live = nest.liveness();
+        Ok(nest)
+    }
+
+    pub fn header(&self, id: Loop) -> Block {
+        self.flow.loops[id].header
+    }
+
+    pub fn latch(&self, id: Loop) -> Block {
+        self.flow.loops[id].latches[0]
+    }
+
+    pub fn preheader(&self, id: Loop) -> Block {
+        self.flow.cfg.predecessors(self.header(id))[0]
+    }
+
+    pub fn params(&self, id: Loop) -> &[Value] {
+        &self.function[self.header(id)].params
+    }
+
+    /// The header parameters that are not inductions.
+    pub fn carried(&self, id: Loop) -> impl Iterator<Item = Value> {
+        self.params(id)
+            .iter()
+            .copied()
+            .filter(|param| !self.inductions.contains_key(param))
+    }
+
+    /// The first and the next value of a header parameter.
+    pub fn incoming(&self, id: Loop, param: Value) -> [Value; 2] {
+        let position = self
+            .params(id)
+            .iter()
+            .position(|&other| other == param)
+            .expect("a parameter of this header");
+        [self.preheader(id), self.latch(id)]
+            .map(|from| self.function[from].terminator.edges()[0].args[position])
+    }
+
+    pub fn contains(&self, id: Loop, block: Block) -> bool {
+        self.flow.loops.contains(id, block)
+    }
+
+    pub fn defines(&self, id: Loop, value: Value) -> bool {
+        self.homes
+            .get(value)
+            .copied()
+            .flatten()
+            .is_some_and(|block| self.contains(id, block))
+    }
+
+    /// Whether `inner` is `outer` or lies in it.
+    pub fn encloses(&self, outer: Loop, inner: Loop) -> bool {
+        self.contains(outer, self.header(inner))
+    }
+
+    pub fn blocks(&self, id: Loop) -> &[Block] {
+        &self.flow.loops[id].blocks
+    }
+
+    pub fn instructions(&self, id: Loop) -> impl Iterator<Item = (Block, Value)> {
+        let each = |&block: &Block| {
+            self.function[block]
+                .insts
+                .iter()
+                .map(move |&inst| (block, inst))
+        };
+        self.blocks(id).iter().flat_map(each)
+    }
+
+    /// The edges that leave a loop, each as its source and target.
+    pub fn exits(&self, id: Loop) -> impl Iterator<Item = (Block, Block)> {
+        let edges = |&from: &Block| {
+            self.function[from]
+                .terminator
+                .edges()
+                .iter()
+                .map(move |edge| (from, edge.to))
+        };
+        self.blocks(id)
+            .iter()
+            .flat_map(edges)
+            .filter(move |&(_, to)| !self.contains(id, to))
+    }
+
+    /// Each use in the nest, as its block, the instruction or parameter that receives it, and the value.
+    /// A branch's condition has no receiver.
+    pub fn uses(&self) -> impl Iterator<Item = (Block, Option<Value>, Value)> {
+        let function = &self.function;
+        self.flow.cfg.order().iter().flat_map(move |&block| {
+            let data = &function[block];
+            let operands = data.insts.iter().flat_map(move |&inst| {
+                function[inst]
+                    .args
+                    .iter()
+                    .map(move |&arg| (Some(inst), arg))
+            });
+            let passed = data.terminator.edges().iter().flat_map(move |edge| {
+                function[edge.to]
+                    .params
+                    .iter()
+                    .zip(&edge.args)
+                    .map(|(&param, &arg)| (Some(param), arg))
+            });
+            let tested = data.terminator.operand().map(|value| (None, value));
+            operands
+                .chain(passed)
+                .chain(tested)
+                .map(move |(user, value)| (block, user, value))
+        })
+    }
+
+    pub fn count(&self, id: Loop) -> &Count {
+        self.counts[id].as_ref().expect("the loop is counted")
+    }
+
+    pub fn trips(&self, id: Loop) -> &Poly {
+        &self.count(id).trips
+    }
+
+    /// Whether the root has exits that no count foresees.
+    pub fn searches(&self) -> bool {
+        !self.count(self.root).only_exit
+    }
+
+    pub fn location(&self, id: Loop) -> connex_ir::Location {
+        let header = &self.function[self.header(id)];
+        header
+            .source_loop
+            .map_or(header.location, |source| source.location)
+    }
+
+    pub fn is_invariant(&self, atom: Atom) -> bool {
+        match atom {
+            Atom::Value(value) => {
+                self.invariant[value] && self.function[value].ty == connex_ir::Type::I32
+            }
+            Atom::Symbol(_) | Atom::Quotient(_) => true,
+            Atom::Counter(_) | Atom::Unknown(_) => false,
+        }
+    }
+
+    /// Whether a polynomial is made of invariants and counters alone.
+    pub fn is_closed(&self, poly: &Poly) -> bool {
+        poly.atoms()
+            .all(|atom| matches!(atom, Atom::Counter(_)) || self.is_invariant(atom))
+    }
+
+    /// Whether every iteration of the loops around a block comes to it.
+    pub fn is_sure(&self, block: Block) -> bool {
+        let Some(id) = self.flow.loops.of(block) else {
+            return true;
+        };
+        let single = self.exits(id).count() == 1 || block == self.header(id);
+        single
+            && self.flow.dominators.dominates(block, self.latch(id))
+            && self.is_sure(self.preheader(id))
+    }
+
+    fn liveness(&self) -> Table<Value, bool> {
+        let mut needs: Table<Value, Vec<Value>> =
+            Table::filled(self.function.values.len(), Vec::new());
+        let mut pending = self.marks.clone();
+        let is_test = |block| {
+            self.counts
+                .values()
+                .flatten()
+                .any(|count| count.sure && count.exit == Some(block))
+        };
+        for (block, user, value) in self
+            .uses()
+            .filter(|&(block, ..)| self.contains(self.root, block))
+        {
+            match user {
+                None if is_test(block) => {}
+                None => pending.push(value),
+                Some(user) if self.inductions.contains_key(&user) => {}
+                Some(user) => needs[user].push(value),
+            }
+        }
+        pending.retain(|value| !self.marks.contains(value) || !self.inductions.contains_key(value));
+        for reference in &self.references {
+            let irregular = reference.irregular.iter().map(|&(value, _)| value);
+            needs[reference.inst].splice(..1, irregular);
+        }
+        let effects = self
+            .instructions(self.root)
+            .filter(|&(_, inst)| self.function[inst].op.has_effects());
+        pending.extend(effects.map(|(_, inst)| inst));
+        let mut live = Table::filled(needs.len(), false);
+        while let Some(value) = pending.pop() {
+            if !std::mem::replace(&mut live[value], true) {
+                pending.extend(&needs[value]);
+            }
+        }
+        live
+    }
+}
+
+fn marks(function: &Function, flow: &Flow, root: Loop) -> Result<Vec<Value>> {
+    let outside = flow
+        .cfg
+        .order()
+        .iter()
+        .filter(|&&block| !flow.loops.contains(root, block));
+    let insts = outside
+        .flat_map(|&block| &function[block].insts)
+        .map(|&inst| &function[inst]);
+    let mut marks = Vec::new();
+    for inst in insts.filter(|inst| matches!(inst.op, Op::Store(_))) {
+        if function.bits_of(inst.args[0]) != Some(8 * marks.len() as u64) {
+            return Err(Obstacle::new("its exits could not be followed"));
+        }
+        marks.push(inst.args[1]);
+    }
+    Ok(marks)
+}

@@ -1,0 +1,330 @@
+//! Variables that a loop carries and yet can be computed in any order.
+//!
+//! A variable's *web* is every value that it flows into within the loop. It is a reduction if the
+//! web only ever applies one associative operator, and nothing else looks at it.
+
+use connex_ir::{Binary, Block, Condition, FloatBinary, Loop, Op, Type, Value};
+use rustc_hash::FxHashSet;
+
+use super::{Narrowing, Nest};
+use crate::obstacle::{Obstacle, Result};
+
+#[derive(Clone, Debug)]
+pub struct Reduction {
+    pub param: Value,
+    pub web: FxHashSet<Value>,
+    /// The members that bring something new in.
+    pub steps: Vec<Value>,
+    pub rule: Rule,
+}
+
+#[derive(Clone, Debug)]
+pub enum Rule {
+    Fold(Fold),
+    Choice(Choice),
+}
+
+#[derive(Clone, Debug)]
+pub struct Fold {
+    pub op: Op,
+    pub ty: Type,
+    /// The bits that every part starts from.
+    pub identity: i64,
+    pub narrowing: Option<Narrowing>,
+}
+
+/// The variable keeps what one iteration gave it: the last to assign, or the one with the best key.
+/// Parts carry that iteration's number, and the value is computed from it at the end.
+#[derive(Clone, Debug)]
+pub struct Choice {
+    /// What is assigned: an invariant, or arithmetic on the loop's inductions.
+    pub payload: Value,
+    /// The place of the minimum or maximum that decides.
+    pub key: Option<usize>,
+    /// Whether the last of equal keys wins.
+    pub last: bool,
+}
+
+type Use = (Block, Option<Value>, Value);
+
+impl Nest {
+    /// Whether no iteration of the root looks at what the one before left in a variable.
+    pub fn is_overwritten(&self, param: Value) -> bool {
+        !self
+            .uses()
+            .any(|(block, _, value)| value == param && self.contains(self.root, block))
+    }
+
+    /// All that a loop carries besides inductions.
+    pub fn reductions(&self, id: Loop, fast_math: bool) -> Result<Vec<Reduction>> {
+        let uses: Vec<Use> = self
+            .uses()
+            .filter(|&(block, ..)| self.contains(id, block))
+            .collect();
+        let params = self
+            .carried(id)
+            .filter(|&param| id != self.root || !self.is_overwritten(param));
+        let mut found = Vec::new();
+        for param in params {
+            found.push(
+                self.reduction(id, param, &uses, fast_math)
+                    .map_err(|obstacle| {
+                        let next = self.function[self.incoming(id, param)[1]].location;
+                        obstacle.at(if next.line == 0 {
+                            self.location(id)
+                        } else {
+                            next
+                        })
+                    })?,
+            );
+        }
+        let (mut reductions, tests): (Vec<Reduction>, Vec<Vec<Value>>) = found.into_iter().unzip();
+        for (key, tests) in tests.into_iter().enumerate() {
+            for test in tests {
+                self.attach(id, &mut reductions, key, test, &uses)
+                    .ok_or_else(|| carried().at(self.function[test].location))?;
+            }
+        }
+        Ok(reductions)
+    }
+
+    /// A variable's reduction, and the comparisons that look at it.
+    fn reduction(
+        &self,
+        id: Loop,
+        param: Value,
+        uses: &[Use],
+        fast_math: bool,
+    ) -> Result<(Reduction, Vec<Value>)> {
+        let (mut web, mut pending, mut tests) =
+            (FxHashSet::from_iter([param]), vec![param], Vec::new());
+        while let Some(member) = pending.pop() {
+            for &(_, user, _) in uses.iter().filter(|used| used.2 == member) {
+                let user = user.ok_or_else(carried)?;
+                if matches!(self.function[user].op, Op::Compare(_)) {
+                    tests.push(user);
+                } else if web.insert(user) {
+                    pending.push(user);
+                }
+            }
+        }
+        let [first, next] = self.incoming(id, param);
+        if !web.contains(&next)
+            || self
+                .params(id)
+                .iter()
+                .any(|other| *other != param && web.contains(other))
+        {
+            return Err(carried());
+        }
+        let mut members: Vec<Value> = web.iter().copied().collect();
+        members.sort();
+        let (mut operators, mut narrowings, mut steps, mut operands) =
+            (Vec::new(), Vec::new(), Vec::new(), Vec::new());
+        for &member in &members {
+            let inst = &self.function[member];
+            let inputs: Vec<Value> = match inst.op {
+                Op::Param => uses
+                    .iter()
+                    .filter(|used| used.1 == Some(member))
+                    .map(|used| used.2)
+                    .collect(),
+                Op::Select if !web.contains(&inst.args[0]) => inst.args[1..].to_vec(),
+                _ => inst.args.to_vec(),
+            };
+            let outside: Vec<Value> = inputs
+                .iter()
+                .copied()
+                .filter(|input| !web.contains(input))
+                .collect();
+            let operator = match inst.op {
+                _ if let Some(narrowing) = Narrowing::of(&self.function, member) => {
+                    narrowings.push(narrowing);
+                    continue;
+                }
+                Op::Param | Op::Select
+                    if inputs.len() == inst.args.len() && inst.op == Op::Select =>
+                {
+                    return Err(carried());
+                }
+                Op::Param | Op::Select if outside.is_empty() => continue,
+                Op::Param | Op::Select => Op::Select,
+                _ if outside.len() != 1 => return Err(carried()),
+                Op::Binary(Binary::Sub) if web.contains(&inputs[0]) => Op::Binary(Binary::Add),
+                Op::FloatBinary(FloatBinary::Sub) if web.contains(&inputs[0]) => {
+                    Op::FloatBinary(FloatBinary::Add)
+                }
+                op => op,
+            };
+            operators.push(operator);
+            steps.push(member);
+            operands.extend(outside);
+        }
+        operators.dedup();
+        narrowings.dedup();
+        let ty = self.function[param].ty;
+        let stays_narrow =
+            |it: &Narrowing| self.ranges[param].is_within(it.range().0, it.range().1);
+        let rule = match (&operators[..], &narrowings[..]) {
+            ([Op::Select], [])
+                if operands.iter().all(|&other| other == operands[0])
+                    && self.is_payload(id, operands[0]) =>
+            {
+                Rule::Choice(Choice {
+                    payload: operands[0],
+                    key: None,
+                    last: true,
+                })
+            }
+            ([Op::FloatBinary(FloatBinary::Add | FloatBinary::Mul)], []) if !fast_math => {
+                return Err(Obstacle::new(
+                    "reordering a sum or product of floats would change its rounding",
+                )
+                .remedy("allow that with -ffast-math"));
+            }
+            (&[op], [] | [_]) if narrowings.iter().all(stays_narrow) => {
+                let always = steps == [next];
+                let bounds = operands
+                    .iter()
+                    .chain((!always).then_some(&first))
+                    .map(|&value| self.ranges[value]);
+                let range = bounds
+                    .reduce(|all, one| all.join(one))
+                    .ok_or_else(carried)?;
+                let identity =
+                    identity(op, ty, (range.low, range.high), narrowings.first().copied())
+                        .ok_or_else(carried)?;
+                Rule::Fold(Fold {
+                    op,
+                    ty,
+                    identity,
+                    narrowing: narrowings.first().copied(),
+                })
+            }
+            _ => return Err(carried()),
+        };
+        Ok((
+            Reduction {
+                param,
+                web,
+                steps,
+                rule,
+            },
+            tests,
+        ))
+    }
+
+    /// Whether a value can be computed again from the number of a loop's iteration.
+    pub fn is_payload(&self, id: Loop, value: Value) -> bool {
+        let inst = &self.function[value];
+        match inst.op {
+            _ if !self.defines(id, value) => self.invariant[value],
+            Op::Param => self.params(id).contains(&value) && self.inductions.contains_key(&value),
+            op => !op.may_fault() && inst.args.iter().all(|&arg| self.is_payload(id, arg)),
+        }
+    }
+
+    /// Makes the variables that `test` chooses for follow the minimum or maximum that it compares with.
+    fn attach(
+        &self,
+        id: Loop,
+        reductions: &mut [Reduction],
+        key: usize,
+        test: Value,
+        uses: &[Use],
+    ) -> Option<()> {
+        let function = &self.function;
+        let is_only_step = |it: &Reduction, step: Value| {
+            it.steps == [step] && it.web.len() == 2 && self.incoming(id, it.param)[1] == step
+        };
+        let Reduction {
+            param,
+            ref steps,
+            rule: Rule::Fold(Fold {
+                op: Op::Binary(op), ..
+            }),
+            ..
+        } = reductions[key]
+        else {
+            return None;
+        };
+        let step = *steps
+            .first()
+            .filter(|&&step| is_only_step(&reductions[key], step))?;
+        let candidate = *function[step].args.iter().find(|&&arg| arg != param)?;
+        let (strict, rises) = match op {
+            Binary::Max | Binary::Min => (Condition::Lt, op == Binary::Max),
+            Binary::MaxUnsigned | Binary::MinUnsigned => {
+                (Condition::LtUnsigned, op == Binary::MaxUnsigned)
+            }
+            _ => return None,
+        };
+        let better = if rises {
+            [param, candidate]
+        } else {
+            [candidate, param]
+        };
+        let Op::Compare(condition) = function[test].op else {
+            return None;
+        };
+        let sides = [function[test].args[0], function[test].args[1]];
+        for &(_, user, _) in uses.iter().filter(|used| used.2 == test) {
+            let select = user.filter(|&user| function[user].op == Op::Select)?;
+            let follower = reductions.iter_mut().find(|it| is_only_step(it, select))?;
+            let Rule::Choice(choice) = &mut follower.rule else {
+                return None;
+            };
+            let (condition, sides) = match function[select].args[1] == choice.payload {
+                true => (condition, sides),
+                false => (condition.opposite(), [sides[1], sides[0]]),
+            };
+            if sides != better || ![strict, strict.opposite()].contains(&condition) {
+                return None;
+            }
+            (choice.key, choice.last) = (Some(key), condition != strict);
+        }
+        Some(())
+    }
+}
+
+/// What leaves any value in `range` as it is. The narrower it is, the fewer cells' worth a part takes.
+fn identity(
+    op: Op,
+    ty: Type,
+    (low, high): (i64, i64),
+    narrowing: Option<Narrowing>,
+) -> Option<i64> {
+    let float = |value: f64| {
+        if ty == Type::F32 {
+            (value as f32).to_bits().into()
+        } else {
+            value.to_bits() as i64
+        }
+    };
+    Some(match op {
+        Op::Binary(Binary::Add | Binary::Or | Binary::Xor) => 0,
+        Op::Binary(Binary::Mul) => 1,
+        Op::Binary(Binary::And) if let Some(narrowing @ Narrowing::Unsigned(_)) = narrowing => {
+            narrowing.range().1
+        }
+        Op::Binary(Binary::And) => -1,
+        _ if narrowing.is_some() => return None,
+        Op::Binary(Binary::Max) => low,
+        Op::Binary(Binary::Min) => high,
+        Op::Binary(Binary::MaxUnsigned) => 0,
+        Op::Binary(Binary::MinUnsigned) => {
+            if low >= 0 {
+                high
+            } else {
+                -1
+            }
+        }
+        Op::FloatBinary(FloatBinary::Add) => float(-0.0),
+        Op::FloatBinary(FloatBinary::Mul) => float(1.0),
+        _ => return None,
+    })
+}
+
+fn carried() -> Obstacle {
+    Obstacle::new("each iteration needs a variable that the one before computes")
+}

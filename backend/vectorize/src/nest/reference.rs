@@ -1,0 +1,159 @@
+//! The nest's loads and stores.
+
+use connex_ir::{Access, Block, Linkage, Location, Loop, Module, Op, Value};
+use connex_optimize::analysis::Ranges;
+
+use super::evolution::Evolution;
+use super::{Counters, Nest};
+use crate::algebra::{Atom, Domain, Poly};
+
+/// An index that spans more values than this is as good as unknown.
+const WIDEST_INDEX: i64 = 1 << 20;
+
+#[derive(Clone, Debug)]
+pub struct Reference {
+    pub inst: Value,
+    pub block: Block,
+    pub location: Location,
+    pub access: Access,
+    pub writes: bool,
+    pub address: Poly,
+    /// The atoms of the address that depend on data, each with its least and greatest value.
+    pub irregular: Vec<(Value, (i64, i64))>,
+    /// The base address of the object that it stays in, if no other such base can reach that object.
+    pub object: Option<Atom>,
+    pub object_bytes: Option<i64>,
+    /// The object, for messages.
+    pub name: Option<String>,
+}
+
+pub fn references(
+    nest: &Nest,
+    evolution: &mut Evolution,
+    ranges: &Ranges,
+    module: &Module,
+) -> Vec<Reference> {
+    let function = &nest.function;
+    let mut references = Vec::new();
+    for (block, inst) in nest.instructions(nest.root) {
+        let (Op::Load(access) | Op::Store(access)) = function[inst].op else {
+            continue;
+        };
+        let affine = evolution.at(nest, function[inst].args[0], block);
+        evolution.relied.extend(affine.fits);
+        let mut irregular = Vec::new();
+        for atom in affine.poly.atoms().filter(|&atom| !nest.is_invariant(atom)) {
+            if let Atom::Value(value) = atom {
+                let range = ranges.at(function, value, block);
+                irregular.push((value, (range.low, range.high)));
+            }
+        }
+        irregular.sort();
+        irregular.dedup();
+        let object = object(nest, module, &affine.poly);
+        let symbol = object.and_then(|atom| {
+            if let Atom::Symbol(symbol) = atom {
+                Some(symbol)
+            } else {
+                None
+            }
+        });
+        let data = module.data.iter().find(|data| Some(data.symbol) == symbol);
+        references.push(Reference {
+            inst,
+            block,
+            location: function[inst].location,
+            access,
+            writes: matches!(function[inst].op, Op::Store(_)),
+            address: affine.poly,
+            irregular,
+            object,
+            object_bytes: data.map(|data| data.size.into()),
+            name: symbol.map(|symbol| module.name(symbol).to_owned()),
+        });
+    }
+    references
+}
+
+fn object(nest: &Nest, module: &Module, address: &Poly) -> Option<Atom> {
+    let function = &nest.function;
+    let identifies = |atom: Atom| match atom {
+        Atom::Symbol(symbol) => module.symbols[symbol].linkage != Linkage::Weak,
+        Atom::Value(value) => {
+            let position = function.params().iter().position(|&param| param == value);
+            matches!(function[value].op, Op::Slot(_))
+                || position.is_some_and(|at| at < 64 && function.restrict >> at & 1 != 0)
+        }
+        _ => false,
+    };
+    let bases: Vec<Atom> = address.atoms().filter(|&atom| identifies(atom)).collect();
+    let [base] = bases[..] else { return None };
+    (address.coefficient(base).constant() == Some(1)).then_some(base)
+}
+
+impl Reference {
+    pub fn bytes(&self) -> i64 {
+        self.access.bytes.into()
+    }
+
+    /// How the messages call what it accesses.
+    pub fn subject(&self) -> String {
+        match &self.name {
+            Some(name) => format!("`{name}`"),
+            None => format!(
+                "the array at line {}:{}",
+                self.location.line, self.location.column
+            ),
+        }
+    }
+
+    /// Whether it lies in a variable that each thread has for itself.
+    pub fn is_private(&self, nest: &Nest) -> bool {
+        matches!(self.object, Some(Atom::Value(value)) if matches!(nest.function[value].op, Op::Slot(_)))
+    }
+
+    /// Whether the address is a sum of invariant multiples of counters.
+    pub fn is_affine(&self) -> bool {
+        self.irregular.is_empty()
+            && self
+                .address
+                .loops()
+                .iter()
+                .all(|&id| !self.address.stride(id).has_counters())
+    }
+
+    pub fn moves_with(&self, id: Loop) -> bool {
+        self.address.mentions(Atom::Counter(id))
+    }
+
+    /// Whether the two can be told apart without looking at addresses.
+    pub fn is_apart_from(&self, other: &Reference) -> bool {
+        match (self.object, other.object) {
+            (Some(ours), Some(theirs)) => ours != theirs,
+            _ => !self.access.class.may_overlap(other.access.class),
+        }
+    }
+
+    /// Any address that it accesses in an iteration that agrees with `fixed`, in new unknowns.
+    pub fn anywhere(&self, nest: &Nest, fixed: &Counters, domain: &mut Domain) -> Option<Poly> {
+        let mut address = fixed
+            .clone()
+            .around(nest, self.block, domain)
+            .apply(&self.address);
+        let narrow = self
+            .irregular
+            .iter()
+            .all(|(_, (low, high))| high - low < WIDEST_INDEX);
+        if narrow && !address.has_counters() {
+            for &(value, (low, high)) in &self.irregular {
+                address = address.with(
+                    Atom::Value(value),
+                    &(domain.unknown((high - low + 1).into()) + low),
+                );
+            }
+            return Some(address);
+        }
+        let places = self.object_bytes? - self.bytes() + 1;
+        Some(domain.unknown(places.into()) + self.object?)
+    }
+}

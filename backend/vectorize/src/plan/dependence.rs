@@ -1,0 +1,328 @@
+//! The conditions under which a schedule keeps the order of every two accesses that matter to each other.
+//!
+//! Members of one stream share its lines, so they agree as long as no two places in its box are one
+//! address. Any other two accesses, one a store, must not meet while the schedule holds either back.
+
+use connex_ir::Loop;
+
+use super::access::Access;
+use super::sample::Samples;
+use super::schedule::{Role, Schedule};
+use super::stream::Stream;
+use crate::algebra::{Domain, Guard, Poly};
+use crate::nest::{Counters, Nest, Reference};
+use crate::obstacle::{Obstacle, Result};
+
+/// The most comparisons that a launcher makes.
+const MOST_TESTS: usize = 96;
+
+#[derive(Clone, Debug)]
+pub struct Legality {
+    pub required: Guard,
+    /// Where this fails, tiles must run in order, on one thread.
+    pub unordered: Guard,
+    /// Whether something that is read may be written, so that no iteration can be done twice.
+    pub in_place: bool,
+}
+
+struct Tester<'a> {
+    nest: &'a Nest,
+    schedule: &'a Schedule,
+    accesses: &'a [Access],
+    samples: &'a Samples,
+    required: Vec<Guard>,
+    unordered: Vec<Guard>,
+    in_place: bool,
+}
+
+pub fn check(
+    nest: &Nest,
+    schedule: &Schedule,
+    accesses: &[Access],
+    streams: &[Stream],
+    samples: &Samples,
+) -> Result<Legality> {
+    let mut tester = Tester {
+        nest,
+        schedule,
+        accesses,
+        samples,
+        required: Vec::new(),
+        unordered: Vec::new(),
+        in_place: false,
+    };
+    for stream in streams.iter().filter(|stream| stream.writes) {
+        let first = &nest.references[stream.members[0].reference];
+        tester.require(tester.distinct_places(stream), first, first)?;
+    }
+    let stream_of = |place| {
+        streams.iter().position(|stream| {
+            stream
+                .members
+                .iter()
+                .any(|member| member.reference == place)
+        })
+    };
+    for (one, store) in nest
+        .references
+        .iter()
+        .enumerate()
+        .filter(|each| each.1.writes)
+    {
+        for (other, reference) in nest.references.iter().enumerate() {
+            if !(reference.writes && other < one || store.is_apart_from(reference)) {
+                tester.pair(
+                    [one, other],
+                    stream_of(one).is_some() && stream_of(one) == stream_of(other),
+                )?;
+            }
+        }
+    }
+    let required = Guard::all(tester.required);
+    if required.polys().len() > MOST_TESTS {
+        return Err(Obstacle::new("too many of its pointers might overlap")
+            .remedy("declare them `restrict`"));
+    }
+    Ok(Legality {
+        required,
+        unordered: Guard::all(tester.unordered),
+        in_place: tester.in_place,
+    })
+}
+
+impl Tester<'_> {
+    fn require(&mut self, guard: Guard, store: &Reference, other: &Reference) -> Result<()> {
+        if self.samples.allow(&guard) {
+            self.required.push(guard);
+            return Ok(());
+        }
+        let verb = if other.writes { "write" } else { "read" };
+        let place = format!("{}:{}", other.location.line, other.location.column);
+        let obstacle = Obstacle::new(format!(
+            "an iteration may {verb}, at {place}, what another writes to {}",
+            store.subject()
+        ));
+        Err(obstacle
+            .at(store.location)
+            .remedy("if it never does, say so with `#pragma omp simd`"))
+    }
+
+    fn pair(&mut self, places: [usize; 2], together: bool) -> Result<()> {
+        let (nest, schedule) = (self.nest, self.schedule);
+        let [store, other] = places.map(|place| &nest.references[place]);
+        let accesses = places.map(|place| &self.accesses[place]);
+        let early = nest.invariant[other.inst]
+            || accesses
+                .iter()
+                .any(|access| matches!(access, Access::Indexed(..)));
+        let hints = |id| {
+            nest.function[nest.header(id)]
+                .source_loop
+                .unwrap_or_default()
+        };
+        let promised = |id| hints(id).independent || hints(id).parallel;
+        if matches!(accesses, [Access::Indexed(one, _), Access::Indexed(other, _)] if one == other)
+        {
+            return Ok(());
+        }
+        let in_place = schedule.lane().is_none() && !early;
+        if let Some(row) = schedule
+            .row()
+            .filter(|&row| in_place && !promised(row) && !store.is_private(nest))
+        {
+            let guard = Guard::all([
+                self.across(row, store, other),
+                self.across(row, other, store),
+            ]);
+            self.require(guard, store, other)?;
+        }
+        let spanning = schedule
+            .spanning_at(nest, store.block)
+            .filter(|&id| !in_place || nest.contains(id, other.block));
+        if together || in_place && spanning.is_none() {
+            return Ok(());
+        }
+        let mut domain = Domain::default();
+        let around = spanning
+            .filter(|_| in_place)
+            .map(|id| Counters::default().around(nest, nest.preheader(id), &mut domain));
+        let apart = self.apart(
+            [store, other],
+            [&around.unwrap_or_default(); 2],
+            &mut domain,
+        );
+        let read_first =
+            spanning.filter(|_| apart != Guard::TRUE && self.reads_first(other, store));
+        let Some((id, [Access::Streamed(lane, written), Access::Streamed(_, read)])) =
+            read_first.map(|id| (id, accesses))
+        else {
+            let trusted = spanning == Some(nest.root)
+                && promised(nest.root)
+                && !matches!(accesses[1], Access::Streamed(..));
+            return if trusted && !self.samples.allow(&apart) {
+                Ok(())
+            } else {
+                self.require(apart, store, other)
+            };
+        };
+        let ahead = read.clone() - written;
+        let flat = in_place
+            || schedule.row().is_none()
+                && !schedule
+                    .loops_with(Role::Serial)
+                    .any(|serial| store.moves_with(serial));
+        if promised(id) && (in_place || id == nest.root) {
+            self.in_place = true;
+        } else if ahead.has_counters() || !flat || other.bytes() > store.bytes() {
+            self.require(apart, store, other)?;
+        } else {
+            let orders =
+                id == nest.root && !schedule.backward && written.stride(*lane).constant().is_some();
+            let shared = Guard::any([apart.clone(), Guard::zero(&ahead)]);
+            self.require(
+                if orders {
+                    Guard::any([apart, Guard::at_least(ahead, 0)])
+                } else {
+                    shared.clone()
+                },
+                store,
+                other,
+            )?;
+            self.unordered.extend(orders.then_some(shared));
+            self.in_place = true;
+        }
+        Ok(())
+    }
+
+    /// Whether a lane is done with `load` before it comes to `store`.
+    fn reads_first(&self, load: &Reference, store: &Reference) -> bool {
+        let (nest, loops) = (self.nest, &self.nest.flow.loops);
+        let position = |reference: &Reference| {
+            let within = nest.function[reference.block]
+                .insts
+                .iter()
+                .position(|&inst| inst == reference.inst);
+            (nest.flow.cfg.position(reference.block), within)
+        };
+        let repeats = |id: Loop| match self.schedule.role(id) {
+            None | Some(Role::Serial) => self
+                .schedule
+                .loops_with(Role::Strip)
+                .all(|strip| !nest.encloses(id, strip)),
+            _ => false,
+        };
+        !load.writes
+            && position(load) < position(store)
+            && !loops
+                .around(store.block)
+                .any(|id| repeats(id) && nest.contains(id, load.block))
+    }
+
+    /// Holds if the two never overlap, each in any iteration that agrees with its counters.
+    fn apart(
+        &self,
+        [one, other]: [&Reference; 2],
+        fixed: [&Counters; 2],
+        domain: &mut Domain,
+    ) -> Guard {
+        match (
+            one.anywhere(self.nest, fixed[0], domain),
+            other.anywhere(self.nest, fixed[1], domain),
+        ) {
+            (Some(first), Some(second)) => {
+                let distance = first - second;
+                match is_between_objects(&one.address, &other.address, self.nest) {
+                    true => domain.separated(&distance, one.bytes(), other.bytes()),
+                    false => domain.disjoint(&distance, one.bytes(), other.bytes()),
+                }
+            }
+            _ => Guard::FALSE,
+        }
+    }
+
+    /// Holds if `later` never overlaps what `earlier` accessed in an earlier iteration of the root.
+    fn across(&self, root: Loop, earlier: &Reference, later: &Reference) -> Guard {
+        let (mut domain, rows) = (Domain::default(), self.nest.trips(root));
+        let first = domain.unknown(rows.clone() - 1);
+        let second = domain.unknown(rows.clone() - &first - 1) + &first + 1;
+        let at = |row| Counters([(root, row)].into_iter().collect());
+        self.apart([earlier, later], [&at(first), &at(second)], &mut domain)
+    }
+
+    /// Holds if lanes, and the positions of the loops that move a stream, each have bytes of their own.
+    fn distinct_places(&self, stream: &Stream) -> Guard {
+        let (nest, schedule) = (self.nest, self.schedule);
+        let in_place = schedule.role(stream.lane) == Some(Role::Strip);
+        let mut valid = Vec::new();
+        let mut most = |id: Loop| {
+            let mut domain = Domain::default();
+            let trips = Counters::default()
+                .around(nest, nest.preheader(id), &mut domain)
+                .apply(nest.trips(id));
+            let bounds = domain.bounds(&trips);
+            valid.push(bounds.valid);
+            bounds.high
+        };
+        let lanes = if in_place {
+            most(stream.lane)
+        } else {
+            schedule.lanes(nest, stream.lane)
+        };
+        let mut dimensions = vec![(stream.lane_stride(), lanes, false)];
+        let moving = stream
+            .origin
+            .loops()
+            .into_iter()
+            .chain(schedule.row().filter(|&row| !stream.moves_with(row)));
+        for id in
+            moving.filter(|&id| id != stream.lane && (!in_place || nest.encloses(stream.lane, id)))
+        {
+            let (stride, serial) = (
+                stream.origin.stride(id),
+                schedule.role(id) == Some(Role::Serial),
+            );
+            let axis = stream.axes.iter().position(|axis| axis.loops.contains(&id));
+            let steps = || {
+                stream
+                    .members
+                    .iter()
+                    .map(|member| axis.map_or(0, |axis| member.steps[axis]))
+            };
+            match dimensions
+                .iter_mut()
+                .find(|other| serial && other.2 && other.0 == stride)
+            {
+                Some(other) => other.1 = other.1.clone() + most(id) - 1,
+                None => dimensions.push((
+                    stride,
+                    most(id) + (steps().max().unwrap_or(0) - steps().min().unwrap_or(0)),
+                    serial,
+                )),
+            }
+        }
+        dimensions.sort_by_key(|dimension| std::cmp::Reverse(dimension.0.magnitude()));
+        let (low, high) = stream.record(nest);
+        let differing = (0..dimensions.len()).map(|first| {
+            let (mut domain, (stride, count, _)) = (Domain::default(), &dimensions[first]);
+            let mut distance = stride * &(domain.unknown(count.clone() - 1) + 1);
+            for (stride, count, _) in &dimensions[first + 1..] {
+                distance = distance
+                    + stride * &(domain.unknown(count.clone()) - domain.unknown(count.clone()));
+            }
+            domain.disjoint(&distance, high - low, high - low)
+        });
+        Guard::all(valid.clone().into_iter().chain(differing))
+    }
+}
+
+/// Whether two addresses start from different pointers, which are not worth testing for interleaving.
+fn is_between_objects(one: &Poly, other: &Poly, nest: &Nest) -> bool {
+    let bases = |address: &Poly| {
+        let alone = address.terms().filter(|&(atoms, factor)| {
+            atoms.len() == 1 && factor == 1 && nest.is_invariant(atoms[0])
+        });
+        alone.map(|(atoms, _)| atoms[0]).collect::<Vec<_>>()
+    };
+    let (ours, theirs) = (bases(one), bases(other));
+    ours.iter().any(|base| !theirs.contains(base)) && theirs.iter().any(|base| !ours.contains(base))
+}

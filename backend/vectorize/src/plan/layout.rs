@@ -1,0 +1,192 @@
+//! Fits a schedule's streams into local memory.
+
+use connex_ir::Loop;
+
+use super::access::Access;
+use super::column::{self, Pieces, Source};
+use super::schedule::{Role, Schedule};
+use super::stream::{self, Chunks, Stream};
+use crate::nest::Nest;
+use crate::obstacle::{Obstacle, Result};
+
+/// The most rows or blocks in a tile, and iterations in a chunk: beyond it, overheads no longer shrink.
+const LONGEST: i64 = 128;
+/// A search's tiles are short, because all that follows the exit is wasted.
+const LONGEST_SEARCH: i64 = 8;
+
+/// What is tried for each schedule.
+#[derive(Clone, Copy, Debug)]
+pub struct Tuning {
+    /// How many rows run through the inner loops together.
+    pub jam: i64,
+    /// How many neighbours in a row come from the shift network.
+    pub reach: usize,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// Iterations for each cell.
+    pub phases: i64,
+    /// Iterations in a block, which is what all the cells do at once.
+    pub width: i64,
+    pub jam: i64,
+    /// The most rows in a tile, or blocks if there are no rows.
+    pub tile: i64,
+    pub chunks: Chunks,
+    pub streams: Vec<Stream>,
+    pub pieces: Pieces,
+    pub lines: i64,
+}
+
+impl Layout {
+    /// The layout with the largest chunks and tiles that take no more than `budget` lines.
+    pub fn fit(
+        nest: &Nest,
+        schedule: &Schedule,
+        accesses: &[Access],
+        tuning: Tuning,
+        cells: i64,
+        budget: i64,
+    ) -> Result<Layout> {
+        let is_odd = |access: &Access| matches!(access, Access::Streamed(lane, address) if address.stride(*lane).exactly_over(2).is_none());
+        let phases = 1 + i64::from(accesses.iter().any(is_odd));
+        let width = if schedule.spanning().next().is_some() {
+            phases * cells
+        } else {
+            1
+        };
+        let mut layout = Layout {
+            phases,
+            width,
+            jam: tuning.jam,
+            tile: tuning.jam,
+            ..Layout::default()
+        };
+        for id in schedule.loops_with(Role::Strip) {
+            let blocks = nest
+                .trips(id)
+                .constant()
+                .map_or(LONGEST, |trips| (trips / width).max(1));
+            layout.chunks.insert(id, blocks.min(LONGEST));
+        }
+        loop {
+            layout.streams = stream::group(nest, schedule, accesses, &layout.chunks, width)?;
+            let unknown = layout
+                .axis_loops()
+                .filter(|&id| layout.length(nest, schedule, id).is_none())
+                .min();
+            if let Some(id) = unknown {
+                layout.chunks.insert(id, LONGEST);
+                continue;
+            }
+            layout.cut(nest, tuning.reach)?;
+            if layout.place(nest, schedule) <= budget {
+                break;
+            }
+            let divisible = layout
+                .axis_loops()
+                .filter(|&id| matches!(schedule.role(id), Some(Role::Serial | Role::Strip)));
+            let lengths = divisible.filter_map(|id| {
+                Some((
+                    layout
+                        .length(nest, schedule, id)
+                        .filter(|&length| length > 1)?,
+                    id,
+                ))
+            });
+            let Some((length, id)) = lengths.max() else {
+                return Err(Obstacle::new(
+                    "the data of one block does not fit in local memory",
+                ));
+            };
+            layout.chunks.insert(id, ((length + 1) / 2).min(LONGEST));
+        }
+        layout.grow(nest, schedule, budget);
+        Ok(layout)
+    }
+
+    fn axis_loops(&self) -> impl Iterator<Item = Loop> {
+        self.streams
+            .iter()
+            .flat_map(|stream| &stream.axes)
+            .flat_map(|axis| axis.loops.iter().copied())
+    }
+
+    /// The most positions of a loop that are in local memory at once, if that is settled.
+    fn length(&self, nest: &Nest, schedule: &Schedule, id: Loop) -> Option<i64> {
+        match schedule.role(id) {
+            Some(Role::Row | Role::Lane) => Some(self.tile),
+            _ => self
+                .chunks
+                .get(&id)
+                .copied()
+                .or_else(|| Some(nest.trips(id).constant()?.max(1))),
+        }
+    }
+
+    fn cut(&mut self, nest: &Nest, reach: usize) -> Result<()> {
+        self.pieces.clear();
+        for (number, stream) in self.streams.iter_mut().enumerate() {
+            column::cut(nest, number, stream, self.phases, &mut self.pieces)?;
+            column::shift_neighbours(nest, stream, self.phases, reach);
+        }
+        Ok(())
+    }
+
+    /// Sizes the axes, gives each column its lines, and returns how many there are.
+    fn place(&mut self, nest: &Nest, schedule: &Schedule) -> i64 {
+        let mut streams = std::mem::take(&mut self.streams);
+        self.lines = 0;
+        for stream in &mut streams {
+            for axis in &mut stream.axes {
+                let length = |id| match schedule.role(id) {
+                    Some(Role::Row) if stream.level.is_some() => self.jam,
+                    _ => self
+                        .length(nest, schedule, id)
+                        .expect("every axis has been given a length"),
+                };
+                axis.capacity = axis.loops.iter().map(|&id| length(id) - 1).sum::<i64>() + 1;
+            }
+            for place in 0..stream.columns.len() {
+                let column = &stream.columns[place];
+                let copies = i64::from(!matches!(column.source, Source::Shift(_)))
+                    + i64::from(column.is_marked());
+                let lines = copies * stream.pitches(column).1;
+                stream.columns[place].line = self.lines;
+                self.lines += lines;
+            }
+        }
+        self.streams = streams;
+        self.lines
+    }
+
+    fn grow(&mut self, nest: &Nest, schedule: &Schedule, budget: i64) {
+        let longest = if nest.searches() {
+            LONGEST_SEARCH
+        } else {
+            LONGEST
+        };
+        let (mut fits, mut too_many) = (1, longest / self.jam + 1);
+        while too_many - fits > 1 {
+            let groups = (fits + too_many) / 2;
+            self.tile = groups * self.jam;
+            *if self.place(nest, schedule) <= budget {
+                &mut fits
+            } else {
+                &mut too_many
+            } = groups;
+        }
+        self.tile = fits * self.jam;
+        self.place(nest, schedule);
+    }
+
+    /// Whether a column that goes back to memory is fetched first.
+    pub fn updates(&self) -> bool {
+        let mut written = self
+            .streams
+            .iter()
+            .filter(|stream| stream.writes)
+            .flat_map(|stream| &stream.columns);
+        written.any(|column| column.source != Source::Blank)
+    }
+}

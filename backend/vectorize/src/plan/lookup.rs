@@ -1,0 +1,192 @@
+//! Tables that cells index for themselves.
+//!
+//! A cell can address only its own column, so a table is spread out with an entry in every cell of
+//! a line, where all threads read it. A histogram is a table of counts, one for each cell and
+//! thread, which are added up at the end.
+
+use connex_ir::{Access, Binary, Op, Value};
+
+use crate::algebra::{Atom, Domain, Guard, Poly};
+use crate::hardware::Hardware;
+use crate::nest::{Counters, Narrowing, Nest, Reference};
+use crate::obstacle::{Obstacle, Result};
+
+const MOST_ENTRIES: i64 = 1 << 14;
+/// Addresses below this are null pointers.
+const LOWEST_ADDRESS: i64 = 4096;
+
+#[derive(Clone, Debug)]
+pub struct Lookup {
+    /// Entry `n` is at `base + n × stride`, for `n` from `low` to `high`.
+    pub base: Poly,
+    pub stride: i64,
+    pub low: i64,
+    pub high: i64,
+    pub access: Access,
+    /// Of a histogram, what each hit adds.
+    pub increment: Option<i64>,
+    pub subject: String,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Lookups(pub Vec<Lookup>);
+
+impl Lookup {
+    pub fn entries(&self) -> i64 {
+        self.high - self.low + 1
+    }
+
+    /// How many copies of the entries there are: one for each 16 bits, or for each thread that counts.
+    pub fn planes(&self, threads: i64) -> i64 {
+        if self.increment.is_some() {
+            threads
+        } else {
+            (i64::from(self.access.bytes) + 1) / 2
+        }
+    }
+
+    /// Holds if all of the table can be read, whatever part of it the program reads.
+    pub fn readable(&self, hardware: &Hardware) -> Guard {
+        let first = self.base.clone() + self.low * self.stride;
+        match first.atoms().collect::<Vec<_>>()[..] {
+            [Atom::Symbol(_)] => Guard::TRUE,
+            _ => Guard::between(
+                first,
+                LOWEST_ADDRESS,
+                hardware.memory_end - (self.entries() + 1) * self.stride,
+            ),
+        }
+    }
+}
+
+impl Lookups {
+    /// The first line of each table, then the total.
+    pub fn lines(&self, threads: i64) -> Vec<i64> {
+        let ends = self.0.iter().scan(0, |end, lookup| {
+            *end += lookup.entries() * lookup.planes(threads);
+            Some(*end)
+        });
+        [0].into_iter().chain(ends).collect()
+    }
+
+    /// The table that serves a reference, and the entry's number.
+    pub fn add(&mut self, nest: &Nest, reference: &Reference) -> Result<(usize, Poly)> {
+        let subject = reference.subject();
+        let increment = increment(nest, reference);
+        if reference.writes && increment.is_none() {
+            return Err(Obstacle::new(format!(
+                "{subject} is written at places that depend on the data"
+            )));
+        }
+        let Some((base, stride, index, (low, high))) =
+            by_range(nest, reference).or_else(|| by_object(reference))
+        else {
+            return Err(Obstacle::new(format!(
+                "{subject} is indexed by data whose range is unknown or too wide"
+            ))
+            .remedy(
+                "mask the index, or give it a narrow type, so that the table fits in local memory",
+            ));
+        };
+        let access = Access {
+            signed: false,
+            ..reference.access
+        };
+        for (place, lookup) in self.0.iter_mut().enumerate() {
+            let alike =
+                (lookup.stride, lookup.access, lookup.increment) == (stride, access, increment);
+            let shift = (base.clone() - &lookup.base)
+                .exactly_over(stride)
+                .and_then(|shift| shift.constant());
+            if let Some(shift) = shift
+                .filter(|shift| alike && low + shift <= lookup.high && high + shift >= lookup.low)
+            {
+                (lookup.low, lookup.high) =
+                    (lookup.low.min(low + shift), lookup.high.max(high + shift));
+                return Ok((place, index + shift));
+            }
+        }
+        self.0.push(Lookup {
+            base,
+            stride,
+            low,
+            high,
+            access,
+            increment,
+            subject,
+        });
+        Ok((self.0.len() - 1, index))
+    }
+}
+
+/// A base, a stride, an index and its range.
+type Indexing = (Poly, i64, Poly, (i64, i64));
+
+fn by_range(nest: &Nest, reference: &Reference) -> Option<Indexing> {
+    let base = reference
+        .address
+        .substitute(|atom| (!nest.is_invariant(atom)).then(Poly::default));
+    let offset = reference.address.clone() - &base;
+    let stride = offset.terms().map(|(_, factor)| factor.abs()).min()?;
+    let index = offset.exactly_over(stride)?;
+    let mut domain = Domain::default();
+    let anywhere = reference.anywhere(nest, &Counters::default(), &mut domain)?;
+    let bounds = domain.bounds(&(anywhere - &base));
+    let (mut low, mut high) = (bounds.low.constant()?, bounds.high.constant()?);
+    let start = reference
+        .object
+        .and_then(|object| (base.clone() - object).constant());
+    if let Some((start, size)) = start.zip(reference.object_bytes) {
+        (low, high) = (low.max(-start), high.min(size - reference.bytes() - start));
+    }
+    let (low, high) = (-(-low).div_euclid(stride), high.div_euclid(stride));
+    (bounds.valid == Guard::TRUE && (0..MOST_ENTRIES).contains(&(high - low))).then_some((
+        base,
+        stride,
+        index,
+        (low, high),
+    ))
+}
+
+fn by_object(reference: &Reference) -> Option<Indexing> {
+    let (object, stride) = (reference.object?, reference.bytes());
+    let index = (reference.address.clone() - object).exactly_over(stride)?;
+    let entries = reference.object_bytes? / stride;
+    (1..=MOST_ENTRIES).contains(&entries).then_some((
+        object.into(),
+        stride,
+        index,
+        (0, entries - 1),
+    ))
+}
+
+/// The constant that is added, if the reference is either half of `table[index] += constant`.
+fn increment(nest: &Nest, reference: &Reference) -> Option<i64> {
+    let function = &nest.function;
+    let address = function[reference.inst].args[0];
+    let pair = nest
+        .references
+        .iter()
+        .filter(|other| other.block == reference.block && function[other.inst].args[0] == address);
+    let [load, store] = pair.collect::<Vec<_>>()[..] else {
+        return None;
+    };
+    let only_user = |value: Value| match nest
+        .uses()
+        .filter(|used| used.2 == value)
+        .collect::<Vec<_>>()[..]
+    {
+        [(_, user, _)] => user,
+        _ => None,
+    };
+    let sum = only_user(load.inst).filter(|&sum| function[sum].op == Op::Binary(Binary::Add))?;
+    let mut stored = only_user(sum)?;
+    if Narrowing::of(function, stored)
+        .is_some_and(|it| it.range().1 - it.range().0 + 1 >= 1 << (8 * store.bytes().min(4)))
+    {
+        stored = only_user(stored)?;
+    }
+    let paired =
+        !load.writes && stored == store.inst && load.bytes() == store.bytes() && store.bytes() <= 4;
+    paired.then(|| function.signed_of(function[sum].args[1]))?
+}

@@ -1,0 +1,272 @@
+//! Groups references that move in step, and finds the box of lines that each group needs.
+//!
+//! A stream's box has an axis for each stride with which its address moves while it is in local
+//! memory. References that differ by a few steps along an axis, as a stencil's rows do, share the
+//! box, which then has a *halo*.
+
+use std::collections::BTreeMap;
+
+use connex_ir::Loop;
+
+use super::access::Access;
+use super::column::Column;
+use super::schedule::{Role, Schedule};
+use crate::algebra::{Atom, Poly};
+use crate::nest::{Nest, Reference};
+use crate::obstacle::{Obstacle, Result};
+
+const WIDEST_HALO: i64 = 16;
+/// References further apart than this many bytes are not one another's neighbours.
+const WIDEST_RECORD: i64 = 256;
+
+#[derive(Clone, Debug)]
+pub struct Stream {
+    /// The address of the first member.
+    pub origin: Poly,
+    /// The loop whose counter numbers the lanes in `origin`.
+    pub lane: Loop,
+    /// The loop at each chunk of which it is transferred; otherwise that happens once a tile.
+    pub level: Option<Loop>,
+    /// The loop in one iteration of which its addresses stand still, if the tile's rows or blocks are not that loop.
+    pub scope: Option<Loop>,
+    pub axes: Vec<Axis>,
+    pub members: Vec<Member>,
+    pub writes: bool,
+    pub columns: Vec<Column>,
+}
+
+#[derive(Clone, Debug)]
+pub struct Axis {
+    /// In bytes.
+    pub stride: Poly,
+    /// The position along the axis is the sum of these loops' positions in their tiles or chunks.
+    pub loops: Vec<Loop>,
+    /// The most positions, without the halo.
+    pub capacity: i64,
+}
+
+#[derive(Clone, Debug)]
+pub struct Member {
+    pub reference: usize,
+    /// Its distance from the origin: steps along each axis, then bytes.
+    pub steps: Vec<i64>,
+    pub offset: i64,
+}
+
+/// The loops that run a chunk at a time, with the chunk's length: iterations, or blocks for a strip.
+pub type Chunks = BTreeMap<Loop, i64>;
+
+pub fn group(
+    nest: &Nest,
+    schedule: &Schedule,
+    accesses: &[Access],
+    chunks: &Chunks,
+    width: i64,
+) -> Result<Vec<Stream>> {
+    let mut order: Vec<usize> = (0..accesses.len()).collect();
+    order.sort_by_key(|&place| !nest.references[place].writes);
+    let mut streams: Vec<Stream> = Vec::new();
+    for place in order {
+        let (reference, Access::Streamed(lane, address)) =
+            (&nest.references[place], &accesses[place])
+        else {
+            continue;
+        };
+        if !streams
+            .iter_mut()
+            .any(|stream| stream.lane == *lane && stream.admit(nest, schedule, place, address))
+        {
+            let mut stream =
+                Stream::new(nest, schedule, reference, (*lane, address), chunks, width)?;
+            stream.members.push(Member {
+                reference: place,
+                steps: vec![0; stream.axes.len()],
+                offset: 0,
+            });
+            streams.push(stream);
+        }
+    }
+    Ok(streams)
+}
+
+impl Stream {
+    fn new(
+        nest: &Nest,
+        schedule: &Schedule,
+        reference: &Reference,
+        (lane, origin): (Loop, &Poly),
+        chunks: &Chunks,
+        width: i64,
+    ) -> Result<Stream> {
+        let loops = origin.loops();
+        let in_place = schedule.role(lane) == Some(Role::Strip);
+        let level = loops.iter().copied().find(|id| chunks.contains_key(id));
+        let is_serial = |id: &Loop| !matches!(schedule.role(*id), Some(Role::Lane | Role::Row));
+        let mut axes: Vec<Axis> = Vec::new();
+        for &id in &loops {
+            let stride = origin.stride(id);
+            let inside = match schedule.role(id) {
+                Some(Role::Row) => true,
+                Some(Role::Lane) => level.is_none() && schedule.row().is_none(),
+                _ => level.is_none_or(|level| nest.encloses(level, id)),
+            };
+            let known = nest.counts[id]
+                .as_ref()
+                .and_then(|count| count.trips.constant())
+                .is_some();
+            if schedule.role(id).is_none() && (reference.writes || !known) {
+                return Err(Obstacle::new(format!(
+                    "{} moves with a loop whose length differs between cells",
+                    reference.subject()
+                ))
+                .at(reference.location));
+            }
+            match axes
+                .iter_mut()
+                .find(|axis| axis.stride == stride && id != lane && axis.loops != [lane])
+            {
+                _ if !inside => {}
+                Some(axis) => axis.loops.push(id),
+                None => axes.push(Axis {
+                    stride: if id == lane { stride * width } else { stride },
+                    loops: vec![id],
+                    capacity: 0,
+                }),
+            }
+        }
+        axes.sort_by_key(|axis| std::cmp::Reverse(axis.stride.magnitude()));
+        let scope = loops.iter().copied().find(is_serial);
+        debug_assert!(!in_place || scope.is_some());
+        Ok(Stream {
+            origin: origin.clone(),
+            lane,
+            level,
+            scope,
+            axes,
+            members: Vec::new(),
+            writes: reference.writes,
+            columns: Vec::new(),
+        })
+    }
+
+    /// Bytes from one iteration of the lane loop to the next.
+    pub fn lane_stride(&self) -> Poly {
+        self.origin.stride(self.lane)
+    }
+
+    pub fn is_reversed(&self) -> bool {
+        self.lane_stride().likely_sign() < 0
+    }
+
+    /// The first byte that the members touch and the one after the last, from the origin.
+    pub fn record(&self, nest: &Nest) -> (i64, i64) {
+        let spans = self.members.iter().map(|member| {
+            (
+                member.offset,
+                member.offset + nest.references[member.reference].bytes(),
+            )
+        });
+        spans.fold((0, 0), |all, one| (all.0.min(one.0), all.1.max(one.1)))
+    }
+
+    pub fn subject(&self, nest: &Nest) -> String {
+        nest.references[self.members[0].reference].subject()
+    }
+
+    /// Takes a reference in if it is near enough. A stream that is written keeps to what belongs to one lane and one row.
+    fn admit(
+        &mut self,
+        nest: &Nest,
+        schedule: &Schedule,
+        reference: usize,
+        address: &Poly,
+    ) -> bool {
+        let mut distance = address.clone() - &self.origin;
+        let pitch = self
+            .lane_stride()
+            .constant()
+            .map_or(WIDEST_RECORD, i64::abs);
+        let mut steps = vec![0; self.axes.len()];
+        for (axis, step) in self
+            .axes
+            .iter()
+            .zip(&mut steps)
+            .filter(|(axis, _)| axis.loops != [self.lane])
+        {
+            let (quotient, remainder) = distance.divide(&axis.stride);
+            let fixed = self.writes
+                && axis
+                    .loops
+                    .iter()
+                    .any(|&id| schedule.role(id) == Some(Role::Row));
+            let beside = distance
+                .constant()
+                .is_some_and(|bytes| bytes.abs() < pitch.max(2));
+            if let Some(quotient) = quotient
+                .constant()
+                .filter(|quotient| quotient.abs() <= WIDEST_HALO && !fixed && !beside)
+            {
+                (*step, distance) = (quotient, remainder);
+            }
+        }
+        let Some(offset) = distance.constant() else {
+            return false;
+        };
+        let (low, high) = self.record(nest);
+        let span = high.max(offset + nest.references[reference].bytes()) - low.min(offset);
+        let near = span <= if self.writes { pitch } else { WIDEST_RECORD };
+        if near {
+            self.members.push(Member {
+                reference,
+                steps,
+                offset,
+            });
+        }
+        near
+    }
+
+    /// The address of the first lane's cell in a column, at the start of every axis.
+    pub fn address(&self, column: &Column, steps: &[i64]) -> Poly {
+        let along = self
+            .axes
+            .iter()
+            .zip(steps)
+            .map(|(axis, &step)| axis.stride.clone() * step);
+        along.fold(self.origin.clone() + &column.offset, |all, one| all + one)
+    }
+
+    /// The axis that one transfer runs along, whose lines are consecutive.
+    pub fn long_axis(&self) -> Option<usize> {
+        (0..self.axes.len()).max_by_key(|&axis| self.axes[axis].capacity)
+    }
+
+    /// The lines from one position to the next along each axis, and the lines of the whole column.
+    pub fn pitches(&self, column: &Column) -> (Vec<i64>, i64) {
+        let (mut pitches, mut lines) = (vec![0; self.axes.len()], 1i64);
+        let others = (0..self.axes.len()).filter(|&axis| Some(axis) != self.long_axis());
+        for axis in self.long_axis().into_iter().chain(others) {
+            pitches[axis] = lines;
+            lines = lines.saturating_mul(
+                self.axes[axis].capacity + column.halo[axis].1 - column.halo[axis].0,
+            );
+        }
+        (pitches, lines.min(1 << 32))
+    }
+
+    /// Whether what goes back to memory is, for each line, one unbroken run of bytes.
+    pub fn is_dense(&self, phases: i64) -> bool {
+        let first = &self.columns[0];
+        let fills = |(place, column): (usize, &Column)| {
+            let whole = matches!(&column.writes[..], [write] if !write.marked && !write.phases.contains(&None) && write.steps == first.writes[0].steps);
+            whole
+                && column.halo == first.halo
+                && column.offset == first.offset.clone() + 2 * place as i64
+        };
+        self.lane_stride() * phases == Poly::from(2 * self.columns.len() as i64)
+            && self.columns.iter().enumerate().all(fills)
+    }
+
+    pub fn moves_with(&self, id: Loop) -> bool {
+        self.origin.mentions(Atom::Counter(id))
+    }
+}

@@ -1,0 +1,95 @@
+//! Brings an outlined nest into the shape that the analysis reads best.
+
+use connex_ir::{Access, Binary, Function, Op, Terminator, Type};
+use connex_optimize::analysis::Shape;
+use connex_optimize::{Context, clean_up, edit, loops, scalar};
+
+/// Inner loops up to this length are unrolled, so that their accesses become a stencil's or a record's.
+const UNROLLED_TRIPS: u32 = 8;
+/// Over bytes, unrolling also lets two iterations share a cell.
+const UNROLLED_BYTE_TRIPS: u32 = 16;
+const UNROLLED_SIZE: usize = 480;
+/// The instructions of a condition's two arms that are cheaper to run than to mask.
+const CONVERTED_SIZE: usize = 3;
+
+pub fn prepare(function: &mut Function, context: &Context) {
+    expand_block_moves(function);
+    clean_up(function, context);
+    while unroll_one(function) {
+        clean_up(function, context);
+    }
+    if scalar::convert_branches(function, CONVERTED_SIZE) {
+        clean_up(function, context);
+    }
+    isolate_edges(function);
+}
+
+/// Copies and fills of small structs become their loads and stores.
+fn expand_block_moves(function: &mut Function) {
+    edit::rewrite(function, |builder, inst| {
+        let data = builder.function[inst].clone();
+        let (Op::CopyBytes { align } | Op::FillBytes { align }) = data.op else {
+            return None;
+        };
+        let bytes = builder
+            .function
+            .signed_of(data.args[2])
+            .filter(|&bytes| bytes <= 32)?;
+        let access = Access::plain(align.min(4).min(1 << bytes.trailing_zeros().min(2)));
+        let offsets = (0..bytes).step_by(access.bytes.into());
+        let read = |offset| match data.op {
+            Op::CopyBytes { .. } => {
+                let from = builder.binary_with(Binary::Add, data.args[1], offset);
+                builder.load(Type::I32, access, from)
+            }
+            _ => {
+                let byte = builder.binary_with(Binary::And, data.args[1], 0xFF);
+                builder.binary_with(Binary::Mul, byte, 0x0101_0101)
+            }
+        };
+        let values: Vec<_> = offsets.clone().map(read).collect();
+        for (offset, value) in offsets.zip(values) {
+            let to = builder.binary_with(Binary::Add, data.args[0], offset);
+            builder.store(access, to, value);
+        }
+        Some(data.args[0])
+    });
+}
+
+fn unroll_one(function: &mut Function) -> bool {
+    let flow = loops::canonicalize(function);
+    let inner = flow
+        .loops
+        .all
+        .iter()
+        .filter(|(_, data)| data.parent.is_some() && data.children.is_empty());
+    let short = inner.filter_map(|(id, _)| Shape::new(function, &flow, id)).find_map(|shape| {
+        let over_bytes = |&inst: &connex_ir::Value| matches!(function[inst].op, Op::Load(access) | Op::Store(access) if access.bytes == 1);
+        let most = if shape.instructions(function).iter().any(over_bytes) { UNROLLED_BYTE_TRIPS } else { UNROLLED_TRIPS };
+        let trips = shape.simulated_trips(function, most).filter(|&trips| trips <= most)?;
+        (shape.size(function) * trips as usize <= UNROLLED_SIZE).then_some((shape, trips))
+    });
+    short
+        .map(|(shape, trips)| loops::unroll_fully(function, &shape, trips))
+        .is_some()
+}
+
+/// Makes each back edge a jump, and gives each exit a block of its own without parameters.
+fn isolate_edges(function: &mut Function) {
+    let flow = loops::canonicalize(function);
+    for &block in flow.cfg.order() {
+        let Some(id) = flow
+            .loops
+            .of(block)
+            .filter(|_| !matches!(function[block].terminator, Terminator::Jump(_)))
+        else {
+            continue;
+        };
+        for index in 0..function[block].terminator.edges().len() {
+            let to = function[block].terminator.edges()[index].to;
+            if to == flow.loops[id].header || !flow.loops.contains(id, to) {
+                edit::split_edge(function, block, index);
+            }
+        }
+    }
+}
