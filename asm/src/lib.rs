@@ -36,7 +36,7 @@ pub use self::object::{
 pub use assemble::{Assembled, Options, assemble, parameter_macro};
 pub use diagnostic::{AssemblyError, Diagnostic, Place};
 pub use disassemble::View;
-pub use dwarf::{DW_AT_LAST_LINE, FunctionDebug, SourceLines, Storage, Whereabouts};
+pub use dwarf::{DW_AT_LAST_LINE, FunctionDebug, Marked, SourceLines, Storage, Whereabouts};
 pub use elf::{FormatError, is_elf, is_object};
 pub use executable::{Executable, Segment};
 pub use expression::{Expression, Label, Operator};

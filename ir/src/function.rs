@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::debug::{SourceType, Variable};
-use crate::{Cfg, Location, Op, Space, Symbol, Table, Type, entity};
+use crate::{Cfg, Location, Op, Probe, Space, Symbol, Table, Type, entity};
 
 entity!(Value, "v");
 entity!(Block, "b");
@@ -36,6 +36,8 @@ pub struct Function {
     pub location: Location,
     pub source_type: Option<SourceType>,
     pub bindings: Vec<Binding>,
+    /// Masks that stand for source conditions. Like a binding, an entry is not a use.
+    pub probes: Vec<(Value, Probe)>,
     floating: FxHashMap<(Op, Type), Value>,
 }
 
@@ -149,6 +151,7 @@ pub struct BranchHint {
     /// The chance of `edges[0]`, out of 65535.
     pub taken: Option<u16>,
     pub coherence: Coherence,
+    pub probe: Option<Probe>,
 }
 
 impl BranchHint {
@@ -163,6 +166,7 @@ impl BranchHint {
         };
         BranchHint {
             taken: self.taken.map(|chance| !chance),
+            probe: self.probe.map(Probe::inverted),
             coherence,
         }
     }
@@ -268,6 +272,7 @@ impl Function {
             location: Location::default(),
             source_type: None,
             bindings: Vec::new(),
+            probes: Vec::new(),
             floating: FxHashMap::default(),
         };
         function.add_block();
@@ -355,7 +360,7 @@ impl Function {
         homes
     }
 
-    /// Passes every use of a value, and every binding, through `new`.
+    /// Passes every use of a value, and every binding and probe, through `new`.
     pub fn map_uses(&mut self, mut new: impl FnMut(Value) -> Value) {
         for block in self.blocks.values_mut() {
             for &inst in &block.insts {
@@ -369,6 +374,9 @@ impl Function {
         self.bindings
             .iter_mut()
             .for_each(|binding| binding.value = new(binding.value));
+        self.probes
+            .iter_mut()
+            .for_each(|(mask, _)| *mask = new(*mask));
     }
 
     /// Renumbers blocks in reverse postorder and values in order of appearance, dropping dead ones.
@@ -400,6 +408,7 @@ impl Function {
             renamed[binding.value].is_some() || values[binding.value].op.is_floating()
         });
         self.bindings = bindings;
+        self.probes.retain(|&(mask, _)| renamed[mask].is_some());
         let (listed, mut floating) = (self.values.len(), Vec::new());
         self.map_uses(|old| {
             *renamed[old].get_or_insert_with(|| {

@@ -20,6 +20,7 @@ pub mod interpret;
 mod loops;
 pub mod module;
 pub mod op;
+mod probe;
 pub mod text;
 pub mod verify;
 
@@ -40,3 +41,4 @@ pub use op::{
     Access, AliasClass, Binary, Call, Condition, Conversion, Direction, Fill, FloatBinary,
     FloatCondition, Op, Reduction, Type, Unary,
 };
+pub use probe::{Probe, Tally};

@@ -4,8 +4,10 @@ use super::{Settings, Toolchain};
 use crate::Failure;
 use connex_asm::{Expression, LOCAL_LINES, LOCAL_MEMORY, Label, Statement, Unit};
 use connex_frontend::{self as frontend, Dependency, InstructionBuiltin, MacroOption, Outcome};
-use connex_ir::{File, Location, Module};
+use connex_ir::{Coherence, File, Location, Module, Terminator};
+use connex_lanes::{Costs, Prices};
 use connex_optimize::Level;
+use connex_profile::Survey;
 use connex_vectorize::Remark;
 
 /// What became of one C file.
@@ -98,6 +100,7 @@ impl Toolchain<'_> {
             no_inlining: !settings.inline,
             observer: watch.observer(),
         };
+        let mut survey = self.advise(&mut module, settings, messages);
         watch.after_stage("frontend", &module);
         if settings.language.builtins {
             super::formats::choose_integer_variants(&mut module);
@@ -105,12 +108,16 @@ impl Toolchain<'_> {
         connex_optimize::early(&mut module, &options);
         watch.after_stage("early", &module);
         let remarks = self.offload(&mut module, settings, &options, own_lines.unwrap_or(0));
+        if let Some(survey) = &mut survey {
+            let offloaded = remarks.iter().filter(|remark| remark.offloaded);
+            survey.mark_offloaded(offloaded.map(|remark| remark.location));
+        }
         if settings.explain {
             messages.extend(remarks.iter().map(|remark| explain(&module, remark)));
         }
         connex_optimize::late(&mut module, &options);
         watch.after_stage("late", &module);
-        let mut unit = self.generate(&module, settings)?;
+        let mut unit = self.generate(&module, settings, survey.as_ref())?;
         let request = |lines: u32| {
             Statement::Equate(
                 Label::named(LOCAL_LINES),
@@ -119,6 +126,41 @@ impl Toolchain<'_> {
         };
         unit.statements.extend(own_lines.map(request));
         Ok(unit)
+    }
+
+    /// Gives a module from the frontend its probes, and the hints of the options and the profile.
+    fn advise(
+        &self,
+        module: &mut Module,
+        settings: &Settings,
+        messages: &mut String,
+    ) -> Option<Survey> {
+        let blocks = module
+            .functions
+            .iter_mut()
+            .flat_map(|function| function.blocks.values_mut());
+        for block in blocks.filter(|_| settings.coherence != Coherence::Unknown) {
+            if let Terminator::Branch { hint, .. } = &mut block.terminator {
+                hint.coherence = settings.coherence;
+            }
+        }
+        let survey = settings
+            .probes
+            .then(|| self.watch.time("survey", || Survey::new(module)));
+        if let Some((survey, profile)) = survey.as_ref().zip(settings.profile.as_ref()) {
+            for mismatch in survey.apply(profile, module) {
+                if settings.language.warnings.reports_stale_profiles() {
+                    let place = place(module, mismatch.location);
+                    *messages += &format!("{place}warning: {mismatch} [-Wcoverage-mismatch]\n");
+                }
+            }
+        }
+        let prices = Prices {
+            costs: Costs::of(self.machine),
+            threads: 1,
+        };
+        connex_lanes::choose_where_paths(module, prices);
+        survey
     }
 
     fn offload(
@@ -147,7 +189,12 @@ impl Toolchain<'_> {
         remarks
     }
 
-    fn generate(&self, module: &Module, settings: &Settings) -> Result<Unit, Failure> {
+    fn generate(
+        &self,
+        module: &Module,
+        settings: &Settings,
+        survey: Option<&Survey>,
+    ) -> Result<Unit, Failure> {
         let timer = |pass: &str, time| self.watch.record(pass, time);
         let options = connex_codegen::Options {
             level: settings.level,
@@ -166,7 +213,10 @@ impl Toolchain<'_> {
             self.watch.time("describe", || {
                 output
                     .unit
-                    .describe(self.machine, module, &output.functions)
+                    .describe(self.machine, module, &output.functions);
+                if let Some(survey) = survey {
+                    survey.describe(&output.functions, &mut output.unit);
+                }
             });
         }
         Ok(output.unit)

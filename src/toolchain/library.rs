@@ -24,6 +24,7 @@ fn settings() -> Settings {
     Settings {
         language,
         vectorize: false,
+        probes: false,
         parallelize: false,
         ..Settings::default()
     }

@@ -1,6 +1,9 @@
 //! What a user chooses about the compiling of one file.
 
+use connex_ir::Coherence;
 use connex_optimize::Level;
+use connex_profile::Profile;
+use std::sync::Arc;
 
 #[derive(Clone)]
 pub struct Settings {
@@ -20,6 +23,12 @@ pub struct Settings {
     pub local_lines: Option<u32>,
     /// `-fopt-info`: whether the messages say what became of each loop.
     pub explain: bool,
+    /// Whether profiles can be recorded of this file, and used on it.
+    pub probes: bool,
+    /// `-fprofile-use`
+    pub profile: Option<Arc<Profile>>,
+    /// `-fcoherence`: what every condition is taken to do, whatever pragmas and profiles say.
+    pub coherence: Coherence,
 }
 
 impl Default for Settings {
@@ -35,6 +44,9 @@ impl Default for Settings {
             char_is_signed: None,
             local_lines: None,
             explain: false,
+            probes: true,
+            profile: None,
+            coherence: Coherence::Unknown,
         }
     }
 }

@@ -33,7 +33,11 @@ pub struct FunctionDebug {
     pub end: Label,
     /// Parameters, in order, and locals.
     pub variables: Vec<(Variable, Whereabouts)>,
+    pub probes: Vec<Marked>,
 }
+
+/// The labels before and after an instruction, and its probe.
+pub type Marked = (Label, Label, connex_ir::Probe);
 
 /// Where a local variable is while its function runs.
 #[derive(Clone, Debug)]

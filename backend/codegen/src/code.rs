@@ -7,8 +7,9 @@
 //! State that instructions pass without naming it (flags, the high half of a product, the shift
 //! register) appears as *tokens*: registers of [`Class::Token`], which are never allocated.
 
-use connex_ir::{Asm, Block, Entity, Location, Symbol, Table, entity};
+use connex_ir::{Asm, Block, Entity, Location, Probe, Symbol, Table, entity};
 use connex_isa::{InstructionId, Mode, Register, RelocationId, RiderId, StateId};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 entity!(
@@ -188,6 +189,22 @@ impl Guard {
     }
 }
 
+#[derive(Clone, Debug, Default)]
+pub struct Probes(FxHashMap<(Reg, StateId), Probe>);
+
+impl Probes {
+    pub fn insert(&mut self, guard: Guard, probe: Probe) {
+        self.0
+            .insert((guard.token, guard.flag), probe.inverted_if(!guard.set));
+    }
+
+    /// Gives a guard's probe only once, however often its region is opened.
+    pub fn take(&mut self, guard: Guard) -> Option<Probe> {
+        let probe = self.0.remove(&(guard.token, guard.flag))?;
+        Some(probe.inverted_if(!guard.set))
+    }
+}
+
 /// The cells in which an array instruction runs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Cells {
@@ -207,6 +224,8 @@ pub struct Inst {
     pub args: Args,
     pub cells: Cells,
     pub rider: Option<RiderId>,
+    /// Of a branch, or of the mask that its rider applies.
+    pub probe: Option<Probe>,
     pub location: Location,
 }
 
@@ -218,6 +237,7 @@ impl Inst {
             args: Args::from_slice(args),
             cells: Cells::All,
             rider: None,
+            probe: None,
             location,
         }
     }
@@ -320,6 +340,8 @@ pub struct Code {
     pub blocks: Table<Block, BlockCode>,
     pub classes: Table<Reg, Class>,
     pub notes: Vec<connex_asm::Statement>,
+    /// The guards that stand for source conditions.
+    pub probes: Probes,
 }
 
 impl Code {

@@ -1,6 +1,6 @@
 //! Tells the debugger where a function's variables are.
 
-use connex_asm::{FunctionDebug, Storage, Whereabouts};
+use connex_asm::{FunctionDebug, Marked, Storage, Whereabouts};
 use connex_ir::{Linkage, Space};
 
 use crate::Job;
@@ -8,7 +8,7 @@ use crate::emit::end_label;
 use crate::finish::Stack;
 use crate::frame::Frame;
 
-pub fn describe(job: &Job, frame: &Frame, stack: &Stack) -> FunctionDebug {
+pub fn describe(job: &Job, frame: &Frame, stack: &Stack, probes: Vec<Marked>) -> FunctionDebug {
     let (function, symbol) = (job.function, &job.module.symbols[job.function.symbol]);
     let in_slots = function.slots.iter().filter_map(|(slot, data)| {
         let place =
@@ -28,6 +28,7 @@ pub fn describe(job: &Job, frame: &Frame, stack: &Stack) -> FunctionDebug {
         result: function.source_type,
         start: job.labels[function.symbol].clone(),
         end: end_label(job),
+        probes,
         variables,
     }
 }

@@ -53,7 +53,7 @@ impl<'a> Job<'a> {
             finish::insert_waits(code, self);
             finish::open_regions(code, self).map(|()| finish::lay_out(code, self))
         })?;
-        let mut statements = self.timed("emit", || {
+        let (mut statements, probes) = self.timed("emit", || {
             Emitter::new(self, code, has_scratch).emit(&items)
         })?;
         // The offload runtime asks how much of the vector stack a function takes.
@@ -70,7 +70,7 @@ impl<'a> Job<'a> {
             statements,
             self.options
                 .debug
-                .then(|| debug::describe(self, &frame, &stack)),
+                .then(|| debug::describe(self, &frame, &stack, probes)),
         ))
     }
 

@@ -3,7 +3,7 @@
 use connex_ir::{Block, BranchHint, Builder, Coherence, Function, Op, Reduction, Terminator, Type};
 use connex_optimize::edit::{Cloner, split_block};
 
-use crate::cost::{MASKING, Model, divergent_condition, hint_of, merged_values};
+use crate::cost::{MASKING, Model, divergent_condition, hint_of, merged_values, probe_of_test};
 use crate::mask::Literal;
 use crate::predicate::needs_mask;
 use crate::schedule::{Arrival, Schedule};
@@ -35,8 +35,10 @@ pub fn copy_unanimous_arms(function: &mut Function, schedule: &Schedule, model: 
         if !taken
             && size <= MOST_INSTRUCTIONS
             && !region.iter().any(ends_loop)
-            && dissent != BranchHint::default()
-            && model.test_pays(dissent, saving(function, schedule, model, arm, index))
+            && (dissent.taken, dissent.coherence) != (None, Coherence::Unknown)
+            && model
+                .prices
+                .test_pays(dissent, saving(function, schedule, model, arm, index))
         {
             chosen.push((arm, index));
         }
@@ -67,7 +69,7 @@ fn saving(
     let other = function[schedule.parent(arm)].terminator.edges()[1 - index].to;
     let alone = schedule.flow.cfg.predecessors(other).len() == 1;
     let skipped = if alone {
-        model.regions[other].min(model.test())
+        model.regions[other].min(model.prices.test())
     } else {
         0.0
     };
@@ -85,6 +87,7 @@ fn copy_arm(function: &mut Function, schedule: &Schedule, arm: Block, index: usi
         Coherence::Measured { all, .. } => u16::from(all) * 257,
         _ => 49152,
     };
+    let probe = probe_of_test(hint_of(function, fork, 1 - index));
     let masked = split_block(function, fork, function[fork].insts.len());
     let builder = &mut Builder::new(function, fork);
     builder.location = builder.function[masked].location;
@@ -98,6 +101,7 @@ fn copy_arm(function: &mut Function, schedule: &Schedule, arm: Block, index: usi
         hint: BranchHint {
             taken: Some(!taken),
             coherence: Coherence::Unknown,
+            probe,
         },
     });
 }

@@ -1,11 +1,12 @@
 //! What vector code costs, in issue slots, and how likely its cells are to agree.
 
 use connex_ir::{
-    Binary, Block, BranchHint, Coherence, Function, Op, Reduction, Table, Terminator, Type, Value,
+    Binary, Block, BranchHint, Coherence, Function, Op, Probe, Reduction, Table, Tally, Terminator,
+    Type, Value,
 };
 use connex_optimize::analysis::Shape;
 
-use crate::Options;
+use crate::Costs;
 use crate::schedule::Schedule;
 
 /// What putting one instruction or one value under a mask adds.
@@ -17,36 +18,43 @@ const UNLIKELY_EMPTY: f32 = 0.7;
 /// The greatest chance for one cell, out of 65535, that counts as unlikely.
 const UNLIKELY: u16 = 8192;
 
-const UNKNOWN_TRIPS: u32 = 8;
+pub const UNKNOWN_TRIPS: u32 = 8;
 const MOST_COUNTED_TRIPS: u32 = 1024;
 
-pub struct Model<'a> {
-    options: &'a Options<'a>,
+/// The costs of single instructions.
+#[derive(Clone, Copy)]
+pub struct Prices {
+    pub costs: Costs,
+    pub threads: u32,
+}
+
+pub struct Model {
+    pub prices: Prices,
     /// The cost of running each block's region once, or of one iteration if it heads a loop.
     pub regions: Table<Block, f32>,
 }
 
-impl<'a> Model<'a> {
-    pub fn new(function: &Function, schedule: &Schedule, options: &'a Options<'a>) -> Model<'a> {
-        let regions = Table::filled(function.blocks.len(), 0.0);
-        let mut model = Model { options, regions };
+impl Model {
+    pub fn new(function: &Function, schedule: &Schedule, prices: Prices) -> Model {
+        let mut regions = Table::filled(function.blocks.len(), 0.0);
         for &block in schedule.order[1..].iter().rev() {
             let insts = function[block]
                 .insts
                 .iter()
-                .map(|&inst| model.instruction(function[inst].op));
-            let own =
+                .map(|&inst| prices.instruction(function[inst].op));
+            regions[block] +=
                 insts.sum::<f32>() + MASKING * merged_values(function, schedule, block) as f32;
-            model.regions[block] += own;
-            model.regions[schedule.parent(block)] +=
-                model.regions[block] * frequency(function, schedule, block);
+            regions[schedule.parent(block)] +=
+                regions[block] * frequency(function, schedule, block);
         }
-        model
+        Model { prices, regions }
     }
+}
 
+impl Prices {
     /// Other threads issue while one waits, so only part of a long instruction's time is lost.
     pub fn instruction(&self, op: Op) -> f32 {
-        let costs = self.options.costs;
+        let costs = self.costs;
         let time = match op {
             Op::Splat | Op::Cell => return 0.0,
             Op::Select => return MASKING,
@@ -55,7 +63,7 @@ impl<'a> Model<'a> {
             Op::Reduce(_) => costs.reduce,
             _ => 1.0,
         };
-        (time * 2.0 / self.options.optimizer.target.threads.max(2) as f32).max(1.0)
+        (time * 2.0 / self.threads.max(2) as f32).max(1.0)
     }
 
     /// The cost of asking whether any cell is in a mask, and branching on the answer.
@@ -75,6 +83,24 @@ impl<'a> Model<'a> {
         };
         chance * saving > self.test()
     }
+}
+
+/// The chance, out of 65535, that some cell takes the first edge of a branch.
+pub fn entering(hint: BranchHint) -> Option<u16> {
+    match hint.coherence {
+        Coherence::Measured { none, .. } => Some(u16::from(!none) * 257),
+        _ => hint.taken,
+    }
+}
+
+/// The probe for a test that some cell takes the first edge of a branch.
+pub fn probe_of_test(hint: BranchHint) -> Option<Probe> {
+    let tally = if hint.probe?.holds_on(0) {
+        Tally::Holding
+    } else {
+        Tally::Failing
+    };
+    Some(Probe::new(hint.probe?.condition, tally))
 }
 
 /// The vector that a block's branch tests, if it diverges.

@@ -14,6 +14,7 @@
 //! [`Op::Cell`]: connex_ir::Op::Cell
 //! [`Op::Line`]: connex_ir::Op::Line
 
+mod arms;
 mod canonical;
 mod copy;
 mod cost;
@@ -32,7 +33,9 @@ use connex_ir::{Block, Coherence, Function, Module, Op, Terminator};
 use connex_optimize::scalar::{promote_slots, remove_dead_code, simplify_cfg};
 use connex_optimize::{Context, clean_up, edit};
 
+pub use arms::choose_where_paths;
 use cost::Model;
+pub use cost::Prices;
 pub use guess::slots;
 pub use options::{Costs, Obstacle, Options};
 use plan::Plan;
@@ -51,11 +54,15 @@ pub fn widen(
     limbs::split(function, &uniformity.varying, context.target)?;
     remove_dead_code(function, context);
 
+    let prices = Prices {
+        costs: options.costs,
+        threads: context.target.threads,
+    };
     let mut schedule = schedule_split(function)?;
-    let mut model = Model::new(function, &schedule, options);
+    let mut model = Model::new(function, &schedule, prices);
     if copy::copy_unanimous_arms(function, &schedule, &model) {
         schedule = schedule_split(function)?;
-        model = Model::new(function, &schedule, options);
+        model = Model::new(function, &schedule, prices);
     }
     let plan = Plan::new(function, &schedule, &model);
     linearize::linearize(function, &schedule, &plan)?;

@@ -5,13 +5,13 @@
 //! afterwards restores SSA form.
 
 use connex_ir::{
-    Binary, Block, BranchHint, Builder, Edge, Function, Op, Reduction, Table, Terminator, Type,
-    Value,
+    Binary, Block, BranchHint, Builder, Edge, Function, Op, Probe, Reduction, Table, Tally,
+    Terminator, Type, Value,
 };
 use connex_optimize::edit::{Cloner, Replacements};
 
 use crate::Obstacle;
-use crate::cost::{self, divergent_condition, hint_of};
+use crate::cost::{self, divergent_condition, entering, hint_of, probe_of_test};
 use crate::mask::{Literal, Mask, Masks};
 use crate::plan::{Plan, Repetition};
 use crate::predicate::predicate;
@@ -92,8 +92,7 @@ impl Linearizer<'_> {
         self.places[block].mask = self.mask_of(builder, block);
         if self.plan.guarded[block] {
             let body = self.add_block(builder);
-            let taken = self.chance_of_cells(block);
-            self.branch_if_any(builder, block, body, taken);
+            self.branch_if_any(builder, block, body, self.guard_hint(block));
             builder.block = body;
         }
         for (&param, variable) in data.params.iter().zip(&self.places[block].params) {
@@ -170,22 +169,56 @@ impl Linearizer<'_> {
         }
     }
 
-    /// The chance, out of 65535, that a guarded block runs.
-    fn chance_of_cells(&self, block: Block) -> Option<u16> {
-        let Arrival::Branched(index) = self.plan.arrivals[block] else {
-            return None;
-        };
-        match hint_of(self.source, self.schedule.parent(block), index) {
-            BranchHint {
-                coherence: connex_ir::Coherence::Measured { none, .. },
-                ..
-            } => Some(u16::from(!none) * 257),
-            hint => hint.taken,
+    fn guard_hint(&self, block: Block) -> BranchHint {
+        let last = *self.schedule.region(block).last().unwrap_or(&block);
+        let ended = self
+            .schedule
+            .repeats(self.source, last)
+            .filter(|&header| !self.schedule.is_within(header, block));
+        match (ended, self.plan.arrivals[block]) {
+            (Some(header), _) => self.end_hint(header),
+            (_, Arrival::Branched(index)) => {
+                let hint = hint_of(self.source, self.schedule.parent(block), index);
+                BranchHint {
+                    taken: entering(hint),
+                    probe: probe_of_test(hint),
+                    ..BranchHint::default()
+                }
+            }
+            _ => BranchHint::default(),
+        }
+    }
+
+    /// The hint of the test that a divergent loop goes on. It is counted as the loop's first
+    /// divergent exit, and stands for the untested iterations too.
+    fn end_hint(&self, header: Block) -> BranchHint {
+        let Repetition { peeled, stride, .. } = self.plan.loops[header].expect("the loop diverges");
+        let rounds =
+            (cost::trips(self.source, self.schedule, header) - peeled as f32) / stride as f32;
+        let probe = self.schedule.region(header).iter().find_map(|&block| {
+            divergent_condition(self.source, block)?;
+            let exit = self.source[block]
+                .terminator
+                .edges()
+                .iter()
+                .position(|edge| !self.schedule.is_within(edge.to, header))?;
+            hint_of(self.source, block, 1 - exit).probe
+        });
+        BranchHint {
+            taken: Some((65535.0 * (1.0 - 1.0 / rounds.max(2.0))) as u16),
+            probe: probe.map(|probe| {
+                Probe {
+                    tally: Tally::Widened,
+                    ..probe
+                }
+                .with_skipped(0, [stride - 1, stride - 1 + peeled])
+            }),
+            ..BranchHint::default()
         }
     }
 
     /// Goes to `then` if any cell is in a block's mask, and otherwise to where cells wait.
-    fn branch_if_any(&self, builder: &mut Builder, block: Block, then: Block, taken: Option<u16>) {
+    fn branch_if_any(&self, builder: &mut Builder, block: Block, then: Block, hint: BranchHint) {
         let active = vector(builder, self.masks.absolute(self.places[block].mask));
         let waiting = self
             .schedule
@@ -195,10 +228,7 @@ impl Linearizer<'_> {
         builder.terminate(Terminator::Branch {
             condition,
             edges: [then.into(), waiting.into()],
-            hint: BranchHint {
-                taken,
-                ..BranchHint::default()
-            },
+            hint,
         });
     }
 
@@ -216,6 +246,16 @@ impl Linearizer<'_> {
         {
             terminator = Terminator::Jump(next.into());
         }
+        if let Terminator::Branch {
+            hint: BranchHint {
+                probe: Some(probe), ..
+            },
+            ..
+        } = &mut terminator
+            && probe.tally == Tally::Scalar
+        {
+            probe.tally = Tally::Widened;
+        }
         builder.block = last;
         builder.terminate(terminator);
     }
@@ -229,6 +269,13 @@ impl Linearizer<'_> {
         let holds = Literal::nonzero(builder, condition);
         let masks = [0, 1].map(|index| self.masks.narrow(builder, mask, holds.on_edge(index)));
         self.places[block].edges = Some(masks);
+        if let Some(probe) = hint_of(self.source, block, 0).probe {
+            let probe = Probe {
+                tally: Tally::Cells,
+                ..probe
+            };
+            holds.watch(builder.function, probe);
+        }
         self.send(builder, block, &edges[0], masks[0], false);
         self.send(
             builder,
@@ -319,10 +366,7 @@ impl Linearizer<'_> {
         if repetition.replays {
             self.leave_with_state(builder, header);
         }
-        let rounds = (cost::trips(self.source, self.schedule, header) - repetition.peeled as f32)
-            / repetition.stride as f32;
-        let taken = 65535.0 * (1.0 - 1.0 / rounds.max(2.0));
-        self.branch_if_any(builder, latch, header, Some(taken as u16));
+        self.branch_if_any(builder, latch, header, self.end_hint(header));
     }
 
     /// Where a replaying loop's one exit takes some of its state, takes the state as the latch left

@@ -3,7 +3,7 @@
 //! A select at a join only has to tell apart the cells that reached the fork. So a mask is asked for
 //! relative to an enclosing one, and is mostly a single comparison however deep it lies.
 
-use connex_ir::{Binary, Builder, Condition, Function, Op, Type, Value};
+use connex_ir::{Binary, Builder, Condition, Function, Op, Probe, Type, Value};
 
 /// The cells where a vector of zeros and ones is 1, or those where it is 0.
 #[derive(Clone, Copy)]
@@ -32,6 +32,13 @@ impl Literal {
                 Literal::boolean(builder.compare(Condition::LtUnsigned, zero, value))
             }
         }
+    }
+
+    /// Lets profiles see its cells, wherever they mask an instruction.
+    pub fn watch(self, function: &mut Function, probe: Probe) {
+        function
+            .probes
+            .push((self.value, probe.inverted_if(!self.holds)));
     }
 
     pub fn negated(self) -> Literal {

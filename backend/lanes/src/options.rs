@@ -1,6 +1,7 @@
 //! What the caller decides, and what it is told.
 
 use connex_ir::{Coherence, Location, Module};
+use connex_isa::{BinaryOp, ExprKind, Machine};
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -27,6 +28,32 @@ impl Default for Costs {
             multiply: 2.0,
             divide: 9.0,
             reduce: 4.5,
+        }
+    }
+}
+
+impl Costs {
+    /// What a machine's description says. An operation that its array lacks keeps the default.
+    pub fn of(machine: &Machine) -> Costs {
+        let time = |wanted: fn(&ExprKind) -> bool, default: f32| {
+            let on_array = machine.instructions.iter().filter(|it| it.uses_array());
+            let doing = on_array.filter(|it| it.any_expression(|expr| wanted(&expr.kind)));
+            let least = doing.map(|it| it.latency).min();
+            least.map_or(default, |latency| {
+                latency as f32 / machine.latency.max(1) as f32
+            })
+        };
+        let usual = Costs::default();
+        Costs {
+            multiply: time(
+                |kind| matches!(kind, ExprKind::Binary(BinaryOp::Mul, ..)),
+                usual.multiply,
+            ),
+            divide: time(
+                |kind| matches!(kind, ExprKind::Binary(BinaryOp::DivS, ..)),
+                usual.divide,
+            ),
+            reduce: time(|kind| matches!(kind, ExprKind::Reduce(..)), usual.reduce),
         }
     }
 }

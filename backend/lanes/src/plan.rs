@@ -93,11 +93,14 @@ impl Plan {
         let (mut peeled, mut stride) = (0, 1);
         if innermost && !needy && !self.guarded[tail] && !region.iter().any(masked) {
             // A test every `k` iterations costs `test × trips / k`, and wastes `body × (k − 1) / 2`.
-            let (copies, worth) = ((MOST_REPEATED / body).max(1.0), model.test() * trips / body);
+            let (copies, worth) = (
+                (MOST_REPEATED / body).max(1.0),
+                model.prices.test() * trips / body,
+            );
             if function[header]
                 .source_loop
                 .is_some_and(|source| source.trips.is_some())
-                && 2.0 * body < 10.0 * model.test()
+                && 2.0 * body < 10.0 * model.prices.test()
             {
                 peeled = (0.7 * trips).min(copies - 1.0) as u32;
             }
@@ -139,7 +142,7 @@ fn guard_pays(function: &Function, schedule: &Schedule, model: &Model, block: Bl
     !ends_loop
         && hints
             .into_iter()
-            .all(|hint| model.test_pays(hint, model.regions[block]))
+            .all(|hint| model.prices.test_pays(hint, model.regions[block]))
 }
 
 /// Replaying is right if an iteration depends on its own cell's state alone and changes nothing else.

@@ -50,7 +50,7 @@ impl Hardware {
             memory_end: i64::from(machine.memory.base) + i64::from(machine.memory.bytes),
             transfer_setup: setup.into(),
             bus_bytes: bus_bytes.into(),
-            costs: connex_lanes::Costs::default(),
+            costs: connex_lanes::Costs::of(machine),
         })
     }
 

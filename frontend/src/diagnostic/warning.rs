@@ -17,6 +17,7 @@ warnings! {
         ArrayBounds "array-bounds"
         Attributes "attributes"
         ConstantConversion "constant-conversion"
+        CoverageMismatch "coverage-mismatch"
         Cpp "cpp"
         Deprecated "deprecated-declarations"
         DiscardedQualifiers "discarded-qualifiers"
@@ -141,6 +142,11 @@ impl Warnings {
     /// `-w`.
     pub fn silence(&mut self) {
         self.silent = true;
+    }
+
+    /// Whether to say that a function no longer matches its profile.
+    pub fn reports_stale_profiles(&self) -> bool {
+        self.severity(Warning::CoverageMismatch).is_some()
     }
 
     pub(crate) fn severity(&self, warning: Warning) -> Option<Severity> {

@@ -11,7 +11,7 @@ use connex_ir::{
 };
 
 /// The chance, out of 65535, of what `__builtin_expect` expects.
-const EXPECTED: u16 = 62_258;
+pub const EXPECTED: u16 = 62_258;
 
 impl Lowering<'_, '_> {
     /// Counts one more level of recursion, which the caller undoes, or reports that it is too deep.

@@ -136,8 +136,8 @@ impl Lowering<'_, '_> {
             first,
             second,
             BranchHint {
-                taken: None,
                 coherence,
+                ..BranchHint::default()
             },
         );
         self.builder.block = first;
@@ -166,8 +166,8 @@ impl Lowering<'_, '_> {
         let (location, header, exit) =
             (self.builder.location, self.new_block(), self.block_of(exit));
         let hint = BranchHint {
-            taken: None,
             coherence,
+            ..BranchHint::default()
         };
         self.enter(header);
         if condition.and_then(|condition| self.unit.constant(condition)) != Some(0) {

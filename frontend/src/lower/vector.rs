@@ -1,6 +1,7 @@
 //! Vector-C. A mask is a value of 0s and 1s, and only assignments, reductions, divisions, gathers
 //! and calls consult it. Everything else computes in all cells.
 
+use super::expression::EXPECTED;
 use super::function::Lowering;
 use super::place::Place;
 use crate::ast::{Builtin, Expr, ExprKind, Stmt, VectorBuiltin};
@@ -95,20 +96,24 @@ impl Lowering<'_, '_> {
             let Some(arm) = arm else { continue };
             self.builder.location = location;
             let cells = if holds { cells } else { self.is_zero(cells) };
-            let often_idle = coherence == Coherence::Coherent
-                || coherence != Coherence::Masked && expected == Some(!holds);
-            self.masked(cells, |this| {
-                if often_idle {
-                    this.skippable_arm(arm)
-                } else {
-                    this.statement(arm)
-                }
-            });
+            let hint = BranchHint {
+                taken: expected.map(|expected| {
+                    if expected == holds {
+                        EXPECTED
+                    } else {
+                        !EXPECTED
+                    }
+                }),
+                coherence,
+                probe: None,
+            };
+            self.masked(cells, |this| this.skippable_arm(arm, hint));
         }
     }
 
     /// An arm that is jumped over when no cell is active, unless it has scalar work, which must run.
-    fn skippable_arm(&mut self, arm: Stmt) {
+    /// A later pass keeps the jumps that pay.
+    fn skippable_arm(&mut self, arm: Stmt, hint: BranchHint) {
         let (before, location, first_slot) = (
             self.builder.block,
             self.builder.location,
@@ -138,7 +143,7 @@ impl Lowering<'_, '_> {
             self.builder.terminate(Terminator::Branch {
                 condition,
                 edges: [start.into(), join.into()],
-                hint: BranchHint::default(),
+                hint,
             });
             self.builder.block = join;
         }

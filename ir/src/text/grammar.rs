@@ -136,7 +136,7 @@ peg::parser! { pub grammar ir() for str {
         = key("jump") edge:edge() { TerminatorText::Jump(edge) }
         / key("branch") condition:operand() mark(",") then:edge() mark(",") otherwise:edge()
           taken:field("taken")? coherence:coherence()
-          { TerminatorText::Branch(condition, [then, otherwise], BranchHint { taken, coherence }) }
+          { TerminatorText::Branch(condition, [then, otherwise], BranchHint { taken, coherence, probe: None }) }
         / key("switch") value:operand() mark(",")
           mark("[") arms:(case:number() mark(":") edge:edge() { (case, edge) }) ** mark(",") mark("]")
           mark(",") default:edge()

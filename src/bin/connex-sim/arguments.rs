@@ -42,6 +42,9 @@ pub struct Arguments {
     /// Write the counts as JSON; with --stats, the causes too
     #[arg(long, value_name = "FILE")]
     pub stats_json: Option<PathBuf>,
+    /// Write a profile of the run, which connexcc -fprofile-use reads
+    #[arg(long, value_name = "FILE")]
+    pub profile: Option<PathBuf>,
     /// Stop at this cycle
     #[arg(long, value_name = "N")]
     pub max_cycles: Option<u64>,
@@ -88,7 +91,9 @@ impl Arguments {
 
     pub fn outputs(&self) -> impl Iterator<Item = &Path> {
         let dumps = self.dump.iter().map(|dump| dump.path.as_path());
-        dumps.chain(self.stats_json.as_deref())
+        dumps
+            .chain(self.stats_json.as_deref())
+            .chain(self.profile.as_deref())
     }
 
     pub fn options(&self) -> Options {

@@ -1,6 +1,7 @@
 //! `connex-sim`: runs a program, cycle by cycle.
 
 mod arguments;
+mod profile;
 mod program;
 mod run;
 mod statistics;
@@ -32,7 +33,7 @@ fn simulate(arguments: &Arguments) -> Result<(), Failure> {
     dumps.iter().try_for_each(|dump| dump.check(&simulator))?;
 
     simulator.set_console(StandardConsole::default());
-    if arguments.stats {
+    if arguments.stats || arguments.profile.is_some() {
         simulator.start_profile();
     }
     let ending = run::to_end(&mut simulator, arguments.max_cycles)?;
@@ -42,6 +43,14 @@ fn simulate(arguments: &Arguments) -> Result<(), Failure> {
     }
     if let Some(path) = &arguments.stats_json {
         output::write(path, statistics::json(&simulator).as_bytes())?;
+    }
+    if let Some(path) = &arguments.profile {
+        let text = profile::json(&program, &simulator);
+        output::write(
+            path,
+            text.map_err(|cause| Failure::in_file(&arguments.program, cause))?
+                .as_bytes(),
+        )?;
     }
     if simulator.exit_status().is_some() {
         dumps

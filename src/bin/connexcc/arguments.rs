@@ -12,7 +12,8 @@ const MORE: &str = "\
 Optimization:
   -fno-vectorize, -fno-parallelize   Keep loops off the array, off the idle threads
   -fopt-info                         Explain what became of each loop
-  -fprofile-use=FILE                 Tune with a profile from connex-sim --profile
+  -fprofile-use=FILE                 Tune with a profile from connex-sim --profile; several merge
+  -fcoherence=masked|coherent        Mask every condition on the array, or test each for agreement
   -ffast-math, -fno-inline, -fno-builtin, -fno-strict-aliasing
   -mlocal-lines=N                    The lines of localMemory [default: half of local memory]
 

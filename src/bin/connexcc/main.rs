@@ -279,6 +279,7 @@ impl Driver<'_> {
             .cloned()
             .collect();
         inputs.extend(self.arguments.machine.file().map(PathBuf::from));
+        inputs.extend(self.plan.profiles.iter().cloned());
         let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
         for (path, rule) in jobs
             .iter()

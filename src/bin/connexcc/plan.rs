@@ -2,10 +2,14 @@
 
 use crate::arguments::Arguments;
 use connex::toolchain::{Runtime, Settings, Watch};
-use connex::{Failure, output};
+use connex::{Failure, input, output};
 use connex_frontend::Standard;
+use connex_ir::Coherence;
 use connex_optimize::Level;
+use connex_profile::Profile;
 use std::io::IsTerminal;
+use std::path::PathBuf;
+use std::sync::Arc;
 
 /// The last step to run.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd)]
@@ -23,6 +27,8 @@ pub struct Plan {
     pub goal: Goal,
     pub settings: Settings,
     pub runtime: Runtime,
+    /// The files of `-fprofile-use`.
+    pub profiles: Vec<PathBuf>,
 }
 
 /// `-f` options, by how they start after any `no-`, that ask for what is always so here or tune a
@@ -51,14 +57,23 @@ impl Plan {
             (arguments.object, Goal::Object),
         ];
         let mut settings = settings(arguments)?;
+        let mut profiles = Vec::new();
         for feature in &arguments.features {
-            if !apply_feature(feature, &mut settings, watch) {
+            if let Some(path) = feature.strip_prefix("profile-use=") {
+                profiles.push(PathBuf::from(path));
+            } else if feature == "profile-use" {
+                return Err(Failure::usage(
+                    "-fprofile-use needs a file, as in -fprofile-use=prog.prof",
+                ));
+            } else if !apply_feature(feature, &mut settings, watch) {
                 return Err(Failure::usage(format_args!(
                     "unknown option -f{feature}; connexcc --help lists the options"
                 )));
             }
         }
+        settings.profile = merge_profiles(&profiles)?;
         Ok(Self {
+            profiles,
             goal: stops
                 .into_iter()
                 .find(|&(asked, _)| asked)
@@ -71,6 +86,15 @@ impl Plan {
             },
         })
     }
+}
+
+fn merge_profiles(paths: &[PathBuf]) -> Result<Option<Arc<Profile>>, Failure> {
+    let mut merged = Profile::default();
+    for path in paths {
+        let profile = Profile::parse(&input::read(path)?);
+        merged.merge(profile.map_err(|cause| Failure::in_file(path, cause))?);
+    }
+    Ok((!paths.is_empty()).then(|| merged.into()))
 }
 
 fn settings(arguments: &Arguments) -> Result<Settings, Failure> {
@@ -142,6 +166,14 @@ fn apply_feature(feature: &str, settings: &mut Settings, watch: &mut Watch) -> b
         "unsigned-char" => settings.char_is_signed = Some(!on),
         "diagnostics-color" | "color-diagnostics" if value != Some("auto") => {
             settings.language.color = on && value != Some("never")
+        }
+        "coherence" => {
+            settings.coherence = match value {
+                Some("masked") => Coherence::Masked,
+                Some("coherent") => Coherence::Coherent,
+                Some("auto") => Coherence::Unknown,
+                _ => return false,
+            }
         }
         "time-report" => watch.timing = on,
         "verify-ir" => watch.verifying = on,

@@ -1,7 +1,7 @@
 //! Encodes a laid-out function. A jump that may be out of reach is left to the assembler as a choice
 //! among longer and longer forms.
 
-use connex_asm::{Expression, FrameRule, Label, SectionKind, Statement, SymbolKind};
+use connex_asm::{Expression, FrameRule, Label, Marked, SectionKind, Statement, SymbolKind};
 use connex_ir::{Block, Location};
 use connex_isa::{Decoded, INSTRUCTION_BYTES, MAX_OPERANDS, Operation};
 
@@ -11,6 +11,9 @@ use crate::finish::Item;
 use crate::target::sketch::{Sketch, Writer};
 use crate::target::term::Kind;
 use crate::{Error, Job};
+
+/// Above the labels of any blocks and tables.
+const FIRST_PROBE_LABEL: u32 = 1 << 30;
 
 pub struct Emitter<'a> {
     job: &'a Job<'a>,
@@ -23,6 +26,7 @@ pub struct Emitter<'a> {
     location: Location,
     /// Whether the frame's rules have been set aside for an epilogue.
     remembered: bool,
+    probes: Vec<Marked>,
 }
 
 /// The label just past a function's last instruction.
@@ -43,10 +47,11 @@ impl<'a> Emitter<'a> {
             has_scratch,
             location: Location::default(),
             remembered: false,
+            probes: Vec::new(),
         }
     }
 
-    pub fn emit(mut self, items: &[Item]) -> Result<Vec<Statement>, Error> {
+    pub fn emit(mut self, items: &[Item]) -> Result<(Vec<Statement>, Vec<Marked>), Error> {
         let job = self.job;
         let fetch = job.fetch_bytes().unwrap_or(INSTRUCTION_BYTES);
         let bytes = |item: &Item| {
@@ -75,8 +80,10 @@ impl<'a> Emitter<'a> {
                     .out
                     .push(Statement::Label(self.label(Base::Block(*block)))),
                 Item::Align => self.out.push(Statement::align(fetch)),
-                Item::Inst(inst) => self.instruction(inst)?,
-                Item::Branch(branch, to) => self.branch(branch, *to)?,
+                Item::Inst(inst) => self.marking(inst, |this| this.instruction(inst))?,
+                Item::Branch(branch, to) => {
+                    self.marking(branch, |this| this.branch(branch, *to))?
+                }
                 Item::Jump(to, location) => {
                     self.locate(*location);
                     let forms = self.jumps(*to)?;
@@ -85,7 +92,27 @@ impl<'a> Emitter<'a> {
             }
         }
         self.close();
-        Ok(self.out)
+        Ok((self.out, self.probes))
+    }
+
+    /// Puts labels around an instruction that has a probe.
+    fn marking(
+        &mut self,
+        inst: &Inst,
+        write: impl FnOnce(&mut Self) -> Result<(), Error>,
+    ) -> Result<(), Error> {
+        let Some(probe) = inst.probe.filter(|_| self.job.options.debug) else {
+            return write(self);
+        };
+        let [start, end] = [0, 1].map(|side| Label::Local {
+            scope: self.job.number,
+            index: FIRST_PROBE_LABEL + 2 * self.probes.len() as u32 + side,
+        });
+        self.out.push(Statement::Label(start.clone()));
+        write(self)?;
+        self.out.push(Statement::Label(end.clone()));
+        self.probes.push((start, end, probe));
+        Ok(())
     }
 
     fn open(&mut self, align: u32) {

@@ -10,7 +10,7 @@ use std::collections::VecDeque;
 
 use connex_isa::{Register, RiderId};
 
-use crate::code::{Cells, Code, Guard, Inst, Reg, Role};
+use crate::code::{Cells, Code, Guard, Inst, Probes, Reg, Role};
 use crate::target::Target;
 use crate::target::sketch::{Sketch, Writer};
 use crate::target::traits::{SHIFT_REGISTER, States, state_bit};
@@ -28,6 +28,7 @@ pub fn open_regions(code: &mut Code, job: &Job) -> Result<(), Error> {
         let coming = std::mem::take(&mut data.insts).into();
         let mut regions = Regions {
             target: job.target,
+            probes: &mut code.probes,
             done: Vec::new(),
             coming,
             open: None,
@@ -43,6 +44,7 @@ pub fn open_regions(code: &mut Code, job: &Job) -> Result<(), Error> {
 
 struct Regions<'a> {
     target: &'a Target<'a>,
+    probes: &'a mut Probes,
     done: Vec<Inst>,
     coming: VecDeque<Inst>,
     open: Option<Guard>,
@@ -96,6 +98,7 @@ impl Regions<'_> {
         }
         let place = carrier.map_or(self.done.len() - 1, |place| self.free_from + place);
         self.done[place].rider = rider;
+        self.done[place].probe = opening.and_then(|guard| self.probes.take(guard));
         self.free_from = place + 1;
         Ok(())
     }

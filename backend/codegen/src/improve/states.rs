@@ -151,6 +151,9 @@ impl Keeper<'_> {
             ..guard
         });
         self.renewed.insert(guard, renewed);
+        if let Some(probe) = code.probes.take(guard) {
+            code.probes.insert(renewed, probe);
+        }
         renewed
     }
 

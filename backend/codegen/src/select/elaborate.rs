@@ -4,9 +4,10 @@
 //! else where it is first needed, and serves every block that this one dominates. Constants are
 //! loaded again in each block and after each call; a later pass moves them to better places.
 
-use connex_ir::{Block, Location, Op, Terminator, Value};
+use connex_ir::{Block, Location, Op, Probe, Terminator, Value};
 use connex_isa::{BinaryOp, Mode};
 use egg::Id;
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::calls::tail_call;
@@ -69,6 +70,7 @@ pub struct Elaborator<'a> {
     pub epoch: u32,
     available: Vec<Option<Available>>,
     inputs: Vec<Reg>,
+    probes: FxHashMap<usize, Probe>,
 }
 
 pub fn elaborate(
@@ -92,6 +94,9 @@ pub fn elaborate(
         epoch: 0,
         available: vec![None; cover.len()],
         inputs: vec![Reg(0); 2 * function.values.len()],
+        probes: (imported.probes.iter())
+            .map(|&(class, probe)| (graph.canonical(class), probe))
+            .collect(),
     };
     for &block in job.flow.dominators.preorder() {
         elaborator.block(block)?;
@@ -187,10 +192,13 @@ impl Elaborator<'_> {
                 }
                 self.push(Opcode::Jump, &[]);
             }
-            Terminator::Branch { .. } => {
+            Terminator::Branch { hint, .. } => {
+                let mut probe = hint.probe;
                 if let Computed::Branch(false) = self.compute(self.imported.exits[block])? {
                     successors.swap(0, 1);
+                    probe = probe.map(Probe::inverted);
                 }
+                self.last().probe = probe;
                 self.last().role = Role::Branch;
             }
             Terminator::Switch { .. } => {
@@ -309,6 +317,9 @@ impl Elaborator<'_> {
             ));
         };
         let computed = self.apply(&self.job.target.tiles[usize::from(tile)], choice)?;
+        if let (Computed::Guard(guard), Some(&probe)) = (computed, self.probes.get(&item)) {
+            self.code.probes.insert(guard, probe);
+        }
         if !facts.effect && !matches!(computed, Computed::Branch(_)) {
             self.remember(item, computed);
         }

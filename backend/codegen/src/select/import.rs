@@ -4,8 +4,8 @@
 //! from an address, a call of one) is a separate class, its *action*.
 
 use connex_ir::{
-    Binary, Block, Condition, Conversion, Function, Module, Op, Space, Table, Terminator, Type,
-    Unary, Value,
+    Binary, Block, Condition, Conversion, Function, Module, Op, Probe, Space, Table, Terminator,
+    Type, Unary, Value,
 };
 use connex_isa::{BinaryOp, Direction, Fill, Mode, Reduction, UnaryOp};
 use egg::Id;
@@ -32,6 +32,8 @@ pub struct Imported {
     /// that mixed the values before and after it would keep both in registers.
     pub steps: FxHashMap<Value, i32>,
     pub demands: Demands,
+    /// The predicates that stand for source conditions.
+    pub probes: Vec<(Id, Probe)>,
 }
 
 pub fn mode_of(ty: Type) -> Mode {
@@ -70,6 +72,7 @@ pub fn import(job: &Job, graph: &mut Graph, frame: &Frame) -> Result<Imported, E
         exits: Table::filled(function.blocks.len(), Id::default()),
         steps: steps(job),
         demands: Demands::default(),
+        probes: Vec::new(),
     };
     let mut importer = Importer {
         function,
@@ -79,6 +82,7 @@ pub fn import(job: &Job, graph: &mut Graph, frame: &Frame) -> Result<Imported, E
         frame,
         graph,
         imported,
+        probes: function.probes.iter().copied().collect(),
         depth: 0,
     };
     let booleans = boolean_params(function, flow, job.optimizing());
@@ -127,6 +131,7 @@ struct Importer<'a, 'r> {
     frame: &'a Frame,
     graph: &'a mut Graph<'r>,
     imported: Imported,
+    probes: FxHashMap<Value, Probe>,
     /// The loop depth of the current block.
     depth: u8,
 }
@@ -187,6 +192,9 @@ impl Importer<'_, '_> {
         let condition = self.operand(value);
         let predicate = self.term(Kind::If, mode_of(self.function[value].ty), &[condition]);
         self.imported.demands.uses.push(predicate);
+        if let Some(&probe) = self.probes.get(&value) {
+            self.imported.probes.push((predicate, probe));
+        }
         predicate
     }
 

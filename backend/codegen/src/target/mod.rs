@@ -223,6 +223,7 @@ impl<'m> Target<'m> {
         let (id, exchanged) = self.branch(branch.opcode)?.inverse?;
         let mut inverse = Inst {
             opcode: Opcode::Machine(id),
+            probe: branch.probe.map(connex_ir::Probe::inverted),
             ..branch.clone()
         };
         if exchanged {
@@ -272,6 +273,7 @@ impl<'m> Target<'m> {
             blocks: connex_ir::Table::filled(blocks, Default::default()),
             classes: (0..Reg::FIRST_VIRTUAL).map(class).collect(),
             notes: Vec::new(),
+            probes: Default::default(),
         }
     }
 }

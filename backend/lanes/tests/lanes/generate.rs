@@ -206,6 +206,7 @@ impl Generator<'_, '_> {
             edges: [target.into(), rest.into()],
             hint: BranchHint {
                 taken: None,
+                probe: None,
                 coherence: self.random.pick(&[
                     Coherence::Unknown,
                     Coherence::Masked,

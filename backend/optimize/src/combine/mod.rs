@@ -82,6 +82,9 @@ pub fn combine(function: &mut Function, context: &Context) -> bool {
     for binding in &mut function.bindings {
         binding.value = replacements.resolve(binding.value);
     }
+    for (mask, _) in &mut function.probes {
+        *mask = replacements.resolve(*mask);
+    }
     changed
 }
 

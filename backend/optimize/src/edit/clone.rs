@@ -67,6 +67,11 @@ impl Cloner {
                 ..std::mem::take(&mut function[copy])
             };
         }
+        let probes = function.probes.iter();
+        let copies: Vec<_> = probes
+            .filter_map(|(mask, probe)| Some((*self.values.get(mask)?, *probe)))
+            .collect();
+        function.probes.extend(copies);
     }
 
     /// Gives the copies the source variables of their originals.

@@ -71,6 +71,10 @@ pub fn inline_call(caller: &mut Function, block: Block, call: Value, callee: &Fu
         }
         caller.blocks.push(data);
     }
+    let probes = callee.probes.iter();
+    caller
+        .probes
+        .extend(probes.filter_map(|&(mask, probe)| Some((copier.values[mask]?, probe))));
     for binding in &callee.bindings {
         if let Some(value) = copier.values[binding.value] {
             caller.bindings.push(Binding { value, ..*binding });

@@ -272,9 +272,20 @@ impl Plan<'_> {
             _ => test,
         };
         function[rest].location = function[latch].location;
+        let retested = function[rest].terminator.operand().is_some();
         let edges = function[last].terminator.edges_mut();
         (edges[1 - exit], edges[exit]) = (again, rest.into());
         retest(function, last, exit, next, end);
+        if let Terminator::Branch { hint, .. } = &mut function[last].terminator {
+            // The way out counts where it is tested again, if it is.
+            let skipped = [self.factor - 1; 2];
+            hint.probe = hint.probe.map(|mut probe| {
+                if retested {
+                    probe.adds[exit] = [0; 2];
+                }
+                probe.with_skipped(1 - exit, skipped)
+            });
+        }
         let mut builder = Builder::new(function, preheader);
         builder.location = builder.function[latch].location;
         builder.branch(

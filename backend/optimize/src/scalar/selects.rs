@@ -1,7 +1,7 @@
 //! If-conversion: a branch around a few harmless instructions becomes selects.
 
 use connex_ir::{
-    Block, BranchHint, Builder, Cfg, Edge, Function, Op, Operands, Table, Terminator, Type, Unary,
+    Block, Builder, Cfg, Coherence, Edge, Function, Op, Operands, Table, Terminator, Type, Unary,
     Value,
 };
 
@@ -9,7 +9,7 @@ use crate::Context;
 use crate::edit::Replacements;
 use crate::loops::is_speculable;
 
-/// Converts every branch without a hint whose two arms have at most `budget` instructions together,
+/// Converts every branch, unless its cells are said to agree, whose two arms have at most `budget` instructions together,
 /// innermost first.
 pub fn convert_branches(function: &mut Function, budget: usize) -> bool {
     convert(function, budget, |_, _| true)
@@ -65,7 +65,10 @@ fn convert(
             .flatten()
             .map(|&arm| function[arm].insts.len())
             .sum();
-        if then.to != otherwise.to || size > budget || hint != BranchHint::default() {
+        if then.to != otherwise.to
+            || size > budget
+            || !matches!(hint.coherence, Coherence::Unknown | Coherence::Masked)
+        {
             continue;
         }
         let pairs = || then.args.iter().zip(&otherwise.args).map(|(&a, &b)| [a, b]);
