@@ -19,6 +19,8 @@ from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 CSMITH_HEADERS = "-I/usr/include/csmith"
+STANDARD_WORDS = """break case continue default do else enum if long short signed sizeof struct
+    switch typedef unsigned abs memset size_t NULL"""
 
 
 @dataclass
@@ -61,9 +63,7 @@ def ordinary() -> str:
     """All of the scalar programs as one file, with the names of each made its own."""
     header = (HERE / "programs/bench.h").read_text().split("uint32_t run(void);")[0]
     header = "#include <stdlib.h>\n" + header
-    shared = set(re.findall(r"\w+", header))
-    shared |= set("abs break case continue default do else enum long short signed sizeof".split())
-    shared |= set("struct switch typedef unsigned memset size_t NULL".split())
+    shared = set(re.findall(r"\w+", re.sub(r"(?s)/\*.*?\*/", "", header)) + STANDARD_WORDS.split())
     word = re.compile(r"""#.*?\s|"(?:\\.|[^"])*"|'(?:\\.|[^'])'|\b[A-Za-z_]\w*""")
     parts = [header]
     for number, path in enumerate(sorted(HERE.glob("programs/*.c"))):

@@ -128,7 +128,10 @@ pub fn late(module: &mut Module, options: &Options) {
         |function, context| {
             let optimized = is_optimized(function, context);
             passes!(function, context: legalize::resolve_caller_mask(context, masks, runtime););
-            let has_loops = optimized && loops::has_cycle(function);
+            if optimized {
+passes!(function, context: scalar::join_conditions(););
+}
+let has_loops = optimized && loops::has_cycle(function);
             if has_loops {
                 unroll_and_rotate(function, context);
             } else if optimized {
@@ -142,7 +145,8 @@ pub fn late(module: &mut Module, options: &Options) {
             );
             if optimized {
                 passes!(function, context: scalar::drop_undemanded(););
-                tidy(function, context);
+            tidy(function, context);
+            passes!(function, context: scalar::remove_dead_stores(context););
             }
             if has_loops {
                 tune_loops(function, context);
@@ -171,6 +175,9 @@ fn unroll_and_rotate(function: &mut Function, context: &Context) {
         }
         clean_up(function, context);
         passes!(function, context: scalar::remove_dead_stores(context););
+    }
+        if matches!(context.level, Level::O2 | Level::O3) && passes!(function, context: loops::thread_state_machines();) {
+        tidy(function, context);
     }
     passes!(function, context:
         scalar::expand_divisions(context);

@@ -9,6 +9,7 @@ mod form;
 mod hoist;
 mod promote;
 mod rotate;
+mod states;
 mod strength;
 mod unroll;
 
@@ -20,6 +21,7 @@ pub use hoist::hoist_invariants;
 pub(crate) use hoist::is_speculable;
 pub(crate) use promote::promote_places;
 pub(crate) use rotate::rotate_loops;
+pub(crate) use states::thread_state_machines;
 pub(crate) use strength::reduce_strength;
 pub use unroll::unroll_fully;
 pub(crate) use unroll::{unroll_counted_loops, unroll_short_loops};

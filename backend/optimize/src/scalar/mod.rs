@@ -1,6 +1,7 @@
 //! Passes over one function that need to know little of its loops.
 
 mod cfg;
+mod conditions;
 mod dead_code;
 mod division;
 mod localize;
@@ -12,6 +13,7 @@ mod threading;
 
 pub use cfg::simplify_cfg;
 pub(crate) use cfg::{clear_unreachable, edge_taken, is_dead_end};
+pub(crate) use conditions::join_conditions;
 pub(crate) use dead_code::must_stay;
 pub use dead_code::remove_dead_code;
 pub(crate) use division::{expand_divisions, expand_multiplications};
