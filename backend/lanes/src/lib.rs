@@ -25,6 +25,7 @@ mod mask;
 mod options;
 mod plan;
 mod predicate;
+mod results;
 mod schedule;
 mod uniformity;
 mod variable;
@@ -59,6 +60,8 @@ pub fn widen(
         threads: context.target.threads,
     };
     let mut schedule = schedule_split(function)?;
+    results::count_in_cells(function, &schedule);
+    remove_dead_code(function, context);
     let mut model = Model::new(function, &schedule, prices);
     if copy::copy_unanimous_arms(function, &schedule, &model) {
         schedule = schedule_split(function)?;

@@ -15,6 +15,7 @@ use crate::cost::{self, divergent_condition, entering, hint_of, probe_of_test};
 use crate::mask::{Literal, Mask, Masks};
 use crate::plan::{Plan, Repetition};
 use crate::predicate::predicate;
+use crate::results::{Shared, shared_results};
 use crate::schedule::{Arrival, Schedule};
 use crate::variable::Variable;
 
@@ -31,19 +32,27 @@ pub fn linearize(
         plan,
         masks: Masks::default(),
         places: Table::filled(count, Place::default()),
+        variables: Table::filled(source.values.len(), None),
         params: Replacements::default(),
         written: Vec::new(),
     };
     for &block in &schedule.order[1..] {
+        for param in std::mem::take(&mut function[block].params) {
+            linearizer.variables[param] = Some(Variable::new(function, source[param].ty));
+        }
         let place = &mut linearizer.places[block];
-        let params = std::mem::take(&mut function[block].params).into_iter();
-        place.params = params
-            .map(|param| Variable::new(function, source[param].ty))
-            .collect();
         place.cells = Some(Variable::new(function, Type::Vector));
         linearizer.places[schedule.parent(block)]
             .children
             .push(block);
+    }
+    for &header in &schedule.order {
+        if let Some(repetition) = plan.loops[header] {
+            linearizer.share(
+                header,
+                shared_results(source, schedule, header, repetition.replays),
+            );
+        }
     }
     for &block in &schedule.order {
         linearizer.block(function, block)?;
@@ -61,7 +70,8 @@ pub fn linearize(
 #[derive(Clone, Default)]
 struct Place {
     children: Vec<Block>,
-    params: Vec<Variable>,
+    /// Of a header, the results that its parameters hold.
+    shared: Vec<Shared>,
     /// The cells that have arrived: of those that ran the parent if they gather, else of all.
     cells: Option<Variable>,
     mask: Mask,
@@ -78,6 +88,8 @@ struct Linearizer<'a> {
     plan: &'a Plan,
     masks: Masks,
     places: Table<Block, Place>,
+    /// By parameter.
+    variables: Table<Value, Option<Variable>>,
     params: Replacements,
     written: Vec<Block>,
 }
@@ -95,8 +107,8 @@ impl Linearizer<'_> {
             self.branch_if_any(builder, block, body, self.guard_hint(block));
             builder.block = body;
         }
-        for (&param, variable) in data.params.iter().zip(&self.places[block].params) {
-            self.params.insert(param, variable.get(builder));
+        for &param in data.params.iter().filter(|_| block != Function::ENTRY) {
+            self.params.insert(param, self.variable(param).get(builder));
         }
         for &inst in &data.insts {
             builder.location = self.source[inst].location;
@@ -124,6 +136,26 @@ impl Linearizer<'_> {
         let block = builder.function.add_block();
         self.written.push(block);
         block
+    }
+
+    fn variable(&self, param: Value) -> Variable {
+        self.variables[param].expect("no edge leads to the entry")
+    }
+
+    fn share(&mut self, header: Block, shared: Vec<Shared>) {
+        for &Shared { result, state, .. } in &shared {
+            self.variables[result] = self.variables[state];
+        }
+        self.places[header].shared = shared;
+    }
+
+    /// Whether a parameter already has its value in the cells that an edge from `block` brings.
+    fn is_in_place(&self, block: Block, param: Value) -> bool {
+        let loops = &self.schedule.flow.loops;
+        let mut shared = loops
+            .around(block)
+            .flat_map(|id| &self.places[loops[id].header].shared);
+        shared.any(|shared| shared.result == param && !shared.advanced)
     }
 
     fn cells(&self, block: Block) -> Variable {
@@ -156,10 +188,10 @@ impl Linearizer<'_> {
     /// Says that no cell has yet arrived at the blocks below this one.
     fn expect_children(&self, builder: &mut Builder, block: Block) {
         for &child in &self.places[block].children {
-            self.places[child]
+            self.source[child]
                 .params
                 .iter()
-                .for_each(|variable| variable.forget(builder));
+                .for_each(|&param| self.variable(param).forget(builder));
             let cells = match self.plan.arrivals[child] {
                 Arrival::Gathered => builder.constant(Type::Vector, 0),
                 Arrival::Remaining => vector(builder, self.masks.absolute(self.places[block].mask)),
@@ -290,10 +322,7 @@ impl Linearizer<'_> {
 
     /// Sends the cells of a mask along an edge; `second` if some have just taken its twin.
     fn send(&self, builder: &mut Builder, block: Block, edge: &Edge, cells: Mask, second: bool) {
-        let (target, fork) = (
-            &self.places[edge.to],
-            self.places[self.schedule.parent(edge.to)].mask,
-        );
+        let fork = self.places[self.schedule.parent(edge.to)].mask;
         let contended = second || self.others_wait(block, edge.to);
         let sent = self.masks.relative(builder, cells, fork);
         // The block's other cells may be written too: whenever they arrive, they write again.
@@ -302,9 +331,12 @@ impl Linearizer<'_> {
             .relative(builder, self.places[block].mask, fork)
             .filter(|_| !second)
             .or(sent);
-        for (&arg, variable) in edge.args.iter().zip(&target.params) {
+        for (&arg, &param) in edge.args.iter().zip(&self.source[edge.to].params) {
+            let variable = self.variable(param);
             let value = match written {
-                _ if self.source[arg].op == Op::Undefined => continue,
+                _ if self.source[arg].op == Op::Undefined || self.is_in_place(block, param) => {
+                    continue;
+                }
                 Some(written) if contended && self.source[arg].ty == Type::Vector => {
                     let earlier = variable.get(builder);
                     written.select(builder, arg, earlier)
@@ -344,16 +376,21 @@ impl Linearizer<'_> {
             self.places[latch].mask,
             &self.source[latch].terminator.edges()[0].args,
         );
-        let going = self.masks.relative(builder, mask, self.places[header].mask);
-        let state = self.source[header]
-            .params
-            .iter()
-            .zip(&self.places[header].params);
-        for ((&param, variable), &arg) in state.zip(args) {
-            let next = going
-                .filter(|_| self.replays(header))
-                .map_or(arg, |going| going.select(builder, arg, param));
-            variable.set(builder, next);
+        let entering = self.places[self.schedule.parent(header)].mask;
+        let going = self.masks.relative(builder, mask, entering);
+        for (&param, &arg) in self.source[header].params.iter().zip(args) {
+            let shared = self.places[header]
+                .shared
+                .iter()
+                .find(|shared| shared.state == param);
+            let next = match (shared, going) {
+                (Some(Shared { advanced: true, .. }), _) => continue,
+                (_, Some(going)) if shared.is_some() || self.replays(header) => {
+                    going.select(builder, arg, param)
+                }
+                _ => arg,
+            };
+            self.variable(param).set(builder, next);
         }
         let Some(repetition) = self.plan.loops[header] else {
             return builder.jump(header, &[]);
@@ -363,40 +400,8 @@ impl Linearizer<'_> {
         if !repetition.tests {
             return builder.jump(header, &[]);
         }
-        if repetition.replays {
-            self.leave_with_state(builder, header);
-        }
-        self.branch_if_any(builder, latch, header, self.end_hint(header));
-    }
 
-    /// Where a replaying loop's one exit takes some of its state, takes the state as the latch left
-    /// it. That is the same in the cells that leave, and needs no register of its own.
-    fn leave_with_state(&self, builder: &mut Builder, header: Block) {
-        let blocks = self.schedule.region(header).iter();
-        let edges = blocks.flat_map(|&block| {
-            self.source[block]
-                .terminator
-                .edges()
-                .iter()
-                .map(move |edge| (block, edge))
-        });
-        let exits: Vec<_> = edges
-            .filter(|(_, edge)| !self.schedule.is_within(edge.to, header))
-            .collect();
-        if let [(block, edge)] = exits[..]
-            && !self.others_wait(block, edge.to)
-        {
-            for (arg, result) in edge.args.iter().zip(&self.places[edge.to].params) {
-                if let Some(index) = self.source[header]
-                    .params
-                    .iter()
-                    .position(|param| param == arg)
-                {
-                    let kept = self.places[header].params[index].get(builder);
-                    result.set(builder, kept);
-                }
-            }
-        }
+        self.branch_if_any(builder, latch, header, self.end_hint(header));
     }
 
     /// Puts copies of a loop's body, without the test at their end, before the body itself.

@@ -83,6 +83,15 @@ impl Range {
             self.low = self.low.max(self.ones as i64);
             self.high = self.high.min(!self.zeros as i64);
         }
+        // Known low bits move each bound inward to the next number that has them.
+        let fixed = low_bits(known.trailing_ones().min(32)) as i64;
+        let residue = self.ones as i64 & fixed;
+        self.low = self
+            .low
+            .saturating_add(residue.wrapping_sub(self.low) & fixed);
+        self.high = self
+            .high
+            .saturating_sub(self.high.wrapping_sub(residue) & fixed);
         let common = !low_bits(64 - (self.low ^ self.high).leading_zeros());
         self.ones |= self.low as u64 & common;
         self.zeros |= !self.low as u64 & common;

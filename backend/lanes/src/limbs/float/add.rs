@@ -11,17 +11,15 @@ impl<'w> Float<'w> {
         });
         let subtract = (large.high ^ small.high).sign();
         let stored = large.exponent();
-        let tiny = stored.equals(0);
-        let exponent = stored + tiny;
+        let [large_high, small_high, distance, exponent, room] = large.unpack_with(small);
 
-        let [small_low, small_high] = small.aligned(exponent).map(|limb| limb ^ subtract);
-        // The leading bit goes one below the top, to leave room for a carry. The free bits at the
-        // bottom take the one that completes a negation.
-        let high = ((large.upper_fraction() | SIGN) >> 1) - (tiny << 14);
-        let base = Number::unsigned(&[(large.low << 7) - subtract, high]);
-        let sum = base.add(&Number::unsigned(&[small_low, small_high]), WORD);
+        let [low, high] =
+            shift_sticky([small.low << 8, small_high], distance).map(|limb| limb ^ subtract);
+        // The free bits at the bottom take the one that completes a negation.
+        let base = Number::unsigned(&[(large.low << 7) - subtract, large_high]);
+        let sum = base.add(&Number::unsigned(&[low, high]), WORD);
 
-        let spare = sum.top().greater(-1) + (sum.top().below(0x4000) & stored.greater(1));
+        let spare = room >> (sum.top() >> 14);
         let [low, high] = shift_up([sum.low(), sum.top()], spare);
         let usual = [low, high, exponent - spare, large.high];
         let [low, high, exponent, sign] =
@@ -39,12 +37,33 @@ impl<'w> Float<'w> {
         Float { high, low }
     }
 
-    /// The significand in the scale where that of `exponent` has its leading bit one below the top.
-    fn aligned(self, exponent: Limb<'w>) -> [Limb<'w>; 2] {
-        let own = self.exponent();
-        let normal = own.truth();
-        let word = [self.low << 8, self.upper_fraction() | normal << 15];
-        shift_sticky(word, exponent - own + normal)
+    /// The high limbs of both significands, the larger's with its leading bit one below the top to
+    /// leave room for a carry; how far the smaller must move right; the larger's exponent; and how far
+    /// the sum may move left without a look at that exponent.
+    fn unpack_with(self, small: Float<'w>) -> [Limb<'w>; 5] {
+        let (exponent, lesser) = (self.exponent(), small.exponent());
+        let [large_high, small_high] = [
+            (self.upper_fraction() | SIGN) >> 1,
+            small.upper_fraction() | SIGN,
+        ];
+        let distance = exponent - lesser + 1;
+        let usual = [
+            large_high,
+            small_high,
+            distance,
+            exponent,
+            exponent.constant(2),
+        ];
+        (lesser >> 1).equals(0).if_any(usual, || {
+            let [large_tiny, small_tiny] = [exponent, lesser].map(|stored| stored.equals(0));
+            [
+                large_high - (large_tiny << 14),
+                small_high - (small_tiny << 15),
+                distance + large_tiny - small_tiny,
+                exponent + large_tiny,
+                exponent.greater(1) << 1,
+            ]
+        })
     }
 }
 

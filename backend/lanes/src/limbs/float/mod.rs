@@ -91,7 +91,7 @@ impl<'w> Float<'w> {
     /// `exponent` is one less than the stored one, since that bit adds to it. The sign is left clear.
     fn round(exponent: Limb<'w>, [low, high]: [Limb<'w>; 2]) -> Float<'w> {
         let kept = high << 8 | low >> 8;
-        let up = (low & 0xff | kept & 1).above(0x80);
+        let up = ((low & 0xff | kept & 1) + 0x7f) >> 8;
         let truncated = Number::unsigned(&[kept, (exponent << 7) + (high >> 8)]);
         Float::from(&truncated.add(&up.into(), WORD))
     }
