@@ -320,7 +320,10 @@ pub struct Access {
     /// Whether a load of 1 or 2 bytes sign-extends.
     pub signed: bool,
     pub volatile: bool,
+    /// By the type accessed.
     pub class: AliasClass,
+    /// By how the source names it: as a variable, an array's element or a certain member.
+    pub path: AliasClass,
 }
 
 impl Access {
@@ -333,7 +336,13 @@ impl Access {
             signed: false,
             volatile: false,
             class: AliasClass::ANY,
+            path: AliasClass::ANY,
         }
+    }
+
+    /// Whether their classes let two accesses overlap.
+    pub fn may_overlap(self, other: Access) -> bool {
+        self.class.may_overlap(other.class) && self.path.may_overlap(other.path)
     }
 
     pub fn is_line(self) -> bool {

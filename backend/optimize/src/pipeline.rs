@@ -129,9 +129,9 @@ pub fn late(module: &mut Module, options: &Options) {
             let optimized = is_optimized(function, context);
             passes!(function, context: legalize::resolve_caller_mask(context, masks, runtime););
             if optimized {
-passes!(function, context: scalar::join_conditions(););
-}
-let has_loops = optimized && loops::has_cycle(function);
+                passes!(function, context: scalar::join_conditions(););
+            }
+            let has_loops = optimized && loops::has_cycle(function);
             if has_loops {
                 unroll_and_rotate(function, context);
             } else if optimized {
@@ -145,8 +145,8 @@ let has_loops = optimized && loops::has_cycle(function);
             );
             if optimized {
                 passes!(function, context: scalar::drop_undemanded(););
-            tidy(function, context);
-            passes!(function, context: scalar::remove_dead_stores(context););
+                tidy(function, context);
+                passes!(function, context: scalar::remove_dead_stores(context););
             }
             if has_loops {
                 tune_loops(function, context);
@@ -176,7 +176,9 @@ fn unroll_and_rotate(function: &mut Function, context: &Context) {
         clean_up(function, context);
         passes!(function, context: scalar::remove_dead_stores(context););
     }
-        if matches!(context.level, Level::O2 | Level::O3) && passes!(function, context: loops::thread_state_machines();) {
+    if matches!(context.level, Level::O2 | Level::O3)
+        && passes!(function, context: loops::thread_state_machines();)
+    {
         tidy(function, context);
     }
     passes!(function, context:

@@ -13,6 +13,15 @@ use connex_ir::{self as ir, Access, AliasClass, Binary, Conversion, Op, SlotData
 /// A frame is aligned to this. An object that asks for more is placed by hand in a larger slot.
 pub const STACK_ALIGN: u32 = 8;
 
+/// The paths of a whole variable and of an array's element. That of a member follows from its offset,
+/// so structures that begin alike may be used for each other.
+const VARIABLE: AliasClass = AliasClass(1);
+const ELEMENT: AliasClass = AliasClass(2);
+
+fn member_path(offset: u32) -> AliasClass {
+    AliasClass(3 + (offset % 251) as u8)
+}
+
 #[derive(Clone, Copy)]
 pub struct Place {
     pub address: Value,
@@ -22,6 +31,7 @@ pub struct Place {
     pub bits: Option<Bits>,
     /// It may hold an object of any type, as a member of a union may.
     pub punned: bool,
+    pub path: AliasClass,
     /// A variable of this function whose inactive cells nothing can see.
     pub private: bool,
 }
@@ -52,6 +62,7 @@ impl Lowering<'_, '_> {
             align: self.types.align(ty),
             bits: None,
             punned: false,
+            path: AliasClass::ANY,
             private: false,
         }
     }
@@ -66,6 +77,7 @@ impl Lowering<'_, '_> {
             ty,
             align: align_at(whole.align, offset),
             bits,
+            path: AliasClass::ANY,
             ..whole
         }
     }
@@ -161,6 +173,7 @@ impl Lowering<'_, '_> {
             align,
             bits: None,
             punned: false,
+            path: AliasClass::ANY,
             private,
         }
     }
@@ -212,7 +225,10 @@ impl Lowering<'_, '_> {
             return self.place_at(address, ty);
         }
         let place = match kind {
-            ExprKind::Object(object) => self.object_place(object),
+            ExprKind::Object(object) => Place {
+                path: VARIABLE,
+                ..self.object_place(object)
+            },
             ExprKind::Literal(object) => self.initialize(object),
             ExprKind::Deref(pointer) => Place {
                 ty,
@@ -227,6 +243,9 @@ impl Lowering<'_, '_> {
                     .is_some_and(|record| record.union);
                 Place {
                     punned: whole.punned || is_union || self.types.may_alias(whole.ty),
+                    path: field
+                        .bits
+                        .map_or(member_path(field.offset), |_| AliasClass::ANY),
                     ..self.part(whole, field.offset, ty, field.bits)
                 }
             }
@@ -249,6 +268,7 @@ impl Lowering<'_, '_> {
             ExprKind::Address(inner) => Place {
                 ty: target,
                 private: false,
+                path: self.element_path(inner, target),
                 ..self.place(inner)
             },
             ExprKind::Binary(Operator::Integer(op), base, offset)
@@ -280,14 +300,25 @@ impl Lowering<'_, '_> {
         }
     }
 
-    fn access(&self, place: Place) -> Access {
-        let class = match self.types.shape(place.ty) {
-            _ if place.punned
-                || self.types.may_alias(place.ty)
-                || !self.output.options.strict_aliasing =>
+    /// A variable that is an array of characters often holds objects of other types.
+    fn element_path(&self, array: Expr, element: Type) -> AliasClass {
+        let is_buffer =
+            self.types.size(element) == 1 && !matches!(self.unit.kind(array), ExprKind::Member(..));
+        match self.types.shape(self.unit.ty(array)) {
+            Shape::Array(declared, _)
+                if declared.unqualified() == element.unqualified() && !is_buffer =>
             {
-                0
+                ELEMENT
             }
+            _ => AliasClass::ANY,
+        }
+    }
+
+    fn access(&self, place: Place) -> Access {
+        let is_typed =
+            self.output.options.strict_aliasing && !place.punned && !self.types.may_alias(place.ty);
+        let class = match self.types.shape(place.ty) {
+            _ if !is_typed => 0,
             Shape::Integer { bytes, .. } => bytes.ilog2() as u8,
             Shape::Float { bytes } => 2 + bytes.ilog2() as u8,
             Shape::Pointer(_) => 6,
@@ -304,6 +335,11 @@ impl Lowering<'_, '_> {
             signed,
             volatile: place.ty.has(VOLATILE),
             class: AliasClass(class),
+            path: if is_typed && bytes > 0 {
+                place.path
+            } else {
+                AliasClass::ANY
+            },
         }
     }
 

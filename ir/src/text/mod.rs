@@ -27,7 +27,7 @@
 //! A value or constant without a type is an `i32`. Floating values are written in place: `-5`,
 //! `7:i64`, `1.5:f32`, `0x7fc00000:f32`, `@symbol+4`, `slot0`, `undefined:vector`. An operation's
 //! name is its [`Op`](crate::Op)'s in snake case, with modifiers after dots: `load.2.signed`,
-//! `store.4.volatile.class3`, `call.named1.masked.tail`, `cell_shift.left.zero`. The other
+//! `store.4.volatile.class3.path2`, `call.named1.masked.tail`, `cell_shift.left.zero`. The other
 //! terminators are `switch v, [1: b1, 2: b2], b3` and `unreachable`. Printing with `{:#}` adds
 //! source locations, as `!file:line:column`.
 

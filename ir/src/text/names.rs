@@ -148,10 +148,9 @@ impl fmt::Display for Op {
                 }
                 out.write_str(flag(access.signed, ".signed"))?;
                 out.write_str(flag(access.volatile, ".volatile"))?;
-                match access.class {
-                    AliasClass::ANY => Ok(()),
-                    AliasClass(class) => write!(out, ".class{class}"),
-                }
+                let classes = [("class", access.class), ("path", access.path)];
+                let mut given = classes.iter().filter(|it| it.1 != AliasClass::ANY);
+                given.try_for_each(|(name, class)| write!(out, ".{name}{}", class.0))
             }
             Op::Call(call) => {
                 out.write_str("call")?;
@@ -188,6 +187,7 @@ pub fn operation(name: &str) -> Option<Op> {
         signed: has("signed"),
         volatile: has("volatile"),
         class: AliasClass(after("class").map_or(Some(0), |class| class.parse().ok())?),
+        path: AliasClass(after("path").map_or(Some(0), |path| path.parse().ok())?),
     };
     let align = access.bytes;
     let op = match words[0] {

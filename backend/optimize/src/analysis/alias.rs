@@ -1,7 +1,7 @@
 //! Which memory an instruction reads and writes, and whether two such extents can meet.
 //!
 //! Extents are told apart by their memory, their offsets from one base, their objects, `restrict`,
-//! their types' classes, and what called functions are known to touch. A volatile access, a
+//! their accesses' classes, and what called functions are known to touch. A volatile access, a
 //! memory-clobbering `asm` and an unknown call all count as reading and writing everything that
 //! another thread or a device could see.
 
@@ -28,6 +28,7 @@ pub struct Place {
     /// 4 for a line; [`Place::UNBOUNDED`] if it could be anywhere in its object.
     pub size: u32,
     pub class: AliasClass,
+    path: AliasClass,
     pub local: bool,
 }
 
@@ -42,12 +43,16 @@ impl Place {
     }
 
     pub fn is_same(&self, other: &Place) -> bool {
-        self.size == other.size && self.distance_to(other) == Some(0)
+        self.size == other.size && self.covers(other)
     }
 
+    /// Whether it has all the bytes of `other`, and overlaps whatever that does.
     pub fn covers(&self, other: &Place) -> bool {
         let inside = |start: i64| start >= 0 && start + i64::from(other.size) <= self.size.into();
+        let includes = |ours: AliasClass, theirs| ours == theirs || ours == AliasClass::ANY;
         self.distance_to(other).is_some_and(inside)
+            && includes(self.class, other.class)
+            && includes(self.path, other.path)
     }
 
     /// The value that its address is computed from, unless that is a constant or a symbol.
@@ -143,6 +148,7 @@ impl<'a> Aliases<'a> {
             offset,
             size,
             class: access.class,
+            path: access.path,
             local: access.is_line(),
         }
     }
@@ -226,7 +232,8 @@ impl<'a> Aliases<'a> {
         if let Some(distance) = one.distance_to(other) {
             return -i64::from(other.size) < distance && distance < one.size.into();
         }
-        (one.base == other.base || one.class.may_overlap(other.class))
+        (one.base == other.base
+            || one.class.may_overlap(other.class) && one.path.may_overlap(other.path))
             && self.origins_overlap(one.origin, other.origin)
     }
 

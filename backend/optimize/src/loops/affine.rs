@@ -181,19 +181,54 @@ impl Recurrences {
                 );
             }
         }
+        this.derive_all(function, shape);
+        if this.find_followers(function, shape) {
+            this.derive_all(function, shape);
+        }
+        this
+    }
+
+    fn derive_all(&mut self, function: &mut Function, shape: &Shape) {
         for inst in shape.instructions(function) {
-            if function[inst]
-                .args
-                .iter()
-                .any(|arg| this.forms.contains_key(arg))
-                && let Some(form) = this
+            if !self.forms.contains_key(&inst)
+                && function[inst]
+                    .args
+                    .iter()
+                    .any(|arg| self.forms.contains_key(arg))
+                && let Some(form) = self
                     .derive(function, shape, inst)
                     .filter(|form| form.start.terms.len() <= 6)
             {
-                this.forms.insert(inst, form);
+                self.forms.insert(inst, form);
             }
         }
-        this
+    }
+
+    /// Adds the parameters that have what an affine value had an iteration earlier.
+    fn find_followers(&mut self, function: &mut Function, shape: &Shape) -> bool {
+        let before = self.forms.len();
+        for param in function[shape.header].params.clone() {
+            let Some([first, next]) = shape
+                .arguments(function, param)
+                .filter(|_| !self.forms.contains_key(&param))
+            else {
+                continue;
+            };
+            if let Some(Affine { start, step, .. }) = self.forms.get(&next).cloned() {
+                let start = start.plus(&step, -1);
+                if start == Linear::of(function, first) {
+                    self.forms.insert(
+                        param,
+                        Affine {
+                            start,
+                            step,
+                            cost: 0,
+                        },
+                    );
+                }
+            }
+        }
+        self.forms.len() > before
     }
 
     pub fn is_invariant(&self, value: Value) -> bool {

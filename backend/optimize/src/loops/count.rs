@@ -105,8 +105,18 @@ fn is_guarded(
     });
     dominators.take(GUARDS).any(|block| {
         entry_test(function, shape, block).is_some_and(|(condition, pair)| {
-            condition == counter.condition
-                && pair.map(|value| Linear::of(function, value)) == wanted
+            let [a, b] = pair.map(|value| Linear::of(function, value));
+            match condition {
+                Condition::Ne if b == Linear::default() => {
+                    let least =
+                        Linear::constant((counter.condition == Condition::LeUnsigned).into());
+                    matches!(
+                        counter.condition,
+                        Condition::LtUnsigned | Condition::LeUnsigned
+                    ) && [least, a] == wanted
+                }
+                _ => condition == counter.condition && [a, b] == wanted,
+            }
         })
     })
 }

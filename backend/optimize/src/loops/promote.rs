@@ -107,7 +107,7 @@ impl Candidate {
         let (mut own, mut observed) = (Vec::new(), false);
         let extent = Extent::Place(self.place);
         for touch in touches {
-            let is_same = |extent: &Extent| matches!(extent, Extent::Place(place) if place.is_same(&self.place));
+            let is_same = |extent: &Extent| matches!(extent, Extent::Place(place) if self.place.is_same(place));
             let plain = matches!(function[touch.inst].op, Op::Load(access) | Op::Store(access) if !access.volatile);
             if plain && (is_same(&touch.reads) || is_same(&touch.writes)) {
                 own.push(touch);
@@ -135,9 +135,9 @@ impl Candidate {
                 None
             }
         });
+        let signed = load.unwrap_or(true) && matches!(self.access.bytes, 1 | 2);
         let access = Access {
-            signed: load.unwrap_or(true) && self.access.bytes < 4 && !self.access.is_line(),
-            class: Default::default(),
+            signed,
             ..self.access
         };
         let mut builder = Builder::new(function, shape.preheader);

@@ -33,14 +33,24 @@ struct Machine {
 
 pub(crate) fn thread_state_machines(function: &mut Function) -> bool {
     let tests_param = |function: &Function, block: Block| matches!(function[block].terminator, Terminator::Switch { value, .. } if function[value].op == Op::Param);
-    if !function.blocks.keys().any(|block| tests_param(function, block)) {
+    if !function
+        .blocks
+        .keys()
+        .any(|block| tests_param(function, block))
+    {
         return false;
     }
     let flow = canonicalize(function);
     let ranges = Ranges::new(function, &flow.cfg, &flow.dominators);
-    let machines: Vec<Machine> = shapes(function, &flow).iter().filter_map(|shape| Machine::find(function, &ranges, shape)).collect();
+    let machines: Vec<Machine> = shapes(function, &flow)
+        .iter()
+        .filter_map(|shape| Machine::find(function, &ranges, shape))
+        .collect();
     let mut copied = Table::filled(function.blocks.len(), false);
-    machines.iter().flat_map(|machine| &machine.region).for_each(|&(block, _)| copied[block] = true);
+    machines
+        .iter()
+        .flat_map(|machine| &machine.region)
+        .for_each(|&(block, _)| copied[block] = true);
     spill_escaping(function, &flow.cfg, |home, _| copied[home]);
     machines.iter().for_each(|machine| machine.thread(function));
     promote_slots(function);
@@ -50,29 +60,68 @@ pub(crate) fn thread_state_machines(function: &mut Function) -> bool {
 impl Machine {
     fn find(function: &Function, ranges: &Ranges, shape: &Shape) -> Option<Machine> {
         let is_own = |block: Block| shape.flow.loops.of(block) == Some(shape.id);
-        let (dispatch, state) = shape.blocks().iter().find_map(|&block| match function[block].terminator {
-            Terminator::Switch { value, .. } if is_own(block) && function[shape.header].params.contains(&value) => Some((block, value)),
-            _ => None,
-        })?;
-        let mut machine = Machine { dispatch, region: vec![(dispatch, state)], routes: Vec::new() };
+        let (dispatch, state) =
+            shape
+                .blocks()
+                .iter()
+                .find_map(|&block| match function[block].terminator {
+                    Terminator::Switch { value, .. }
+                        if is_own(block) && function[shape.header].params.contains(&value) =>
+                    {
+                        Some((block, value))
+                    }
+                    _ => None,
+                })?;
+        let mut machine = Machine {
+            dispatch,
+            region: vec![(dispatch, state)],
+            routes: Vec::new(),
+        };
         let (mut size, mut next) = (function[dispatch].insts.len(), 0);
         while let Some(&(block, carrier)) = machine.region.get(next) {
             next += 1;
             let mut sources = shape.flow.cfg.predecessors(block).to_vec();
             sources.dedup();
             for from in sources {
-                for (index, edge) in function[from].terminator.edges().iter().enumerate().filter(|it| it.1.to == block) {
-                    let position = function[block].params.iter().position(|&param| param == carrier);
+                for (index, edge) in function[from]
+                    .terminator
+                    .edges()
+                    .iter()
+                    .enumerate()
+                    .filter(|it| it.1.to == block)
+                {
+                    let position = function[block]
+                        .params
+                        .iter()
+                        .position(|&param| param == carrier);
                     let value = position.map_or(carrier, |position| edge.args[position]);
-                    let known = ranges.given(function, from, &ranges.on_edge(function, from, index), value).value();
+                    let known = ranges
+                        .given(
+                            function,
+                            from,
+                            &ranges.on_edge(function, from, index),
+                            value,
+                        )
+                        .value();
                     if let Some(known) = known {
-                        let onward = edge_taken(&function[dispatch].terminator, function[value].ty.wrap(known as u64));
+                        let onward = edge_taken(
+                            &function[dispatch].terminator,
+                            function[value].ty.wrap(known as u64),
+                        );
                         machine.routes.push((from, index, Route::Decide(onward)));
                         continue;
                     }
                     let grown = size + 1 + function[from].insts.len();
-                    let copyable = function[from].insts.iter().all(|&inst| !matches!(function[inst].op, Op::Asm(_)));
-                    if machine.carrier(from).is_none() && is_own(from) && function[value].op == Op::Param && grown <= REGION && copyable {
+                    let copyable = function[from]
+                        .insts
+                        .iter()
+                        .all(|&inst| !matches!(function[inst].op, Op::Asm(_)));
+                    if machine.carrier(from).is_none()
+                        && is_own(from)
+                        && function[value].op == Op::Param
+                        && grown <= REGION
+                        && copyable
+                    {
                         size = grown;
                         machine.region.push((from, value));
                     }
@@ -82,16 +131,28 @@ impl Machine {
                 }
             }
         }
-        let decided = machine.routes.iter().any(|&(from, _, route)| route != Route::Carry && shape.contains(from));
+        let decided = machine
+            .routes
+            .iter()
+            .any(|&(from, _, route)| route != Route::Carry && shape.contains(from));
         (decided && size <= REGION && size * machine.arms().len() <= COPIES).then_some(machine)
     }
 
     fn carrier(&self, block: Block) -> Option<Value> {
-        self.region.iter().find(|member| member.0 == block).map(|member| member.1)
+        self.region
+            .iter()
+            .find(|member| member.0 == block)
+            .map(|member| member.1)
     }
 
     fn arms(&self) -> Vec<usize> {
-        let decisions = self.routes.iter().filter_map(|route| if let Route::Decide(arm) = route.2 { Some(arm) } else { None });
+        let decisions = self.routes.iter().filter_map(|route| {
+            if let Route::Decide(arm) = route.2 {
+                Some(arm)
+            } else {
+                None
+            }
+        });
         let mut arms: Vec<usize> = decisions.collect();
         arms.sort_unstable();
         arms.dedup();
@@ -102,7 +163,10 @@ impl Machine {
     fn thread(&self, function: &mut Function) {
         let mut copies: FxHashMap<(usize, Block), Block> = FxHashMap::default();
         let arms = self.arms();
-        for (&arm, &(block, _)) in arms.iter().flat_map(|arm| self.region.iter().map(move |member| (arm, member))) {
+        for (&arm, &(block, _)) in arms
+            .iter()
+            .flat_map(|arm| self.region.iter().map(move |member| (arm, member)))
+        {
             let mut cloner = Cloner::default();
             cloner.clone_blocks(function, &[block]);
             let copy = cloner.block(block);
@@ -112,10 +176,17 @@ impl Machine {
         }
         for &(from, index, route) in &self.routes {
             let to = function[from].terminator.edges()[index].to;
-            let versions = arms.iter().filter_map(|&arm| Some((Some(arm), *copies.get(&(arm, from))?)));
+            let versions = arms
+                .iter()
+                .filter_map(|&arm| Some((Some(arm), *copies.get(&(arm, from))?)));
             for (own, version) in versions.chain([(None, from)]) {
-                let arm = if let Route::Decide(arm) = route { Some(arm) } else { own };
-                function[version].terminator.edges_mut()[index].to = arm.map_or(to, |arm| copies[&(arm, to)]);
+                let arm = if let Route::Decide(arm) = route {
+                    Some(arm)
+                } else {
+                    own
+                };
+                function[version].terminator.edges_mut()[index].to =
+                    arm.map_or(to, |arm| copies[&(arm, to)]);
             }
         }
         for arm in arms {

@@ -124,10 +124,16 @@ impl Reducer<'_> {
             .into_iter()
             .collect();
         for &param in &function[self.shape.header].params {
+            if let Some([_, next]) = self
+                .shape
+                .arguments(function, param)
+                .filter(|_| forms.contains_key(&param))
+            {
+                notes.entry(next).or_default().0 += 1;
+            }
             if let (Some(form), Some(induction)) =
                 (forms.get(&param), self.shape.induction(function, param))
             {
-                notes.entry(induction.next).or_default().0 += 1;
                 self.families.push(Family {
                     form: form.clone(),
                     roots: Vec::new(),
@@ -245,8 +251,13 @@ impl Reducer<'_> {
             if inst.op != Op::Param {
                 changed |= inst.args[..] != args;
                 (inst.op, inst.args) = (Op::Binary(Binary::Add), args[..].into());
-            } else if offset == 0 {
-                replacements.insert(root.value, param);
+            } else {
+                let location = self.function[root.block].location;
+                let sum =
+                    self.function
+                        .add_inst(Op::Binary(Binary::Add), Type::I32, &args, location);
+                self.function[root.block].insts.insert(0, sum);
+                replacements.insert(root.value, sum);
                 changed = true;
             }
         }

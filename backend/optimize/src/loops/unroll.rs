@@ -1,6 +1,8 @@
 //! Unrolls short loops completely, and small counted ones by a factor.
 
-use connex_ir::{Binary, Block, Builder, Edge, Function, Op, SourceLoop, Table, Terminator, Value};
+use connex_ir::{
+    Binary, Block, Builder, Condition, Edge, Function, Op, SourceLoop, Table, Terminator, Value,
+};
 
 use super::affine::Linear;
 use super::count::{iterations, retest};
@@ -156,11 +158,13 @@ pub(crate) fn unroll_counted_loops(function: &mut Function, context: &Context) -
             weight,
             count.as_constant().map(|count| count as u32),
         );
-        let distinct = counter.step % 2 != 0
-            || count.as_constant().is_some()
-            || counter.step.unsigned_abs().is_power_of_two();
+        // Any other loop is more likely to be short, and costs more to count.
+        let is_simple = counter.step.abs() == 1
+            || (counter.condition == Condition::Ne
+                && counter.step.unsigned_abs().is_power_of_two());
+        let suits = is_simple || count.as_constant().is_some();
         if factor > 1
-            && distinct
+            && suits
             && let Some(left) = room.checked_sub(weight * factor as usize)
         {
             room = left;

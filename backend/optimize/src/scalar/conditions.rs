@@ -1,7 +1,10 @@
 //! Joins branches that compare one value with constants in turn: a lower and an upper bound become
 //! one unsigned test, and a chain of equalities becomes a switch.
 
-use connex_ir::{Binary, Block, BranchHint, Builder, Cfg, Condition, Edge, Function, Op, Table, Terminator, Type, Value};
+use connex_ir::{
+    Binary, Block, BranchHint, Builder, Cfg, Condition, Edge, Function, Op, Table, Terminator,
+    Type, Value,
+};
 
 use crate::edit::use_counts;
 
@@ -19,8 +22,19 @@ struct Test {
 
 impl Test {
     fn of(function: &Function, block: Block) -> Option<Test> {
-        let Terminator::Branch { condition, edges, hint } = &function[block].terminator else { return None };
-        let (Op::Compare(test), &[a, b]) = (function[*condition].op, &function[*condition].args[..]) else { return None };
+        let Terminator::Branch {
+            condition,
+            edges,
+            hint,
+        } = &function[block].terminator
+        else {
+            return None;
+        };
+        let (Op::Compare(test), &[a, b]) =
+            (function[*condition].op, &function[*condition].args[..])
+        else {
+            return None;
+        };
         let (value, low, high) = match (test, function.signed_of(a), function.signed_of(b)) {
             _ if function[a].ty != Type::I32 || *hint != BranchHint::default() => return None,
             (Condition::Eq | Condition::Ne, None, Some(constant)) => (a, constant, constant),
@@ -29,7 +43,13 @@ impl Test {
             _ => return None,
         };
         let first = usize::from(test == Condition::Ne);
-        Some(Test { value, low, high, inside: edges[first].clone(), outside: edges[1 - first].clone() })
+        Some(Test {
+            value,
+            low,
+            high,
+            inside: edges[first].clone(),
+            outside: edges[1 - first].clone(),
+        })
     }
 
     /// The same test of a one-sided bound, told from the other side.
@@ -39,7 +59,13 @@ impl Test {
             (false, true) => (i32::MIN.into(), self.low - 1),
             _ => return None,
         };
-        Some(Test { value: self.value, low, high, inside: self.outside.clone(), outside: self.inside.clone() })
+        Some(Test {
+            value: self.value,
+            low,
+            high,
+            inside: self.outside.clone(),
+            outside: self.inside.clone(),
+        })
     }
 }
 
@@ -50,11 +76,15 @@ struct Joiner {
 
 pub(crate) fn join_conditions(function: &mut Function) -> bool {
     let cfg = Cfg::new(function);
-    let joiner = Joiner { uses: use_counts(function, &cfg), cfg };
+    let joiner = Joiner {
+        uses: use_counts(function, &cfg),
+        cfg,
+    };
     let mut changed = false;
     for &block in joiner.cfg.order() {
         if let Some(first) = Test::of(function, block) {
-            changed |= joiner.join_chain(function, block, &first) || joiner.join_bounds(function, block, first).is_some();
+            changed |= joiner.join_chain(function, block, &first)
+                || joiner.join_bounds(function, block, first).is_some();
         }
     }
     changed
@@ -70,9 +100,15 @@ impl Joiner {
     }
 
     fn join_bounds(&self, function: &mut Function, block: Block, first: Test) -> Option<()> {
-        let both_ways = |test: Test| test.complement().map(|complement| [test, complement]).into_iter().flatten();
+        let both_ways = |test: Test| {
+            test.complement()
+                .map(|complement| [test, complement])
+                .into_iter()
+                .flatten()
+        };
         let (first, second) = both_ways(first).find_map(|first| {
-            let second = both_ways(self.follower(function, &first.inside, first.value)?).find(|second| second.outside == first.outside)?;
+            let second = both_ways(self.follower(function, &first.inside, first.value)?)
+                .find(|second| second.outside == first.outside)?;
             Some((first, second))
         })?;
         let (low, high) = (first.low.max(second.low), first.high.min(second.high));
@@ -82,7 +118,10 @@ impl Joiner {
         function[first.inside.to] = Default::default();
         let mut builder = Builder::new(function, block);
         builder.location = builder.function[block].location;
-        let (offset, count) = (builder.binary_with(Binary::Add, first.value, -low), builder.int(high - low + 1));
+        let (offset, count) = (
+            builder.binary_with(Binary::Add, first.value, -low),
+            builder.int(high - low + 1),
+        );
         let within = builder.compare(Condition::LtUnsigned, offset, count);
         builder.branch(within, second.inside, first.outside);
         Some(())
@@ -90,9 +129,20 @@ impl Joiner {
 
     fn join_chain(&self, function: &mut Function, block: Block, first: &Test) -> bool {
         let (value, mut default) = (first.value, first.outside.clone());
-        let (mut cases, mut edges, mut joined) = (vec![Type::I32.wrap(first.low as u64)], vec![first.inside.clone()], Vec::new());
-        let is_new = |cases: &[u64], test: &Test| test.low == test.high && cases.len() < 256 && !cases.contains(&Type::I32.wrap(test.low as u64));
-        while let Some(test) = self.follower(function, &default, value).filter(|test| is_new(&cases, test)) {
+        let (mut cases, mut edges, mut joined) = (
+            vec![Type::I32.wrap(first.low as u64)],
+            vec![first.inside.clone()],
+            Vec::new(),
+        );
+        let is_new = |cases: &[u64], test: &Test| {
+            test.low == test.high
+                && cases.len() < 256
+                && !cases.contains(&Type::I32.wrap(test.low as u64))
+        };
+        while let Some(test) = self
+            .follower(function, &default, value)
+            .filter(|test| is_new(&cases, test))
+        {
             cases.push(Type::I32.wrap(test.low as u64));
             edges.push(test.inside);
             joined.push(std::mem::replace(&mut default, test.outside).to);
@@ -101,8 +151,14 @@ impl Joiner {
             return false;
         }
         edges.push(default);
-        joined.into_iter().for_each(|link| function[link] = Default::default());
-        function[block].terminator = Terminator::Switch { value, cases, edges };
+        joined
+            .into_iter()
+            .for_each(|link| function[link] = Default::default());
+        function[block].terminator = Terminator::Switch {
+            value,
+            cases,
+            edges,
+        };
         true
     }
 }

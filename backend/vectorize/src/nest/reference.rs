@@ -130,7 +130,7 @@ impl Reference {
     pub fn is_apart_from(&self, other: &Reference) -> bool {
         match (self.object, other.object) {
             (Some(ours), Some(theirs)) => ours != theirs,
-            _ => !self.access.class.may_overlap(other.access.class),
+            _ => !self.access.may_overlap(other.access),
         }
     }
 
