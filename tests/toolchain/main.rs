@@ -3,5 +3,6 @@
 mod assembler;
 mod docs;
 mod driver;
+mod floats;
 mod kernels;
 mod support;
