@@ -318,9 +318,7 @@ impl Painter<'_> {
         let Known { base, bits } = value(unit, expr).ok_or(expr)?;
         match (base, item.bits) {
             (Some(_), Some(_)) => return Err(expr),
-            (Some(object), None) => {
-                drop(self.image.addresses.insert(offset, (object, bits as i32)))
-            }
+            (Some(object), None) => _ = self.image.addresses.insert(offset, (object, bits as i32)),
             (None, Some(field)) => {
                 let mask = (u128::MAX >> (128 - field.width)) << field.shift;
                 let (bits, mask) = (

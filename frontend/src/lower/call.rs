@@ -214,11 +214,12 @@ impl Lowering<'_, '_> {
         Self: 'n,
     {
         let data = &self.unit.objects[function?];
+        let name = self.output.input.names.bytes(data.name);
         let is_external = data.linkage == Linkage::External
-            && matches!(data.definition, Definition::None)
+            && (matches!(data.definition, Definition::None)
+                || matches!(name, b"abs" | b"labs" | b"llabs"))
             && data.attributes.asm_name.is_none();
-        (is_external && self.output.options.builtins)
-            .then(|| self.output.input.names.bytes(data.name))
+        (is_external && self.output.options.builtins).then_some(name)
     }
 
     /// The smaller form of a `printf` that is given no floating-point argument.

@@ -68,7 +68,7 @@ impl Lowering<'_, '_> {
                 self.write(part, value);
             }
             ExprKind::Call(callee, arguments) if part.align >= self.types.align(ty) => {
-                drop(self.call(expr, callee, arguments, Some(part)))
+                self.call(expr, callee, arguments, Some(part));
             }
             _ => {
                 let source = self.place(expr);

@@ -19,8 +19,8 @@ impl Lowering<'_, '_> {
             self.at(data.token);
         }
         match data.kind {
-            StmtKind::Expression(expr) => drop(self.value(expr)),
-            StmtKind::Declare(object) => drop(self.initialize(object)),
+            StmtKind::Expression(expr) => _ = self.value(expr),
+            StmtKind::Declare(object) => _ = self.initialize(object),
             StmtKind::Block {
                 ref body,
                 outer,
@@ -94,7 +94,7 @@ impl Lowering<'_, '_> {
     fn leave_regions(&mut self, from: Region, to: Region) {
         for region in self.unit.regions_between(from, to) {
             match region.kind {
-                RegionKind::Cleanup(call) => drop(self.value(call)),
+                RegionKind::Cleanup(call) => _ = self.value(call),
                 RegionKind::Array(object) => {
                     let saved =
                         self.builder

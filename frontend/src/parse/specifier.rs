@@ -163,7 +163,7 @@ impl Parser<'_> {
                     self.advance();
                 }
                 kind if self.keyword_specifier(kind, &mut words, &mut found) => {
-                    drop(self.advance())
+                    self.advance();
                 }
                 _ => break,
             }

@@ -1,0 +1,72 @@
+//! Input just within a limit compiles, and input past it is refused with the limit's name.
+
+use crate::compile;
+use connex_frontend::limits::{EXPRESSION_DEPTH, NESTING};
+
+fn refusal(source: &str) -> String {
+    let outcome = compile("a.c", source);
+    assert!(outcome.output.is_none());
+    outcome.diagnostics
+}
+
+#[test]
+fn nesting() {
+    let shapes = [
+        ("int f(int x) { return ", "(", "x", ")", "; }"),
+        ("int f(int x) { return ", "- ", "x", "", "; }"),
+        ("int f(int x) { return ", "x ? x : ", "x", "", "; }"),
+        ("void f(void) ", "{", "", "}", ""),
+        ("void f(int x) { ", "if (x) x--; else ", "x++;", "", "}"),
+        ("int ", "(*", "p", ")", ";"),
+        ("int i = ", "{", "1", "}", ";"),
+        ("", "struct { ", "int i;", "} m;", ""),
+        ("", "typeof(", "int", ")", " i;"),
+        ("int i = ", "__builtin_choose_expr(", "1", ", 1, 1)", ";"),
+        ("#if ", "(", "1", ")", "\n#endif"),
+    ];
+    for (before, open, inside, close, after) in shapes {
+        let source = |depth: u32| {
+            [
+                before,
+                &open.repeat(depth as usize),
+                inside,
+                &close.repeat(depth as usize),
+                after,
+            ]
+            .concat()
+        };
+        assert!(
+            compile("a.c", &source(NESTING / 4)).output.is_some(),
+            "{open}"
+        );
+        assert!(
+            refusal(&source(NESTING + 2)).contains("nesting is deeper than"),
+            "{open}"
+        );
+    }
+}
+
+#[test]
+fn long_chains_of_operators() {
+    let source = |length: u32| {
+        format!(
+            "int f(int x) {{ return x{}; }}",
+            "+x".repeat(length as usize)
+        )
+    };
+    assert!(
+        compile("a.c", &source(EXPRESSION_DEPTH - 10))
+            .output
+            .is_some()
+    );
+    assert!(refusal(&source(EXPRESSION_DEPTH + 1)).contains("the expression is deeper than"));
+}
+
+#[test]
+fn sizes() {
+    assert!(refusal("int a[1 << 15][1 << 15];").contains("larger than"));
+    assert!(refusal("struct { char a[1 << 30], b[1 << 30]; } s;").contains("larger than"));
+    assert!(refusal("char a[] = {[0 ... 1 << 30] = 1};").contains("sets more than"));
+    assert!(refusal("__vector a[100000];").contains("lines"));
+    assert!(refusal(&"int 1;".repeat(100)).contains("more than 20 errors"));
+}

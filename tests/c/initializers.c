@@ -1,0 +1,52 @@
+#include "check.h"
+#include <string.h>
+
+struct Point {
+    int x, y;
+};
+
+struct Shape {
+    char name[4];
+    struct Point corners[2];
+    union {
+        int number;
+        const char *text;
+    };
+};
+
+#define SHAPES                                                                 \
+    {                                                                          \
+        "abcd", 1, 2, 3, 4, 5, [2] = {{"x"}, .corners[1].x = 7, 8, 9},         \
+        [1].corners = {{1, 1}, {2, 2}}, [1].corners[0] = {.y = 6}, [3].text = "end" + 1, \
+    }
+
+static struct Shape fixed[] = SHAPES;
+static int ranges[2][5] = {[0 ... 1][1 ... 3] = 4, 5}, *inside = &ranges[1][2] + 1;
+static struct Point *origin = &(struct Point){.y = 3};
+static struct { int count; short items[]; } open_ended = {2, {10, 20}};
+static int tentative[], tentative[2], calls;
+
+static void check_shapes(struct Shape *s) {
+    CHECK(!memcmp(s[0].name, "abcd", 4) && s[0].corners[1].y == 4 && s[0].number == 5);
+    CHECK(s[1].corners[0].x == 0 && s[1].corners[0].y == 6 && s[1].corners[1].x == 2 && !s[1].name[0]);
+    CHECK(!s[2].name[3] && s[2].corners[1].x == 7 && s[2].corners[1].y == 8 && s[2].number == 9);
+    CHECK(!strcmp(s[3].text, "nd"));
+}
+
+int main(void) {
+    struct Shape local[] = SHAPES;
+    CHECK(sizeof fixed == 4 * sizeof *fixed && sizeof local == sizeof fixed);
+    check_shapes(fixed), check_shapes(local);
+    CHECK(ranges[0][0] == 0 && ranges[0][3] == 4 && ranges[0][4] == 0 && *inside == 4 && inside[1] == 5);
+    CHECK(origin->y == 3 && open_ended.items[1] == 20 && !tentative[1]);
+
+    int once[6] = {[1 ... 4] = ++calls};
+    CHECK(calls == 1 && once[0] == 0 && once[4] == 1 && once[5] == 0);
+    for (int round = 0; round < 2; round++) {
+        struct Point a = {round}, both[] = {a, {.y = 2}}, *fresh = &(struct Point){5};
+        CHECK(both[0].x == round && both[0].y == 0 && both[1].y == 2 && fresh->y == 0);
+        fresh->y = a.y = 9;
+    }
+    unsigned short wide[] = u"a\U0001F600";
+    CHECK(sizeof wide == 8 && wide[1] == 0xd83d && sizeof("é" "z") == 4 && L"a" "b"[1] == 'b');
+}
