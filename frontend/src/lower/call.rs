@@ -135,9 +135,7 @@ impl Lowering<'_, '_> {
             return value;
         }
         let named = self.named_parameters(callee);
-        let mut operands = Operands::from_slice(&[self
-            .integer_printf(function, arguments)
-            .unwrap_or_else(|| self.value(callee))]);
+        let mut operands = Operands::from_slice(&[self.value(callee)]);
         let result = types
             .is_aggregate(ty)
             .then(|| destination.unwrap_or_else(|| self.temporary(ty)));
@@ -220,18 +218,6 @@ impl Lowering<'_, '_> {
                 || matches!(name, b"abs" | b"labs" | b"llabs"))
             && data.attributes.asm_name.is_none();
         (is_external && self.output.options.builtins).then_some(name)
-    }
-
-    /// The smaller form of a `printf` that is given no floating-point argument.
-    fn integer_printf(&mut self, function: Option<Object>, arguments: &[Expr]) -> Option<Value> {
-        let name = self
-            .library_name(function)
-            .filter(|name| matches!(*name, b"printf" | b"fprintf" | b"sprintf" | b"snprintf"))?;
-        let symbol = format!("__{}_int", String::from_utf8_lossy(name));
-        let is_integral = arguments
-            .iter()
-            .all(|&argument| !self.types.is_float(self.unit.ty(argument)));
-        is_integral.then(|| self.builder.address(self.output.module.intern(&symbol), 0))
     }
 
     /// `va_arg`. Arguments lie in order in words, and those of 8-byte alignment are so aligned.

@@ -263,6 +263,9 @@ impl Parser<'_> {
             for repetition in repetitions.iter().rev() {
                 self.repeat(repetition, start, items)?;
                 levels[repetition.level].position += repetition.extra;
+                for inner in &mut levels[repetition.level + 1..] {
+                    inner.target.offset += repetition.extra * repetition.stride;
+                }
                 count = count.max(
                     levels[0]
                         .position
