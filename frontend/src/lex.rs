@@ -36,6 +36,7 @@ impl Lexer {
         }
     }
 
+    #[inline]
     pub fn next(&mut self, text: &[u8], names: &mut Names) -> Token {
         let (kind, start) = self.scan(text);
         let spelling = &text[start..self.at];
@@ -58,7 +59,7 @@ impl Lexer {
     }
 
     /// Steps over one token, and returns its kind and where it starts.
-    #[inline]
+    #[inline(always)]
     pub fn scan(&mut self, text: &[u8]) -> (Kind, usize) {
         loop {
             let start = self.at;
@@ -139,37 +140,58 @@ fn comment_length(body: &[u8]) -> Option<usize> {
 }
 
 /// The kind and length of the token that starts `text`, which is not empty.
-#[inline]
+#[inline(always)]
 pub fn token(text: &[u8]) -> (Kind, usize) {
+    match text[0] {
+        b'(' => (Kind::LeftParen, 1),
+        b')' => (Kind::RightParen, 1),
+        b',' => (Kind::Comma, 1),
+        b';' => (Kind::Semicolon, 1),
+        b'0'..=b'9' => (Kind::Number, number_length(text)),
+        b'L' | b'u' | b'U' | b'\\' | b'.' | b'"' | b'\'' => ambiguous(text),
+        first if IS_WORD[first as usize] => (Kind::Identifier, word_length(text)),
+        _ => punctuator(text),
+    }
+}
+
+/// A token whose first byte does not tell its kind.
+fn ambiguous(text: &[u8]) -> (Kind, usize) {
     match text {
-        [b'0'..=b'9', ..] | [b'.', b'0'..=b'9', ..] => (Kind::Number, number_length(text)),
+        [b'.', b'0'..=b'9', ..] => (Kind::Number, number_length(text)),
         [b'"' | b'\'', ..] => quoted(text, 0),
         [b'L' | b'u' | b'U', b'"' | b'\'', ..] => quoted(text, 1),
         [b'u', b'8', b'"' | b'\'', ..] => quoted(text, 2),
-        [b'\\', b'u' | b'U', ..] => (Kind::Identifier, word_length(text)),
-        [first, ..] if IS_WORD[*first as usize] => (Kind::Identifier, word_length(text)),
+        [b'\\', b'u' | b'U', ..] | [b'L' | b'u' | b'U', ..] => {
+            (Kind::Identifier, word_length(text))
+        }
         _ => punctuator(text),
     }
 }
 
 #[inline]
 fn word_length(text: &[u8]) -> usize {
-    let mut at = 0;
-    while at < text.len()
-        && (IS_WORD[text[at] as usize] || matches!(text[at..], [b'\\', b'u' | b'U', ..]))
-    {
-        at += 1;
+    let mut at = word_end(text, 0);
+    while let [b'\\', b'u' | b'U', ..] = text[at..] {
+        at = word_end(text, at + 1);
     }
     at
+}
+
+#[inline]
+fn word_end(text: &[u8], from: usize) -> usize {
+    from + text[from..]
+        .iter()
+        .take_while(|&&byte| IS_WORD[byte as usize])
+        .count()
 }
 
 fn number_length(text: &[u8]) -> usize {
     let mut at = 1;
     loop {
-        at += match text[at..] {
-            [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] => 2,
-            [b'\'', digit, ..] if digit.is_ascii_hexdigit() => 2,
-            [byte, ..] if IS_WORD[byte as usize] || byte == b'.' => 1,
+        at = word_end(text, at);
+        at += match text[at - 1..] {
+            [b'e' | b'E' | b'p' | b'P', b'+' | b'-', ..] | [_, b'.', ..] => 1,
+            [_, b'\'', digit, ..] if digit.is_ascii_hexdigit() => 1,
             _ => return at,
         };
     }
@@ -194,7 +216,6 @@ fn quoted(text: &[u8], prefix: usize) -> (Kind, usize) {
     (Kind::Stray, line_end(text, prefix))
 }
 
-#[inline]
 fn punctuator(text: &[u8]) -> (Kind, usize) {
     use Kind::*;
     match text {
@@ -234,15 +255,11 @@ fn punctuator(text: &[u8]) -> (Kind, usize) {
 fn single_byte(byte: u8) -> Kind {
     use Kind::*;
     match byte {
-        b'(' => LeftParen,
-        b')' => RightParen,
         b'[' => LeftBracket,
         b']' => RightBracket,
         b'{' => LeftBrace,
         b'}' => RightBrace,
         b'.' => Dot,
-        b',' => Comma,
-        b';' => Semicolon,
         b':' => Colon,
         b'?' => Question,
         b'+' => Plus,

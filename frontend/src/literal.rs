@@ -18,6 +18,18 @@ pub enum Number {
     },
 }
 
+/// The value of each hexadecimal digit. Any other byte has 255.
+const DIGIT_VALUES: [u8; 256] = {
+    let mut table = [u8::MAX; 256];
+    let mut value = 0;
+    while value < 16 {
+        table[b"0123456789abcdef"[value] as usize] = value as u8;
+        table[b"0123456789ABCDEF"[value] as usize] = value as u8;
+        value += 1;
+    }
+    table
+};
+
 pub fn number(spelling: &[u8]) -> Result<Number, String> {
     if let [digit @ b'0'..=b'9'] = spelling {
         let value = u64::from(digit - b'0');
@@ -34,7 +46,8 @@ pub fn number(spelling: &[u8]) -> Result<Number, String> {
         [b'0', ..] => (8, spelling),
         _ => (10, spelling),
     };
-    let is_digit = |byte: &&u8| (**byte as char).is_digit(radix.max(10)) || **byte == b'\'';
+    let is_digit =
+        |byte: &&u8| u32::from(DIGIT_VALUES[**byte as usize]) < radix.max(10) || **byte == b'\'';
     let (digits, suffix) = digits.split_at(digits.iter().take_while(is_digit).count());
     if matches!(
         (suffix.first(), radix),
@@ -47,7 +60,9 @@ pub fn number(spelling: &[u8]) -> Result<Number, String> {
     }
     let mut value = 0u64;
     for &digit in digits.iter().filter(|&&digit| digit != b'\'') {
-        let Some(digit) = (digit as char).to_digit(radix) else {
+        let Some(digit) =
+            Some(u32::from(DIGIT_VALUES[digit as usize])).filter(|&value| value < radix)
+        else {
             let base = if radix == 8 { "octal" } else { "binary" };
             return Err(format!(
                 "invalid digit '{}' in {base} constant",

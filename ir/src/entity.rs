@@ -59,6 +59,13 @@ impl<K, V> Default for Table<K, V> {
 }
 
 impl<K: Entity, V> Table<K, V> {
+    pub fn with_capacity(capacity: usize) -> Self {
+        Self {
+            items: Vec::with_capacity(capacity),
+            key: PhantomData,
+        }
+    }
+
     /// A side table of `len` copies of `value`.
     pub fn filled(len: usize, value: V) -> Self
     where

@@ -28,14 +28,19 @@ impl Purpose {
 
 impl Checker<'_> {
     /// Reads a place, and turns an array or a function into a pointer.
+    #[inline]
     pub fn value(&mut self, expr: Expr) -> Expr {
-        let data = self.unit.exprs[expr];
-        if !matches!(
-            data.kind,
-            ExprKind::Object(_) | ExprKind::Literal(_) | ExprKind::Deref(_) | ExprKind::Member(..)
-        ) {
-            return expr;
+        match self.unit.kind(expr) {
+            ExprKind::Object(_)
+            | ExprKind::Literal(_)
+            | ExprKind::Deref(_)
+            | ExprKind::Member(..) => self.value_of_place(expr),
+            _ => expr,
         }
+    }
+
+    fn value_of_place(&mut self, expr: Expr) -> Expr {
+        let data = self.unit.exprs[expr];
         match self.unit.types.shape(data.ty) {
             Shape::Array(element, _) => self.address_as(expr, element, data.span),
             Shape::Function(_) => self.address_as(expr, data.ty, data.span),

@@ -66,7 +66,7 @@ impl<'a> Checker<'a> {
         };
         let unit = Unit {
             types: Types::new(options.char_is_signed),
-            exprs: Table::default(),
+            exprs: Table::with_capacity(tokens.len()),
             stmts: Table::default(),
             objects: Table::default(),
             labels: Table::default(),

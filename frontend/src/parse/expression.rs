@@ -20,6 +20,11 @@ impl Parser<'_> {
 
     /// assignment: conditional (assignment-operator assignment)?
     pub(super) fn assignment(&mut self) -> Parsed<Expr> {
+        // Tables are mostly bare numbers, which need not descend through every rule.
+        if self.kind() == Kind::Number && matches!(self.peek(1), Kind::Comma | Kind::RightBrace) {
+            let token = self.advance();
+            return Ok(self.check.number_literal(token));
+        }
         let (first, left) = (self.at, self.conditional()?);
         let compound = operator::of_compound(self.kind());
         if compound.is_none() && self.kind() != Kind::Equal {

@@ -150,7 +150,12 @@ impl Parser<'_> {
     }
 
     /// Whether `value` initializes all of an object, rather than its first scalar.
+    #[inline]
     fn is_whole_value(&self, ty: Type, value: Expr) -> bool {
+        !self.check.unit.types.is_aggregate(ty) || self.is_whole_aggregate(ty, value)
+    }
+
+    fn is_whole_aggregate(&self, ty: Type, value: Expr) -> bool {
         let (unit, given) = (&self.check.unit, self.check.ty(value));
         match (unit.types.shape(ty), unit.types.shape(given)) {
             (Shape::Array(element, _), Shape::Array(letter, _))
@@ -167,8 +172,7 @@ impl Parser<'_> {
                 is_literal && unit.types.compatible_unqualified(ty, given)
             }
             (Shape::Array(..), _) => false,
-            (Shape::Record(_), _) => unit.types.compatible_unqualified(ty, given),
-            _ => true,
+            _ => unit.types.compatible_unqualified(ty, given),
         }
     }
 

@@ -9,9 +9,7 @@ use crate::limits;
 use crate::name::Name;
 use crate::preprocess::PragmaKind;
 use crate::token::Kind;
-use crate::types::{
-    Bits, Enumeration, EnumerationData, FieldData, Length, Packing, Record, Shape, Type,
-};
+use crate::types::{Bits, Enumeration, FieldData, Length, Packing, Record, Shape, Type};
 use rustc_hash::FxHashMap;
 
 /// The members of a record being defined.
@@ -76,14 +74,7 @@ impl Parser<'_> {
         }
         let types = &mut self.check.unit.types;
         let ty = match keyword {
-            Kind::Enum => {
-                let enumeration = types.enumerations.push(EnumerationData {
-                    tag: name,
-                    underlying: Type::UNSIGNED,
-                    values: Vec::new(),
-                });
-                types.add(Shape::Enumeration(enumeration))
-            }
+            Kind::Enum => types.add_enumeration(name),
             _ => types.add_record(name, keyword == Kind::Union),
         };
         if !name.is_none() {
@@ -309,8 +300,7 @@ impl Parser<'_> {
                     ),
                 );
             }
-            self.check.unit.types.enumerations[enumeration].underlying =
-                self.check.unit.types.plain(given);
+            self.check.unit.types.base_enumeration(ty, given);
         }
         if self.kind() != Kind::LeftBrace {
             return Ok(ty);
@@ -321,8 +311,10 @@ impl Parser<'_> {
             let least = attributes
                 .mode
                 .map_or(if attributes.has(Flag::Packed) { 1 } else { 4 }, u32::from);
-            self.check.unit.types.enumerations[enumeration].underlying =
-                smallest_type(low, high, least, low < 0);
+            self.check
+                .unit
+                .types
+                .base_enumeration(ty, smallest_type(low, high, least, low < 0));
         }
         Ok(ty)
     }

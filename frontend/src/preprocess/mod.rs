@@ -117,6 +117,7 @@ impl Preprocessor<'_> {
     fn run(&mut self) {
         let pragma_operator = self.out.names.intern(b"_Pragma");
         loop {
+            self.copy_plain_text(pragma_operator);
             let token = self.expanded();
             match token.kind {
                 Kind::End if self.close_file() => {}
@@ -124,6 +125,27 @@ impl Preprocessor<'_> {
                 Kind::Identifier if token.name == pragma_operator => self.pragma_operator(token),
                 _ => self.out.tokens.push(token),
             }
+        }
+    }
+
+    /// Passes on the tokens, up to the next that needs thought, that come straight from the text.
+    fn copy_plain_text(&mut self, pragma_operator: Name) {
+        if !self.pending.is_empty() || !self.active.is_empty() || self.diagnostics.is_fatal() {
+            return;
+        }
+        let (text, mut lexer) = (&self.text.bytes[..], self.lexer);
+        loop {
+            let before = lexer;
+            let token = lexer.next(text, &mut self.out.names);
+            let is_plain = match token.kind {
+                Kind::Identifier => token.name != pragma_operator && !self.is_defined(token.name),
+                kind => !matches!(kind, Kind::Hash | Kind::End | Kind::OpenComment),
+            };
+            if !is_plain {
+                self.lexer = before;
+                return;
+            }
+            self.out.tokens.push(token);
         }
     }
 

@@ -148,15 +148,20 @@ pub struct SignatureData {
 
 pub struct EnumerationData {
     pub tag: Name,
-    pub underlying: Type,
+
     pub values: Vec<(Name, i64)>,
 }
 
 #[derive(Clone, Copy)]
 struct Entry {
-    shape: Shape,
+    spelled: Shape,
     /// The entry itself, or what an alias finally stands for.
     origin: Type,
+    /// Answers to the commonest queries, kept ready. A record has its size elsewhere.
+    plain: Type,
+    shape: Shape,
+    size: u32,
+    representation: ir::Type,
     /// From an attribute on a typedef.
     align: Option<u32>,
     may_alias: bool,
@@ -181,35 +186,89 @@ impl Types {
             records: Table::default(),
             fields: Table::default(),
         };
-        for &(_, shape) in BASIC {
-            types.add(shape);
+        for (index, &(_, shape)) in BASIC.iter().enumerate() {
+            let is_char = index == Type::CHAR.index();
+            types.add(if is_char {
+                Shape::Integer {
+                    bytes: 1,
+                    signed: char_is_signed,
+                }
+            } else {
+                shape
+            });
         }
-        types.entries[Type::CHAR.index()].shape = Shape::Integer {
-            bytes: 1,
-            signed: char_is_signed,
-        };
         types
     }
 
     pub fn add(&mut self, shape: Shape) -> Type {
         let origin = Type::at(self.entries.len());
+        let (size, representation) = match shape {
+            Shape::Void => (0, ir::Type::Void),
+            Shape::Integer { bytes: 8, .. } => (8, ir::Type::I64),
+            Shape::Integer { bytes, .. } => (bytes.into(), ir::Type::I32),
+            Shape::Float { bytes: 4 } => (4, ir::Type::F32),
+            Shape::Float { .. } => (8, ir::Type::F64),
+            Shape::Vector { .. } => (4, ir::Type::Vector),
+            Shape::Pointer(_) => (4, ir::Type::I32),
+            Shape::Array(element, Length::Fixed(length)) => {
+                (self.size(element).saturating_mul(length), ir::Type::I32)
+            }
+            _ => (0, ir::Type::I32),
+        };
         self.entries.push(Entry {
-            shape,
+            spelled: shape,
             origin,
+            plain: origin,
+            shape,
+            size,
+            representation,
             align: None,
             may_alias: false,
         });
         origin
     }
 
+    pub fn add_enumeration(&mut self, tag: Name) -> Type {
+        let enumeration = self.enumerations.push(EnumerationData {
+            tag,
+            values: Vec::new(),
+        });
+        let ty = self.add(Shape::Enumeration(enumeration));
+        self.base_enumeration(ty, Type::UNSIGNED);
+        ty
+    }
+
+    /// Sets the integer type of an enumeration, and of the typedefs that it has already.
+    pub fn base_enumeration(&mut self, enumeration: Type, underlying: Type) {
+        let Entry {
+            plain,
+            shape,
+            size,
+            representation,
+            ..
+        } = self.entries[underlying.index()];
+        for entry in self.entries[enumeration.index()..]
+            .iter_mut()
+            .filter(|entry| entry.origin == enumeration)
+        {
+            *entry = Entry {
+                plain,
+                shape,
+                size,
+                representation,
+                ..*entry
+            };
+        }
+    }
+
     pub fn alias(&mut self, name: Name, target: Type, align: Option<u32>, may_alias: bool) -> Type {
         let old = self.entries[target.index()];
         let (align, may_alias) = (align.or(old.align), may_alias || old.may_alias);
         self.entries.push(Entry {
-            shape: Shape::Alias(name, target),
-            origin: old.origin,
+            spelled: Shape::Alias(name, target),
             align,
             may_alias,
+            ..old
         });
         Type::at(self.entries.len() - 1).with(target.qualifiers())
     }
@@ -249,7 +308,7 @@ impl Types {
 
     /// The shape as the source spelled it.
     pub fn spelled(&self, ty: Type) -> Shape {
-        self.entries[ty.index()].shape
+        self.entries[ty.index()].spelled
     }
 
     /// Without qualifiers and typedefs.
@@ -260,16 +319,12 @@ impl Types {
     /// Without qualifiers and typedefs, and an enumeration as its integer type.
     #[inline]
     pub fn plain(&self, ty: Type) -> Type {
-        let origin = self.origin(ty);
-        match self.spelled(origin) {
-            Shape::Enumeration(enumeration) => self.enumerations[enumeration].underlying,
-            _ => origin,
-        }
+        self.entries[ty.index()].plain
     }
 
     #[inline]
     pub fn shape(&self, ty: Type) -> Shape {
-        self.spelled(self.plain(ty))
+        self.entries[ty.index()].shape
     }
 
     pub fn is_error(&self, ty: Type) -> bool {
@@ -389,15 +444,14 @@ impl Types {
     }
 
     /// In units of address: bytes, or 4 for a line. It is 0 where no fixed size is known.
+    #[inline]
     pub fn size(&self, ty: Type) -> u32 {
-        match self.shape(ty) {
-            Shape::Integer { bytes, .. } | Shape::Float { bytes } => bytes.into(),
-            Shape::Pointer(_) | Shape::Vector { .. } => 4,
-            Shape::Array(element, Length::Fixed(length)) => {
-                self.size(element).saturating_mul(length)
-            }
-            Shape::Record(record) => self.records[record].size,
-            _ => 0,
+        match &self.entries[ty.index()] {
+            Entry {
+                shape: Shape::Record(record),
+                ..
+            } => self.records[*record].size,
+            entry => entry.size,
         }
     }
 
@@ -419,15 +473,9 @@ impl Types {
     }
 
     /// How the IR holds a value of this type. An aggregate is held as its address.
+    #[inline]
     pub fn representation(&self, ty: Type) -> ir::Type {
-        match self.shape(ty) {
-            Shape::Void => ir::Type::Void,
-            Shape::Integer { bytes: 8, .. } => ir::Type::I64,
-            Shape::Float { bytes: 4 } => ir::Type::F32,
-            Shape::Float { .. } => ir::Type::F64,
-            Shape::Vector { .. } => ir::Type::Vector,
-            _ => ir::Type::I32,
-        }
+        self.entries[ty.index()].representation
     }
 
     /// The number that a constant of an integer type stands for.
