@@ -427,6 +427,7 @@ pub enum Flag {
     AlwaysInline,
     Cold,
     Const,
+    Constexpr,
     Constructor,
     Deprecated,
     Destructor,

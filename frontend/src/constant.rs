@@ -237,12 +237,16 @@ impl Evaluator<'_> {
         match unit.kind(place) {
             _ if !unit.types.is_scalar(ty) => return None,
             ExprKind::Member(_, field) if unit.types.fields[field].bits.is_some() => return None,
-            ExprKind::Object(object) | ExprKind::Literal(object)
-                if ty.qualifiers() == CONST || unit.objects[object].name.is_none() =>
+            ExprKind::Literal(object)
+                if let Definition::Items(items) = &unit.objects[object].definition =>
             {
-                if let Definition::Items(items) = &unit.objects[object].definition {
-                    return self.value(items.last()?.value?);
-                }
+                return self.value(items.last()?.value?);
+            }
+            ExprKind::Object(object)
+                if ty.qualifiers() == CONST
+                    && let Definition::Items(items) = &unit.objects[object].definition =>
+            {
+                return unit.constant(items.last()?.value?).map(Known::from);
             }
             _ => {}
         }

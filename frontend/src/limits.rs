@@ -22,6 +22,12 @@ pub const LINES: u64 = 16_384;
 pub const ALIGNMENT: u32 = 1 << 20;
 /// Scalars that one initializer may set.
 pub const INITIALIZER_ITEMS: usize = 16 << 20;
+/// How far into a static object an initializer may reach.
+pub const INITIALIZED_BYTES: u32 = 128 << 20;
+/// Parameters of one macro.
+pub const MACRO_PARAMETERS: usize = 4096;
+/// Warnings shown; later ones are left out.
+pub const WARNINGS: usize = 500;
 /// Errors reported before the compiler gives up.
 pub const ERRORS: usize = 20;
 

@@ -110,7 +110,7 @@ kinds! {
         Restrict "__restrict" | "__restrict__" Atomic "_Atomic"
         Typedef "typedef" Extern "extern" Static "static" Auto "auto" Register "register"
         ThreadLocal "_Thread_local" | "__thread" Inline "__inline" | "__inline__"
-        Noreturn "_Noreturn" Alignas "_Alignas" Attribute "__attribute__" | "__attribute"
+        Constexpr "__constexpr" Noreturn "_Noreturn" Alignas "_Alignas" Attribute "__attribute__" | "__attribute"
         Extension "__extension__" Asm "__asm__" | "__asm" Label "__label__"
         If "if" Else "else" Switch "switch" Case "case" Default "default" While "while" Do "do"
         For "for" Goto "goto" Continue "continue" Break "break" Return "return"
@@ -136,6 +136,7 @@ pub const C23_KEYWORDS: &[(&str, Kind)] = &[
     ("true", Kind::True),
     ("false", Kind::False),
     ("nullptr", Kind::Nullptr),
+    ("constexpr", Kind::Constexpr),
     ("alignas", Kind::Alignas),
     ("alignof", Kind::Alignof),
     ("static_assert", Kind::StaticAssert),

@@ -16,6 +16,15 @@ int main(void) {
     struct Pair seen = pair;
     CHECK(seen.b == 4);
 
+    struct Triple { int a, b, c; } first = {1, 2, 3}, second = {4, 5, 6}, old;
+    _Atomic struct Triple large;
+    large = first;
+    CHECK(!__atomic_compare_exchange(&large, &second, &first, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) && second.c == 3);
+    second.c = 9;
+    __atomic_exchange(&large, &second, &old, __ATOMIC_SEQ_CST);
+    second = large;
+    CHECK(old.c == 3 && second.c == 9);
+
     short plain = -2, expected = 0;
     CHECK(!__atomic_compare_exchange_n(&plain, &expected, 7, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) && expected == -2);
     CHECK(__atomic_compare_exchange_n(&plain, &expected, 7, 0, __ATOMIC_SEQ_CST, __ATOMIC_SEQ_CST) && plain == 7);

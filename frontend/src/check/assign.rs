@@ -37,7 +37,7 @@ impl Checker<'_> {
                 if let Some(object) = variable {
                     self.unit.objects[object].usage.written = true;
                 }
-                self.check_atomic_size(place);
+
                 return true;
             }
         };

@@ -1,10 +1,10 @@
 //! Conversions: of a place to its value, by assignment, and by cast.
 
 use super::Checker;
-use crate::ast::{Expr, ExprKind, Span, Storage};
+use crate::ast::{Expr, ExprKind, Flag, Object, Span};
 use crate::constant;
 use crate::diagnostic::Warning;
-use crate::types::{ATOMIC, Bits, CONST, Shape, Type, VOLATILE};
+use crate::types::{Bits, CONST, Shape, Type, VOLATILE};
 
 /// Why a value is converted as if by assignment.
 #[derive(Clone, Copy)]
@@ -49,8 +49,18 @@ impl Checker<'_> {
                 format!("use of incomplete type {}", self.quoted(data.ty)),
             ),
             _ => {
-                self.note_read(expr);
-                self.node(ExprKind::Load(expr), data.ty.unqualified(), data.span)
+                let root = self.root_object(expr);
+                root.inspect(|&object| self.note_read(object, data.span.focus));
+                let is_named_constant = root.is_some_and(|object| {
+                    self.unit.objects[object].attributes.has(Flag::Constexpr)
+                });
+                let load = self.node(ExprKind::Load(expr), data.ty.unqualified(), data.span);
+                match is_named_constant.then(|| constant::value(&self.unit, load)) {
+                    Some(Some(constant::Known { base: None, bits })) => {
+                        self.constant(bits, self.ty(load), data.span)
+                    }
+                    _ => load,
+                }
             }
         }
     }
@@ -190,31 +200,26 @@ impl Checker<'_> {
         target: Type,
     ) -> Option<(Warning, &'static str)> {
         let types = &self.unit.types;
-        let both = |test: &dyn Fn(Type) -> bool| test(source) && test(target);
         let agree = types.is_void(source)
             || types.is_void(target)
-            || both(&|ty| types.is_vector(ty))
+            || types.is_vector(source) && types.is_vector(target)
             || types.compatible_unqualified(source, target);
-        if !agree
-            && both(&|ty| types.is_integer(ty))
-            && types.size(source) == types.size(target)
-            && types.size(source) < 2
-            || !agree
-                && both(&|ty| types.is_integer(ty))
-                && [(source, target), (target, source)].iter().any(|&(a, b)| {
-                    types.is_signed(a) && types.plain(a).unsigned() == types.plain(b)
-                })
-        {
-            return Some((
-                Warning::PointerSign,
-                "changes the signedness of what it points to",
-            ));
-        }
         if !agree {
-            return Some((
-                Warning::IncompatiblePointers,
-                "mixes incompatible pointer types",
-            ));
+            let [a, b] = [source, target].map(|ty| match types.plain(ty) {
+                Type::CHAR => Type::UNSIGNED_CHAR,
+                plain if types.is_signed(plain) => plain.unsigned(),
+                plain => plain,
+            });
+            return Some(match a == b {
+                true => (
+                    Warning::PointerSign,
+                    "changes the signedness of what it points to",
+                ),
+                false => (
+                    Warning::IncompatiblePointers,
+                    "mixes incompatible pointer types",
+                ),
+            });
         }
         let lost = types.qualifiers(source) & !types.qualifiers(target) & (CONST | VOLATILE);
         (lost != 0).then_some((Warning::DiscardedQualifiers, "discards qualifiers"))
@@ -300,42 +305,12 @@ impl Checker<'_> {
         self.value(literal)
     }
 
-    /// Refuses an atomic access that no compare-and-swap covers.
-    pub(super) fn check_atomic_size(&mut self, place: Expr) {
-        let ty = self.ty(place);
-        if ty.has(ATOMIC)
-            && !matches!(self.unit.types.size(ty), 1 | 2 | 4 | 8)
-            && self.unevaluated == 0
-        {
-            self.error(
-                self.span(place),
-                format!(
-                    "an atomic access must be of 1, 2, 4 or 8 bytes, and {} is not",
-                    self.quoted(ty)
-                ),
-            );
-        }
-    }
-
-    fn note_read(&mut self, place: Expr) {
-        self.check_atomic_size(place);
-        let Some(object) = self.root_object(place) else {
-            return;
-        };
-        let (token, in_line) = (
-            self.span(place).focus,
-            self.function
-                .is_straight_since(self.unit.objects[object].token),
-        );
+    fn note_read(&mut self, object: Object, token: u32) {
         let data = &mut self.unit.objects[object];
         data.usage.read = true;
-        if !data.usage.written
-            && self.unevaluated == 0
-            && data.usage.unset_read.is_none()
-            && data.storage != Storage::Static
-        {
+        if !data.usage.written && self.unevaluated == 0 && data.usage.unset_read.is_none() {
             data.usage.unset_read = Some(token);
-            if in_line {
+            if self.function.is_straight_since(data.token) {
                 self.lint_uninitialized(object);
             }
         }

@@ -5,7 +5,7 @@ use crate::ast::*;
 use crate::diagnostic::Warning;
 use crate::name::Name;
 use crate::operator::Operator;
-use crate::types::{Length, Shape, Type};
+use crate::types::{ATOMIC, CONST, Length, Shape, Type};
 use crate::{constant, limits};
 use connex_ir::Binary;
 
@@ -225,6 +225,11 @@ impl Checker<'_> {
             _ if types.variable_size(ty).is_some() && types.is_vector(types.innermost(ty)) => {
                 "is an array of vectors, so its length must be constant"
             }
+            _ if types.space(ty) == connex_ir::Space::Local
+                && types.qualifiers(ty) & ATOMIC != 0 =>
+            {
+                "is a vector, and cannot be atomic"
+            }
             _ if !is_function && declaration.attributes.has(Flag::Inline) => {
                 "is not a function, and cannot be 'inline'"
             }
@@ -352,24 +357,49 @@ impl Checker<'_> {
     }
 
     /// Gives an object its initializer, and the type that the initializer completed.
-    pub fn initialize(&mut self, object: Object, ty: Type, items: Vec<Item>) {
-        let definition = match self.unit.objects[object].storage.is_automatic() {
+    pub fn initialize(&mut self, object: Object, ty: Type, mut items: Vec<Item>) {
+        let ObjectData { storage, token, .. } = self.unit.objects[object];
+        if let [
+            Item {
+                value: Some(value), ..
+            },
+        ] = &mut items[..]
+            && ty.has(CONST)
+            && self.unit.types.is_arithmetic(ty)
+            && let Some(constant::Known { base: None, bits }) = constant::value(&self.unit, *value)
+        {
+            *value = self.constant(bits, self.ty(*value), self.span(*value));
+        }
+        let definition = match storage.is_automatic() {
             true => Definition::Items(items),
-            false => Definition::Image(
-                constant::image(&self.unit, ty, &items, self.options.cells.unwrap_or(0))
-                    .unwrap_or_else(|culprit| {
-                        if !self.is_erroneous(culprit) {
-                            self.error(
-                                self.span(culprit),
-                                "the initializer of a static object must be a constant",
-                            );
-                        }
-                        Image::default()
-                    }),
-            ),
+            false => Definition::Image(self.image(ty, &items, token).unwrap_or_default()),
         };
         let data = &mut self.unit.objects[object];
         (data.ty, data.definition, data.usage.written) = (ty, definition, true);
+    }
+
+    fn image(&mut self, ty: Type, items: &[Item], token: u32) -> Option<Image> {
+        let is_too_far = |item: &Item| item.offset > limits::INITIALIZED_BYTES;
+        if items.iter().any(is_too_far) {
+            self.error(
+                token,
+                format!(
+                    "an initializer reaches only the first {} MiB of an object",
+                    limits::INITIALIZED_BYTES >> 20
+                ),
+            );
+            return None;
+        }
+        let image = constant::image(&self.unit, ty, items, self.options.cells.unwrap_or(0));
+        if let Err(culprit) = image
+            && !self.is_erroneous(culprit)
+        {
+            self.error(
+                self.span(culprit),
+                "the initializer of a static object must be a constant",
+            );
+        }
+        image.ok()
     }
 
     /// Reports an object that is defined with a type of unknown size.

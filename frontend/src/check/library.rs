@@ -108,9 +108,10 @@ impl Checker<'_> {
         if !called || self.options.standard.year >= 2023 {
             return None;
         }
-        let advice = self.advice_on_name(token, |meaning| matches!(meaning, Meaning::Object(_)));
         let function = self.library_function(&word, token);
-        if self.options.standard.year > 1989 {
+        if self.options.standard.year > 1989 && self.warns(Warning::ImplicitFunction, token) {
+            let advice =
+                self.advice_on_name(token, |meaning| matches!(meaning, Meaning::Object(_)));
             self.warn(
                 Warning::ImplicitFunction,
                 token,

@@ -123,7 +123,7 @@ impl<'a> Checker<'a> {
 
     /// Whether a warning is on at a token: worth asking before a costly check.
     pub fn warns(&self, warning: Warning, token: u32) -> bool {
-        self.diagnostics.settings(token).severity(warning).is_some()
+        self.diagnostics.severity(warning, token).is_some()
     }
 
     /// Reports an error, and gives the expression that stands for it.

@@ -49,6 +49,7 @@ struct Message {
 pub struct Diagnostics {
     messages: Vec<Message>,
     errors: usize,
+    warnings: usize,
     fatal: bool,
     /// Whether the last error or warning was kept, so that its notes are too.
     kept_last: bool,
@@ -62,6 +63,7 @@ impl Diagnostics {
         Diagnostics {
             messages: Vec::new(),
             errors: 0,
+            warnings: 0,
             fatal: false,
             kept_last: false,
             settings,
@@ -111,6 +113,12 @@ impl Diagnostics {
         self.settings.push((token, warnings));
     }
 
+    /// How `warning` would be reported at `token`, if at all.
+    pub fn severity(&self, warning: Warning, token: u32) -> Option<Severity> {
+        let severity = self.settings(token).severity(warning)?;
+        (severity == Severity::Error || self.warnings <= limits::WARNINGS).then_some(severity)
+    }
+
     /// Reports `warning` unless it is off at `token` or falls in a system header.
     pub fn warn(
         &mut self,
@@ -120,9 +128,19 @@ impl Diagnostics {
         extent: Extent,
         text: String,
     ) {
-        match self.settings(token).severity(warning) {
+        match self.severity(warning, token) {
             Some(severity) if !sources.file(sources.root(extent.focus)).system => {
+                self.warnings += usize::from(severity == Severity::Warning);
                 self.report(severity, extent, text, Some(warning));
+                if severity == Severity::Warning && self.warnings > limits::WARNINGS {
+                    self.note(
+                        extent,
+                        format!(
+                            "more than {} warnings; the rest are left out",
+                            limits::WARNINGS
+                        ),
+                    );
+                }
             }
             _ => self.skip_notes(),
         }

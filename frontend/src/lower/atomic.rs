@@ -19,6 +19,11 @@ impl Lowering<'_, '_> {
         self.builder.inst(Op::Asm(fence), ir::Type::Void, &[]);
     }
 
+    /// Whether an object is compared and swapped as an integer. The bits of any other are its address.
+    fn fits_integer(&self, ty: Type) -> bool {
+        matches!(self.types.size(ty), 1 | 2 | 4 | 8)
+    }
+
     /// The unsigned integer type that holds the bits of `ty`.
     fn bits_type(&self, ty: Type) -> Type {
         Type::integer(self.types.size(ty), false)
@@ -26,6 +31,7 @@ impl Lowering<'_, '_> {
 
     fn bits_of(&mut self, value: Value, ty: Type) -> Value {
         match ty {
+            _ if !self.fits_integer(ty) => value,
             _ if self.types.is_aggregate(ty) => {
                 self.load_whole(self.place_at(value, ty.unqualified()))
             }
@@ -38,6 +44,7 @@ impl Lowering<'_, '_> {
 
     fn value_of(&mut self, bits: Value, ty: Type) -> Value {
         match ty {
+            _ if !self.fits_integer(ty) => bits,
             _ if self.types.is_aggregate(ty) => {
                 let place = self.temporary(ty);
                 self.store_whole(place, bits);
@@ -57,26 +64,44 @@ impl Lowering<'_, '_> {
         }
     }
 
-    /// Gives the bits that the place held.
-    fn swap_bits(&mut self, place: Place, expected: Value, desired: Value) -> Value {
-        let helper = self
-            .output
-            .module
-            .intern(&format!("__cas{}", self.types.size(place.ty)));
-        self.builder.call(
+    /// Gives the bits that the place held, and whether they were as expected.
+    fn swap_bits(&mut self, place: Place, expected: Value, desired: Value) -> (Value, Value) {
+        let size = self.types.size(place.ty);
+        if !self.fits_integer(place.ty) {
+            let (helper, size) = (
+                self.output.module.intern("__cas_bytes"),
+                self.builder.int(size.into()),
+            );
+            let found = self.snapshot(expected, place.ty);
+            return (
+                found,
+                self.builder.call(
+                    helper,
+                    ir::Type::I32,
+                    &[place.address, found, desired, size],
+                ),
+            );
+        }
+        let helper = self.output.module.intern(&format!("__cas{size}"));
+        let found = self.builder.call(
             helper,
             self.builder.ty(expected),
             &[place.address, expected, desired],
-        )
+        );
+        (found, self.builder.compare(Condition::Eq, found, expected))
     }
 
     fn load_bits_at_once(&mut self, place: Place) -> Value {
-        if self.types.size(place.ty) > 4 {
-            let zero = self.builder.constant(ir::Type::I64, 0);
-            return self.swap_bits(place, zero, zero);
-        }
-        self.builder
-            .load(ir::Type::I32, self.access_of(place), place.address)
+        let guess = match self.types.size(place.ty) {
+            1 | 2 | 4 => {
+                return self
+                    .builder
+                    .load(ir::Type::I32, self.access_of(place), place.address);
+            }
+            8 => self.builder.constant(ir::Type::I64, 0),
+            _ => place.address,
+        };
+        self.swap_bits(place, guess, guess).0
     }
 
     pub fn atomic_load(&mut self, place: Place) -> Value {
@@ -87,7 +112,7 @@ impl Lowering<'_, '_> {
     }
 
     pub fn atomic_store(&mut self, place: Place, value: Value) {
-        if self.types.size(place.ty) > 4 {
+        if !matches!(self.types.size(place.ty), 1 | 2 | 4) {
             self.atomic_update(place, &mut |_, _| value);
             return;
         }
@@ -119,36 +144,30 @@ impl Lowering<'_, '_> {
         let old = self.value_of(expected, place.ty);
         let new = combine(self, old);
         let desired = self.bits_of(new, place.ty);
-        let found = self.swap_bits(place, expected, desired);
-        let swapped = self.builder.compare(Condition::Eq, found, expected);
+        let (found, swapped) = self.swap_bits(place, expected, desired);
         self.builder
             .branch(swapped, done, Edge::new(attempt, &[found]));
         self.builder.block = done;
         (old, new)
     }
 
-    /// Gives the bits that were expected, and the bits that were found.
-    fn try_swap(&mut self, place: Place, expected: Value, desired: Expr) -> [Value; 2] {
+    fn try_swap(&mut self, place: Place, expected: Value, desired: Expr) -> (Value, Value) {
         let (expected, desired) = (self.bits_of(expected, place.ty), self.value(desired));
         let desired = self.bits_of(desired, place.ty);
-        [expected, self.swap_bits(place, expected, desired)]
+        self.swap_bits(place, expected, desired)
     }
 
     pub fn compare_and_swap(&mut self, operands: &[Expr]) -> Value {
         let (place, expected) = (self.place(operands[0]), self.value(operands[1]));
-        let [_, found] = self.try_swap(place, expected, operands[2]);
+        let (found, _) = self.try_swap(place, expected, operands[2]);
         self.value_of(found, place.ty)
     }
 
     pub fn compare_exchange(&mut self, operands: &[Expr]) -> Value {
         let (place, kept) = (self.place(operands[0]), self.place(operands[1]));
         let expected = self.read(kept);
-        let [expected, found] = self.try_swap(place, expected, operands[2]);
-        let (swapped, failed, done) = (
-            self.builder.compare(Condition::Eq, found, expected),
-            self.new_block(),
-            self.new_block(),
-        );
+        let (found, swapped) = self.try_swap(place, expected, operands[2]);
+        let (failed, done) = (self.new_block(), self.new_block());
         self.builder.branch(swapped, done, failed);
         self.builder.block = failed;
         let found = self.value_of(found, place.ty);

@@ -3,8 +3,8 @@
 use super::function::Lowering;
 use super::place::{Place, STACK_ALIGN};
 use crate::ast::{Definition, ExprKind, Image, Item, Object};
-use crate::constant;
 use crate::types::Type;
+use crate::{constant, limits};
 use connex_ir::{self as ir, Access, Binary, Condition, Data, Edge, Op, Space};
 use std::ops::Range;
 
@@ -25,6 +25,7 @@ impl Lowering<'_, '_> {
         };
         let size = self.types.size(place.ty);
         if items.len() > MOST_STORES
+            && size <= limits::INITIALIZED_BYTES
             && self.types.space(place.ty) == Space::Main
             && let Ok(image) = constant::image(self.unit, place.ty, items, 0)
         {

@@ -92,18 +92,20 @@ impl Lowering<'_, '_> {
     }
 
     fn leave_regions(&mut self, from: Region, to: Region) {
+        let mut outermost_array = None;
         for region in self.unit.regions_between(from, to) {
             match region.kind {
                 RegionKind::Cleanup(call) => _ = self.value(call),
-                RegionKind::Array(object) => {
-                    let saved =
-                        self.builder
-                            .load(ir::Type::I32, Access::WORD, self.stack_marks[&object]);
-                    self.builder
-                        .inst(Op::StackRestore, ir::Type::Void, &[saved]);
-                }
+                RegionKind::Array(object) => outermost_array = Some(object),
                 RegionKind::Function | RegionKind::StatementExpression | RegionKind::Where => {}
             }
+        }
+        if let Some(array) = outermost_array {
+            let saved = self
+                .builder
+                .load(ir::Type::I32, Access::WORD, self.stack_marks[&array]);
+            self.builder
+                .inst(Op::StackRestore, ir::Type::Void, &[saved]);
         }
     }
 

@@ -36,11 +36,15 @@ struct Parser<'a> {
     /// The next token. It never passes the final [`Kind::End`].
     at: u32,
     pragmas: &'a [Pragma],
+    /// What `#pragma pack` asks from each token on.
+    packs: Vec<(u32, Option<u32>)>,
     nesting: u32,
     /// Assignments that compute the sizes of variable-length arrays, not yet placed in the code.
     sizes: Vec<Expr>,
     /// A record's definition was reported to lack its `;`, so the next declaration has begun.
     forgot_semicolon: bool,
+    /// The file's early end is reported once, however many brackets it leaves open.
+    reported_end: bool,
 }
 
 /// translation-unit: external-declaration*
@@ -65,7 +69,15 @@ pub fn translation_unit(
         options,
         diagnostics,
     );
+    let pack = |pragma: &Pragma| match pragma.kind {
+        PragmaKind::Pack(bytes) => Some((pragma.token, bytes)),
+        _ => None,
+    };
     let mut parser = Parser {
+        packs: [(0, None)]
+            .into_iter()
+            .chain(pragmas.iter().filter_map(pack))
+            .collect(),
         check,
         tokens,
         at: 0,
@@ -73,6 +85,7 @@ pub fn translation_unit(
         nesting: 0,
         sizes: Vec::new(),
         forgot_semicolon: false,
+        reported_end: false,
     };
     while parser.goes_on() {
         let start = parser.at;
@@ -162,6 +175,10 @@ impl<'a> Parser<'a> {
     /// Reports that the next token is not `what`.
     #[cold]
     fn expected<T>(&mut self, what: &str) -> Parsed<T> {
+        if self.kind() == Kind::End && std::mem::replace(&mut self.reported_end, true) {
+            self.check.diagnostics.skip_notes();
+            return Err(Reported);
+        }
         let found = self.check.token_text(self.at);
         let text = match self.kind() {
             Kind::End => {

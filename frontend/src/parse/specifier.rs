@@ -115,7 +115,8 @@ impl Parser<'_> {
         let follows = |distance, kinds: &[Kind]| kinds.contains(&self.peek(distance));
         self.kind() == Kind::Identifier
             && self.meaning(0).is_none()
-            && self.peek(stars + 1) == Kind::Identifier
+            && (self.peek(stars + 1) == Kind::Identifier
+                || self.peek(1).is_specifier() && self.peek(1) != Kind::Attribute)
             && (stars == 0
                 || follows(
                     stars + 2,
@@ -185,6 +186,9 @@ impl Parser<'_> {
             );
             Type::ERROR
         });
+        if found.attributes.has(Flag::Constexpr) {
+            (found.class, qualifiers) = (StorageClass::Static, qualifiers | CONST);
+        }
         found.ty = self.check.unit.types.qualify(ty, qualifiers);
         Ok(found)
     }
@@ -201,6 +205,7 @@ impl Parser<'_> {
             Kind::ThreadLocal => found.thread_local = true,
             Kind::Inline => found.attributes.set(Flag::Inline, true),
             Kind::Noreturn => found.attributes.set(Flag::NoReturn, true),
+            Kind::Constexpr => found.attributes.set(Flag::Constexpr, true),
             Kind::AutoType => found.inferred = true,
             Kind::Extension => {}
             Kind::Complex => self.check.error(self.at, "complex types are not supported"),

@@ -7,7 +7,6 @@ use crate::check::{Declaration, Meaning, StorageClass};
 use crate::diagnostic::Warning;
 use crate::limits;
 use crate::name::Name;
-use crate::preprocess::PragmaKind;
 use crate::token::Kind;
 use crate::types::{Bits, Enumeration, FieldData, Length, Packing, Record, Shape, Type};
 use rustc_hash::FxHashMap;
@@ -98,20 +97,12 @@ impl Parser<'_> {
         }
         let close = self.close(Kind::RightBrace, open)?;
         self.attributes(&mut attributes)?;
-        let earlier =
-            self.pragmas[..self.pragmas.partition_point(|pragma| pragma.token <= close)].iter();
-        let at_most = earlier.rev().find_map(|pragma| {
-            if let PragmaKind::Pack(bytes) = pragma.kind {
-                Some(bytes)
-            } else {
-                None
-            }
-        });
+        let (_, at_most) = self.packs[self.packs.partition_point(|&(from, _)| from <= close) - 1];
         self.complete_record(
             record,
             members.fields,
             Packing {
-                at_most: at_most.flatten(),
+                at_most,
                 ..packing(&attributes)
             },
             token,

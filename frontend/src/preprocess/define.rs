@@ -96,6 +96,9 @@ impl Preprocessor<'_> {
             let mut token = self.text_token();
             match token.kind {
                 Kind::RightParen if parameters.is_empty() => return Ok(()),
+                _ if parameters.len() >= crate::limits::MACRO_PARAMETERS => {
+                    return Err((token.location, "the macro has more than 4096 parameters"));
+                }
                 Kind::Ellipsis => parameters.push(self.out.names.intern(b"__VA_ARGS__")),
                 Kind::Identifier if parameters.contains(&token.name) => {
                     return Err((token.location, "duplicate macro parameter"));

@@ -19,7 +19,10 @@ impl Types {
             }
             (Shape::Array(a, _), Shape::Array(b, _)) => self.compatible_unqualified(a, b),
             (Shape::Function(a), Shape::Function(b)) => {
-                self.signatures_agree(&self.signatures[a], &self.signatures[b])
+                let known = self.agreeing.borrow().contains(&(a, b));
+                known
+                    || self.signatures_agree(&self.signatures[a], &self.signatures[b])
+                        && self.agreeing.borrow_mut().insert((a, b))
             }
             _ => self.plain(a) == self.plain(b),
         }

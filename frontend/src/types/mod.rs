@@ -12,7 +12,8 @@ pub use record::{Bits, Field, FieldData, Packing, Record, RecordData};
 use crate::ast::Object;
 use crate::name::Name;
 use connex_ir::{self as ir, Space, Table, entity};
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
+use std::cell::RefCell;
 
 entity!(Signature, "signature");
 entity!(Enumeration, "enumeration");
@@ -170,6 +171,8 @@ struct Entry {
 pub struct Types {
     entries: Vec<Entry>,
     pointers: FxHashMap<Type, Type>,
+    /// Pairs found compatible, so that types built of typedefs are not compared over and over.
+    agreeing: RefCell<FxHashSet<(Signature, Signature)>>,
     pub signatures: Table<Signature, SignatureData>,
     pub enumerations: Table<Enumeration, EnumerationData>,
     pub records: Table<Record, RecordData>,
@@ -181,6 +184,7 @@ impl Types {
         let mut types = Types {
             entries: Vec::new(),
             pointers: [(Type::VOID, Type::VOID_POINTER)].into_iter().collect(),
+            agreeing: RefCell::default(),
             signatures: Table::default(),
             enumerations: Table::default(),
             records: Table::default(),

@@ -63,7 +63,23 @@ fn long_chains_of_operators() {
 }
 
 #[test]
+fn what_doubles_at_each_step_is_not_walked_twice() {
+    let step = |n: u32| {
+        format!(
+            "typedef A{n} (*A{m})(A{n}); typedef B{n} (*B{m})(B{n}); const int c{m} = c{n} ^ c{n};",
+            m = n + 1
+        )
+    };
+    let steps: String = (0..60).map(step).collect();
+    let source = format!(
+        "void f(void) {{ typedef int A0, B0; const int c0 = 1; {steps} static int s = c60; A60 a = (B60)0; }}"
+    );
+    assert!(compile("a.c", &source).output.is_some());
+}
+
+#[test]
 fn sizes() {
+    assert!(refusal("char a[1 << 30] = {[1 << 29] = 1};").contains("reaches only"));
     assert!(refusal("int a[1 << 15][1 << 15];").contains("larger than"));
     assert!(refusal("struct { char a[1 << 30], b[1 << 30]; } s;").contains("larger than"));
     assert!(refusal("char a[] = {[0 ... 1 << 30] = 1};").contains("sets more than"));
