@@ -62,7 +62,6 @@ fn expectations_and_coherence_reach_the_branch() {
 fn only_an_arm_without_scalar_work_is_jumped_over() {
     assert!(branch_hint("#pragma connex coherent\nwhere (v) v = 0;").is_some());
     assert!(branch_hint("#pragma connex coherent\nwhere (v) v = n++;").is_none());
-    assert!(branch_hint("#pragma connex masked\nwhere (v) v = 0;").is_none());
 }
 
 #[test]

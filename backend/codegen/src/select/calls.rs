@@ -288,7 +288,10 @@ impl Elaborator<'_> {
                     self.words(inst.args[0])?[0],
                     convention.stack_alignment.max(8) as i32,
                 );
-                let lowered = self.scalar(BinaryOp::Sub, pointer, Sketch::Reg(bytes))?;
+                // A pinned copy, or two allocations of one size would be taken for the same value.
+                let current = self.in_virtual(pointer);
+                self.last().role = Role::Pinned;
+                let lowered = self.scalar(BinaryOp::Sub, current, Sketch::Reg(bytes))?;
                 let aligned = self.scalar(BinaryOp::And, lowered, Sketch::number(-align))?;
                 self.move_stack_pointer(aligned);
                 let address = self.scalar(
