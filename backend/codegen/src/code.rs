@@ -105,6 +105,11 @@ impl Arg {
         Arg::Def(reg.into(), Constraint::Free)
     }
 
+    /// Whether it needs a register.
+    pub fn is_allocated(self) -> bool {
+        matches!(self, Arg::Use(reg, it) | Arg::Def(reg, it) if reg.is_virtual() && it != Constraint::State)
+    }
+
     /// Whether it is neither state nor bound to some register.
     pub fn is_free(self) -> bool {
         !matches!(self, Arg::Use(_, it) | Arg::Def(_, it) if it != Constraint::Free)
@@ -224,6 +229,8 @@ pub struct Inst {
     pub args: Args,
     pub cells: Cells,
     pub rider: Option<RiderId>,
+    /// After allocation, the virtual register that it computes, copies, loads or stores.
+    pub value: Option<Reg>,
     /// Of a branch, or of the mask that its rider applies.
     pub probe: Option<Probe>,
     pub location: Location,
@@ -237,6 +244,7 @@ impl Inst {
             args: Args::from_slice(args),
             cells: Cells::All,
             rider: None,
+            value: None,
             probe: None,
             location,
         }

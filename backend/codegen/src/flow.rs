@@ -4,6 +4,7 @@ use connex_ir::{
     Block, BranchHint, Builder, Cfg, Condition, Dominators, Edge, Function, Loop, Loops, Module,
     Op, Table, Terminator,
 };
+use connex_optimize::Level;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -11,6 +12,9 @@ use smallvec::SmallVec;
 const USUAL_TRIPS: f32 = 12.0;
 /// The chance of going where the program ends or says that it seldom goes.
 const COLD: f32 = 0.0005;
+
+/// A return that more edges lead to stays shared.
+const MOST_RETURNS: u32 = 12;
 
 pub struct Flow {
     pub cfg: Cfg,
@@ -28,7 +32,10 @@ pub struct Flow {
 
 impl Flow {
     /// Gives each switch a test of its range and each critical edge a block, then analyses the result.
-    pub fn prepare(function: &mut Function, module: &Module) -> Flow {
+    pub fn prepare(function: &mut Function, module: &Module, level: Level) -> Flow {
+        if !matches!(level, Level::O0 | Level::Size) {
+            copy_returns(function);
+        }
         let tables = function
             .blocks
             .keys()
@@ -60,6 +67,14 @@ impl Flow {
         self.dominators
             .parent(self.loops[id].header)
             .expect("no edge leads to the entry")
+    }
+
+    /// The closest block outside all loops that dominates a block.
+    pub fn outside_loops(&self, mut block: Block) -> Block {
+        while let Some(id) = self.loops.of(block) {
+            block = self.preheader(id);
+        }
+        block
     }
 
     fn cold_blocks(&self, function: &Function, module: &Module) -> Table<Block, bool> {
@@ -218,14 +233,53 @@ fn guard_switch(function: &mut Function, block: Block) -> Option<(Block, Vec<usi
     Some((inside, table))
 }
 
-/// Leaves arguments, and edges to a block with other predecessors, to plain jumps.
-fn split_edges(function: &mut Function) {
+/// How many edges lead to each block.
+fn count_entries(function: &Function) -> Table<Block, u32> {
     let mut entries = Table::filled(function.blocks.len(), 0);
     function
         .blocks
         .values()
         .flat_map(|data| data.terminator.edges())
         .for_each(|edge| entries[edge.to] += 1);
+    entries
+}
+
+/// Turns each edge to a block that only returns into a return, which saves a jump and may save a frame.
+fn copy_returns(function: &mut Function) {
+    let entries = count_entries(function);
+    for block in function.blocks.keys() {
+        for side in 0..function[block].terminator.edges().len() {
+            let edge = &function[block].terminator.edges()[side];
+            let (data, is_shared) = (
+                &function[edge.to],
+                (2..=MOST_RETURNS).contains(&entries[edge.to]),
+            );
+            let (Terminator::Return(result), [], true) =
+                (&data.terminator, &data.insts[..], is_shared)
+            else {
+                continue;
+            };
+            let argument = |value| {
+                data.params
+                    .iter()
+                    .position(|&param| param == value)
+                    .map_or(value, |place| edge.args[place])
+            };
+            let (result, location) = (result.map(argument), data.location);
+            let mut own = block;
+            if !matches!(function[block].terminator, Terminator::Jump(_)) {
+                own = function.add_block();
+                function[block].terminator.edges_mut()[side] = own.into();
+            }
+            (function[own].terminator, function[own].location) =
+                (Terminator::Return(result), location);
+        }
+    }
+}
+
+/// Leaves arguments, and edges to a block with other predecessors, to plain jumps.
+fn split_edges(function: &mut Function) {
+    let entries = count_entries(function);
     for block in function.blocks.keys() {
         if matches!(function[block].terminator, Terminator::Jump(_)) {
             continue;

@@ -113,7 +113,7 @@ impl<'m> Backend<'m> {
             .filter(|(_, it)| module.symbols[it.symbol].linkage != Linkage::InlineOnly);
         let compiled = emitted.map(|(number, function)| {
             let function = &mut function.clone();
-            let flow = &flow::Flow::prepare(function, module);
+            let flow = &flow::Flow::prepare(function, module, options.level);
             Job {
                 target: &self.target,
                 rules: &self.rules,

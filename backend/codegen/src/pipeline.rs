@@ -54,7 +54,7 @@ impl<'a> Job<'a> {
             finish::open_regions(code, self).map(|()| finish::lay_out(code, self))
         })?;
         let (mut statements, probes) = self.timed("emit", || {
-            Emitter::new(self, code, has_scratch).emit(&items)
+            Emitter::new(self, code, &stack, has_scratch).emit(&items)
         })?;
         // The offload runtime asks how much of the vector stack a function takes.
         if let Some(symbol) = self
@@ -84,14 +84,14 @@ impl<'a> Job<'a> {
         let convention = self.convention();
         let reserved = RegisterSet(u64::from(self.flow.moves_stack) << convention.frame_pointer.0);
         let mut attempt = code.clone();
-        let spills = allocate::allocate(&mut attempt, self, reserved)?;
+        let spills = allocate::allocate(&mut attempt, self, reserved)?.spills;
         let stack = Stack::new(&attempt, self, frame, spills, reserved);
         if !stack.needs_scratch() && self.jumps_reach(&attempt) {
             *code = attempt;
             return Ok((stack, false));
         }
         let reserved = RegisterSet(reserved.0 | 1 << convention.link.0);
-        let spills = allocate::allocate(code, self, reserved)?;
+        let spills = allocate::allocate(code, self, reserved)?.spills;
         Ok((Stack::new(code, self, frame, spills, reserved), true))
     }
 
@@ -135,7 +135,7 @@ impl<'a> Job<'a> {
                     .map(|mode| self.frame_base(mode).into())
                     .contains(&reg)
         };
-        matches!(inst.opcode, Opcode::Machine(_))
+        matches!(inst.opcode, Opcode::Machine(_) | Opcode::Copy)
             && (inst.role, inst.cells) == (Role::Plain, Cells::All)
             && traits.computes
             && !traits.may_fault
@@ -147,6 +147,11 @@ impl<'a> Job<'a> {
 
     pub fn optimizing(&self) -> bool {
         self.options.level != Level::O0
+    }
+
+    /// Whether code may grow in order to run faster.
+    pub fn is_for_speed(&self) -> bool {
+        !matches!(self.options.level, Level::O0 | Level::Size)
     }
 
     pub fn convention(&self) -> &'a Convention {
@@ -172,11 +177,10 @@ impl<'a> Job<'a> {
 
     /// The size of a fetch block, if code is to be aligned to it.
     pub fn fetch_bytes(&self) -> Option<u32> {
-        let wanted = !matches!(self.options.level, Level::O0 | Level::Size);
         self.target
             .machine
             .fetch
-            .filter(|fetch| wanted && fetch.refill > 0)
+            .filter(|fetch| self.is_for_speed() && fetch.refill > 0)
             .map(|fetch| fetch.block_bytes)
     }
 }

@@ -72,7 +72,7 @@ impl Backend<'_> {
                 .map_or(CALL_COST, |it| it.1)
                 / UNIT
         };
-        let registers = |mode| (machine.bank(mode).0 & target.allocatable().0).count_ones();
+        let registers = |mode| target.banks[mode as usize].0.count_ones();
         let base = Sketch::Reg(Reg(Reg::FIRST_VIRTUAL));
         let is_one = |sketch| {
             target

@@ -6,8 +6,8 @@ use connex_ir::{Block, Location};
 use connex_isa::{Decoded, INSTRUCTION_BYTES, MAX_OPERANDS, Operation};
 
 use super::{define, template};
-use crate::code::{Arg, Base, Code, Inst, Known, Opcode, Role};
-use crate::finish::Item;
+use crate::code::{Arg, Base, Code, Inst, Known, Opcode};
+use crate::finish::{Item, Stack};
 use crate::target::sketch::{Sketch, Writer};
 use crate::target::term::Kind;
 use crate::{Error, Job};
@@ -24,8 +24,9 @@ pub struct Emitter<'a> {
     /// Whether the link register is free for far jumps.
     has_scratch: bool,
     location: Location,
-    /// Whether the frame's rules have been set aside for an epilogue.
-    remembered: bool,
+    stack: &'a Stack<'a>,
+    /// Whether the rules stated last are those with the frame; `None` after a prologue or epilogue.
+    framed: Option<bool>,
     probes: Vec<Marked>,
 }
 
@@ -38,7 +39,12 @@ pub fn end_label(job: &Job) -> Label {
 }
 
 impl<'a> Emitter<'a> {
-    pub fn new(job: &'a Job<'a>, code: &'a Code, has_scratch: bool) -> Emitter<'a> {
+    pub fn new(
+        job: &'a Job<'a>,
+        code: &'a Code,
+        stack: &'a Stack<'a>,
+        has_scratch: bool,
+    ) -> Emitter<'a> {
         Emitter {
             job,
             code,
@@ -46,7 +52,8 @@ impl<'a> Emitter<'a> {
             bytes: None,
             has_scratch,
             location: Location::default(),
-            remembered: false,
+            stack,
+            framed: Some(false),
             probes: Vec::new(),
         }
     }
@@ -76,9 +83,7 @@ impl<'a> Emitter<'a> {
         self.open(total.next_power_of_two().clamp(INSTRUCTION_BYTES, fetch));
         for item in items {
             match item {
-                Item::Label(block) => self
-                    .out
-                    .push(Statement::Label(self.label(Base::Block(*block)))),
+                Item::Label(block) => self.start_block(*block),
                 Item::Align => self.out.push(Statement::align(fetch)),
                 Item::Inst(inst) => self.marking(inst, |this| this.instruction(inst))?,
                 Item::Branch(branch, to) => {
@@ -141,6 +146,19 @@ impl<'a> Emitter<'a> {
         self.locate(job.function.location);
     }
 
+    fn start_block(&mut self, block: Block) {
+        self.out
+            .push(Statement::Label(self.label(Base::Block(block))));
+        let framed = self.stack.starts_framed(block);
+        if self.job.options.debug
+            && self.stack.bytes[0] > 0
+            && self.framed.replace(framed) != Some(framed)
+        {
+            self.out
+                .extend(self.stack.rules(framed).into_iter().map(Statement::Frame));
+        }
+    }
+
     fn close(&mut self) {
         let job = self.job;
         if job.options.debug {
@@ -196,9 +214,10 @@ impl<'a> Emitter<'a> {
 
     fn instruction(&mut self, inst: &Inst) -> Result<(), Error> {
         let statement = match inst.opcode {
+            Opcode::Note(_) if !self.job.options.debug => return Ok(()),
             Opcode::Note(note) => {
                 let note = self.code.notes[note as usize].clone();
-                self.remembered |= note == Statement::Frame(FrameRule::Remember);
+                self.framed = self.framed.filter(|_| !matches!(note, Statement::Frame(_)));
                 self.out.push(note);
                 return Ok(());
             }
@@ -216,9 +235,7 @@ impl<'a> Emitter<'a> {
         };
         self.locate(inst.location);
         self.out.push(statement);
-        if inst.role == Role::Leave && std::mem::take(&mut self.remembered) {
-            self.out.push(Statement::Frame(FrameRule::Recall));
-        }
+
         Ok(())
     }
 

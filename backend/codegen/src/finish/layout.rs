@@ -5,7 +5,7 @@ use connex_isa::INSTRUCTION_BYTES;
 use smallvec::SmallVec;
 
 use crate::Job;
-use crate::code::{Base, Code, Inst, Opcode, Role};
+use crate::code::{Base, BlockCode, Code, Inst, Opcode, Role};
 
 /// A function is a list of these.
 pub enum Item {
@@ -19,13 +19,26 @@ pub enum Item {
 }
 
 pub fn lay_out(code: &mut Code, job: &Job) -> Vec<Item> {
-    let weights = edge_weights(code, job);
+    let mut weights = edge_weights(code, job);
     let blocks = skip_empty_blocks(code, job);
     let order = if job.optimizing() {
         chain(code, job, &blocks, &weights)
     } else {
         blocks
     };
+    let copies = order
+        .iter()
+        .enumerate()
+        .map(|(position, &block)| copy_onward(code, job, block, order.get(position + 1).copied()));
+    let copies: Vec<_> = copies.collect();
+    for (&block, copy) in order.iter().zip(copies) {
+        let Some((last, tail)) = copy else { continue };
+        weights[block] = weights[last].clone();
+        let data = &mut code.blocks[block];
+        data.insts.pop();
+        data.insts.extend(tail.insts);
+        data.successors = tail.successors;
+    }
     let mut pieces: Vec<Vec<Item>> = Vec::with_capacity(order.len());
     for (position, &block) in order.iter().enumerate() {
         pieces.push(items_of(
@@ -42,7 +55,7 @@ pub fn lay_out(code: &mut Code, job: &Job) -> Vec<Item> {
 
 fn edge_weights(code: &Code, job: &Job) -> Table<Block, SmallVec<[f32; 2]>> {
     let frequency = &job.flow.frequency;
-    let of_block = |(block, data): (Block, &crate::code::BlockCode)| {
+    let of_block = |(block, data): (Block, &BlockCode)| {
         data.successors
             .iter()
             .map(|&to| {
@@ -98,6 +111,11 @@ fn chain(
     blocks: &[Block],
     weights: &Table<Block, SmallVec<[f32; 2]>>,
 ) -> Vec<Block> {
+    let mut places = Table::filled(code.blocks.len(), 0);
+    blocks
+        .iter()
+        .enumerate()
+        .for_each(|(place, &block)| places[block] = place);
     let mut edges: Vec<(f32, Block, Block)> = Vec::new();
     for &block in blocks
         .iter()
@@ -106,12 +124,23 @@ fn chain(
         // A branch goes either way at no cost; only if neither way follows it does the rarer need a jump.
         let saved = weights[block].iter().copied().fold(f32::INFINITY, f32::min);
         for (&to, &weight) in code.blocks[block].successors.iter().zip(&weights[block]) {
+            let certainty = if weights[block].len() == 1 { 1.5 } else { 1.0 };
             let is_back = job.flow.dominators.dominates(to, block);
-            edges.push((
-                (saved + weight / 8.0) * if is_back { 0.99 } else { 1.0 },
-                block,
-                to,
-            ));
+            // With a fetch buffer, moving a block out of line costs two refills each time that it runs.
+            let mut skipped = blocks
+                .get(places[block] + 1..places[to])
+                .unwrap_or_default()
+                .iter()
+                .take(32);
+            if job.fetch_bytes().is_none()
+                || skipped.all(|&other| job.flow.frequency[other] < weight / 6.0)
+            {
+                edges.push((
+                    (certainty * saved + weight / 64.0) * if is_back { 0.99 } else { 1.0 },
+                    block,
+                    to,
+                ));
+            }
         }
     }
     edges.sort_by(|a, b| b.0.total_cmp(&a.0));
@@ -135,6 +164,62 @@ fn chain(
     let is_cold = |first: Block| members(first).all(|block| job.flow.frequency[block] < 0.01);
     firsts.sort_by_cached_key(|&first| first != Function::ENTRY && is_cold(first));
     firsts.into_iter().flat_map(members).collect()
+}
+
+/// For a block that would end in a jump: a copy of what follows, up to the next branch or return,
+/// if that is short. Also gives the last block copied.
+fn copy_onward(
+    code: &Code,
+    job: &Job,
+    block: Block,
+    next: Option<Block>,
+) -> Option<(Block, BlockCode)> {
+    let onward = |block: Block| {
+        (code.blocks[block].last().opcode == Opcode::Jump).then(|| code.blocks[block].successors[0])
+    };
+    let mut current = onward(block).filter(|&to| Some(to) != next && job.is_for_speed())?;
+    let (frequency, mut insts) = (job.flow.frequency[block], Vec::new());
+    let budget = if frequency > 0.5 {
+        10
+    } else if frequency > 0.02 {
+        4
+    } else {
+        0
+    };
+    for _ in 0..budget {
+        let data = &code.blocks[current];
+        let words = insts
+            .iter()
+            .chain(&data.insts)
+            .map(|inst| inst.words(job.module))
+            .take(8 * budget + 1)
+            .sum::<u32>();
+        if words as usize > budget
+            || data.insts.len() > 8 * budget
+            || data
+                .insts
+                .iter()
+                .any(|inst| matches!(inst.opcode, Opcode::Asm(_)))
+        {
+            return None;
+        }
+        insts.extend_from_slice(&data.insts);
+        match onward(current) {
+            None => {
+                return Some((
+                    current,
+                    BlockCode {
+                        insts,
+                        successors: data.successors.clone(),
+                        ..BlockCode::default()
+                    },
+                ));
+            }
+            Some(to) => current = to,
+        }
+        insts.pop();
+    }
+    None
 }
 
 fn items_of(

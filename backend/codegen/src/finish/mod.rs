@@ -4,6 +4,7 @@ mod layout;
 mod regions;
 mod stack;
 mod waits;
+mod wrap;
 
 pub use layout::{Item, lay_out};
 pub use regions::open_regions;

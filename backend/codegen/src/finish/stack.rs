@@ -4,9 +4,10 @@
 //! epilogue use it while its value is saved; for spills it has to be kept from the allocator.
 
 use connex_asm::{FrameRule, Statement};
-use connex_ir::{Block, Function};
+use connex_ir::{Block, Function, Table};
 use connex_isa::{BinaryOp, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
 
+use super::wrap::framed_blocks;
 use crate::allocate::Spills;
 use crate::code::{Arg, Base, Code, Inst, Known, Opcode, Reg, Role};
 use crate::frame::Frame;
@@ -29,6 +30,8 @@ pub struct Stack<'a> {
     pub bytes: [u32; 2],
     /// How far it does so before it saves registers.
     first_step: u32,
+    /// Whether each block runs with the frame, from its start or from a prologue there.
+    framed: Table<Block, bool>,
 }
 
 impl<'a> Stack<'a> {
@@ -80,14 +83,19 @@ impl<'a> Stack<'a> {
             aligned(below[0]) + aligned(above[0])
         };
         let first_step = if near { bytes } else { aligned(above[0]) };
+        let bytes = [bytes, below[1] + above[1]];
+        // Any other prologue overwrites registers, or serves all of the function.
+        let may_wrap =
+            job.optimizing() && near && bytes[1] == 0 && reserved.0 == 0 && variadic.is_empty();
         Stack {
             job,
             frame,
             spills,
             saved,
             variadic,
-            bytes: [bytes, below[1] + above[1]],
+            bytes,
             first_step,
+            framed: framed_blocks(code, job, may_wrap),
         }
     }
 
@@ -139,8 +147,11 @@ impl<'a> Stack<'a> {
         let old = std::mem::take(&mut code.blocks[block].insts);
         let mut insts = Vec::with_capacity(old.len());
         let mut writer = self.writer(&mut insts);
-        if block == Function::ENTRY {
+        if self.framed[block] && !self.starts_framed(block) {
             self.prologue(&mut writer, code)?;
+        }
+        if block == Function::ENTRY {
+            self.note(&mut writer, code, Statement::PrologueEnd);
         }
         for inst in old {
             writer.location = inst.location;
@@ -188,7 +199,7 @@ impl<'a> Stack<'a> {
                         reg,
                     )?;
                 }
-                _ if inst.role == Role::Leave => {
+                _ if inst.role == Role::Leave && self.framed[block] => {
                     self.epilogue(&mut writer, code)?;
                     writer.insts.push(inst);
                 }
@@ -199,19 +210,28 @@ impl<'a> Stack<'a> {
         Ok(())
     }
 
+    /// Whether the frame is there when a block is entered. Edges into a join come from jumps, and a
+    /// jump to a framed block is framed, so all predecessors agree.
+    pub fn starts_framed(&self, block: Block) -> bool {
+        self.job
+            .flow
+            .cfg
+            .predecessors(block)
+            .first()
+            .is_some_and(|&before| self.framed[before])
+    }
+
     fn base(&self, mode: Mode) -> Reg {
         self.job.frame_base(mode).into()
     }
 
     fn note(&self, writer: &mut Writer, code: &mut Code, note: Statement) {
-        if self.job.options.debug {
-            writer.insts.push(Inst::new(
-                Opcode::Note(code.notes.len() as u32),
-                &[],
-                writer.location,
-            ));
-            code.notes.push(note);
-        }
+        writer.insts.push(Inst::new(
+            Opcode::Note(code.notes.len() as u32),
+            &[],
+            writer.location,
+        ));
+        code.notes.push(note);
     }
 
     fn saved_of(&self, mode: Mode) -> impl Iterator<Item = (Register, i32)> {
@@ -221,8 +241,19 @@ impl<'a> Stack<'a> {
             .filter(move |&(register, _)| self.mode(register.into()) == mode)
     }
 
-    /// The rules for finding the caller's registers once the prologue has run.
-    pub fn rules(&self) -> Vec<FrameRule> {
+    /// The rules for finding the caller's registers, with the frame or without.
+    pub fn rules(&self, framed: bool) -> Vec<FrameRule> {
+        if !framed {
+            let lowered = (self.bytes[1] > 0).then(|| self.job.stack_pointer(Mode::Vector));
+            let restored = self
+                .saved_of(Mode::Scalar)
+                .map(|(register, _)| register)
+                .chain(lowered)
+                .map(FrameRule::Restored);
+            return restored
+                .chain([FrameRule::Address(self.job.convention().stack_pointer, 0)])
+                .collect();
+        }
         let mut rules = vec![FrameRule::Address(
             self.job.frame_base(Mode::Scalar),
             self.bytes[0] as i32,
@@ -262,7 +293,7 @@ impl<'a> Stack<'a> {
         if self.bytes[1] > 0 {
             let (base, bytes) = (self.base(Mode::Vector), self.bytes[1] as i32);
             writer.offset(base, base, -bytes, link)?;
-            self.rules()
+            self.rules(true)
                 .into_iter()
                 .for_each(|rule| self.note(writer, code, Statement::Frame(rule)));
             self.check_vector_stack(writer)?;
@@ -270,11 +301,10 @@ impl<'a> Stack<'a> {
                 writer.access(true, register.into(), (base, bytes + offset), link)?;
             }
         } else if self.bytes[0] > 0 {
-            self.rules()
+            self.rules(true)
                 .into_iter()
                 .for_each(|rule| self.note(writer, code, Statement::Frame(rule)));
         }
-        self.note(writer, code, Statement::PrologueEnd);
         Ok(())
     }
 
@@ -322,7 +352,6 @@ impl<'a> Stack<'a> {
         if self.bytes[0] == 0 {
             return Ok(());
         }
-        self.note(writer, code, Statement::Frame(FrameRule::Remember));
         if self.bytes[1] > 0 {
             let (base, bytes) = (self.base(Mode::Vector), self.bytes[1] as i32);
             for (register, offset) in self.saved_of(Mode::Vector) {
@@ -352,18 +381,9 @@ impl<'a> Stack<'a> {
             writer.access_near(false, register.into(), sp, first + offset)?;
         }
         writer.offset(sp, sp, first, link)?;
-        self.note(
-            writer,
-            code,
-            Statement::Frame(FrameRule::Address(pointer, 0)),
-        );
-        for (register, _) in self.saved_of(Mode::Scalar) {
-            self.note(
-                writer,
-                code,
-                Statement::Frame(FrameRule::Restored(register)),
-            );
-        }
+        self.rules(false)
+            .into_iter()
+            .for_each(|rule| self.note(writer, code, Statement::Frame(rule)));
         Ok(())
     }
 }

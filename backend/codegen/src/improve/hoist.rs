@@ -9,6 +9,9 @@ use smallvec::SmallVec;
 use crate::Job;
 use crate::code::{Arg, Args, Code, Inst, Opcode, Reg};
 
+/// Within how many blocks equal constants are shared. Further apart they would only be live longer.
+const NEARBY: usize = 24;
+
 pub fn hoist_invariants(code: &mut Code, job: &Job) {
     let mut homes = code.homes();
     let mut renamed: Table<Reg, Reg> = code.classes.keys().collect();
@@ -32,7 +35,11 @@ pub fn hoist_invariants(code: &mut Code, job: &Job) {
                 .copied()
                 .filter(|arg| !matches!(arg, Arg::Def(..)));
             let equals = computed.entry((inst.opcode, inputs.collect())).or_default();
-            let serves = |other: &&Reg| job.flow.dominators.dominates(homes[**other], place);
+            let is_near =
+                |home| job.flow.cfg.position(place) < job.flow.cfg.position(home) + NEARBY;
+            let serves = |other: &&Reg| {
+                job.flow.dominators.dominates(homes[**other], place) && is_near(homes[**other])
+            };
             if let Some(&other) = equals.iter().rev().take(4).find(serves) {
                 renamed[result] = other;
                 return false;

@@ -18,6 +18,7 @@ pub fn fuse_selects(code: &mut Code, job: &Job) {
         return;
     }
     let (uses, liveness) = (code.use_counts(), Liveness::new(code, job.flow));
+    let carried = carried_values(code, job);
     for (block, data) in code.blocks.keys().zip(code.blocks.values_mut()) {
         if data.insts.iter().any(is_select) {
             let live = liveness.live_out[block]
@@ -25,15 +26,58 @@ pub fn fuse_selects(code: &mut Code, job: &Job) {
                 .chain(&data.arguments)
                 .copied()
                 .collect();
-            data.insts = fuse_block(std::mem::take(&mut data.insts), live, &uses, job);
+            data.insts = fuse_block(std::mem::take(&mut data.insts), live, &uses, &carried, job);
         }
     }
+}
+
+/// For each value on a chain of selects from a loop's parameter to its next value: that parameter.
+/// If the chain keeps to one register, the loop needs no copy.
+fn carried_values(code: &Code, job: &Job) -> Table<Reg, Option<Reg>> {
+    let selects = code.insts().filter(|inst| inst.opcode == Opcode::Select);
+    let arms: FxHashMap<Reg, &[Arg]> = selects
+        .filter_map(|inst| Some((inst.result()?, &inst.args[1..])))
+        .collect();
+    let mut carried = Table::filled(code.classes.len(), None);
+    for data in job.flow.loops.all.values() {
+        for &latch in &data.latches {
+            for (&param, &next) in code.blocks[data.header]
+                .params
+                .iter()
+                .zip(&code.blocks[latch].arguments)
+            {
+                leads_to(next, param, &arms, &mut carried, &mut 64);
+            }
+        }
+    }
+    carried
+}
+
+fn leads_to(
+    value: Reg,
+    param: Reg,
+    arms: &FxHashMap<Reg, &[Arg]>,
+    carried: &mut Table<Reg, Option<Reg>>,
+    fuel: &mut u32,
+) -> bool {
+    *fuel = fuel.saturating_sub(1);
+    let mut found = value == param || carried[value] == Some(param);
+    if let Some(own) = arms.get(&value).filter(|_| !found && *fuel > 0) {
+        own.iter()
+            .filter_map(|arm| arm.reg())
+            .for_each(|arm| found |= leads_to(arm, param, arms, carried, fuel));
+    }
+    if found {
+        carried[value].get_or_insert(param);
+    }
+    found
 }
 
 fn fuse_block(
     insts: Vec<Inst>,
     mut live: FxHashSet<Reg>,
     uses: &Table<Reg, u32>,
+    carried: &Table<Reg, Option<Reg>>,
     job: &Job,
 ) -> Vec<Inst> {
     // For each value with one use: where it is computed, and the last place that it can sink to.
@@ -93,6 +137,9 @@ fn fuse_block(
                 4 * u32::from(source(arm).is_none())
                     + 4 * u32::from(live.contains(&base))
                     + u32::from(!rides)
+                    + 3 * u32::from(
+                        carried[*result].is_some_and(|param| carried[base] != Some(param)),
+                    )
             };
             let ways = [(*yes, *no, guard), (*no, *yes, guard.inverted())];
             let (arm, base, guard) = ways

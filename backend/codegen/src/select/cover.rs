@@ -111,6 +111,9 @@ impl<'a> Cover<'a> {
             .collect();
         let order = cover.explore(&roots);
         let order = cover.rank(order);
+        if refine {
+            cover.count_possible_uses(&order);
+        }
         order.iter().for_each(|&item| cover.choose_by_flow(item));
         cover.count_references(&roots, &order);
         if refine {
@@ -313,6 +316,24 @@ impl<'a> Cover<'a> {
                 .all(|&need| self.items[need as usize].rank != 0)
         };
         self.choices[self.choices_of(index)].iter().any(ranked)
+    }
+
+    /// An item that the program does not compute is taken to be shared by all that could use it.
+    fn count_possible_uses(&mut self, order: &[u32]) {
+        let mut last_user = vec![u32::MAX; self.items.len()];
+        for &user in order {
+            for &need in self.choices[self.choices_of(user)]
+                .iter()
+                .flat_map(|choice| &choice.needs)
+            {
+                let item = &mut self.items[need as usize];
+                if item.depth.is_none()
+                    && std::mem::replace(&mut last_user[need as usize], user) != user
+                {
+                    item.uses += 1;
+                }
+            }
+        }
     }
 
     fn is_allowed(&self, index: u32, choice: usize) -> bool {

@@ -170,7 +170,6 @@ impl Elaborator<'_> {
         args[usize::from(written)] = Arg::Def(self.fresh_inputs(value)[0], constraint);
         args.extend(tied);
         self.push(Opcode::Machine(id), &args);
-        self.job.target.restrict(self.last());
         Ok(())
     }
 }

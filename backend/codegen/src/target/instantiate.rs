@@ -1,7 +1,6 @@
 //! Turns a step of a tile into an instruction.
 
 use connex_ir::Location;
-use connex_isa::{Register, RegisterSet};
 use smallvec::SmallVec;
 
 use super::Target;
@@ -49,7 +48,6 @@ impl Target<'_> {
         {
             inst.cells = Cells::Only(guard);
         }
-        self.restrict(&mut inst);
         inst
     }
 
@@ -78,34 +76,6 @@ impl Target<'_> {
                 }
                 other => other,
             },
-        }
-    }
-
-    /// Pins each operand that does not take every register to one that it does take.
-    pub fn restrict(&self, inst: &mut Inst) {
-        let Opcode::Machine(id) = inst.opcode else {
-            return;
-        };
-        let mut taken = 0;
-        for position in 0..self.machine[id].operands().len() {
-            let (Arg::Use(reg, constraint) | Arg::Def(reg, constraint)) = &mut inst.args[position]
-            else {
-                continue;
-            };
-            let Some(allowed) = self.restriction(id, position).filter(|_| reg.is_virtual()) else {
-                continue;
-            };
-            let free = RegisterSet(allowed.0 & !taken);
-            let choice = Some(self.jump_register).filter(|&register| free.contains(register));
-            if let Some(register @ Register(number)) = choice.or_else(|| free.iter().next()) {
-                taken |= 1 << number;
-                if let Constraint::Tied(input) =
-                    std::mem::replace(constraint, Constraint::Fixed(register))
-                    && let Arg::Use(_, constraint) = &mut inst.args[usize::from(input)]
-                {
-                    *constraint = Constraint::Fixed(register);
-                }
-            }
         }
     }
 }

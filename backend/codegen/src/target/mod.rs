@@ -41,6 +41,8 @@ pub struct Target<'m> {
     pub runtime: Vec<String>,
     /// The register that always reads 0.
     pub zero: Option<Reg>,
+    /// By mode, the registers that can be allocated.
+    pub banks: [RegisterSet; 2],
     pub caller_saved: RegisterSet,
     pub callee_saved: RegisterSet,
     /// A register that a call overwrites, and that is neither an argument nor the link.
@@ -66,18 +68,28 @@ impl<'m> Target<'m> {
             computes: true,
             ..Traits::default()
         };
+        let banks = [Mode::Scalar, Mode::Vector].map(|mode| {
+            let all = convention
+                .caller_saved
+                .iter()
+                .chain(&convention.callee_saved)
+                .copied();
+            all.filter(|&register| machine[register].mode == mode)
+                .collect()
+        });
         let mut target = Target {
             machine,
             tiles: Vec::new(),
             tiles_by_root: FxHashMap::default(),
             constants: Vec::new(),
             copies: Vec::new(),
-            traits: machine.instructions.iter().map(Traits::new).collect(),
+            traits: machine.instructions.iter().map(|it| Traits::new(banks, it)).collect(),
             branches: traits::branches(machine),
             masks: Masks::new(machine),
             shift_wait: waits.map(|(id, _)| id),
             runtime: vec!["__vector_stack_limit".into(), "__vector_stack_overflow".into()],
             zero: machine.zero_register().map(Reg::from),
+            banks,
             caller_saved: convention.caller_saved.iter().copied().collect(),
             callee_saved: convention.callee_saved.iter().copied().collect(),
             jump_register: spare.ok_or("the convention needs a caller-saved scalar register that is neither an argument nor the link")?,
@@ -244,21 +256,21 @@ impl<'m> Target<'m> {
         RegisterSet(self.caller_saved.0 | self.callee_saved.0)
     }
 
-    /// The registers that an operand takes, if it refuses some that could be allocated to it.
-    pub fn restriction(&self, id: InstructionId, position: usize) -> Option<RegisterSet> {
-        let OperandKind::Register { mode, allowed } = self.machine[id].operands()[position].kind
-        else {
-            return None;
+    /// The registers that an argument may not be in.
+    pub fn refused(&self, inst: &Inst, position: usize) -> u64 {
+        let Opcode::Machine(id) = inst.opcode else {
+            return 0;
         };
-        let refused = RegisterSet(self.allocatable().0 & !allowed.0);
-        let mut bits = refused.0;
-        while bits != 0 {
-            if self.machine[Register(bits.trailing_zeros() as u8)].mode == mode {
-                return Some(RegisterSet(self.allocatable().0 & allowed.0));
+        match self.machine[id]
+            .operands()
+            .get(position)
+            .map(|operand| &operand.kind)
+        {
+            Some(OperandKind::Register { mode, allowed }) => {
+                self.banks[*mode as usize].0 & !allowed.0
             }
-            bits &= bits - 1;
+            _ => 0,
         }
-        None
     }
 
     /// A function of empty blocks.

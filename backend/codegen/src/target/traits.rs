@@ -1,8 +1,8 @@
 //! What the passes need to know of each instruction, read off its RTL once.
 
 use connex_isa::{
-    BinaryOp, Effect, Expr, ExprKind, Instruction, InstructionId, Machine, MaskChange, Mode, Place,
-    RiderId, Space, StateId, StateKind,
+    BinaryOp, Effect, Expr, ExprKind, Instruction, InstructionId, Machine, MaskChange, Mode,
+    OperandKind, Place, RegisterSet, RiderId, Space, StateId, StateKind,
 };
 
 use super::term::{Kind, Term};
@@ -32,12 +32,14 @@ pub struct Traits {
     pub cellwise: bool,
     pub reads: States,
     pub writes: States,
+    /// Some operand takes only part of its bank.
+    pub restricted: bool,
     /// A bit for each operand that it writes.
     pub written: u8,
 }
 
 impl Traits {
-    pub fn new(instruction: &Instruction) -> Traits {
+    pub fn new(banks: [RegisterSet; 2], instruction: &Instruction) -> Traits {
         let mut traits = Traits {
             removable: true,
             on_array: instruction.uses_array(),
@@ -62,6 +64,9 @@ impl Traits {
             }
         }
         traits.computes = traits.removable && traits.written.is_power_of_two();
+        traits.restricted = instruction.operands().iter().any(|operand| {
+            matches!(operand.kind, OperandKind::Register { mode, allowed } if banks[mode as usize].0 & !allowed.0 != 0)
+        });
         traits.removable &= traits.written != 0 || traits.writes != 0;
         traits.cellwise = traits.computes
             && instruction

@@ -1,0 +1,135 @@
+//! Register allocation over both banks, in one walk over SSA code.
+//!
+//! A live value is in one register or *at home*: in its spill slot, or, for a constant, nowhere,
+//! since a [`recipes`] entry computes it again. Constants start at home, so they take a register
+//! only when they are used or when a loop has one to spare.
+//!
+//! [`walk`] goes through each block and, when registers run out, sends home the value whose next
+//! use is furthest (Braun and Hack). [`entry`] decides what is in registers where control flow
+//! joins, and [`moves`] makes each jump agree with that. Values go to callee-saved registers no
+//! earlier than they must, so that the prologue can be put off. [`slots`] then shares slots and
+//! stores each value either once, where it is made, or each time that it is sent home.
+
+mod constrained;
+mod entry;
+mod moves;
+mod needs;
+mod recipes;
+mod registers;
+mod slots;
+mod walk;
+
+use connex_ir::{Block, Location, Table};
+use connex_isa::{Mode, Register, RegisterSet};
+
+use crate::code::{Code, Inst, Reg};
+use crate::{Error, Job};
+use needs::Needs;
+use recipes::Recipes;
+pub use registers::Held;
+use registers::{Bits, Registers};
+
+/// By mode, the number of spill slots.
+pub type Spills = [u32; 2];
+
+pub struct Allocation {
+    pub spills: Spills,
+    /// What the registers hold at the start of each block.
+    #[expect(dead_code)]
+    pub entries: Table<Block, Vec<Held>>,
+}
+
+/// Where a value was made: before this position of a block, in this register.
+struct Definition {
+    value: Reg,
+    block: Block,
+    position: usize,
+    register: Register,
+}
+
+struct Allocator<'a> {
+    job: &'a Job<'a>,
+    code: &'a Code,
+    needs: &'a Needs,
+    recipes: &'a Recipes,
+    /// By mode, the registers that may be used.
+    banks: [Bits; 2],
+    /// The registers that would have to be saved, and that nothing has used so far.
+    untouched: Bits,
+    registers: Registers,
+    /// For each live value, the position of its next use in this block, or its distance beyond.
+    next_use: Table<Reg, u32>,
+    /// The register that a value had best be in: where a loop keeps it, or where its neighbours are.
+    wish: Table<Reg, Option<Register>>,
+    /// The values that are at some time in their slots alone.
+    spilled: Table<Reg, bool>,
+    definitions: Vec<Definition>,
+    entries: Table<Block, Vec<Held>>,
+    exits: Table<Block, Option<Vec<Held>>>,
+    block: Block,
+    position: u32,
+    location: Location,
+    /// The registers that the innermost loop needs back at its header.
+    promised: Bits,
+    /// The vector register that was chosen last.
+    turn: u32,
+    out: Vec<Inst>,
+}
+
+/// Gives `code` physical registers, none of them `reserved`.
+pub fn allocate(code: &mut Code, job: &Job, reserved: RegisterSet) -> Result<Allocation, Error> {
+    let recipes = &Recipes::take(code, job);
+    let needs = &Needs::new(code, job);
+    let (target, count, blocks) = (job.target, code.classes.len(), code.blocks.len());
+    let link = u64::from(needs.frame_point.is_none()) << job.convention().link.0;
+    let mut allocator = Allocator {
+        job,
+        code,
+        needs,
+        recipes,
+        banks: [Mode::Scalar, Mode::Vector].map(|mode| target.banks[mode as usize].0 & !reserved.0),
+        untouched: target.callee_saved.0 | link,
+        registers: Registers::new(count),
+        next_use: Table::filled(count, needs::DEAD),
+        wish: Table::filled(count, None),
+        spilled: Table::filled(count, false),
+        definitions: Vec::with_capacity(count),
+        entries: Table::filled(blocks, Vec::new()),
+        exits: Table::filled(blocks, None),
+        block: connex_ir::Function::ENTRY,
+        position: 0,
+        location: job.function.location,
+        promised: 0,
+        turn: 0,
+        out: Vec::new(),
+    };
+    let mut done: Table<Block, Vec<Inst>> = Table::filled(blocks, Vec::new());
+    for &block in &job.flow.order {
+        allocator.enter(block);
+        allocator.walk()?;
+        done[block] = std::mem::take(&mut allocator.out);
+    }
+    let mut slots = allocator.assign_slots();
+    for &block in &job.flow.order {
+        allocator.connect(block, &slots, &mut done[block]);
+    }
+    allocator.place_stores(&mut slots, &mut done);
+    let entries = allocator.entries;
+    for (data, insts) in code.blocks.values_mut().zip(done.values_mut()) {
+        data.insts = std::mem::take(insts);
+    }
+    Ok(Allocation {
+        spills: slots.counts,
+        entries,
+    })
+}
+
+impl Allocator<'_> {
+    fn bank(&self, value: Reg) -> Bits {
+        self.banks[usize::from(self.code.is_vector(value))]
+    }
+
+    fn frequency(&self) -> f32 {
+        self.job.flow.frequency[self.block]
+    }
+}

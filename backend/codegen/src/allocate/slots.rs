@@ -1,0 +1,245 @@
+//! Gives the spilled values slots, and decides where each is stored.
+
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+use std::ops::Range;
+
+use connex_ir::{Block, Table};
+use rustc_hash::FxHashMap;
+
+use super::needs::DEAD;
+use super::{Allocator, Spills};
+use crate::code::{Arg, Inst, Opcode, Reg};
+
+/// Stand-ins for the slots that a parallel move may need for itself.
+pub const CYCLE: i32 = -1;
+pub const BORROWED: i32 = -2;
+
+pub struct Slots {
+    numbers: FxHashMap<Reg, i32>,
+    pub counts: Spills,
+}
+
+impl Slots {
+    pub fn of(&self, value: Reg) -> Option<i32> {
+        self.numbers.get(&value).copied()
+    }
+}
+
+/// Values that will share a slot, and the spans of the walk in which one of them is live, in order.
+#[derive(Default)]
+struct Group {
+    values: Vec<Reg>,
+    spans: Vec<Range<u32>>,
+}
+
+impl Allocator<'_> {
+    pub(super) fn assign_slots(&self) -> Slots {
+        let mut slots = Slots {
+            numbers: FxHashMap::default(),
+            counts: [0; 2],
+        };
+        if !self.spilled.values().any(|&spilled| spilled) {
+            return slots;
+        }
+        let mut groups = self.groups();
+        groups.sort_by_key(|group| (group.spans[0].start, group.values[0]));
+        // By mode, each slot with the place where it becomes free.
+        let mut ends: [BinaryHeap<Reverse<(u32, i32)>>; 2] = Default::default();
+        for Group { values, spans } in groups {
+            let mode = usize::from(self.code.is_vector(values[0]));
+            let reused = ends[mode]
+                .peek()
+                .filter(|Reverse((end, _))| *end < spans[0].start)
+                .is_some()
+                .then(|| ends[mode].pop());
+            let number = reused
+                .flatten()
+                .map_or(slots.counts[mode] as i32, |Reverse((_, number))| number);
+            slots.counts[mode] = slots.counts[mode].max(number as u32 + 1);
+            ends[mode].push(Reverse((spans[spans.len() - 1].end, number)));
+            slots
+                .numbers
+                .extend(values.into_iter().map(|value| (value, number)));
+        }
+        slots
+    }
+
+    /// Joins each parameter with its arguments where their lives allow, so that none is copied from
+    /// slot to slot.
+    fn groups(&self) -> Vec<Group> {
+        let mut groups: FxHashMap<Reg, Group> = self
+            .lives()
+            .into_iter()
+            .map(|(value, spans)| {
+                (
+                    value,
+                    Group {
+                        values: vec![value],
+                        spans,
+                    },
+                )
+            })
+            .collect();
+        let mut leaders: FxHashMap<Reg, Reg> = groups.keys().map(|&value| (value, value)).collect();
+        let mut jumps = self.job.flow.order.clone();
+        jumps.sort_by(|&a, &b| self.job.flow.frequency[b].total_cmp(&self.job.flow.frequency[a]));
+        for data in jumps
+            .into_iter()
+            .map(|block| &self.code.blocks[block])
+            .filter(|data| !data.arguments.is_empty())
+        {
+            for pair in data
+                .arguments
+                .iter()
+                .zip(&self.code.blocks[data.successors[0]].params)
+            {
+                let (Some(&one), Some(&other)) = (leaders.get(pair.0), leaders.get(pair.1)) else {
+                    continue;
+                };
+                let [small, large] = if groups[&one].spans.len() < groups[&other].spans.len() {
+                    [one, other]
+                } else {
+                    [other, one]
+                };
+                let spans = &groups[&large].spans;
+                let overlaps = |span: &Range<u32>| {
+                    spans
+                        .get(spans.partition_point(|it| it.end <= span.start))
+                        .is_some_and(|it| it.start < span.end)
+                };
+                if small == large || groups[&small].spans.iter().any(overlaps) {
+                    continue;
+                }
+                let (joining, group) = (
+                    groups.remove(&small).unwrap_or_default(),
+                    groups.entry(large).or_default(),
+                );
+                leaders.extend(joining.values.iter().map(|&value| (value, large)));
+                group.values.extend(joining.values);
+                for span in joining.spans {
+                    group.spans.insert(
+                        group.spans.partition_point(|it| it.start < span.start),
+                        span,
+                    );
+                }
+            }
+        }
+        groups.into_values().collect()
+    }
+
+    fn lives(&self) -> FxHashMap<Reg, Vec<Range<u32>>> {
+        let mut lives: FxHashMap<Reg, Vec<Range<u32>>> = FxHashMap::default();
+        let mut start = 0;
+        for &block in &self.job.flow.order {
+            let (insts, incoming) = (
+                &self.code.blocks[block].insts,
+                &self.needs.blocks[block].incoming,
+            );
+            let end = start + insts.len() as u32 + 1;
+            let mut mark = |value: Reg, place: u32, begins: bool| match self.spilled[value]
+                .then(|| lives.entry(value).or_default())
+            {
+                Some(spans) if begins && spans.last().is_none_or(|span| span.end != place) => {
+                    spans.push(place..place + 1)
+                }
+                Some(spans) => spans
+                    .last_mut()
+                    .into_iter()
+                    .for_each(|span| span.end = span.end.max(place + u32::from(begins))),
+                None => {}
+            };
+            incoming
+                .iter()
+                .filter(|(_, distance)| *distance != DEAD)
+                .for_each(|&(value, _)| mark(value, start, true));
+            for (place, inst) in (start + 1..).zip(insts) {
+                inst.uses().for_each(|value| mark(value, place, false));
+                inst.defs().for_each(|value| mark(value, place, true));
+            }
+            self.needs.outgoing(self.code, self.job, block, |value, _| {
+                mark(value, end, false)
+            });
+            start = end;
+        }
+        lives
+    }
+
+    /// Stores a value where it is made if that is rarer than its being sent home, and numbers the slots.
+    pub(super) fn place_stores(&mut self, slots: &mut Slots, done: &mut Table<Block, Vec<Inst>>) {
+        let frequency = &self.job.flow.frequency;
+        let mut costs: FxHashMap<Reg, f32> = FxHashMap::default();
+        for (block, insts) in done.iter() {
+            for value in insts
+                .iter()
+                .filter(|inst| inst.opcode == Opcode::Spill)
+                .filter_map(|inst| inst.value)
+            {
+                *costs.entry(value).or_default() += frequency[block];
+            }
+        }
+        self.definitions.retain(|it| {
+            self.spilled[it.value]
+                && costs
+                    .get(&it.value)
+                    .is_some_and(|&cost| cost > 1.01 * frequency[it.block])
+        });
+        for definition in &self.definitions {
+            costs.remove(&definition.value);
+        }
+        let (mut early, mut extra) = (self.definitions.iter().peekable(), FxHashMap::default());
+        for &block in &self.job.flow.order {
+            let is_access = |inst: &Inst| matches!(inst.opcode, Opcode::Spill | Opcode::Reload);
+            if early.peek().is_none_or(|it| it.block != block) && !done[block].iter().any(is_access)
+            {
+                continue;
+            }
+            for (position, mut inst) in std::mem::take(&mut done[block]).into_iter().enumerate() {
+                while let Some(definition) =
+                    early.next_if(|it| (it.block, it.position) == (block, position))
+                {
+                    let args = [
+                        Arg::Number(slots.numbers[&definition.value]),
+                        Arg::read(definition.register),
+                    ];
+                    let location = done[block]
+                        .last()
+                        .map_or(inst.location, |last| last.location);
+                    done[block].push(Inst {
+                        value: Some(definition.value),
+                        ..Inst::new(Opcode::Spill, &args, location)
+                    });
+                }
+                if is_access(&inst) {
+                    let mode = usize::from(
+                        inst.args
+                            .iter()
+                            .filter_map(|arg| arg.reg())
+                            .any(|reg| self.code.is_vector(reg)),
+                    );
+                    let Arg::Number(number) =
+                        &mut inst.args[usize::from(inst.opcode == Opcode::Reload)]
+                    else {
+                        continue;
+                    };
+                    match inst.value {
+                        Some(value)
+                            if inst.opcode == Opcode::Spill && !costs.contains_key(&value) =>
+                        {
+                            continue;
+                        }
+                        Some(value) => *number = slots.numbers[&value],
+                        None if *number < 0 => {
+                            *number = *extra.entry((mode, *number)).or_insert_with(|| {
+                                slots.counts[mode] += 1;
+                                slots.counts[mode] as i32 - 1
+                            });
+                        }
+                        None => {}
+                    }
+                }
+                done[block].push(inst);
+            }
+        }
+    }
+}
