@@ -51,6 +51,9 @@ pub fn early(module: &mut Module, options: &Options) {
         }
         if is_optimized(function, context) {
             simplify(function, context);
+            if passes!(function, context: calls::inline_recursion(context);) {
+                simplify(function, context);
+            }
         }
     });
     calls::remove_unused(module);
@@ -139,7 +142,7 @@ pub fn late(module: &mut Module, options: &Options) {
             }
             passes!(function, context:
                 legalize::lower_block_moves(context, runtime);
-                legalize::lower_switches();
+                legalize::lower_switches(context);
                 legalize::lower_floats(runtime);
                 legalize::split_words(runtime);
             );

@@ -4,13 +4,16 @@ use connex_ir::{Block, Function, Inlining, Op, Value};
 
 use super::CallGraph;
 use crate::analysis::Flow;
-use crate::edit::{arguments, can_inline, inline_call, instructions};
+use crate::edit::{arguments, can_inline, compact, inline_call, instructions};
 use crate::{Context, Level};
 
 /// A caller of this size takes only callees that are no larger than their calls.
 const LARGEST_CALLER: usize = 2500;
 /// Inlining must not make a frame much larger than calls would have made the stack.
 const LARGEST_FRAME: u32 = 1024;
+
+const RECURSION_DEPTH: usize = 2;
+const LARGEST_RECURSION: usize = 72;
 
 /// A function that is ready to be inlined.
 pub(crate) struct Callee {
@@ -104,7 +107,7 @@ pub(crate) fn inline_calls(
         )
     });
     let (mut total, mut chosen) = (size(function), vec![false; sites.len()]);
-    let limit = (2 * total + 600).min(LARGEST_CALLER);
+    let limit = (2 * total + 800).min(LARGEST_CALLER);
     for index in by_merit {
         let site = &sites[index];
         chosen[index] = wants(function, context, graph, site, limit.saturating_sub(total));
@@ -115,6 +118,45 @@ pub(crate) fn inline_calls(
         inline_call(function, site.block, site.call, &site.callee.function);
     }
     chosen.contains(&true)
+}
+
+/// Inlines a small recursive function into itself, which spares most of the calls that would only
+/// have met the base case.
+pub(crate) fn inline_recursion(function: &mut Function, context: &Context) -> bool {
+    let inlining = context.module.symbols[function.symbol].attributes.inlining;
+    let allowed = matches!(context.level, Level::O2 | Level::O3)
+        && inlining != Inlining::Never
+        && !context.options.no_inlining;
+    let recursions = |function: &Function| -> Vec<(Block, Value)> {
+        let calls = function
+            .blocks
+            .iter()
+            .flat_map(|(block, data)| data.insts.iter().map(move |&call| (block, call)));
+        calls
+            .filter(|&(_, call)| {
+                function.callee(call) == Some(function.symbol)
+                    && can_inline(function, call, function)
+            })
+            .collect()
+    };
+    if !allowed || !context.has_body(function.symbol) || recursions(function).is_empty() {
+        return false;
+    }
+    compact(function);
+    let (original, mut changed) = (function.clone(), false);
+    for _ in 0..RECURSION_DEPTH {
+        let sites = recursions(function);
+        if !original.slots.is_empty()
+            || size(function) + sites.len() * size(&original) > LARGEST_RECURSION
+        {
+            break;
+        }
+        for &(block, call) in sites.iter().rev() {
+            inline_call(function, block, call, &original);
+        }
+        changed = true;
+    }
+    changed
 }
 
 fn wants(
@@ -149,7 +191,8 @@ fn wants(
     // A function with loops of its own repays its call, and keeps its registers to itself.
     let mut limit = match (callee.has_loops, site.depth) {
         (false, _) if is_only_call => 600,
-        (true, _) if is_only_call => 120,
+        (true, 0) if is_only_call => 120,
+        (true, _) if is_only_call => 400,
         (false, 0) => 24,
         (false, _) => 70,
         (true, 0) => 16,

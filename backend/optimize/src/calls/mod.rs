@@ -9,7 +9,7 @@ mod unused;
 
 pub(crate) use arguments::propagate_arguments;
 pub(crate) use graph::{CallGraph, named_outside_code};
-pub(crate) use inliner::{Callee, inline_calls};
+pub(crate) use inliner::{Callee, inline_calls, inline_recursion};
 pub(crate) use library::{expand_library_calls, standard_purity};
 pub(crate) use tail::{loop_tail_recursion, mark_tail_calls};
 pub(crate) use unused::{remove_inline_only, remove_unused};

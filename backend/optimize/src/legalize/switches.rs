@@ -1,8 +1,12 @@
 //! Turns a switch into a search among ranges of cases, bit tests and dense switches.
 
-use connex_ir::{Binary, Block, Builder, Condition, Edge, Function, Terminator, Type, Value};
+use connex_ir::{
+    Binary, Block, Builder, Cfg, Condition, Dominators, Edge, Function, Terminator, Type, Value,
+};
 
+use crate::analysis::Ranges;
 use crate::scalar::is_dead_end;
+use crate::{Context, Level};
 
 /// A jump table costs about as much as a search among this many ranges.
 const TABLE_RANGES: usize = 5;
@@ -16,9 +20,24 @@ struct Run {
     edge: Edge,
 }
 
-pub(crate) fn lower_switches(function: &mut Function) -> bool {
-    let mut changed = false;
-    for block in function.blocks.keys() {
+pub(crate) fn lower_switches(function: &mut Function, context: &Context) -> bool {
+    let is_switch =
+        |&block: &Block| matches!(function[block].terminator, Terminator::Switch { .. });
+    let blocks: Vec<Block> = function.blocks.keys().filter(is_switch).collect();
+    let mut bounds = vec![(i64::MIN, i64::MAX); blocks.len()];
+    if context.level != Level::O0 && !blocks.is_empty() {
+        let cfg = Cfg::new(function);
+        let dominators = Dominators::new(&cfg);
+        let ranges = Ranges::new(function, &cfg, &dominators);
+        for (&block, bounds) in blocks.iter().zip(&mut bounds) {
+            let range = function[block]
+                .terminator
+                .operand()
+                .map(|value| ranges.at(function, value, block));
+            *bounds = range.map_or(*bounds, |range| (range.low, range.high));
+        }
+    }
+    for (&block, bounds) in blocks.iter().zip(bounds) {
         let Terminator::Switch {
             value,
             cases,
@@ -28,20 +47,23 @@ pub(crate) fn lower_switches(function: &mut Function) -> bool {
             continue;
         };
         let (value, default) = (*value, edges[cases.len()].clone());
-        let runs = runs(function[value].ty, cases, edges);
+        let mut runs = runs(function[value].ty, cases, edges);
+        runs.retain_mut(|run| {
+            (run.low, run.high) = (run.low.max(bounds.0), run.high.min(bounds.1));
+            run.low <= run.high
+        });
         let exhaustive = is_dead_end(function, default.to);
         let mut builder = Builder::new(function, block);
         builder.location = builder.function[block].location;
-        let mut search = Search {
+        Search {
             builder,
             value,
             default,
             exhaustive,
-        };
-        search.among(block, &runs, (i64::MIN, i64::MAX));
-        changed = true;
+        }
+        .among(block, &runs, bounds);
     }
-    changed
+    !blocks.is_empty()
 }
 
 fn runs(ty: Type, cases: &[u64], edges: &[Edge]) -> Vec<Run> {
@@ -88,7 +110,7 @@ impl Search<'_> {
         if word && runs.len() >= 3 && span <= 32 && runs.iter().all(|run| run.edge == first.edge) {
             self.test_bits(runs);
         } else if word && runs.len() >= TABLE_RANGES && span <= TABLE_SPREAD * runs.len() as i128 {
-            self.table(runs);
+            self.table(runs, bounds);
         } else if runs.len() == 1 && (self.exhaustive || bounds == (first.low, first.high)) {
             self.builder.terminate(Terminator::Jump(first.edge.clone()));
         } else if runs.len() <= 3 {
@@ -149,25 +171,23 @@ impl Search<'_> {
         (self.builder).branch(member, runs[0].edge.clone(), self.default.clone());
     }
 
-    fn table(&mut self, runs: &[Run]) {
-        // A few more entries are cheaper than a subtraction.
-        let low = if (0..=4).contains(&runs[0].low) {
-            0
-        } else {
-            runs[0].low
-        };
-        let (mut cases, mut edges) = (Vec::new(), Vec::new());
-        if runs[0].low > low {
-            cases.push(0);
-            edges.push(self.default.clone());
-        }
+    fn table(&mut self, runs: &[Run], bounds: (i64, i64)) {
+        // A few more entries are cheaper than a subtraction, or than a test of the bounds.
+        let (first, last) = (runs[0].low, runs[runs.len() - 1].high);
+        let is_whole = first
+            .abs_diff(bounds.0)
+            .saturating_add(last.abs_diff(bounds.1))
+            <= 16;
+        let (low, high) = if is_whole { bounds } else { (first, last) };
+        let low = if (0..=4).contains(&low) { 0 } else { low };
+        let mut edges = vec![self.default.clone(); (high - low) as usize + 2];
         for run in runs {
-            for case in run.low..=run.high {
-                cases.push((case - low) as u64);
-                edges.push(run.edge.clone());
-            }
+            edges[(run.low - low) as usize..=(run.high - low) as usize].fill(run.edge.clone());
         }
-        edges.push(self.default.clone());
+        let cases: Vec<u64> = (0..=(high - low) as u64).collect();
+        if is_whole {
+            edges[cases.len()] = self.builder.function.add_block().into();
+        }
         let value = self.offset_from(low);
         (self.builder).terminate(Terminator::Switch {
             value,

@@ -1,7 +1,8 @@
 //! Unrolls short loops completely, and small counted ones by a factor.
 
 use connex_ir::{
-    Binary, Block, Builder, Condition, Edge, Function, Op, SourceLoop, Table, Terminator, Value,
+    Binary, Block, Builder, Condition, Edge, Function, Op, SourceLoop, Table, Terminator, Type,
+    Value,
 };
 
 use super::affine::Linear;
@@ -202,6 +203,16 @@ fn factor(
         Level::O3 => 160,
         Level::O2 => 96,
         _ => 0,
+    };
+    // Stepping and testing are a smaller share of a loop on the array, which has fewer iterations.
+    let on_array = shape
+        .instructions(function)
+        .iter()
+        .any(|&inst| function[inst].ty == Type::Vector);
+    let budget = match count {
+        _ if !on_array => budget,
+        None if weight > 16 => 0,
+        _ => budget * 2 / 3,
     };
     let usual = count.or(wishes.trips).unwrap_or(u32::MAX);
     let most = (budget / weight.max(1) as u32)

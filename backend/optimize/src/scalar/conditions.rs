@@ -2,8 +2,7 @@
 //! one unsigned test, and a chain of equalities becomes a switch.
 
 use connex_ir::{
-    Binary, Block, BranchHint, Builder, Cfg, Condition, Edge, Function, Op, Table, Terminator,
-    Type, Value,
+    Binary, Block, Builder, Cfg, Condition, Edge, Function, Op, Table, Terminator, Type, Value,
 };
 
 use crate::edit::use_counts;
@@ -36,7 +35,7 @@ impl Test {
             return None;
         };
         let (value, low, high) = match (test, function.signed_of(a), function.signed_of(b)) {
-            _ if function[a].ty != Type::I32 || *hint != BranchHint::default() => return None,
+            _ if function[a].ty != Type::I32 || hint.taken.is_some() => return None,
             (Condition::Eq | Condition::Ne, None, Some(constant)) => (a, constant, constant),
             (Condition::Lt, None, Some(bound)) => (a, i32::MIN.into(), bound - 1),
             (Condition::Lt, Some(bound), None) => (b, bound + 1, i32::MAX.into()),

@@ -5,12 +5,15 @@
 //! uses the new value, so that the old and the new can share a register.
 
 use connex_ir::{
-    Binary, Block, Builder, Cfg, Condition, Dominators, Function, Op, Table, Terminator, Type,
-    Value,
+    Binary, Block, Builder, Cfg, Condition, Dominators, Function, Inst, Op, Table, Terminator,
+    Type, Value,
 };
 
 use crate::Target;
 use crate::analysis::{Flow, split_offset};
+
+/// How many steps may be held back at once.
+const DELAYED: usize = 16;
 
 pub(crate) fn localize(function: &mut Function, target: &Target) -> bool {
     let flow = Flow::new(function);
@@ -65,12 +68,14 @@ impl Localizer<'_> {
         let mut delayed: Vec<Value> = Vec::new();
         for inst in std::mem::take(&mut builder.function[block].insts) {
             builder.location = builder.function[inst].location;
-            let first = builder.function[inst].args.first();
-            if first.is_some_and(|&param| self.step_of(param) == Some(inst)) {
+            self.rebase(builder.function, block, inst);
+            let Inst { op, args, .. } = &builder.function[inst];
+            let advances =
+                *op == Op::Binary(Binary::Add) && builder.function[args[0]].op == Op::Param;
+            if advances && builder.function.bits_of(args[1]).is_some() && delayed.len() < DELAYED {
                 delayed.push(inst);
                 continue;
             }
-            self.rebase(builder.function, block, inst);
             for index in 0..builder.function[inst].args.len() {
                 let arg = builder.function[inst].args[index];
                 builder.function[inst].args[index] =
