@@ -66,20 +66,20 @@ impl<'a> Context<'a> {
         }
     }
 
-    /// Runs a pass under the observer's eye, and hands on whether it changed anything.
-    pub(crate) fn run(
+    /// Runs a pass under the observer's eye, and hands on its result.
+    pub(crate) fn run<T>(
         &self,
         name: &'static str,
         function: &mut Function,
-        pass: impl FnOnce(&mut Function) -> bool,
-    ) -> bool {
+        pass: impl FnOnce(&mut Function) -> T,
+    ) -> T {
         let Some(observer) = self.options.observer else {
             return pass(function);
         };
         let start = Instant::now();
-        let changed = pass(function);
+        let result = pass(function);
         observer.after_pass(name, start.elapsed(), self.module, function);
-        changed
+        result
     }
 
     /// What a symbol is sure to name.

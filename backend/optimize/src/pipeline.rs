@@ -3,6 +3,7 @@
 use connex_ir::{Function, Inlining, Module};
 use rayon::prelude::*;
 
+use crate::analysis::Flow;
 use crate::calls::{self, CallGraph, Callee};
 use crate::context::Facts;
 use crate::legalize::{self, MaskUse, Runtime};
@@ -46,13 +47,12 @@ pub fn early(module: &mut Module, options: &Options) {
         calls::propagate_arguments(module, graph);
     }
     bottom_up(module, options, graph, |function, context, ready| {
-        if !context.calls_returns_twice(function) {
-            passes!(function, context: calls::inline_calls(context, graph, ready););
-        }
+        let inlined = !context.calls_returns_twice(function)
+            && passes!(function, context: calls::inline_calls(context, graph, ready););
         if is_optimized(function, context) {
-            simplify(function, context);
+            simplify(function, context, inlined);
             if passes!(function, context: calls::inline_recursion(context);) {
-                simplify(function, context);
+                simplify(function, context, true);
             }
         }
     });
@@ -66,7 +66,10 @@ fn is_optimized(function: &Function, context: &Context) -> bool {
 /// Tidies a function after any change: promotes slots, folds, numbers values, forwards loads, and
 /// removes dead code and needless blocks.
 pub fn clean_up(function: &mut Function, context: &Context) {
-    passes!(function, context: scalar::promote_slots(););
+    passes!(function, context:
+        scalar::promote_slots();
+        scalar::simplify_cfg();
+    );
     tidy(function, context);
     for _ in 0..ROUNDS {
         if !passes!(function, context: scalar::split_slots(context);) {
@@ -79,16 +82,20 @@ pub fn clean_up(function: &mut Function, context: &Context) {
 
 fn tidy(function: &mut Function, context: &Context) {
     passes!(function, context:
-        scalar::simplify_cfg();
         combine::combine(context);
         scalar::remove_dead_code(context);
         scalar::simplify_cfg();
     );
 }
 
-fn simplify(function: &mut Function, context: &Context) {
-    passes!(function, context: calls::expand_library_calls(context););
-    clean_up(function, context);
+fn canonical_loops(function: &mut Function, context: &Context) -> Flow {
+    context.run("canonicalize", function, loops::canonicalize)
+}
+
+fn simplify(function: &mut Function, context: &Context, has_grown: bool) {
+    if passes!(function, context: calls::expand_library_calls(context);) | has_grown {
+        clean_up(function, context);
+    }
     for _ in 0..ROUNDS {
         if !passes!(function, context: scalar::thread_jumps(context);) {
             break;
@@ -101,18 +108,18 @@ fn simplify(function: &mut Function, context: &Context) {
     passes!(function, context:
         scalar::form_selects(context);
         scalar::drop_undemanded();
-        scalar::remove_dead_stores(context);
     );
-    let has_loops = loops::has_cycle(function);
-    if has_loops {
-        passes!(function, context:
-            loops::hoist_invariants(context);
-            loops::delete_loops(context);
-        );
-    }
     tidy(function, context);
-    if has_loops {
-        passes!(function, context: loops::shape_loops(););
+    let dropped_stores = passes!(function, context: scalar::remove_dead_stores(context););
+    let flow = &canonical_loops(function, context);
+    if dropped_stores {
+        passes!(function, context: scalar::remove_dead_code(context););
+    }
+    if flow.has_loops()
+        && passes!(function, context: loops::hoist_invariants(context, flow); loops::delete_loops(context, flow);)
+    {
+        tidy(function, context);
+        canonical_loops(function, context);
     }
 }
 
@@ -124,86 +131,89 @@ pub fn late(module: &mut Module, options: &Options) {
     }
     let runtime = &Runtime::declare(module);
     let masks = &MaskUse::new(module, &CallGraph::new(module));
-    each_function(
-        module,
-        facts(module, options),
-        options,
-        |function, context| {
-            let optimized = is_optimized(function, context);
+    let facts = facts(module, options);
+    each_function(module, facts, options, |function, context| {
+        let masked =
             passes!(function, context: legalize::resolve_caller_mask(context, masks, runtime););
-            if optimized {
-                passes!(function, context: scalar::join_conditions(););
-            }
-            let has_loops = optimized && loops::has_cycle(function);
-            if has_loops {
-                unroll_and_rotate(function, context);
-            } else if optimized {
-                passes!(function, context: scalar::expand_divisions(context););
-            }
-            passes!(function, context:
-                legalize::lower_block_moves(context, runtime);
-                legalize::lower_switches(context);
-                legalize::lower_floats(runtime);
-                legalize::split_words(runtime);
-            );
-            if optimized {
+        if is_optimized(function, context) {
+            let reshaped = reshape(function, context);
+            if lower_types(function, context, runtime) | masked | reshaped {
                 passes!(function, context: scalar::drop_undemanded(););
                 tidy(function, context);
                 passes!(function, context: scalar::remove_dead_stores(context););
             }
-            if has_loops {
-                tune_loops(function, context);
-            }
-            if optimized {
-                passes!(function, context: scalar::expand_multiplications(context););
-            }
-            passes!(function, context:
-                legalize::lower_operations(context.target, runtime);
-                legalize::lower_selects(context.target);
-                legalize::lower_masked_calls(runtime);
-            );
-            if optimized {
-                arrange(function, context, runtime);
-            }
-            passes!(function, context: scalar::remove_dead_code(context););
-        },
-    );
+            tune_loops(function, context);
+            passes!(function, context: scalar::expand_multiplications(context););
+            lower_operations(function, context, runtime);
+            arrange(function, context, runtime);
+        } else {
+            lower_types(function, context, runtime);
+            lower_operations(function, context, runtime);
+        }
+        passes!(function, context: scalar::remove_dead_code(context););
+    });
     calls::remove_unused(module);
 }
 
-fn unroll_and_rotate(function: &mut Function, context: &Context) {
+/// What needs the program's own types, and the ranges that a test at the top of a loop gives.
+fn reshape(function: &mut Function, context: &Context) -> bool {
+    let joined = passes!(function, context: scalar::join_conditions(););
+    let mut flow = canonical_loops(function, context);
+    let has_loops = flow.has_loops();
     for _ in 0..ROUNDS {
-        if !passes!(function, context: loops::unroll_short_loops(context);) {
+        if !passes!(function, context: loops::unroll_short_loops(context, &flow);) {
             break;
         }
         clean_up(function, context);
-        passes!(function, context: scalar::remove_dead_stores(context););
+        flow = canonical_loops(function, context);
     }
-    if matches!(context.level, Level::O2 | Level::O3)
-        && passes!(function, context: loops::thread_state_machines();)
-    {
+    if passes!(function, context: loops::thread_state_machines(context, &flow);) {
         tidy(function, context);
+        flow = canonical_loops(function, context);
     }
-    passes!(function, context:
-        scalar::expand_divisions(context);
-        loops::rotate_loops(context);
+    let changed = passes!(function, context:
+        scalar::expand_divisions(context, &flow);
+        loops::rotate_loops(context, &flow);
     );
+    if has_loops {
+        passes!(function, context: scalar::simplify_cfg(););
+    }
+    changed || joined || has_loops
+}
+
+fn lower_types(function: &mut Function, context: &Context, runtime: &Runtime) -> bool {
+    passes!(function, context:
+        legalize::lower_block_moves(context, runtime);
+        legalize::lower_switches(context);
+        legalize::lower_floats(runtime);
+        legalize::split_words(runtime);
+    )
 }
 
 fn tune_loops(function: &mut Function, context: &Context) {
-    passes!(function, context: loops::hoist_invariants(context););
-    if passes!(function, context: loops::promote_places(context);) {
-        tidy(function, context);
+    let flow = &canonical_loops(function, context);
+    if !flow.has_loops() {
+        return;
     }
-    if passes!(function, context: loops::reuse_across_iterations(context);) {
+    passes!(function, context: loops::hoist_invariants(context, flow););
+    if passes!(function, context: loops::promote_places(context, flow); loops::reuse_across_iterations(context, flow);)
+    {
         passes!(function, context: scalar::remove_dead_code(context););
     }
     passes!(function, context:
-        loops::reduce_strength(context);
+        loops::reduce_strength(context, flow);
         scalar::remove_dead_code(context);
-        loops::unroll_counted_loops(context);
+        loops::unroll_counted_loops(context, flow);
     );
     tidy(function, context);
+}
+
+fn lower_operations(function: &mut Function, context: &Context, runtime: &Runtime) {
+    passes!(function, context:
+        legalize::lower_operations(context.target, runtime);
+        legalize::lower_selects(context.target);
+        legalize::lower_masked_calls(runtime);
+    );
 }
 
 /// Splitting words again puts each `Pair`, `Low` and `High` back beside its call.

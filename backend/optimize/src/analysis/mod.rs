@@ -29,6 +29,10 @@ pub struct Flow {
 }
 
 impl Flow {
+    pub fn has_loops(&self) -> bool {
+        !self.loops.all.is_empty()
+    }
+
     pub fn new(function: &Function) -> Flow {
         let cfg = Cfg::new(function);
         let dominators = Dominators::new(&cfg);

@@ -35,16 +35,32 @@ pub(crate) fn propagate_arguments(module: &mut Module, graph: &CallGraph) {
         }
     }
     for function in &mut module.functions {
+        // A `restrict` pointer says more than the name of its object would.
+        let known = agreed[function.symbol].iter_mut().flatten().enumerate();
         let mut replacements = Replacements::default();
-        for (index, known) in agreed[function.symbol].iter().flatten().enumerate() {
-            if let &Some(op) = known {
+        for (index, known) in known {
+            *known = known.filter(|_| index >= 64 || function.restrict >> index & 1 == 0);
+            if let Some(op) = *known {
                 let param = function.params()[index];
-                // A `restrict` pointer says more than the name of its object would.
-                if index >= 64 || function.restrict >> index & 1 == 0 {
-                    replacements.insert(param, function.floating(op, function[param].ty));
-                }
+                replacements.insert(param, function.floating(op, function[param].ty));
             }
         }
         replacements.apply(function);
+    }
+    for caller in &mut module.functions {
+        for call in instructions(caller).collect::<Vec<_>>() {
+            let known = caller
+                .callee(call)
+                .and_then(|callee| agreed[callee].as_ref());
+            for (index, _) in known
+                .into_iter()
+                .flatten()
+                .enumerate()
+                .filter(|it| it.1.is_some())
+            {
+                let ty = caller[caller[call].args[index + 1]].ty;
+                caller[call].args[index + 1] = caller.floating(Op::Undefined, ty);
+            }
+        }
     }
 }

@@ -3,7 +3,7 @@
 use connex_ir::Binary::{self, *};
 use connex_ir::{Condition, Conversion, Op, Type, Unary, Value};
 
-use super::Combiner;
+use super::{Combiner, key};
 
 impl Combiner<'_> {
     pub(super) fn unary(&mut self, op: Unary, a: Value) -> Value {
@@ -100,10 +100,17 @@ impl Combiner<'_> {
         self.rotation(ty, a, b)
     }
 
-    /// A sum with a constant that nothing else needs.
+    /// A sum with a constant that nothing else needs. One from another block may have left a loop.
     fn offset(&self, value: Value) -> Option<(Value, i64)> {
-        self.with_constant(Add, value)
-            .filter(|&(inner, _)| self.is_used_once(value) || self.function[inner].op.is_floating())
+        let (inner, constant) = self.with_constant(Add, value)?;
+        let inst = &self.function[value];
+        let is_here = || {
+            key(inst.op, inst.ty, &inst.args)
+                .and_then(|key| self.numbers.get(&key))
+                .is_some_and(|it| it.1 == self.block)
+        };
+        (self.function[inner].op.is_floating() || (self.is_used_once(value) && is_here()))
+            .then_some((inner, constant))
     }
 
     fn simplify_sub(&mut self, ty: Type, a: Value, b: Value) -> Option<Value> {

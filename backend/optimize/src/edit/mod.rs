@@ -11,6 +11,7 @@ use connex_ir::{Block, Cfg, Edge, Function, Op, Slot, Table, Terminator, Type, V
 pub use import::import_function;
 pub(crate) use inline::{arguments, matches_signature};
 pub use inline::{can_inline, inline_call};
+pub(crate) use rewrite::has_op;
 pub use rewrite::{Replacements, rewrite};
 
 /// Puts a new, empty block on edge number `index` of `from`.

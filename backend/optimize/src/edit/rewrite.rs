@@ -1,6 +1,6 @@
 //! Replacing values: in a batch, or one instruction at a time by a rule.
 
-use connex_ir::{Builder, Cfg, Function, Table, Value};
+use connex_ir::{Builder, Cfg, Function, Op, Table, Value};
 
 /// Replacements that are collected during a pass and applied in one sweep at its end.
 #[derive(Default)]
@@ -45,6 +45,11 @@ impl Replacements {
         }
         !self.new.is_empty()
     }
+}
+
+/// A quick test that spares a pass its walk. Dead instructions count too.
+pub(crate) fn has_op(function: &Function, wanted: impl Fn(Op) -> bool) -> bool {
+    function.values.values().any(|inst| wanted(inst.op))
 }
 
 /// Offers each reachable instruction to `rule`, definitions before uses, with a builder placed just

@@ -3,7 +3,7 @@
 use connex_ir::{Access, Binary, Builder, Function, Inst, Op, Type, Value};
 
 use super::runtime::Runtime;
-use crate::edit::rewrite;
+use crate::edit::{has_op, rewrite};
 use crate::{Context, Level};
 
 pub(crate) fn lower_block_moves(
@@ -11,7 +11,9 @@ pub(crate) fn lower_block_moves(
     context: &Context,
     runtime: &Runtime,
 ) -> bool {
-    rewrite(function, |builder, inst| {
+    has_op(function, |op| {
+        matches!(op, Op::CopyBytes { .. } | Op::FillBytes { .. })
+    }) && rewrite(function, |builder, inst| {
         let name = match builder.function[inst].op {
             Op::CopyBytes { .. } => "memcpy",
             Op::FillBytes { .. } => "memset",

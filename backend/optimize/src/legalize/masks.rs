@@ -11,7 +11,7 @@ use connex_ir::{
 
 use super::runtime::Runtime;
 use crate::calls::CallGraph;
-use crate::edit::{Cloner, Replacements, instructions, new_slot, rewrite, split_entry};
+use crate::edit::{Cloner, Replacements, has_op, instructions, new_slot, rewrite, split_entry};
 use crate::{Context, Level};
 
 const WORD: Access = Access {
@@ -176,7 +176,9 @@ fn copy_body(function: &mut Function, body: Block, masked: Block) -> Cloner {
 
 pub(crate) fn lower_masked_calls(function: &mut Function, runtime: &Runtime) -> bool {
     let mut line = None;
-    rewrite(function, |builder, inst| {
+    has_op(function, |op| {
+        matches!(op, Op::Call(Call { masked: true, .. }))
+    }) && rewrite(function, |builder, inst| {
         let Op::Call(call @ Call { masked: true, .. }) = builder.function[inst].op else {
             return None;
         };

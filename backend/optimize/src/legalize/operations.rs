@@ -4,7 +4,7 @@ use connex_ir::{Binary, Builder, Condition, Function, Op, Type, Unary, Value};
 
 use super::runtime::{Runtime, mode};
 use crate::Target;
-use crate::edit::rewrite;
+use crate::edit::{has_op, rewrite};
 
 pub(super) fn division_name(op: Binary, ty: Type) -> String {
     let stem = match op {
@@ -22,14 +22,28 @@ pub(crate) fn lower_operations(
     runtime: &Runtime,
 ) -> bool {
     let lowering = Lowering { target, runtime };
-    rewrite(function, |builder, inst| {
-        let inst = &builder.function[inst];
-        match (inst.op, &inst.args[..]) {
-            (Op::Unary(op), &[a]) => lowering.unary(builder, op, a),
-            (Op::Binary(op), &[a, b]) => lowering.binary(builder, op, a, b),
-            _ => None,
-        }
-    })
+    let is_optional = |op| match op {
+        Op::Unary(op) => !matches!(
+            op,
+            Unary::Neg | Unary::Not | Unary::Extend8 | Unary::Extend16
+        ),
+        Op::Binary(op) => !is_basic(op),
+        _ => false,
+    };
+    has_op(function, is_optional)
+        && rewrite(function, |builder, inst| {
+            let inst = &builder.function[inst];
+            match (inst.op, &inst.args[..]) {
+                (Op::Unary(op), &[a]) => lowering.unary(builder, op, a),
+                (Op::Binary(op), &[a, b]) => lowering.binary(builder, op, a, b),
+                _ => None,
+            }
+        })
+}
+
+fn is_basic(op: Binary) -> bool {
+    use Binary::*;
+    matches!(op, Add | Sub | And | Or | Xor | Shl | Shr | ShrUnsigned)
 }
 
 struct Lowering<'a> {
@@ -83,8 +97,7 @@ impl Lowering<'_> {
         use Binary::*;
         let ty = builder.ty(a);
         Some(match op {
-            Add | Sub | And | Or | Xor | Shl | Shr | ShrUnsigned => return None,
-            _ if self.target.has(Op::Binary(op), ty) => return None,
+            _ if is_basic(op) || self.target.has(Op::Binary(op), ty) => return None,
             DivUnsigned | RemUnsigned if ty == Type::Vector => divide_cells(builder, op, a, b),
             _ if ty == Type::Vector => return None,
             Mul => self.runtime.call(builder, "__mulsi3", ty, &[a, b]),
@@ -103,7 +116,7 @@ impl Lowering<'_> {
                 );
                 builder.binary(Or, low, high)
             }
-            Min | Max | MinUnsigned | MaxUnsigned => {
+            _ => {
                 let signed = matches!(op, Min | Max);
                 let less = if signed {
                     Condition::Lt

@@ -6,9 +6,9 @@
 use connex_ir::{Access, Builder, Function, Inst, Op, Operands, Type, Value};
 
 use super::affine::{Affine, Recurrences};
-use super::form::{canonicalize, shapes};
+use super::form::shapes;
 use crate::Context;
-use crate::analysis::{Aliases, Extent, Shape};
+use crate::analysis::{Aliases, Extent, Flow, Shape};
 use crate::edit::{Replacements, edges_to};
 use crate::scalar::as_loaded;
 
@@ -20,9 +20,12 @@ struct Reference {
     form: Affine,
 }
 
-pub(crate) fn reuse_across_iterations(function: &mut Function, context: &Context) -> bool {
-    let flow = canonicalize(function);
-    let mut chosen = shapes(function, &flow);
+pub(crate) fn reuse_across_iterations(
+    function: &mut Function,
+    context: &Context,
+    flow: &Flow,
+) -> bool {
+    let mut chosen = shapes(function, flow);
     chosen.retain(|shape| {
         let calls = function[shape.header]
             .insts

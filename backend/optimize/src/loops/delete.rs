@@ -3,13 +3,13 @@
 
 use connex_ir::{Function, Loop, Table, Terminator};
 
-use super::form::{canonicalize, shapes};
+use super::form::shapes;
 use crate::Context;
+use crate::analysis::Flow;
 use crate::edit::for_each_use;
 use crate::scalar::must_stay;
 
-pub(crate) fn delete_loops(function: &mut Function, context: &Context) -> bool {
-    let flow = canonicalize(function);
+pub(crate) fn delete_loops(function: &mut Function, context: &Context, flow: &Flow) -> bool {
     let loops = &flow.loops;
     let mut needed: Table<Loop, bool> = Table::filled(loops.all.len(), false);
     for &block in flow.cfg.order() {
@@ -34,7 +34,7 @@ pub(crate) fn delete_loops(function: &mut Function, context: &Context) -> bool {
         }
     });
     let mut deleted = Table::filled(loops.all.len(), false);
-    for shape in shapes(function, &flow) {
+    for shape in shapes(function, flow) {
         if needed[shape.id] || !loops[shape.id].children.iter().all(|&child| deleted[child]) {
             continue;
         }

@@ -12,22 +12,6 @@ use crate::scalar::{clear_unreachable, promote_slots};
 /// Loops nested deeper than this inside others are the only ones that are worked on.
 const DEEPEST: u32 = 8;
 
-pub(crate) fn has_cycle(function: &Function) -> bool {
-    let cfg = Cfg::new(function);
-    let retreats = |&block: &Block| {
-        cfg.predecessors(block)
-            .last()
-            .is_some_and(|&from| cfg.position(from) >= cfg.position(block))
-    };
-    cfg.order().iter().any(retreats)
-}
-
-pub(crate) fn shape_loops(function: &mut Function) -> bool {
-    let before = function.blocks.len();
-    canonicalize(function);
-    function.blocks.len() != before
-}
-
 /// Gives every loop a [`Shape`], and returns the new analyses.
 pub fn canonicalize(function: &mut Function) -> Flow {
     let (flow, before) = (Flow::new(function), function.blocks.len());

@@ -2,26 +2,32 @@
 
 use connex_ir::{Binary, Block, Function, Op, Table, Value};
 
-use super::form::{canonicalize, shapes};
+use super::form::shapes;
 use crate::Context;
-use crate::analysis::{Aliases, Extent, Shape};
-use crate::edit::use_counts;
+use crate::analysis::{Aliases, Extent, Flow, Shape};
+use crate::edit::{instructions, use_counts};
 
 /// Beyond this many different writes, a loop is taken to write everything.
 const WRITES: usize = 48;
 /// In a larger loop, registers are not spent on blocks that may rarely run.
 const SMALL_LOOP: usize = 48;
 
-pub fn hoist_invariants(function: &mut Function, context: &Context) -> bool {
-    let flow = canonicalize(function);
+pub fn hoist_invariants(function: &mut Function, context: &Context, flow: &Flow) -> bool {
+    let mut addresses = Table::filled(function.values.len(), false);
+    for inst in instructions(function)
+        .filter(|&inst| matches!(function[inst].op, Op::Load(_) | Op::Store(_)))
+    {
+        addresses[function[inst].args[0]] = true;
+    }
     let mut hoister = Hoister {
+        addresses,
         aliases: Aliases::new(function, &flow.cfg, context),
         homes: function.homes(&flow.cfg),
         uses: use_counts(function, &flow.cfg),
         context,
     };
     let mut changed = false;
-    for shape in shapes(function, &flow) {
+    for shape in shapes(function, flow) {
         changed |= hoister.hoist(function, &shape);
     }
     changed
@@ -94,6 +100,7 @@ struct Hoister<'a> {
     aliases: Aliases<'a>,
     homes: Table<Value, Option<Block>>,
     uses: Table<Value, u32>,
+    addresses: Table<Value, bool>,
 }
 
 impl Hoister<'_> {
@@ -179,16 +186,17 @@ impl Hoister<'_> {
         }
     }
 
-    /// Turns `(varying ∘ a) ∘ b` into `varying ∘ (a ∘ b)`. Constant terms stay, for addresses to absorb.
+    /// Turns `(varying ∘ a) ∘ b` into `varying ∘ (a ∘ b)`. An address keeps its constant, which costs nothing.
     fn reassociate(&mut self, function: &mut Function, shape: &Shape, inst: Value) {
         use Binary::{Add, And, Mul, Or, Xor};
         let op @ Op::Binary(Add | And | Mul | Or | Xor) = function[inst].op else {
             return;
         };
+        let is_address = op == Op::Binary(Add) && self.addresses.get(inst) == Some(&true);
         let split = |value: Value| {
             let args = &function[value].args;
             let fixed = (0..2).find(|&side| self.is_invariant(shape, args[side]))?;
-            let absorbed = op == Op::Binary(Add) && function.bits_of(args[fixed]).is_some();
+            let absorbed = is_address && function.bits_of(args[fixed]).is_some();
             (!absorbed).then_some((args[1 - fixed], args[fixed]))
         };
         let Some((inner, b)) = split(inst) else {

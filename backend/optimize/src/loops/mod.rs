@@ -1,5 +1,5 @@
-//! Passes over loops. Each first brings the loops to canonical form, which tidying the control flow
-//! undoes again.
+//! Passes over loops. Each takes a function in canonical form with its analyses, as [`canonicalize`]
+//! gives them; they stay valid until a pass adds or redirects an edge.
 
 mod affine;
 mod carry;
@@ -16,7 +16,6 @@ mod unroll;
 pub(crate) use carry::reuse_across_iterations;
 pub(crate) use delete::delete_loops;
 pub use form::{canonicalize, close_loop};
-pub(crate) use form::{has_cycle, shape_loops};
 pub use hoist::hoist_invariants;
 pub(crate) use hoist::is_speculable;
 pub(crate) use promote::promote_places;

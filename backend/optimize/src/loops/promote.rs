@@ -5,10 +5,10 @@
 
 use connex_ir::{Access, Block, Builder, Function, Op, Table, Type, Value};
 
-use super::form::{canonicalize, shapes};
+use super::form::shapes;
 use super::hoist::with_certainty;
 use crate::Context;
-use crate::analysis::{Aliases, Extent, Place, Shape};
+use crate::analysis::{Aliases, Extent, Flow, Place, Shape};
 use crate::edit::new_slot;
 use crate::scalar::promote_slots;
 
@@ -23,14 +23,13 @@ struct Touch {
     writes: Extent,
 }
 
-pub(crate) fn promote_places(function: &mut Function, context: &Context) -> bool {
-    let flow = canonicalize(function);
+pub(crate) fn promote_places(function: &mut Function, context: &Context, flow: &Flow) -> bool {
     let (aliases, homes) = (
         Aliases::new(function, &flow.cfg, context),
         function.homes(&flow.cfg),
     );
     let mut changed = false;
-    for shape in shapes(function, &flow).iter().rev() {
+    for shape in shapes(function, flow).iter().rev() {
         changed |= promote_in(function, context, &aliases, &homes, shape);
     }
     changed && promote_slots(function)

@@ -2,16 +2,15 @@
 
 use connex_ir::{Block, Function, Op, Table, Terminator};
 
-use super::form::{canonicalize, shapes};
-use crate::analysis::Shape;
+use super::form::shapes;
+use crate::analysis::{Flow, Shape};
 use crate::edit::{Cloner, edges_to, spill_escaping};
 use crate::scalar::promote_slots;
 use crate::{Context, Level};
 
-pub(crate) fn rotate_loops(function: &mut Function, context: &Context) -> bool {
-    let flow = canonicalize(function);
+pub(crate) fn rotate_loops(function: &mut Function, context: &Context, flow: &Flow) -> bool {
     let most = if context.level == Level::Size { 2 } else { 20 };
-    let mut chosen = shapes(function, &flow);
+    let mut chosen = shapes(function, flow);
     chosen.retain(|shape| {
         function[shape.header].insts.len() <= most && tests_at_top(function, shape)
     });

@@ -6,10 +6,11 @@
 use connex_ir::{Block, Function, Op, Table, Terminator, Value};
 use rustc_hash::FxHashMap;
 
-use super::form::{canonicalize, shapes};
-use crate::analysis::{Ranges, Shape};
+use super::form::shapes;
+use crate::analysis::{Flow, Ranges, Shape};
 use crate::edit::{Cloner, edges_to, spill_escaping};
 use crate::scalar::{edge_taken, promote_slots};
+use crate::{Context, Level};
 
 /// Limits on the instructions and blocks of the region, and of all its copies.
 const REGION: usize = 32;
@@ -31,18 +32,22 @@ struct Machine {
     routes: Vec<(Block, usize, Route)>,
 }
 
-pub(crate) fn thread_state_machines(function: &mut Function) -> bool {
+pub(crate) fn thread_state_machines(
+    function: &mut Function,
+    context: &Context,
+    flow: &Flow,
+) -> bool {
     let tests_param = |function: &Function, block: Block| matches!(function[block].terminator, Terminator::Switch { value, .. } if function[value].op == Op::Param);
-    if !function
-        .blocks
-        .keys()
-        .any(|block| tests_param(function, block))
+    if !matches!(context.level, Level::O2 | Level::O3)
+        || !function
+            .blocks
+            .keys()
+            .any(|block| tests_param(function, block))
     {
         return false;
     }
-    let flow = canonicalize(function);
     let ranges = Ranges::new(function, &flow.cfg, &flow.dominators);
-    let machines: Vec<Machine> = shapes(function, &flow)
+    let machines: Vec<Machine> = shapes(function, flow)
         .iter()
         .filter_map(|shape| Machine::find(function, &ranges, shape))
         .collect();

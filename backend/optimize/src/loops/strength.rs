@@ -6,9 +6,9 @@ use rustc_hash::FxHashMap;
 
 use super::affine::{Affine, Linear, Recurrences};
 use super::count::{iterations, retest};
-use super::form::{canonicalize, shapes};
+use super::form::shapes;
 use crate::Context;
-use crate::analysis::{Counter, Ranges, Shape};
+use crate::analysis::{Counter, Flow, Ranges, Shape};
 use crate::edit::{Replacements, edges_to, use_counts};
 
 /// An affine value that something other than an affine value needs.
@@ -26,12 +26,11 @@ struct Family {
     variable: Option<[Value; 2]>,
 }
 
-pub(crate) fn reduce_strength(function: &mut Function, context: &Context) -> bool {
-    let flow = canonicalize(function);
+pub(crate) fn reduce_strength(function: &mut Function, context: &Context, flow: &Flow) -> bool {
     let ranges = Ranges::new(function, &flow.cfg, &flow.dominators);
     let (mut uses, mut changed) = (use_counts(function, &flow.cfg), false);
     let mut replacements = Replacements::default();
-    for shape in shapes(function, &flow) {
+    for shape in shapes(function, flow) {
         let first_new = function.values.len();
         let recurrences = Recurrences::new(function, &shape);
         let mut reducer = Reducer {

@@ -7,7 +7,7 @@ use connex_ir::{
 
 use super::affine::Linear;
 use super::count::{iterations, retest};
-use super::form::{canonicalize, shapes};
+use super::form::shapes;
 use crate::analysis::{Counter, Flow, Ranges, Shape};
 use crate::edit::{Cloner, edge_to, edges_to, spill_escaping};
 use crate::scalar::promote_slots;
@@ -86,8 +86,7 @@ fn weight(function: &Function, shape: &Shape) -> Option<usize> {
     shape.is_innermost().then_some(weight)
 }
 
-pub(crate) fn unroll_short_loops(function: &mut Function, context: &Context) -> bool {
-    let flow = canonicalize(function);
+pub(crate) fn unroll_short_loops(function: &mut Function, context: &Context, flow: &Flow) -> bool {
     let (longest, largest) = match context.level {
         Level::O3 => (32, 480),
         Level::O2 => (16, 200),
@@ -106,14 +105,14 @@ pub(crate) fn unroll_short_loops(function: &mut Function, context: &Context) -> 
             .filter(|_| asked.is_some() || growth <= largest)?;
         Some(trips)
     };
-    let chosen: Vec<(Shape, u32)> = shapes(function, &flow)
+    let chosen: Vec<(Shape, u32)> = shapes(function, flow)
         .into_iter()
         .filter_map(|shape| Some((shape, plan(shape)?)))
         .collect();
     if chosen.is_empty() {
         return false;
     }
-    separate(function, &flow, chosen.iter().map(|it| &it.0));
+    separate(function, flow, chosen.iter().map(|it| &it.0));
     chosen
         .iter()
         .for_each(|(shape, trips)| flatten(function, shape, *trips));
@@ -128,11 +127,14 @@ struct Plan<'a> {
     factor: u32,
 }
 
-pub(crate) fn unroll_counted_loops(function: &mut Function, context: &Context) -> bool {
-    let flow = canonicalize(function);
+pub(crate) fn unroll_counted_loops(
+    function: &mut Function,
+    context: &Context,
+    flow: &Flow,
+) -> bool {
     let homes = function.homes(&flow.cfg);
     let (mut plans, mut ranges, mut room) = (Vec::new(), None, GROWTH);
-    for shape in shapes(function, &flow) {
+    for shape in shapes(function, flow) {
         let (Some(weight), Some(counter)) = (
             weight(function, &shape),
             shape.counter(function, shape.latch),
@@ -181,7 +183,7 @@ pub(crate) fn unroll_counted_loops(function: &mut Function, context: &Context) -
         return false;
     }
     let entries: Vec<(Value, Value)> = plans.iter().map(|plan| plan.bounds(function)).collect();
-    separate(function, &flow, plans.iter().map(|plan| &plan.shape));
+    separate(function, flow, plans.iter().map(|plan| &plan.shape));
     plans
         .iter()
         .zip(entries)

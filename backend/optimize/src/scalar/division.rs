@@ -2,10 +2,10 @@
 //! one becomes shifts, where the target's costs say so.
 
 use connex_ir::Binary::{self, *};
-use connex_ir::{Builder, Cfg, Condition, Dominators, Function, Op, Type, Unary, Value};
+use connex_ir::{Builder, Condition, Function, Op, Type, Unary, Value};
 use rustc_hash::FxHashMap;
 
-use crate::analysis::{Range, Ranges};
+use crate::analysis::{Flow, Range, Ranges};
 use crate::edit::{instructions, rewrite};
 use crate::{Context, Level, Target};
 
@@ -23,19 +23,20 @@ fn by_constant(function: &Function, inst: Value) -> Option<(Binary, Value, i64)>
     ))
 }
 
-pub(crate) fn expand_divisions(function: &mut Function, context: &Context) -> bool {
-    let division =
-        |function: &Function, inst| by_constant(function, inst).filter(|it| it.0.divides());
+pub(crate) fn expand_divisions(function: &mut Function, context: &Context, flow: &Flow) -> bool {
+    let division = |function: &Function, inst| {
+        by_constant(function, inst).filter(|&(op, a, divisor)| {
+            op.divides() && pays(context.target, op, function[a].ty, divisor)
+        })
+    };
     if context.level == Level::Size
         || !instructions(function).any(|inst| division(function, inst).is_some())
     {
         return false;
     }
-    let cfg = Cfg::new(function);
-    let dominators = Dominators::new(&cfg);
-    let ranges = Ranges::new(function, &cfg, &dominators);
+    let ranges = Ranges::new(function, &flow.cfg, &flow.dominators);
     let mut dividends = FxHashMap::default();
-    for &block in cfg.order() {
+    for &block in flow.cfg.order() {
         for &inst in &function[block].insts {
             dividends.extend(
                 division(function, inst).map(|(_, a, _)| (inst, ranges.at(function, a, block))),
@@ -45,8 +46,7 @@ pub(crate) fn expand_divisions(function: &mut Function, context: &Context) -> bo
     rewrite(function, |builder, inst| {
         let (range, (op, a, divisor)) =
             (*dividends.get(&inst)?, by_constant(builder.function, inst)?);
-        pays(context.target, op, builder.ty(a), divisor)
-            .then(|| divide(builder, op, a, range, divisor))
+        Some(divide(builder, op, a, range, divisor))
     })
 }
 

@@ -27,11 +27,7 @@ struct Usage {
 }
 
 pub fn split_slots(function: &mut Function, context: &Context) -> bool {
-    if !function
-        .values
-        .values()
-        .any(|inst| matches!(inst.op, Op::Slot(_)))
-    {
+    if function.slots.is_empty() {
         return false;
     }
     let mut usage = survey(function);

@@ -21,6 +21,25 @@ pub(crate) fn tabulate_switches(module: &mut Module) {
     module.functions = functions;
 }
 
+/// A block's terminator, with the edges that only return a constant led to one new block instead.
+fn with_common_return(function: &mut Function, block: Block) -> Terminator {
+    let (mut terminator, common) = (function[block].terminator.clone(), function.add_block());
+    for edge in terminator.edges_mut() {
+        if let Terminator::Return(Some(result)) = function[edge.to].terminator
+            && function[edge.to].insts.is_empty()
+            && function[result].op.is_floating()
+        {
+            if function[common].params.is_empty() {
+                let param = function.add_param(common, function.result);
+                function[common].terminator = Terminator::Return(Some(param));
+                function[common].location = function[edge.to].location;
+            }
+            *edge = Edge::new(common, &[result]);
+        }
+    }
+    terminator
+}
+
 /// The arguments that each case, from `low` on, hands to one block.
 struct Rows {
     value: Value,
@@ -31,12 +50,16 @@ struct Rows {
 }
 
 impl Rows {
-    fn new(function: &Function, block: Block) -> Option<Rows> {
+    fn new(function: &mut Function, block: Block) -> Option<Rows> {
+        let Terminator::Switch { .. } = function[block].terminator else {
+            return None;
+        };
+        let terminator = with_common_return(function, block);
         let Terminator::Switch {
             value,
             cases,
             edges,
-        } = &function[block].terminator
+        } = &terminator
         else {
             return None;
         };

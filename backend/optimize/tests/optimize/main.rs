@@ -1,5 +1,6 @@
 //! The optimizer against the IR's verifier and interpreter.
 
+mod cases;
 mod generate;
 mod programs;
 mod ranges;
