@@ -4,7 +4,6 @@ use connex_ir::{
     Binary, Block, BranchHint, Coherence, Function, Op, Probe, Reduction, Table, Tally, Terminator,
     Type, Value,
 };
-use connex_optimize::analysis::Shape;
 
 use crate::Costs;
 use crate::schedule::Schedule;
@@ -145,7 +144,7 @@ fn frequency(function: &Function, schedule: &Schedule, block: Block) -> f32 {
 
 /// How many iterations a loop makes at most, if constants alone decide that.
 pub fn counted_trips(function: &Function, schedule: &Schedule, header: Block) -> Option<u32> {
-    let shape = Shape::new(function, &schedule.flow, schedule.flow.loops.of(header)?)?;
+    let shape = schedule.shape(function, header);
     Some(shape.simulated_trips(function, MOST_COUNTED_TRIPS)? + 1)
 }
 

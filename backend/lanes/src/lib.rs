@@ -25,6 +25,7 @@ mod mask;
 mod options;
 mod plan;
 mod predicate;
+mod repeat;
 mod results;
 mod schedule;
 mod uniformity;

@@ -8,13 +8,15 @@ use connex_ir::{
     Binary, Block, BranchHint, Builder, Edge, Function, Op, Probe, Reduction, Table, Tally,
     Terminator, Type, Value,
 };
-use connex_optimize::edit::{Cloner, Replacements};
+use connex_optimize::edit::Replacements;
 
 use crate::Obstacle;
+use crate::canonical::Source;
 use crate::cost::{self, divergent_condition, entering, hint_of, probe_of_test};
 use crate::mask::{Literal, Mask, Masks};
 use crate::plan::{Plan, Repetition};
 use crate::predicate::predicate;
+use crate::repeat::{Body, repeat};
 use crate::results::{Shared, shared_results};
 use crate::schedule::{Arrival, Schedule};
 use crate::variable::Variable;
@@ -60,7 +62,11 @@ pub fn linearize(
     linearizer.params.apply(function);
     for &header in &schedule.order {
         if let Some(repetition) = plan.loops[header] {
-            linearizer.repeat(function, header, repetition);
+            repeat(
+                function,
+                linearizer.body(header, repetition.counted),
+                repetition,
+            );
         }
     }
     Ok(())
@@ -404,30 +410,18 @@ impl Linearizer<'_> {
         self.branch_if_any(builder, latch, header, self.end_hint(header));
     }
 
-    /// Puts copies of a loop's body, without the test at their end, before the body itself.
-    fn repeat(&self, function: &mut Function, header: Block, repetition: Repetition) {
+    /// The blocks written for a loop.
+    fn body(&self, header: Block, counted: Option<(Source, u32)>) -> Body<'_> {
         let latch = &self.places[*self.schedule.region(header).last().unwrap_or(&header)];
-        let blocks = &self.written[self.places[header].span.start..latch.span.end];
-        let latch = latch.last.expect("every block has been written");
-        let source_loop = function[header].source_loop.take();
-        let (mut first, mut round) = (header, header);
-        for copies in 1..repetition.stride + repetition.peeled {
-            let mut cloner = Cloner::default();
-            cloner.clone_blocks(function, blocks);
-            function[cloner.block(latch)].terminator = Terminator::Jump(first.into());
-            first = cloner.block(header);
-            if copies < repetition.stride {
-                round = first;
-            }
-        }
-        function[round].source_loop = source_loop.map(|source| connex_ir::SourceLoop {
-            unroll: Some(1),
-            trips: None,
-            ..source
+        let (start, last) = (self.places[header].span.start, |place: &Place| {
+            place.last.expect("every block has been written")
         });
-        function[latch].terminator.edges_mut()[0].to = round;
-        let entry = self.written[self.places[header].span.start - 1];
-        function[entry].terminator = Terminator::Jump(first.into());
+        Body {
+            entry: self.written[start - 1],
+            blocks: &self.written[start..latch.span.end],
+            latch: last(latch),
+            counting: counted.map(|((block, _), _)| last(&self.places[block])),
+        }
     }
 }
 

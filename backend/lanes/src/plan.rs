@@ -2,13 +2,16 @@
 
 use connex_ir::{Block, Coherence, Function, Op, Table, Type};
 
-use crate::canonical::sources;
+use crate::canonical::{Source, sources};
 use crate::cost::{self, Model, counted_trips, divergent_condition, hint_of};
 use crate::predicate::{needs_a_cell, needs_mask};
 use crate::schedule::{Arrival, Schedule};
 
 /// The cost, in issue slots, that all the copies of one loop's body may reach.
 const MOST_REPEATED: f32 = 120.0;
+
+/// What it costs the controller to step a counter and test it.
+const COUNTING: f32 = 2.0;
 
 pub struct Plan {
     pub arrivals: Table<Block, Arrival>,
@@ -32,6 +35,8 @@ pub struct Repetition {
     pub peeled: u32,
     /// The iterations from one test to the next.
     pub stride: u32,
+    /// An exit that constants decide, and the one iteration in which it is taken.
+    pub counted: Option<(Source, u32)>,
 }
 
 impl Plan {
@@ -90,12 +95,13 @@ impl Plan {
             cost::trips(function, schedule, header),
             model.regions[header].max(1.0),
         );
-        let (mut peeled, mut stride) = (0, 1);
+        let (mut peeled, mut stride, counted) = (0, 1, counted_exit(function, schedule, header));
         if innermost && !needy && !self.guarded[tail] && !region.iter().any(masked) {
             // A test every `k` iterations costs `test × trips / k`, and wastes `body × (k − 1) / 2`.
+            let counting = if counted.is_some() { COUNTING } else { 0.0 };
             let (copies, worth) = (
                 (MOST_REPEATED / body).max(1.0),
-                model.prices.test() * trips / body,
+                (model.prices.test() + counting) * trips / body,
             );
             if function[header]
                 .source_loop
@@ -116,8 +122,17 @@ impl Plan {
             tests: !self.guarded[tail],
             peeled,
             stride,
+            counted,
         }
     }
+}
+
+/// A loop's only uniform exit, if the iteration that takes it is known.
+fn counted_exit(function: &Function, schedule: &Schedule, header: Block) -> Option<(Source, u32)> {
+    let iteration = counted_trips(function, schedule, header)? - 1;
+    let mut exits = schedule.shape(function, header).exits(function);
+    exits.retain(|exit| divergent_condition(function, exit.0).is_none());
+    (exits.len() == 1).then(|| (exits[0], iteration))
 }
 
 fn guard_pays(function: &Function, schedule: &Schedule, model: &Model, block: Block) -> bool {

@@ -4,7 +4,6 @@
 //! part of the loop's state needs no copy if that part stops changing in the cells that have left.
 
 use connex_ir::{Binary, Block, Builder, Function, Op, Type, Value};
-use connex_optimize::analysis::Shape;
 
 use crate::canonical::{Source, sources};
 use crate::schedule::{Arrival, Schedule};
@@ -62,18 +61,13 @@ fn outcomes(function: &Function, schedule: &Schedule, header: Block) -> Vec<Outc
     outcomes
 }
 
-fn shape<'a>(function: &Function, schedule: &'a Schedule, header: Block) -> Shape<'a> {
-    let id = schedule.flow.loops.of(header).expect("it heads a loop");
-    Shape::new(function, &schedule.flow, id).expect("every loop is canonical")
-}
-
 pub fn shared_results(
     function: &Function,
     schedule: &Schedule,
     header: Block,
     replays: bool,
 ) -> Vec<Shared> {
-    let shape = shape(function, schedule, header);
+    let shape = schedule.shape(function, header);
     let (mut shared, mut free) = (Vec::new(), function[header].params.clone());
     for outcome in outcomes(function, schedule, header) {
         let Some(value) = outcome.passed(function, Some) else {
@@ -109,7 +103,7 @@ pub fn count_in_cells(function: &mut Function, schedule: &Schedule) {
         .iter()
         .filter(|&&block| arrivals[block] == Arrival::Remaining)
     {
-        let shape = shape(function, schedule, header);
+        let shape = schedule.shape(function, header);
         for outcome in outcomes(function, schedule, header) {
             let scalar = outcome.passed(function, |arg| {
                 (function[arg].op == Op::Splat).then(|| function[arg].args[0])
@@ -126,23 +120,21 @@ pub fn count_in_cells(function: &mut Function, schedule: &Schedule) {
             let Some(step) = function.signed_of(counter.step) else {
                 continue;
             };
-            let (own, body) = (
+            let (own, early) = (
                 function.add_param(header, Type::Vector),
-                std::mem::take(&mut function[header].insts),
+                scalar == Some(counter.next),
             );
-            let next = Builder::new(function, header).binary_with(Binary::Add, own, step);
-            function[header].insts.extend(body);
+            let home = if early { header } else { shape.latch };
+            let body = std::mem::take(&mut function[home].insts);
+            let next = Builder::new(function, home).binary_with(Binary::Add, own, step);
+            function[home].insts.extend(body);
             let start = Builder::new(function, shape.preheader).splat(counter.start);
             for (from, arg) in [(shape.preheader, start), (shape.latch, next)] {
                 function[from].terminator.edges_mut()[0].args.push(arg);
             }
             for (from, edge) in outcome.edges {
                 function[from].terminator.edges_mut()[edge].args[outcome.index] =
-                    if scalar == Some(counter.param) {
-                        own
-                    } else {
-                        next
-                    };
+                    if early { next } else { own };
             }
         }
     }

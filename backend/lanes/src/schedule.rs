@@ -7,7 +7,7 @@
 //! The controller then always goes to the earliest block at which cells may be waiting.
 
 use connex_ir::{Block, Function, Table};
-use connex_optimize::analysis::Flow;
+use connex_optimize::analysis::{Flow, Shape};
 use smallvec::SmallVec;
 
 pub struct Schedule {
@@ -143,6 +143,11 @@ impl Schedule {
     pub fn is_header(&self, block: Block) -> bool {
         let loops = &self.flow.loops;
         loops.of(block).is_some_and(|id| loops[id].header == block)
+    }
+
+    pub fn shape(&self, function: &Function, header: Block) -> Shape<'_> {
+        let id = self.flow.loops.of(header).expect("it heads a loop");
+        Shape::new(function, &self.flow, id).expect("every loop is canonical")
     }
 
     /// The entry is its own parent.

@@ -35,7 +35,7 @@ pub fn split(
     let writer = Writer::new(function.clone(), target);
     let mut splitter = Splitter {
         source,
-        ranges: Ranges::new(&analyzed, &flow.cfg, &flow.dominators),
+        ranges: Ranges::inductive(&analyzed, &flow),
         writer: &writer,
         varying,
         numbers: Table::filled(function.values.len(), None),

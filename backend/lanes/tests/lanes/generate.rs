@@ -262,6 +262,19 @@ impl Generator<'_, '_> {
                 write(self.builder, value, LINES - 2 - self.random.below(3));
             }
             10 => self.labelled(Self::hazard),
+            11 | 12 => {
+                let (slot, term) = (self.random.pick(&self.variables), self.operand(false));
+                let term = self.builder.binary_with(
+                    Binary::And,
+                    term,
+                    self.random.pick(&[0x1fff, 0x3fff]),
+                );
+                let sum = self.builder.load(Type::I32, whole(Type::I32), slot);
+                let sum = self
+                    .builder
+                    .binary(self.random.pick(&BINARIES[..8]), sum, term);
+                self.builder.store(whole(Type::I32), slot, sum);
+            }
             _ => {
                 let index = self.random.below(6);
                 let value = self.expression(index >= 3);

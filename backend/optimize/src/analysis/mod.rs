@@ -5,6 +5,7 @@ mod alias;
 mod demanded;
 mod effects;
 mod induction;
+mod inductive;
 mod origin;
 mod range;
 mod ranges;

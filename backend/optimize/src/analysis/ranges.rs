@@ -93,9 +93,44 @@ impl<'a> Ranges<'a> {
         }
     }
 
+    /// The ranges if each header's parameters are no more than they enter with or are supposed to be.
+    pub(super) fn supposing(
+        &self,
+        function: &Function,
+        supposed: &FxHashMap<Value, Range>,
+    ) -> Ranges<'a> {
+        let mut ranges = Ranges::empty(function, self.cfg, self.dominators);
+        ranges.walk_with(function, |param, first| {
+            let both = supposed.get(&param).map_or(first, |&more| first.join(more));
+            Some(both.meet(self.of(function, param)))
+        });
+        ranges
+    }
+
+    /// What the back edges bring to a parameter.
+    pub(super) fn returning(&self, param: Value) -> Option<Range> {
+        Some(self.returning.get(&param)?.range)
+    }
+
     fn walk(&mut self, function: &Function) {
+        self.walk_with(function, |_, _| None);
+    }
+
+    /// `carried` may give the range of a loop's parameter from the one that it enters with.
+    fn walk_with(&mut self, function: &Function, carried: impl Fn(Value, Range) -> Option<Range>) {
         for &block in self.dominators.preorder() {
+            let is_header = self.retreating(block).next().is_some()
+                && self
+                    .retreating(block)
+                    .all(|from| self.dominators.dominates(block, from));
+            let params = function[block].params.iter().filter(|_| is_header);
+            let given: SmallVec<[_; 4]> = params
+                .filter_map(|&param| Some((param, carried(param, self.defined[param]?)?)))
+                .collect();
             if self.enter(function, block) {
+                given
+                    .into_iter()
+                    .for_each(|(param, range)| self.define(param, range));
                 for &inst in &function[block].insts {
                     let data = &function[inst];
                     self.define(
