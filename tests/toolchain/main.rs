@@ -6,4 +6,5 @@ mod docs;
 mod driver;
 mod floats;
 mod kernels;
+mod library;
 mod support;

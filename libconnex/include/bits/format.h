@@ -37,6 +37,16 @@ static inline const char *sign_prefix(int negative, unsigned flags) {
     return negative ? "-" : flags & FLAG('+') ? "+" : flags & FLAG(' ') ? " " : "";
 }
 
+/* Passes the length modifiers of a conversion. `*size` is an integer's, in bytes, and `*wide` tells of an `l`. */
+static inline const char *parse_size(const char *at, int *size, int *wide) {
+    for (*size = 4, *wide = 0;; at++) {
+        if (*at == 'h') *size = *size >> 1 | (*size == 1);
+        else if (*at == 'l') *size = 4 << *wide, *wide = 1;
+        else if (*at == 'j' || *at == 'L' || *at == 'q') *size = 8;
+        else if (*at != 'z' && *at != 't') return at;
+    }
+}
+
 int __format_stream(FILE *, const char *format, va_list, real_formatter *);
 int __format_string(char *text, size_t size, const char *format, va_list, real_formatter *);
 

@@ -45,6 +45,12 @@ size_t __write_buffered(FILE *, const char *, size_t);
 int __synchronize(FILE *);
 int __read_byte(FILE *);
 
+static inline size_t unread_bytes(const FILE *stream) { return stream->end - stream->next + stream->returned_count; }
+static inline void drop_input(FILE *stream) { stream->next = stream->end, stream->returned_count = 0; }
+
+/* Returns the new position, or -1 with errno set. */
+long long __seek(int descriptor, long long offset, int whence);
+
 /* Adds a stream to, or removes it from, those that exit and fflush(NULL) flush. */
 void __list_stream(FILE *);
 void __unlist_stream(FILE *);

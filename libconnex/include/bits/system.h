@@ -1,7 +1,7 @@
 /* What the portable library asks of a port, and the lock built on it.
  *
- * A port's <bits/port.h> supplies __THREADS, __thread_index, __swap_if and __host_request; its
- * sources supply the functions declared here. */
+ * A port's <bits/port.h> supplies __THREADS, __thread_index, __swap_if, __pause and __host_request;
+ * its sources supply the functions declared here. */
 #ifndef _BITS_SYSTEM_H
 #define _BITS_SYSTEM_H
 

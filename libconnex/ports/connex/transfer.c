@@ -1,12 +1,12 @@
 /* provides: __transfer_in __transfer_out __transfer_wait */
 /* Transfers between main and local memory, from any thread.
  *
- * The engine's registers are shared and cannot be read back, hence the lock. Its queue holds 16
- * and cannot be inspected either, so each thread waits for its own after starting four. */
+ * The engine's registers are shared and cannot be read back, hence the lock. Its queue cannot be
+ * inspected either, so each thread waits for its own after starting its share. */
 #include <bits/system.h>
 
 enum { MAIN_ADDRESS, CELL_STRIDE, LINE_STRIDE, LOCAL_ADDRESS, LINE_COUNT };
-enum { TO_MAIN = 0x40000000, QUEUE_SHARE = 4 };
+enum { TO_MAIN = 0x40000000, QUEUE_SHARE = __MACHINE_TRANSFER_QUEUE__ / __THREADS };
 
 extern volatile unsigned __engine_lock, __in_interrupt[];
 extern unsigned __transfers_started[];

@@ -129,15 +129,9 @@ static const char *convert(struct sink *sink, const char *at, va_list *arguments
     if (how.width < 0) how.width = -how.width, how.flags |= FLAG('-');
     if (*at == '.') at = parse_amount(at + 1, arguments, &how.precision);
 
-    int size = 4, wide = 0, letter;
-    for (;; at++) {
-        letter = *at;
-        if (letter == 'h') size = size >> 1 | (size == 1);
-        else if (letter == 'l') size = 4 << wide, wide = 1;
-        else if (letter == 'j' || letter == 'L' || letter == 'q') size = 8;
-        else if (letter != 'z' && letter != 't') break;
-    }
-    how.letter = letter;
+    int size, wide;
+    at = parse_size(at, &size, &wide);
+    int letter = how.letter = *at;
 
 #define LETTER(character) (1u << ((character) & 31))
     unsigned kind = letter & 64 ? LETTER(letter) : 0;

@@ -37,7 +37,7 @@ static inline void connex_restore_interrupts(int were_disabled) {
 }
 
 /* Calls `handler` once every `ticks` ticks, on whichever thread takes the interrupt. */
-#define CONNEX_CYCLES_PER_TICK 100000
+#define CONNEX_CYCLES_PER_TICK __MACHINE_TIMER_PERIOD__
 void connex_start_timer(uint32_t ticks, void (*handler)(void));
 void connex_stop_timer(void);
 

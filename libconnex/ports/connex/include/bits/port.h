@@ -21,6 +21,13 @@ static inline unsigned __swap_if(volatile void *word, unsigned expected, unsigne
     return desired;
 }
 
+/* For a wait loop. A division holds this thread for some time and leaves its issue slots to the others. */
+static inline void __pause(void) {
+    int dividend = 1, divisor = 1;
+    __asm__ volatile("" : "+r"(dividend), "+r"(divisor));
+    __asm__ volatile("" : : "r"(dividend / divisor) : "memory");
+}
+
 /* `request` is a host call's number and its six arguments. */
 static inline long __host_request(long *request) {
     __asm__ volatile("iwr %0,%1,4" : : "r"(__HOST), "r"(request) : "memory");

@@ -12,6 +12,8 @@ static inline unsigned __swap_if(volatile void *word, unsigned expected, unsigne
     return old;
 }
 
+static inline void __pause(void) {}
+
 long __host_request(long *request);
 
 #endif

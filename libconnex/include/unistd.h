@@ -1,0 +1,28 @@
+/* The parts of POSIX that small programs use. */
+#ifndef _UNISTD_H
+#define _UNISTD_H
+
+#include <sys/types.h>
+
+#define STDIN_FILENO 0
+#define STDOUT_FILENO 1
+#define STDERR_FILENO 2
+#define SEEK_SET 0
+#define SEEK_CUR 1
+#define SEEK_END 2
+
+/* <vector.h> has its own read and write, and must come first. */
+#ifndef _VECTOR_H
+ssize_t read(int, void *, size_t);
+ssize_t write(int, const void *, size_t);
+#endif
+off_t lseek(int, off_t, int);
+int close(int);
+int unlink(const char *);
+_Noreturn void _exit(int);
+
+extern char *optarg;
+extern int optind, opterr, optopt;
+int getopt(int, char *const[], const char *);
+
+#endif

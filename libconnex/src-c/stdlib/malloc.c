@@ -1,0 +1,164 @@
+/* provides: malloc calloc realloc free aligned_alloc posix_memalign */
+/* A heap of chunks that merge with their free neighbours.
+ *
+ * A chunk starts with a word of size and flags, and its payload follows. A free chunk is linked in
+ * the bin for its size and repeats the size in its last word. An empty chunk in use ends the heap. */
+#include <bits/system.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct chunk {
+    size_t head;
+    struct chunk *next, **link;
+} chunk;
+
+enum { IN_USE = 1, AFTER_FREE = 2, HEAD = sizeof(size_t), ALIGNMENT = 8, SMALLEST = 16 };
+/* Small chunks have a bin for each size, and larger ones a bin for each power of two. */
+enum { BINS = 32, SMALL_BINS = 14, LARGE = SMALLEST + SMALL_BINS * ALIGNMENT };
+enum { GROWTH = 1 << 16, MOST_BYTES = 0x7ff00000, PATIENCE = 16 };
+
+static chunk *bins[BINS], *last;
+/* A bit for each bin that may hold something. */
+static unsigned stocked;
+static volatile unsigned lock;
+
+static size_t size_of(const chunk *c) { return c->head & -ALIGNMENT; }
+static chunk *at(void *base, int offset) { return (chunk *)((char *)base + offset); }
+static size_t chunk_size(size_t payload) { return payload < SMALLEST - HEAD ? SMALLEST : (payload + HEAD + ALIGNMENT - 1) & -ALIGNMENT; }
+
+static int bin_of(size_t size) {
+    if (size < LARGE) return (size - SMALLEST) / ALIGNMENT;
+    int bin = SMALL_BINS + __builtin_clz(LARGE) - __builtin_clz(size);
+    return bin < BINS ? bin : BINS - 1;
+}
+
+static void unlist(chunk *c) {
+    if ((*c->link = c->next)) c->next->link = c->link;
+}
+
+static void release(chunk *c) {
+    size_t size = size_of(c);
+    chunk *after = at(c, size);
+    if (!(after->head & IN_USE)) unlist(after), size += size_of(after);
+    c->head &= ~IN_USE;
+    if (c->head & AFTER_FREE) c = at(c, -at(c, -HEAD)->head), unlist(c), size += size_of(c);
+    c->head = at(c, size - HEAD)->head = size;
+    at(c, size)->head |= AFTER_FREE;
+    int bin = bin_of(size);
+    stocked |= 1u << bin;
+    if ((c->next = bins[bin])) c->next->link = &c->next;
+    c->link = &bins[bin], bins[bin] = c;
+}
+
+/* Cuts a chunk in use into two, and returns the second. */
+static chunk *split(chunk *c, size_t size) {
+    chunk *rest = at(c, size);
+    rest->head = (size_of(c) - size) | IN_USE;
+    c->head = size | (c->head & (IN_USE | AFTER_FREE));
+    return rest;
+}
+
+static void *trim(chunk *c, size_t size) {
+    if (size_of(c) - size >= SMALLEST) release(split(c, size));
+    return at(c, HEAD);
+}
+
+static chunk *take(chunk *c) {
+    unlist(c);
+    c->head |= IN_USE;
+    at(c, size_of(c))->head &= ~AFTER_FREE;
+    return c;
+}
+
+/* Looks at no more than `patience` chunks that are too small. */
+static chunk *find(size_t size, unsigned patience) {
+    int bin = bin_of(size);
+    for (chunk *c = bins[bin]; c && patience--; c = c->next)
+        if (size_of(c) >= size) return c;
+    for (unsigned larger; (larger = stocked & -2u << bin); stocked &= ~(1u << bin)) {
+        bin = 31 - __builtin_clz(larger & -larger);
+        if (bins[bin]) return bins[bin];
+    }
+    return NULL;
+}
+
+static int grow(size_t size) {
+    if (!last) {
+        char *start = __grow_heap(0);
+        size_t padding = (HEAD - (size_t)start) % ALIGNMENT;
+        if (!__grow_heap(padding + HEAD)) return 0;
+        last = at(start, padding), last->head = IN_USE;
+    }
+    if (!__grow_heap(size)) return 0;
+    chunk *added = last;
+    added->head |= size;
+    last = at(added, size), last->head = IN_USE;
+    release(added);
+    return 1;
+}
+
+void *malloc(size_t payload) {
+    if (payload > MOST_BYTES) return errno = ENOMEM, NULL;
+    size_t size = chunk_size(payload);
+    unsigned held = __lock(&lock);
+    chunk *found = find(size, PATIENCE);
+    if (!found) {
+        if (!grow(size + GROWTH)) grow(size);
+        found = find(size, -1);
+    }
+    void *result = found ? trim(take(found), size) : NULL;
+    __unlock(&lock, held);
+    if (!result) errno = ENOMEM;
+    return result;
+}
+
+static chunk *chunk_of(void *payload) {
+    chunk *c = at(payload, -HEAD);
+    if ((size_t)payload % ALIGNMENT || c >= last || !(c->head & IN_USE) || size_of(c) - 1 >= (size_t)last - (size_t)c)
+        __fatal("free or realloc was given memory that is already free, or not from malloc\n");
+    return c;
+}
+
+void free(void *payload) {
+    if (!payload) return;
+    unsigned held = __lock(&lock);
+    release(chunk_of(payload));
+    __unlock(&lock, held);
+}
+
+void *calloc(size_t count, size_t size) {
+    size_t total;
+    void *result = malloc(__builtin_mul_overflow(count, size, &total) ? -1u : total);
+    return result ? memset(result, 0, total) : NULL;
+}
+
+void *realloc(void *payload, size_t wanted) {
+    if (!payload || wanted > MOST_BYTES) return malloc(wanted);
+    unsigned held = __lock(&lock);
+    chunk *c = chunk_of(payload), *after = at(c, size_of(c));
+    size_t size = chunk_size(wanted), had = size_of(c);
+    if (size > had && !(after->head & IN_USE) && had + size_of(after) >= size) c->head += size_of(take(after));
+    void *result = size_of(c) >= size ? trim(c, size) : NULL;
+    __unlock(&lock, held);
+    if (!result && (result = malloc(wanted))) memcpy(result, payload, had - HEAD), free(payload);
+    return result;
+}
+
+void *aligned_alloc(size_t alignment, size_t payload) {
+    if (!alignment || alignment & (alignment - 1)) return errno = EINVAL, NULL;
+    if (alignment <= ALIGNMENT || payload > MOST_BYTES) return malloc(payload);
+    char *start = malloc(payload + alignment + 2 * SMALLEST);
+    if (!start) return NULL;
+    unsigned held = __lock(&lock);
+    chunk *padding = at(start, -HEAD), *c = split(padding, SMALLEST + (-(size_t)(start + SMALLEST) & (alignment - 1)));
+    release(padding);
+    void *result = trim(c, chunk_size(payload));
+    __unlock(&lock, held);
+    return result;
+}
+
+int posix_memalign(void **result, size_t alignment, size_t payload) {
+    void *memory = aligned_alloc(alignment, payload);
+    return memory ? (*result = memory, 0) : errno;
+}

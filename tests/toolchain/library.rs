@@ -1,0 +1,108 @@
+//! libconnex. Each program in `tests/library` must print the `.out` file beside it, given its own
+//! source as input. `scripts/library_transcripts.sh` takes the portable ones' from a GNU system.
+
+use crate::support::{Sandbox, assert_contains, checkout, files_under, machine};
+use connex::toolchain::{Settings, Toolchain};
+use connex_library::Library;
+use rayon::prelude::*;
+use std::fs;
+
+fn compare(folder: &str, options: &str) {
+    let programs = files_under(&checkout(&format!("tests/library/{folder}")));
+    let programs = programs
+        .par_iter()
+        .filter(|path| path.extension().unwrap() == "c");
+    programs.for_each(|path| {
+        let source = path.display();
+        let printed = Sandbox::new().run(&format!(
+            "connexcc {options} '{source}' -o program
+             connex-sim --max-cycles 500000000 --dir . program <'{source}'"
+        ));
+        let expected = fs::read_to_string(path.with_extension("out")).unwrap();
+        for (printed, expected) in printed.lines().zip(expected.lines()) {
+            assert_eq!(printed, expected, "{source} with {options}");
+        }
+        assert_eq!(
+            printed.lines().count(),
+            expected.lines().count(),
+            "{source}"
+        );
+    });
+}
+
+#[test]
+fn portable_programs_print_what_they_do_on_a_gnu_system() {
+    compare("portable", "--machine connex");
+    compare("portable", "--machine rv32im");
+}
+
+#[test]
+fn threads_share_the_array_and_take_interrupts() {
+    compare("connex", "--set timer_period=3001");
+    compare("connex", "--set threads=2 --set cells=16");
+}
+
+#[test]
+fn misuse_is_named() {
+    for (body, status, message) in [
+        (
+            "assert(count == 2);",
+            134,
+            "bad.c:4: main: assertion failed: count == 2",
+        ),
+        (
+            "void *volatile p = malloc(9); free(p); free(p);",
+            125,
+            "already free",
+        ),
+        (
+            "mtx_t m; mtx_init(&m, mtx_plain); mtx_lock(&m); mtx_lock(&m);",
+            125,
+            "already holds",
+        ),
+    ] {
+        let headers = "#include <assert.h>\n#include <stdlib.h>\n#include <threads.h>\n";
+        let sandbox = Sandbox::new();
+        sandbox.write(
+            "bad.c",
+            format!("{headers}int main(int count, char **words) {{ {body} }}"),
+        );
+        let said = sandbox.fail("connexcc -w bad.c -o bad; connex-sim bad", status);
+        assert_contains(&said, message);
+    }
+}
+
+#[test]
+fn every_source_defines_what_it_provides() {
+    for library in Library::all() {
+        let machine = machine(library.port(), &[]);
+        let toolchain = Toolchain::new(&machine);
+        let sources: Vec<_> = library
+            .files()
+            .filter(|file| file.path.ends_with(".c"))
+            .collect();
+        sources.par_iter().for_each(|file| {
+            let mut settings = Settings::default();
+            (
+                settings.language.embedded_source,
+                settings.language.builtins,
+            ) = (true, false);
+            let name = format!("<libconnex>/{}", file.path);
+            let parsed = toolchain
+                .parse(&name, file.text.as_bytes(), &settings)
+                .unwrap();
+            assert_eq!(parsed.messages, "");
+            let module = parsed.output.unwrap();
+            let functions = module.functions.iter().map(|function| function.symbol);
+            let defined: Vec<_> = functions
+                .chain(module.data.iter().map(|data| data.symbol))
+                .collect();
+            for (name, _) in library.symbols().filter(|claim| claim.1.path == file.path) {
+                let is_defined = module
+                    .find(name)
+                    .is_some_and(|symbol| defined.contains(&symbol));
+                assert!(is_defined, "{} lacks {name}", file.path);
+            }
+        });
+    }
+}
