@@ -33,6 +33,8 @@ pub struct Unit {
     /// The elements of every [`List`].
     pub lists: Vec<Expr>,
     pub file_scope_asm: Vec<String>,
+    /// The [`Types::alignment_kind`]s that a pointer may point to at any address.
+    pub misaligned: rustc_hash::FxHashSet<Type>,
 }
 
 impl Unit {

@@ -74,7 +74,9 @@ impl Checker<'_> {
         } else if let Some(offset) = self.numeric_address(place) {
             return self.constant(offset, ty, span);
         }
-        self.node(ExprKind::Address(place), ty, span)
+        let address = self.node(ExprKind::Address(place), ty, span);
+        self.note_address(address, place, target);
+        address
     }
 
     /// The address of a place such as `((T *)0)->member`.
@@ -160,6 +162,9 @@ impl Checker<'_> {
             (Shape::Pointer(source), Shape::Pointer(target)) => {
                 if !self.same_memory(from, to, span) {
                     return self.erroneous(span);
+                }
+                if self.unit.types.align(target) == 1 {
+                    self.use_address_safely(value);
                 }
                 if let Some((warning, flaw)) = self.pointer_flaw(source, target) {
                     self.warn(warning, span, format!("{} {flaw}", describe(self)));
@@ -251,9 +256,12 @@ impl Checker<'_> {
                 return self.cast_to_union(value, to, span);
             }
             (Shape::Pointer(_), Shape::Pointer(_)) if self.is_null(value) => {}
-            (Shape::Pointer(_), Shape::Pointer(_)) => {
+            (Shape::Pointer(_), Shape::Pointer(target)) => {
                 if !self.same_memory(from, to, span) {
                     return self.erroneous(span);
+                }
+                if self.unit.types.align(target) == 1 {
+                    self.use_address_safely(value);
                 }
             }
             (_, Shape::Void)

@@ -437,6 +437,7 @@ impl Checker<'_> {
             self.resolve_alias(object);
             self.lint_unused_static(object);
         }
+        self.distrust_packed_targets();
         self.unit
     }
 

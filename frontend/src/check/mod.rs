@@ -14,6 +14,7 @@ mod format;
 mod function;
 mod library;
 mod lint;
+mod packed;
 mod scope;
 mod unary;
 mod vector;
@@ -49,6 +50,8 @@ pub struct Checker<'a> {
     pub unevaluated: u32,
     /// The objects with linkage, wherever they were declared.
     linked: NameMap<Option<Object>>,
+    /// Addresses that may be misaligned for their type.
+    packed_addresses: Vec<Expr>,
 }
 
 impl<'a> Checker<'a> {
@@ -72,6 +75,7 @@ impl<'a> Checker<'a> {
             labels: Table::default(),
             regions: [outermost].into_iter().collect(),
             lists: Vec::new(),
+            misaligned: Default::default(),
             file_scope_asm: Vec::new(),
         };
         let (scopes, function, linked) =
@@ -86,6 +90,7 @@ impl<'a> Checker<'a> {
             scopes,
             function,
             unevaluated: 0,
+            packed_addresses: Vec::new(),
             linked,
         }
     }

@@ -218,6 +218,7 @@ impl Checker<'_> {
             (Shape::Error, _) | (_, Shape::Error) => self.erroneous(span),
             (Shape::Pointer(_), Shape::Integer { .. }) => {
                 let address = self.pointer_offset(Binary::Add, pointer, offset, span);
+                self.use_address_safely(pointer);
                 self.lint_array_bounds(array, offset, span);
                 self.dereference(address, span)
             }

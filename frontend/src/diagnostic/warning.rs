@@ -14,6 +14,7 @@ macro_rules! warnings {
 
 warnings! {
     "default":
+        AddressOfPackedMember "address-of-packed-member"
         ArrayBounds "array-bounds"
         Attributes "attributes"
         ConstantConversion "constant-conversion"

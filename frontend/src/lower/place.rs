@@ -295,7 +295,15 @@ impl Lowering<'_, '_> {
             }
             _ => {
                 let address = self.value(pointer);
-                self.place_at(address, target)
+                let place = self.place_at(address, target);
+                let is_suspect = self
+                    .unit
+                    .misaligned
+                    .contains(&self.types.alignment_kind(target));
+                Place {
+                    align: if is_suspect { 1 } else { place.align },
+                    ..place
+                }
             }
         }
     }

@@ -476,6 +476,16 @@ impl Types {
             })
     }
 
+    /// One type for all that a pointer is commonly cast between: a record, or the scalars of one size.
+    pub fn alignment_kind(&self, ty: Type) -> Type {
+        let ty = self.innermost(ty);
+        if self.is_scalar(ty) {
+            Type::integer(self.size(ty), false)
+        } else {
+            self.origin(ty)
+        }
+    }
+
     /// How the IR holds a value of this type. An aggregate is held as its address.
     #[inline]
     pub fn representation(&self, ty: Type) -> ir::Type {

@@ -56,3 +56,12 @@ int fine(int n, enum Colour colour) {
     case BLUE: return 0 ? 1 / 0 : 1;
     }
 }
+
+struct __attribute__((packed)) Header { char kind; int length, more[2]; };
+void copy(void *, const void *);
+
+int *unaligned(struct Header *header) {
+    copy(&header->length, header->more);
+    header->more[1] = *(char *)&header->length;
+    return &header->more[0]; // warning: points into a packed structure
+}
