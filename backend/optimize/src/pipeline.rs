@@ -88,14 +88,7 @@ fn tidy(function: &mut Function, context: &Context) {
     );
 }
 
-fn canonical_loops(function: &mut Function, context: &Context) -> Flow {
-    context.run("canonicalize", function, loops::canonicalize)
-}
-
-fn simplify(function: &mut Function, context: &Context, has_grown: bool) {
-    if passes!(function, context: calls::expand_library_calls(context);) | has_grown {
-        clean_up(function, context);
-    }
+fn thread(function: &mut Function, context: &Context) {
     for _ in 0..ROUNDS {
         if !passes!(function, context: scalar::thread_jumps(context);) {
             break;
@@ -105,6 +98,17 @@ fn simplify(function: &mut Function, context: &Context, has_grown: bool) {
             scalar::simplify_cfg();
         );
     }
+}
+
+fn canonical_loops(function: &mut Function, context: &Context) -> Flow {
+    context.run("canonicalize", function, loops::canonicalize)
+}
+
+fn simplify(function: &mut Function, context: &Context, has_grown: bool) {
+    if passes!(function, context: calls::expand_library_calls(context);) | has_grown {
+        clean_up(function, context);
+    }
+    thread(function, context);
     passes!(function, context:
         scalar::form_selects(context);
         scalar::drop_undemanded();
@@ -140,6 +144,7 @@ pub fn late(module: &mut Module, options: &Options) {
             if lower_types(function, context, runtime) | masked | reshaped {
                 passes!(function, context: scalar::drop_undemanded(););
                 tidy(function, context);
+                thread(function, context);
                 passes!(function, context: scalar::remove_dead_stores(context););
             }
             tune_loops(function, context);
@@ -219,6 +224,7 @@ fn lower_operations(function: &mut Function, context: &Context, runtime: &Runtim
 /// Splitting words again puts each `Pair`, `Low` and `High` back beside its call.
 fn arrange(function: &mut Function, context: &Context, runtime: &Runtime) {
     passes!(function, context:
+        scalar::sign_extend_loads();
         scalar::sink_instructions();
         scalar::simplify_cfg();
         legalize::split_words(runtime);

@@ -8,7 +8,7 @@ use connex_ir::{
 use super::affine::Linear;
 use super::count::{iterations, retest};
 use super::form::shapes;
-use crate::analysis::{Counter, Flow, Ranges, Shape};
+use crate::analysis::{Counter, Flow, Ranges, Shape, split_offset};
 use crate::edit::{Cloner, edge_to, edges_to, spill_escaping};
 use crate::scalar::promote_slots;
 use crate::{Context, Level};
@@ -69,7 +69,8 @@ fn wishes(function: &Function, shape: &Shape) -> SourceLoop {
     function[shape.header].source_loop.unwrap_or_default()
 }
 
-/// The size of a loop that may be copied. A call counts for more, since copies of it gain little.
+/// The size of a loop that may be copied. A call counts for more, since copies of it gain little,
+/// and the offset of an address for nothing.
 fn weight(function: &Function, shape: &Shape) -> Option<usize> {
     let mut weight = shape.size(function);
     for &inst in shape
@@ -80,6 +81,9 @@ fn weight(function: &Function, shape: &Shape) -> Option<usize> {
         match function[inst].op {
             Op::Asm(_) | Op::StackAllocate => return None,
             Op::Call(_) => weight += 24,
+            Op::Load(_) | Op::Store(_) if split_offset(function, function[inst].args[0]).1 != 0 => {
+                weight = weight.saturating_sub(1).max(1)
+            }
             _ => {}
         }
     }
@@ -146,7 +150,7 @@ pub(crate) fn unroll_counted_loops(
             .copied()
             .flatten()
             .is_some_and(|home| shape.contains(home));
-        if varies || factor(function, context, &shape, weight, None) < 2 {
+        if varies || factor(function, context, &shape, weight, Some(1 << 10)) < 2 {
             continue;
         }
         let ranges =
@@ -206,15 +210,20 @@ fn factor(
         Level::O2 => 96,
         _ => 0,
     };
-    // Stepping and testing are a smaller share of a loop on the array, which has fewer iterations.
-    let on_array = shape
-        .instructions(function)
-        .iter()
-        .any(|&inst| function[inst].ty == Type::Vector);
-    let budget = match count {
-        _ if !on_array => budget,
-        None if weight > 16 => 0,
-        _ => budget * 2 / 3,
+    // Stepping and testing are a smaller share of a loop on the array. Where the count is unknown it
+    // may be small, and only the tightest loops repay working it out.
+    let is_vector = |&inst: &Value| function[inst].ty == Type::Vector;
+    let on_array = shape.instructions(function).iter().any(is_vector);
+    let tight = match shape.exits(function).len() {
+        1 if !on_array && shape.blocks().len() == 1 => 24,
+        1 => 14,
+        _ if context.target.narrow_offsets => 10,
+        _ => 0,
+    };
+    let budget = match count.or(wishes.trips) {
+        None if weight > tight => 0,
+        _ if on_array && weight > 16 => budget / 2,
+        _ => budget,
     };
     let usual = count.or(wishes.trips).unwrap_or(u32::MAX);
     let most = (budget / weight.max(1) as u32)

@@ -18,7 +18,7 @@ pub(crate) use dead_code::must_stay;
 pub use dead_code::remove_dead_code;
 pub(crate) use division::{expand_divisions, expand_multiplications};
 pub(crate) use localize::localize;
-pub(crate) use narrow::drop_undemanded;
+pub(crate) use narrow::{drop_undemanded, sign_extend_loads};
 pub use selects::convert_branches;
 pub(crate) use selects::form_selects;
 pub(crate) use sink::sink_instructions;

@@ -1,9 +1,9 @@
 //! Removes the masks and extensions whose effect no demanded bit shows.
 
-use connex_ir::{Access, Binary, Conversion, Function, Op, Unary};
+use connex_ir::{Access, Binary, Cfg, Condition, Conversion, Function, Op, Unary, Value};
 
 use crate::analysis::demanded_bits;
-use crate::edit::Replacements;
+use crate::edit::{Replacements, instructions, use_counts};
 
 pub(crate) fn drop_undemanded(function: &mut Function) -> bool {
     let demanded = demanded_bits(function);
@@ -44,4 +44,56 @@ pub(crate) fn drop_undemanded(function: &mut Function) -> bool {
         }
     }
     replacements.apply(function) || changed
+}
+
+/// Makes narrow loads sign-extend where no use can tell, since some machines have no other kind.
+pub(crate) fn sign_extend_loads(function: &mut Function) -> bool {
+    let width = |function: &Function, value: Value| match function[value].op {
+        Op::Load(Access {
+            bytes: bytes @ (1 | 2),
+            signed: false,
+            ..
+        }) => Some(8 * u32::from(bytes)),
+        _ => None,
+    };
+    let loads: Vec<Value> = instructions(function)
+        .filter(|&inst| width(function, inst).is_some())
+        .collect();
+    if loads.is_empty() {
+        return false;
+    }
+    let (demanded, uses) = (
+        demanded_bits(function),
+        use_counts(function, &Cfg::new(function)),
+    );
+    // Equality with a small constant, or with a load that changes too, holds either way.
+    let mut others = uses.clone();
+    for inst in instructions(function) {
+        if let (Op::Compare(Condition::Eq | Condition::Ne), &[a, b]) =
+            (function[inst].op, &function[inst].args[..])
+            && let Some(bits) = width(function, a)
+        {
+            if function
+                .bits_of(b)
+                .is_some_and(|constant| constant >> (bits - 1) == 0)
+            {
+                others[a] = others[a].saturating_sub(1);
+            } else if width(function, b) == Some(bits) && uses[a] == 1 && uses[b] == 1 {
+                (others[a], others[b]) = (0, 0);
+            }
+        }
+    }
+    let mut changed = false;
+    for load in loads {
+        if let (Op::Load(access), Some(bits)) = (function[load].op, width(function, load))
+            && (others[load] == 0 || demanded[load] >> bits == 0)
+        {
+            function[load].op = Op::Load(Access {
+                signed: true,
+                ..access
+            });
+            changed = true;
+        }
+    }
+    changed
 }
