@@ -2,8 +2,9 @@
 
 use crate::Failure;
 use std::fs;
-use std::io::{self, Write};
+use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
+use tempfile::TempPath;
 
 /// Replaces the file at `path`; `-` is standard output.
 pub fn write(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
@@ -16,33 +17,78 @@ pub fn write_executable(path: &Path, bytes: &[u8]) -> Result<(), Failure> {
 }
 
 fn write_with_mode(path: &Path, bytes: &[u8], mode: u32) -> Result<(), Failure> {
-    if path == "-" {
-        return print(bytes);
-    }
-    replace(path, bytes, mode)
-        .map_err(|cause| Failure::new(format_args!("cannot write {}: {cause}", path.display())))
+    let mut stream = Stream::with_mode(path, mode)?;
+    stream.write(bytes)?;
+    stream.finish()
 }
 
-fn replace(path: &Path, bytes: &[u8], mode: u32) -> io::Result<()> {
-    // Devices and pipes cannot be renamed over.
-    if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
-        return fs::write(path, bytes);
+/// An output that is written piece by piece. The file appears only at [`Stream::finish`].
+pub struct Stream {
+    name: PathBuf,
+    writer: BufWriter<Box<dyn Write>>,
+    /// The temporary file, and what it is to become.
+    renaming: Option<(TempPath, PathBuf)>,
+}
+
+impl Stream {
+    pub fn create(path: &Path) -> Result<Self, Failure> {
+        Self::with_mode(path, 0o666)
     }
-    let path = resolve(path)?;
-    let mut builder = tempfile::Builder::new();
-    #[cfg(unix)]
-    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
-    #[cfg(not(unix))]
-    let _ = mode;
-    // The temporary file's name would only confuse the message.
-    let plain = |cause: io::Error| io::Error::from(cause.kind());
-    let mut file = builder
-        .tempfile_in(path.parent().unwrap_or(&path))
-        .map_err(plain)?;
-    file.as_file_mut().write_all(bytes)?;
-    file.persist(&path)
-        .map(drop)
-        .map_err(|failure| failure.error)
+
+    fn with_mode(path: &Path, mode: u32) -> Result<Self, Failure> {
+        let open = || -> io::Result<(Box<dyn Write>, _)> {
+            if path == "-" {
+                return Ok((Box::new(io::stdout()), None));
+            } else if fs::metadata(path).is_ok_and(|found| !found.is_file()) {
+                // Devices and pipes cannot be renamed over.
+                return Ok((Box::new(fs::File::create(path)?), None));
+            }
+            let path = resolve(path)?;
+            let mut builder = tempfile::Builder::new();
+            #[cfg(unix)]
+            builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(mode));
+            #[cfg(not(unix))]
+            let _ = mode;
+            // The temporary file's name would only confuse the message.
+            let plain = |cause: io::Error| io::Error::from(cause.kind());
+            let (file, temporary) = builder
+                .tempfile_in(path.parent().unwrap_or(&path))
+                .map_err(plain)?
+                .into_parts();
+            Ok((Box::new(file), Some((temporary, path))))
+        };
+        let (writer, renaming) = open().map_err(|cause| failure(path, cause))?;
+        Ok(Self {
+            name: path.into(),
+            writer: BufWriter::with_capacity(1 << 16, writer),
+            renaming,
+        })
+    }
+
+    pub fn write(&mut self, bytes: &[u8]) -> Result<(), Failure> {
+        self.writer
+            .write_all(bytes)
+            .map_err(|cause| failure(&self.name, cause))
+    }
+
+    pub fn finish(mut self) -> Result<(), Failure> {
+        let rename = |(temporary, path): (TempPath, PathBuf)| {
+            temporary.persist(path).map_err(|cause| cause.error)
+        };
+        self.writer
+            .flush()
+            .and_then(|()| self.renaming.map_or(Ok(()), rename))
+            .map_err(|cause| failure(&self.name, cause))
+    }
+}
+
+/// If a pipe's reader has gone, the command ends quietly.
+fn failure(path: &Path, cause: io::Error) -> Failure {
+    match cause.kind() {
+        io::ErrorKind::BrokenPipe => Failure::rendered("").with_status(0),
+        _ if path == "-" => Failure::new(format_args!("cannot write to standard output: {cause}")),
+        _ => Failure::new(format_args!("cannot write {}: {cause}", path.display())),
+    }
 }
 
 /// The one name of a file that may not exist yet.
@@ -87,15 +133,9 @@ pub fn check_distinct(
     Ok(())
 }
 
-/// Writes to standard output. If the reader has gone, the command ends quietly.
+/// Writes to standard output.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
-    let mut out = io::stdout().lock();
-    out.write_all(bytes.as_ref())
-        .and_then(|()| out.flush())
-        .map_err(|cause| match cause.kind() {
-            io::ErrorKind::BrokenPipe => Failure::rendered("").with_status(0),
-            _ => Failure::new(format_args!("cannot write to standard output: {cause}")),
-        })
+    write(Path::new("-"), bytes.as_ref())
 }
 
 /// Writes to standard error, where a failure has nowhere to be reported.

@@ -147,7 +147,7 @@ pub enum Operator {
 
 impl Operator {
     /// The result in wrapping 64-bit arithmetic; `None` for a division by zero.
-    pub(crate) fn apply(self, a: i64, b: i64) -> Option<i64> {
+    pub fn apply(self, a: i64, b: i64) -> Option<i64> {
         let count = u32::try_from(b).unwrap_or(u32::MAX);
         Some(match self {
             Self::Divide | Self::Remainder if b == 0 => return None,

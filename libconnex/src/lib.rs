@@ -18,6 +18,9 @@
 
 include!(concat!(env!("OUT_DIR"), "/tables.rs"));
 
+/// What messages and debugging information put before the path or the name of an embedded file.
+pub const FOLDER: &str = "<libconnex>/";
+
 /// One embedded header or source file.
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub struct File {

@@ -9,6 +9,7 @@ use std::ops::{AddAssign, Index, IndexMut};
 
 use connex_isa::{Decoded, Effect, Event, ExprKind, Machine, MaskChange, Space};
 use rustc_hash::FxHashMap;
+use serde::Serialize;
 
 use crate::reference::Part;
 use crate::thread::Thread;
@@ -68,7 +69,7 @@ impl Stall {
 }
 
 /// Cycles for each [`Stall`].
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Stalls(pub [u64; Stall::ALL.len()]);
 
 impl Index<Stall> for Stalls {
@@ -86,7 +87,7 @@ impl IndexMut<Stall> for Stalls {
 }
 
 /// How often a condition kept all, none or some of the cells that were active.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[repr(C)]
 pub struct Masks {
     pub all: u64,
@@ -95,7 +96,7 @@ pub struct Masks {
 }
 
 /// What the instruction at one address did, or the sum over several.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 pub struct Counters {
     pub executed: u64,
     /// How often it jumped.

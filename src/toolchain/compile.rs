@@ -237,7 +237,7 @@ impl Toolchain<'_> {
         let (machine, library) = (self.machine, self.library());
         let embedded_headers = |name: &str| {
             let beside_source =
-                || connex_library::File::at(name.strip_prefix(super::library::PREFIX)?);
+                || connex_library::File::at(name.strip_prefix(connex_library::FOLDER)?);
             Some(library?.header(name).or_else(beside_source)?.text)
         };
         let options = frontend::Options {

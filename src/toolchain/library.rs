@@ -4,14 +4,11 @@ use super::{Settings, Toolchain};
 use crate::Failure;
 use connex_asm::{Linker, Object, Role};
 use connex_ir::Module;
-use connex_library::File;
+use connex_library::{FOLDER, File};
 use rayon::prelude::*;
 
-/// What the names of the library's files start with, in messages and debugging information.
-pub(super) const PREFIX: &str = "<libconnex>/";
-
 fn name(file: &File) -> String {
-    format!("{PREFIX}{}", file.path)
+    format!("{FOLDER}{}", file.path)
 }
 
 fn settings() -> Settings {

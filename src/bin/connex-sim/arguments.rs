@@ -16,6 +16,8 @@ has its C shape and type unless others follow its name, as in frame:640x480:u8=i
 Examples:
   connex-sim prog.bin --stats
   connex-sim prog.bin --load input=in.png --dump output=out.png
+  connex-sim prog.bin --report -
+  connex-sim prog.bin --tui
   connex-sim prog.bin --dir data -- data/samples.txt 10";
 
 /// Runs a program on a simulated machine, counting every cycle
@@ -45,6 +47,24 @@ pub struct Arguments {
     /// Write a profile of the run, which connexcc -fprofile-use reads
     #[arg(long, value_name = "FILE")]
     pub profile: Option<PathBuf>,
+    /// Write what bound the run, and the source with each line's cycles; - is standard output
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Write the profile in callgrind's format
+    #[arg(long, value_name = "FILE")]
+    pub callgrind: Option<PathBuf>,
+    /// Write the threads' and the transfers' activity as a JSON trace, for Perfetto
+    #[arg(long, value_name = "FILE")]
+    pub timeline: Option<PathBuf>,
+    /// Log every instruction with its effects; - is standard output
+    #[arg(long, value_name = "FILE")]
+    pub trace: Option<PathBuf>,
+    /// Debug the program on this terminal, forward and back in time
+    #[arg(long, conflicts_with_all = ["batch", "trace", "max_cycles"])]
+    pub tui: bool,
+    /// Debug it with gdb's commands from a file; the replies go to standard error
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["trace", "max_cycles"])]
+    pub batch: Option<PathBuf>,
     /// Stop at this cycle
     #[arg(long, value_name = "N")]
     pub max_cycles: Option<u64>,
@@ -87,13 +107,20 @@ impl Arguments {
         loads
             .chain([self.program.as_path()])
             .chain(self.machine.file())
+            .chain(self.batch.as_deref())
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = &Path> {
         let dumps = self.dump.iter().map(|dump| dump.path.as_path());
-        dumps
-            .chain(self.stats_json.as_deref())
-            .chain(self.profile.as_deref())
+        let files = [
+            &self.stats_json,
+            &self.profile,
+            &self.report,
+            &self.callgrind,
+            &self.timeline,
+            &self.trace,
+        ];
+        dumps.chain(files.into_iter().filter_map(Option::as_deref))
     }
 
     pub fn options(&self) -> Options {

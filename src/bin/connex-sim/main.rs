@@ -1,6 +1,7 @@
 //! `connex-sim`: runs a program, cycle by cycle.
 
 mod arguments;
+mod debug;
 mod profile;
 mod program;
 mod run;
@@ -8,9 +9,10 @@ mod statistics;
 
 use arguments::Arguments;
 use connex::{Failure, input, output};
+use connex_asm::Executable;
+use connex_debugger::Program;
 use connex_sim::data::{Exchange, Request};
 use connex_sim::{Simulator, StandardConsole};
-use program::Program;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -20,11 +22,10 @@ fn main() -> ExitCode {
 
 fn simulate(arguments: &Arguments) -> Result<(), Failure> {
     output::check_distinct(arguments.outputs(), arguments.inputs())?;
-    let program = Program::read(&arguments.program, &arguments.machine)?;
-    let machine = program.machine.clone();
-    let mut simulator = Simulator::new(machine, &program.executable, arguments.options())?;
-    let loads = resolve(&arguments.load, &program, &simulator)?;
-    let dumps = resolve(&arguments.dump, &program, &simulator)?;
+    let (executable, machine) = program::read(&arguments.program, &arguments.machine)?;
+    let mut simulator = Simulator::new(machine.clone(), &executable, arguments.options())?;
+    let loads = resolve(&arguments.load, &executable, &simulator)?;
+    let dumps = resolve(&arguments.dump, &executable, &simulator)?;
     for load in &loads {
         load.load(&input::read(load.path())?, &mut simulator)?;
     }
@@ -33,41 +34,50 @@ fn simulate(arguments: &Arguments) -> Result<(), Failure> {
     dumps.iter().try_for_each(|dump| dump.check(&simulator))?;
 
     simulator.set_console(StandardConsole::default());
-    if arguments.stats || arguments.profile.is_some() {
+    if arguments.timeline.is_some() {
+        simulator.start_timeline();
+    } else if arguments.stats || arguments.wants_profile() {
         simulator.start_profile();
     }
-    let ending = run::to_end(&mut simulator, arguments.max_cycles)?;
-    let outcome = program.outcome(&simulator, &ending);
+    let program = Program::new(executable, machine);
+    let (program, simulator, ending) = if arguments.tui || arguments.batch.is_some() {
+        debug::session(arguments, program, simulator)?
+    } else {
+        let ending = match &arguments.trace {
+            Some(path) => debug::traced(&program, &mut simulator, arguments.max_cycles, path)?,
+            None => run::to_end(&mut simulator, arguments.max_cycles, |simulator, limit| {
+                Ok(simulator.run(limit))
+            })?,
+        };
+        (program, simulator, Some(ending))
+    };
     if arguments.stats {
         output::eprint(&statistics::text(&simulator));
     }
     if let Some(path) = &arguments.stats_json {
         output::write(path, statistics::json(&simulator).as_bytes())?;
     }
-    if let Some(path) = &arguments.profile {
-        let text = profile::json(&program, &simulator);
-        output::write(
-            path,
-            text.map_err(|cause| Failure::in_file(&arguments.program, cause))?
-                .as_bytes(),
-        )?;
+    if arguments.wants_profile() {
+        profile::write_all(arguments, &program, &simulator)?;
     }
     if simulator.exit_status().is_some() {
         dumps
             .iter()
             .try_for_each(|dump| write_dump(dump, &simulator))?;
     }
-    outcome
+    ending.map_or(Ok(()), |ending| {
+        program::outcome(&program, &simulator, &ending)
+    })
 }
 
 fn resolve(
     requests: &[Request],
-    program: &Program,
+    executable: &Executable,
     simulator: &Simulator,
 ) -> Result<Vec<Exchange>, Failure> {
     let resolved = requests
         .iter()
-        .map(|request| request.resolve(&program.executable, simulator));
+        .map(|request| request.resolve(executable, simulator));
     Ok(resolved.collect::<Result<_, _>>()?)
 }
 

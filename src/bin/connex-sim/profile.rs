@@ -1,10 +1,55 @@
-//! The file that `--profile` writes.
+//! The files that are made from a run's counts.
 
-use crate::program::Program;
-use connex_profile::{Error, Executed};
-use connex_sim::Simulator;
+use crate::arguments::Arguments;
+use connex::{Failure, output};
+use connex_debugger::Program;
+use connex_debugger::profile::{Recording, perfetto};
+use connex_profile::Executed;
+use connex_sim::{Simulator, TIMELINE_LIMIT};
 
-pub fn json(program: &Program, simulator: &Simulator) -> Result<String, Error> {
+impl Arguments {
+    /// Whether an output needs the counts of each instruction.
+    pub fn wants_profile(&self) -> bool {
+        [&self.profile, &self.report, &self.callgrind, &self.timeline]
+            .iter()
+            .any(|path| path.is_some())
+    }
+}
+
+pub fn write_all(
+    arguments: &Arguments,
+    program: &Program,
+    simulator: &Simulator,
+) -> Result<(), Failure> {
+    let recording = Recording::new(program, simulator);
+    if let Some(path) = &arguments.profile {
+        let text = json(program, simulator, &recording)
+            .map_err(|cause| Failure::in_file(&arguments.program, cause))?;
+        output::write(path, text.as_bytes())?;
+    }
+    if let Some(path) = &arguments.report {
+        output::write(path, recording.report(program).as_bytes())?;
+    }
+    if let Some(path) = &arguments.callgrind {
+        output::write(path, recording.to_callgrind().as_bytes())?;
+    }
+    if let Some((path, timeline)) = arguments.timeline.as_ref().zip(simulator.timeline()) {
+        if timeline.truncated {
+            output::eprint(&format!(
+                "warning: the timeline has only its first {TIMELINE_LIMIT} entries\n"
+            ));
+        }
+        output::write(path, perfetto(program, &timeline).as_bytes())?;
+    }
+    Ok(())
+}
+
+/// What the compiler reads, about conditions and loops, and the recording beside it.
+fn json(
+    program: &Program,
+    simulator: &Simulator,
+    recording: &Recording,
+) -> Result<String, connex_profile::Error> {
     let counters = simulator.profile().unwrap_or_default().0;
     let executed = |address| {
         let counters = counters.get(&address).copied().unwrap_or_default();
@@ -15,6 +60,8 @@ pub fn json(program: &Program, simulator: &Simulator) -> Result<String, Error> {
             kept_none: counters.masks.none,
         }
     };
-    let profile = connex_profile::collect(&program.executable, simulator.cycles(), executed)?;
-    Ok(profile.to_json(&serde_json::Map::new()))
+    Ok(
+        connex_profile::collect(&program.executable, recording.cycles, executed)?
+            .to_json(recording),
+    )
 }

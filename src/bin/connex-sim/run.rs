@@ -25,7 +25,20 @@ pub enum Ending {
     Interrupted,
 }
 
-pub fn to_end(simulator: &mut Simulator, max_cycles: Option<u64>) -> Result<Ending, Failure> {
+/// Sends on the program's output.
+pub fn flush(simulator: &mut Simulator) -> Result<(), Failure> {
+    simulator.flush().map_err(|cause| match cause.kind() {
+        ErrorKind::BrokenPipe => Failure::rendered("").with_status(0),
+        _ => Failure::new(format_args!("cannot write the program's output: {cause}")),
+    })
+}
+
+/// `advance` runs one slice, up to the cycle that it is given.
+pub fn to_end(
+    simulator: &mut Simulator,
+    max_cycles: Option<u64>,
+    mut advance: impl FnMut(&mut Simulator, u64) -> Result<Stop, Failure>,
+) -> Result<Ending, Failure> {
     let (limit, mut slice) = (max_cycles.unwrap_or(u64::MAX), FIRST_SLICE_CYCLES);
     let mut progress = Progress::new();
     // Without the handler, Ctrl-C still ends the process.
@@ -38,12 +51,12 @@ pub fn to_end(simulator: &mut Simulator, max_cycles: Option<u64>) -> Result<Endi
     });
     loop {
         let started = Instant::now();
-        let stop = simulator.run(limit.min(simulator.cycle().saturating_add(slice)));
+        let stop = advance(
+            simulator,
+            limit.min(simulator.cycle().saturating_add(slice)),
+        )?;
         progress.update(simulator);
-        simulator.flush().map_err(|cause| match cause.kind() {
-            ErrorKind::BrokenPipe => Failure::rendered("").with_status(0),
-            _ => Failure::new(format_args!("cannot write the program's output: {cause}")),
-        })?;
+        flush(simulator)?;
         match stop {
             Stop::Exited(status) => return Ok(Ending::Exited(status)),
             Stop::Fault(fault) => return Ok(Ending::Fault(fault)),

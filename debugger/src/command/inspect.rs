@@ -1,0 +1,360 @@
+//! The commands that show and change the state, and select a thread or a frame.
+
+use super::{Arguments, Reply};
+use crate::Session;
+use crate::program::{Frame, SourceLine, Type, Variable};
+use crate::value::{Radix, Scope, parse};
+use connex_isa::{INSTRUCTION_BYTES, StateId};
+use connex_sim::Location;
+
+/// About how many numbers one `print` shows, and one variable in a list.
+const PRINT_BUDGET: usize = 200;
+const LIST_BUDGET: usize = 10;
+const MAX_EXAMINED: u32 = 4096;
+
+fn radix(letter: char) -> Result<Radix, String> {
+    Radix::of_letter(letter)
+        .ok_or_else(|| format!("`{letter}` is not a format; x, d, u, t and c are"))
+}
+
+pub(super) fn print(session: &mut Session, arguments: Arguments) -> Reply {
+    let (scope, radix) = (
+        session.scope(),
+        arguments.format.chars().next().map(radix).transpose()?,
+    );
+    let text = scope.format(
+        &scope.evaluate_text(arguments.rest)?,
+        radix.unwrap_or_default(),
+        &mut { PRINT_BUDGET },
+    )?;
+    Ok(format!("{} = {text}", arguments.rest))
+}
+
+pub(super) fn examine(session: &mut Session, arguments: Arguments) -> Reply {
+    let scope = session.scope();
+    let start = scope.integer(&parse(arguments.rest)?)? as u32;
+    let letters = arguments
+        .format
+        .trim_start_matches(|c: char| c.is_ascii_digit());
+    let count = arguments.format[..arguments.format.len() - letters.len()]
+        .parse()
+        .unwrap_or(1)
+        .min(MAX_EXAMINED);
+    let (mut bytes, mut format) = (
+        if letters.contains('c') { 1 } else { 4 },
+        Radix::Hexadecimal,
+    );
+    for letter in letters.chars() {
+        match letter {
+            'i' => return Ok(instructions(session, start, count)),
+            's' => {
+                return scope
+                    .string(start, None)
+                    .ok_or_else(|| format!("cannot read memory at {start:#x}"));
+            }
+            _ if let Some(place) = "bhwg".find(letter) => bytes = 1 << place,
+            _ => format = radix(letter)?,
+        }
+    }
+    let address = |index: u32| start.wrapping_add(index * bytes);
+    let item = |index| {
+        scope.format(
+            &scope.object(
+                &Type::Integer {
+                    bytes,
+                    signed: true,
+                },
+                address(index),
+            ),
+            format,
+            &mut 1,
+        )
+    };
+    let items = (0..count).map(item).collect::<Result<Vec<_>, _>>()?;
+    let per_row = (16 / bytes).min(8);
+    let row = |(row, items): (u32, &[String])| {
+        format!("{:#010x}: {}", address(row * per_row), items.join(" "))
+    };
+    Ok((0..)
+        .zip(items.chunks(per_row as usize))
+        .map(row)
+        .collect::<Vec<_>>()
+        .join("\n"))
+}
+
+fn instructions(session: &Session, start: u32, count: u32) -> String {
+    let line = |index: u32| {
+        let address = start.wrapping_add(index * INSTRUCTION_BYTES);
+        let mark = if address == session.simulator.pc(session.thread) {
+            "=>"
+        } else {
+            "  "
+        };
+        format!(
+            "{mark} {address:#010x}  {}",
+            session
+                .program
+                .instruction(&session.simulator, address)
+                .unwrap_or("(illegal)".into())
+        )
+    };
+    (0..count).map(line).collect::<Vec<_>>().join("\n")
+}
+
+pub(super) fn disassemble(session: &mut Session, arguments: Arguments) -> Reply {
+    let address = session.addresses(arguments.rest)?[0];
+    Ok(match session.program.function(address) {
+        Some(function) => instructions(
+            session,
+            function.addresses.start,
+            MAX_EXAMINED.min(function.addresses.len() as u32 / INSTRUCTION_BYTES),
+        ),
+        None => instructions(session, address, 16),
+    })
+}
+
+pub(super) fn list(session: &mut Session, arguments: Arguments) -> Reply {
+    let program = &session.program;
+    let line = program
+        .line(session.addresses(arguments.rest)?[0])
+        .ok_or("this code has no source lines")?;
+    let shown = |number| {
+        Some(format!(
+            "{number:<5} {}",
+            program.text(SourceLine { number, ..line })?
+        ))
+    };
+    let lines: Vec<_> = (line.number.saturating_sub(5)..line.number.saturating_add(5))
+        .filter_map(shown)
+        .collect();
+    if lines.is_empty() {
+        Err(format!("cannot read {}", program.files[line.file].name))
+    } else {
+        Ok(lines.join("\n"))
+    }
+}
+
+pub(super) fn set(session: &mut Session, arguments: Arguments) -> Reply {
+    let text = ["var ", "variable "]
+        .iter()
+        .find_map(|word| arguments.rest.strip_prefix(word))
+        .unwrap_or(arguments.rest);
+    let (name, source) = text.split_once('=').ok_or("`set` takes TARGET = VALUE")?;
+    let scope = session.scope();
+    let (target, number) = (
+        scope.evaluate_text(name)?,
+        scope.number(&scope.evaluate_text(source)?)?,
+    );
+    session.edit(&target, number)?;
+    Ok(format!(
+        "{} = {}",
+        name.trim(),
+        session.scope().show(&target, Radix::Natural, LIST_BUDGET)
+    ))
+}
+
+pub(super) fn backtrace(session: &mut Session, _: Arguments) -> Reply {
+    Ok(session.call_stack(64).join("\n"))
+}
+
+fn select_frame(session: &mut Session, depth: Option<u64>) -> Reply {
+    let exists = |&depth: &u64| {
+        depth < 100_000
+            && session
+                .program
+                .frames(&session.simulator, session.thread)
+                .nth(depth as usize)
+                .is_some()
+    };
+    session.depth = depth.filter(exists).ok_or("there is no such frame")? as usize;
+    Ok(session.whereabouts())
+}
+
+pub(super) fn frame(session: &mut Session, arguments: Arguments) -> Reply {
+    select_frame(
+        session,
+        Some(arguments.count(session, session.depth as u64)?),
+    )
+}
+
+pub(super) fn up(session: &mut Session, arguments: Arguments) -> Reply {
+    select_frame(
+        session,
+        (session.depth as u64).checked_add(arguments.count(session, 1)?),
+    )
+}
+
+pub(super) fn down(session: &mut Session, arguments: Arguments) -> Reply {
+    select_frame(
+        session,
+        (session.depth as u64).checked_sub(arguments.count(session, 1)?),
+    )
+}
+
+pub(super) fn thread(session: &mut Session, arguments: Arguments) -> Reply {
+    let (thread, count) = (
+        arguments.count(session, session.thread as u64)?,
+        session.threads().end,
+    );
+    if thread >= count as u64 {
+        return Err(format!("the threads are 0 to {}", count - 1));
+    }
+    (session.thread, session.depth) = (thread as usize, 0);
+    Ok(session.whereabouts())
+}
+
+pub(super) fn info(session: &mut Session, arguments: Arguments) -> Reply {
+    let topics = [
+        "locals",
+        "args",
+        "registers",
+        "breakpoints",
+        "watchpoints",
+        "threads",
+        "transfers",
+    ];
+    let lines = match topics
+        .into_iter()
+        .find(|topic| !arguments.rest.is_empty() && topic.starts_with(arguments.rest))
+    {
+        Some(topic @ ("locals" | "args")) => session.scope().variable_list(Some(topic == "args")),
+        Some("registers") => registers(&session.scope()),
+        Some("breakpoints" | "watchpoints") => super::points::list(session),
+        Some("threads") => session
+            .threads()
+            .map(|thread| session.thread_summary(thread))
+            .collect(),
+        Some(_) => transfers(session),
+        None => return Err(format!("`info` takes one of {}", topics.join(", "))),
+    };
+    Ok(if lines.is_empty() {
+        "None".into()
+    } else {
+        lines.join("\n")
+    })
+}
+
+fn registers(scope: &Scope) -> Vec<String> {
+    let machine = &*scope.program.machine;
+    let states = (0..machine.states.len()).map(|state| Location::State(StateId(state as u8)));
+    let locations = machine
+        .each_register()
+        .map(|(register, _)| Location::Register(register))
+        .chain(states);
+    let line = |location: Location| {
+        let (name, value) = (location.name(machine), scope.located(location));
+        match scope.simulator.word(scope.thread, location) {
+            Some(word) => format!("{name:10} {word:#010x} {}", word as i32),
+            None => format!(
+                "{name:10} {}",
+                scope.show(&value, Radix::Natural, LIST_BUDGET)
+            ),
+        }
+    };
+    locations
+        .chain(machine.array.map(|_| Location::Depth))
+        .map(line)
+        .collect()
+}
+
+fn transfers(session: &Session) -> Vec<String> {
+    let line = |transfer: &connex_sim::Transfer| {
+        let main = session
+            .program
+            .label(transfer.main_address)
+            .unwrap_or_else(|| format!("{:#x}", transfer.main_address));
+        let (lines, way) = (
+            &transfer.lines,
+            if transfer.to_main { "to" } else { "from" },
+        );
+        format!(
+            "{} lines at {} {way} {main}, for thread {}, in cycles {} to {}",
+            lines.len(),
+            lines.start,
+            transfer.thread,
+            transfer.begins,
+            transfer.ends
+        )
+    };
+    session.simulator.transfers().map(line).collect()
+}
+
+impl Scope<'_> {
+    /// `name = value` for the parameters, for the other variables, or for both.
+    pub(crate) fn variable_list(&self, parameters: Option<bool>) -> Vec<String> {
+        let chosen = self
+            .locals()
+            .filter(|variable| parameters.is_none_or(|wanted| wanted == variable.parameter));
+        chosen
+            .map(|variable| {
+                format!(
+                    "{} = {}",
+                    variable.name,
+                    self.show(&self.variable(variable), Radix::Natural, LIST_BUDGET)
+                )
+            })
+            .collect()
+    }
+}
+
+impl Session {
+    /// A line for each of the selected thread's first `most` frames.
+    pub(crate) fn call_stack(&self, most: usize) -> Vec<String> {
+        let (program, simulator) = (&self.program, &self.simulator);
+        let line = |(depth, frame): (usize, Frame)| {
+            let place = program
+                .line(frame.site)
+                .map_or(format!("{:#010x}", frame.site), |line| {
+                    program.line_name(line)
+                });
+            let scope = Scope {
+                program,
+                simulator,
+                thread: self.thread,
+                frame,
+            };
+            let argument = |variable: &Variable| {
+                format!(
+                    "{}={}",
+                    variable.name,
+                    scope.show(&scope.variable(variable), Radix::Natural, 3)
+                )
+            };
+            let arguments: Vec<_> = scope
+                .locals()
+                .filter(|variable| variable.parameter)
+                .map(argument)
+                .collect();
+            format!(
+                "#{depth} {} ({}) at {place}",
+                program.name(scope.frame.site),
+                arguments.join(", ")
+            )
+        };
+        program
+            .frames(simulator, self.thread)
+            .take(most)
+            .enumerate()
+            .map(line)
+            .collect()
+    }
+
+    pub(crate) fn thread_summary(&self, thread: usize) -> String {
+        let (pc, mark) = (
+            self.simulator.pc(thread),
+            if thread == self.thread { '*' } else { ' ' },
+        );
+        if self.simulator.status(thread) == connex_sim::Status::Stopped {
+            return format!("{mark}{thread} {}", self.activity(thread));
+        }
+        let line = self
+            .program
+            .line(pc)
+            .map_or(format!("{pc:#x}"), |line| self.program.line_name(line));
+        format!(
+            "{mark}{thread} {}, in {} at {line}",
+            self.activity(thread),
+            self.program.name(pc)
+        )
+    }
+}

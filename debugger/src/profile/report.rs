@@ -1,0 +1,185 @@
+//! The profile as text: what bound the run, its functions, and its source with each line's counts.
+
+use super::{Recording, Site, total};
+use crate::Program;
+use crate::program::{SourceLine, printable};
+use connex_sim::{Counters, Stall};
+use std::collections::BTreeMap;
+use std::fmt::Write;
+
+/// A resource that is busy for this share of a run is what bounds it.
+const SATURATED: f64 = 0.75;
+/// Source lines shown around each one that took cycles.
+const CONTEXT: u32 = 2;
+
+fn percent(part: u64, whole: u64) -> f64 {
+    100.0 * part as f64 / whole.max(1) as f64
+}
+
+/// The cause of most stalls, other than the latency that every instruction has.
+fn main_stall(counters: &Counters) -> Option<(Stall, u64)> {
+    let stalls = Stall::ALL
+        .into_iter()
+        .filter(|&stall| stall != Stall::Pipeline);
+    stalls
+        .map(|stall| (stall, counters.stalls[stall]))
+        .filter(|&(_, cycles)| cycles > 0)
+        .max_by_key(|&(_, cycles)| cycles)
+}
+
+impl Recording {
+    /// The report on a recording of `program`.
+    pub fn report(&self, program: &Program) -> String {
+        let mut text = format!(
+            "{} cycles on {}\n{}\n\n",
+            self.cycles,
+            self.machine,
+            self.verdict(program)
+        );
+        let _ = writeln!(text, "{HEADING}function");
+        let mut functions: Vec<_> = self.functions.iter().collect();
+        functions.sort_by_cached_key(|function| std::cmp::Reverse(total(&function.sites).cycles()));
+        for function in functions {
+            let _ = writeln!(
+                text,
+                "{}{}",
+                self.columns(&function.sites.iter().collect::<Vec<_>>()),
+                printable(&function.name)
+            );
+        }
+        let mut lines = BTreeMap::<_, Vec<&Site>>::new();
+        for site in self.sites() {
+            lines
+                .entry(site.file.map(|file| SourceLine {
+                    file,
+                    number: site.line,
+                }))
+                .or_default()
+                .push(site);
+        }
+        let in_library = |line: &Option<SourceLine>| {
+            line.is_none_or(|line| program.files[line.file].is_library())
+        };
+        let (library, own): (Vec<_>, Vec<_>) =
+            lines.into_iter().partition(|(line, _)| in_library(line));
+        let own: Vec<_> = own
+            .into_iter()
+            .filter_map(|(line, sites)| Some((line?, sites)))
+            .collect();
+        for lines in own.chunk_by(|a, b| a.0.file == b.0.file) {
+            self.annotate(program, lines, &mut text);
+        }
+        let rest: Vec<&Site> = library.into_iter().flat_map(|(_, sites)| sites).collect();
+        if !rest.is_empty() {
+            let _ = writeln!(
+                text,
+                "\n{}libconnex, and code with no source",
+                self.columns(&rest)
+            );
+        }
+        text
+    }
+
+    fn verdict(&self, program: &Program) -> String {
+        let all = total(self.sites());
+        let [issue, bus] =
+            [all.executed, self.bus_cycles].map(|busy| busy as f64 / self.cycles.max(1) as f64);
+        let waiting = all.stalls[Stall::Transfer];
+        let mut text = if bus >= SATURATED && bus >= issue || 2 * waiting > self.cycles {
+            "Bound by the bus: move fewer bytes, or keep data in local memory.".into()
+        } else if issue >= SATURATED {
+            "Bound by issue slots: only fewer instructions will help.".into()
+        } else {
+            let threads = self
+                .instructions_by_thread
+                .iter()
+                .filter(|&&issued| 20 * issued > all.executed)
+                .count();
+            let pipeline = all.stalls[Stall::Pipeline];
+            match main_stall(&all).filter(|&(_, cycles)| cycles > pipeline) {
+                Some((stall, _)) => format!("Bound by latency: most stalls are of the kind \"{}\".", stall.name()),
+                None if threads < program.machine.threads as usize => "Bound by latency: a thread cannot issue in every cycle, and more threads would fill the gaps.".into(),
+                None => String::from("Bound by latency: for much of the run, too few threads were ready."),
+            }
+        };
+        let _ = write!(
+            text,
+            "\nIssue slots {:.1}% used, bus {:.1}% busy. Stalls:",
+            100.0 * issue,
+            100.0 * bus
+        );
+        let stalls = Stall::ALL
+            .into_iter()
+            .filter(|&stall| all.stalls[stall] > 0);
+        let stalls: Vec<_> = stalls
+            .map(|stall| {
+                format!(
+                    " {} {:.1}%",
+                    stall.name(),
+                    percent(all.stalls[stall], self.cycles)
+                )
+            })
+            .collect();
+        text + &if stalls.is_empty() {
+            " none".into()
+        } else {
+            stalls.join(",")
+        } + "."
+    }
+
+    fn annotate(&self, program: &Program, lines: &[(SourceLine, Vec<&Site>)], text: &mut String) {
+        let file = lines[0].0.file;
+        let _ = writeln!(text, "\n{HEADING}{}", self.files[file]);
+        let mut shown = 0;
+        for (index, (line, sites)) in lines.iter().enumerate() {
+            let next = lines
+                .get(index + 1)
+                .map_or(u32::MAX, |(next, _)| next.number);
+            let first = line.number.saturating_sub(CONTEXT).max(shown + 1);
+            if first > shown + 1 && shown > 0 {
+                let _ = writeln!(text, "{:1$}  ...", "", HEADING.len());
+            }
+            shown = line.number.saturating_add(CONTEXT).min(next - 1);
+            for number in first..=shown {
+                let source = program.text(SourceLine { file, number });
+                if number == line.number || source.is_some() {
+                    let columns = if number == line.number {
+                        self.columns(sites)
+                    } else {
+                        " ".repeat(HEADING.len())
+                    };
+                    let _ = writeln!(
+                        text,
+                        "{}",
+                        format!("{columns}{number:4}  {:.200}", source.unwrap_or_default())
+                            .trim_end()
+                    );
+                }
+            }
+        }
+    }
+
+    fn columns(&self, sites: &[&Site]) -> String {
+        let all = total(sites.iter().copied());
+        let stall = main_stall(&all).map_or(String::new(), |(stall, cycles)| {
+            format!("{:.0}% {}", percent(cycles, all.cycles()), stall.name())
+        });
+        let cells = all
+            .occupancy(self.cells)
+            .map_or(String::new(), |share| format!("{:.0}%", 100.0 * share));
+        let branches = total(sites.iter().copied().filter(|site| site.branches));
+        let taken = if branches.executed == 0 {
+            String::new()
+        } else {
+            format!("{}/{}", branches.taken, branches.executed)
+        };
+        format!(
+            "{:12} {:5.1}% {:12} {stall:>15} {cells:>5} {taken:>15}  ",
+            all.cycles(),
+            percent(all.cycles(), self.cycles),
+            all.executed
+        )
+    }
+}
+
+const HEADING: &str = "      cycles  share instructions     worst stall cells  branches taken  ";

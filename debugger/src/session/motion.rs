@@ -1,0 +1,310 @@
+//! Moving through time, forward and back, to a goal or to one of the user's points.
+
+use super::{Observer, Point, Session, Trigger};
+use crate::program::SourceLine;
+use connex_sim::{Fault, Stop, Writer};
+use std::time::{Duration, Instant};
+
+pub(super) const FIRST_SLICE: u64 = 1 << 14;
+/// The run is looked at about this often.
+const SLICE_TIME: Duration = Duration::from_millis(4);
+/// A search of the past first covers this many cycles, and then ever more by this factor.
+const FIRST_WINDOW: u64 = 1 << 10;
+const GROWTH: u64 = 16;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Way {
+    Forward,
+    Back,
+}
+
+/// Why a move ended.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) enum Event {
+    Arrived,
+    Breakpoint {
+        number: u32,
+        thread: usize,
+    },
+    /// Going forward the write has just happened, and going back it is about to.
+    Written {
+        number: u32,
+        writer: Writer,
+        after: String,
+    },
+    Exited(i32),
+    Fault(Fault),
+    NeedsInput,
+    Interrupted,
+    StartOfHistory,
+}
+
+/// One stay of a thread at a place. A step forward ends where a new one starts, and a step back at
+/// the start of the latest.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Visit {
+    Line { line: SourceLine, frame: u32 },
+    Instruction { cycle: u64 },
+}
+
+/// Where the selected thread is to stop.
+pub(super) struct Goal<'a> {
+    pub addresses: Vec<u32>,
+    /// Which visit the thread, now at one of the addresses, is making; `None` if it does not count.
+    pub visit: &'a dyn Fn(&Session) -> Option<Visit>,
+    pub current: Option<Visit>,
+}
+
+impl Goal<'_> {
+    pub const NONE: Self = Self {
+        addresses: Vec::new(),
+        visit: &|_| None,
+        current: None,
+    };
+}
+
+/// What a stop at a breakpoint or a watchpoint means.
+struct Hit {
+    /// [`Event::Arrived`] unless one of the user's points is hit.
+    event: Event,
+    visit: Option<Visit>,
+}
+
+/// Something that happened in the past, which a move back may stop before.
+struct Find {
+    cycle: u64,
+    hit: Hit,
+}
+
+impl Session {
+    fn watching(&self) -> impl Iterator<Item = &Point> {
+        self.points
+            .iter()
+            .filter(|point| point.enabled && matches!(point.trigger, Trigger::Writing(..)))
+    }
+
+    fn arm(&mut self, goal: &Goal) {
+        let own = self
+            .points
+            .iter()
+            .filter(|point| point.enabled)
+            .flat_map(Point::addresses);
+        self.simulator
+            .set_breakpoints(own.chain(&goal.addresses).copied());
+        let watchpoints = self.watching().filter_map(|point| {
+            if let Trigger::Writing(_, watchpoint) = &point.trigger {
+                Some(watchpoint.clone())
+            } else {
+                None
+            }
+        });
+        self.simulator.set_watchpoints(watchpoints.collect());
+    }
+
+    fn disarm(&mut self) {
+        self.simulator.set_breakpoints([]);
+        self.simulator.set_watchpoints(Vec::new());
+    }
+
+    /// Runs up to `limit`, showing each stop at a breakpoint or a watchpoint to `stopped`, until that
+    /// gives an event.
+    fn run(
+        &mut self,
+        limit: u64,
+        observer: Observer,
+        mut stopped: impl FnMut(&Self, &Stop) -> Option<Event>,
+    ) -> Event {
+        let (mut slice_started, mut slice_end) = (
+            Instant::now(),
+            self.simulator.cycle().saturating_add(self.slice),
+        );
+        loop {
+            match self.history.run(&mut self.simulator, limit.min(slice_end)) {
+                Stop::Exited(status) => return Event::Exited(status),
+                Stop::Fault(fault) => return Event::Fault(fault),
+                Stop::NeedsInput => return Event::NeedsInput,
+                Stop::Limit if self.simulator.cycle() >= limit => return Event::Arrived,
+                Stop::Limit => {
+                    let quick = slice_started.elapsed() < SLICE_TIME;
+                    self.slice = if quick {
+                        self.slice.saturating_mul(2)
+                    } else {
+                        self.slice / 4
+                    }
+                    .clamp(FIRST_SLICE, 1 << 24);
+                    if !observer(self) {
+                        return Event::Interrupted;
+                    }
+                    (slice_started, slice_end) = (
+                        Instant::now(),
+                        self.simulator.cycle().saturating_add(self.slice),
+                    );
+                }
+                stop => {
+                    if let Some(event) = stopped(self, &stop) {
+                        return event;
+                    } else if slice_started.elapsed() > SLICE_TIME {
+                        slice_end = self.simulator.cycle() + 1;
+                    }
+                }
+            }
+        }
+    }
+
+    /// A condition that cannot be evaluated stops the run, as in gdb.
+    fn wants(&self, point: &Point, thread: usize) -> bool {
+        point.enabled
+            && point
+                .condition
+                .as_ref()
+                .is_none_or(|(_, condition)| self.scope_of(thread).holds(condition) != Ok(false))
+    }
+
+    fn hit(&self, stop: &Stop, goal: &Goal) -> Option<Hit> {
+        match *stop {
+            Stop::Breakpoint { thread, address } => {
+                let point = self.points.iter().find(|point| {
+                    point.addresses().contains(&address) && self.wants(point, thread)
+                });
+                let own = point.map(|point| Event::Breakpoint {
+                    number: point.number,
+                    thread,
+                });
+                let aimed_at =
+                    thread == self.thread && goal.addresses.binary_search(&address).is_ok();
+                let visit = aimed_at.then(|| (goal.visit)(self)).flatten();
+                own.or(visit.map(|_| Event::Arrived))
+                    .map(|event| Hit { event, visit })
+            }
+            Stop::Watchpoint { index, writer } => {
+                let point = self
+                    .watching()
+                    .nth(index)
+                    .filter(|point| self.wants(point, writer.thread))?;
+                Some(Hit {
+                    event: Event::Written {
+                        number: point.number,
+                        writer,
+                        after: self.watched_text(point.number),
+                    },
+                    visit: None,
+                })
+            }
+            _ => None,
+        }
+    }
+
+    /// Reaches a cycle, earlier or later, whatever the points.
+    pub(crate) fn go_to(&mut self, cycle: u64, observer: Observer) -> Event {
+        self.disarm();
+        let now = self.simulator.cycle();
+        if cycle <= now || self.history.nearest(cycle) > now {
+            self.history.restore(&mut self.simulator, cycle);
+        }
+        match self.run(cycle, observer, |_, _| None) {
+            _ if cycle < self.history.start() => Event::StartOfHistory,
+            event => event,
+        }
+    }
+
+    /// Runs until `limit`, the goal or one of the user's points.
+    pub(super) fn forward(&mut self, limit: u64, goal: &Goal, observer: Observer) -> Event {
+        self.arm(goal);
+        let leaving = (
+            self.thread,
+            self.simulator.issued(self.thread),
+            self.simulator.pc(self.thread),
+        );
+        self.run(limit, observer, |this, stop| match *stop {
+            Stop::Breakpoint { thread, address }
+                if (thread, this.simulator.issued(thread), address) == leaving =>
+            {
+                None
+            }
+            _ => this
+                .hit(stop, goal)
+                .filter(|hit| hit.event != Event::Arrived || hit.visit != goal.current)
+                .map(|hit| hit.event),
+        })
+    }
+
+    /// Goes back to the goal or to the latest of the user's points, searching ever longer stretches.
+    pub(super) fn backward(&mut self, goal: &Goal, observer: Observer) -> Event {
+        let origin = self.simulator.cycle();
+        let (mut end, mut window, mut best) = (origin, FIRST_WINDOW, None::<Find>);
+        while end > self.history.start() {
+            let mut start = end.saturating_sub(window).max(self.history.start());
+            // No stretch goes past a snapshot, so none is replayed twice.
+            start = start.max(self.history.nearest(end - 1));
+            let Some((latest, is_whole)) = self.search(start..end, goal, observer) else {
+                self.go_to(end, &mut |_| true);
+                return Event::Interrupted;
+            };
+            match (latest, &best) {
+                (None, _) => {}
+                (Some(earlier), Some(later)) if !earlier.continues_into(later) => break,
+                (Some(find), _) => best = Some(find),
+            }
+            if best.is_some() && is_whole {
+                break;
+            }
+            (end, window) = (start, window.saturating_mul(GROWTH));
+        }
+        let Some(Find { cycle, hit }) = best else {
+            self.go_to(self.history.start(), &mut |_| true);
+            return Event::StartOfHistory;
+        };
+        self.go_to(cycle, &mut |_| true);
+        hit.event
+    }
+
+    /// The last find in some cycles, and whether it is known not to start before them. `None` if
+    /// the search is interrupted.
+    fn search(
+        &mut self,
+        cycles: std::ops::Range<u64>,
+        goal: &Goal,
+        observer: Observer,
+    ) -> Option<(Option<Find>, bool)> {
+        if self.go_to(cycles.start, observer) == Event::Interrupted || !observer(self) {
+            return None;
+        }
+        self.history.save(&mut self.simulator);
+        self.arm(goal);
+        let (mut latest, mut is_whole) = (None::<Find>, false);
+        let mut note = |this: &Self, stop: &Stop| {
+            let cycle = if let Stop::Watchpoint { writer, .. } = stop {
+                writer.cycle
+            } else {
+                this.simulator.cycle()
+            };
+            let find = Find {
+                cycle,
+                hit: this.hit(stop, goal)?,
+            };
+            if !latest
+                .as_ref()
+                .is_some_and(|earlier| earlier.continues_into(&find))
+            {
+                is_whole = latest.is_some()
+                    || !matches!(
+                        find.hit,
+                        Hit {
+                            event: Event::Arrived,
+                            visit: Some(Visit::Line { .. })
+                        }
+                    );
+                latest = Some(find);
+            }
+            None
+        };
+        let event = self.run(cycles.end, observer, &mut note);
+        (event != Event::Interrupted).then_some((latest, is_whole))
+    }
+}
+
+impl Find {
+    fn continues_into(&self, later: &Find) -> bool {
+        later.hit.event == Event::Arrived && self.hit.visit == later.hit.visit
+    }
+}

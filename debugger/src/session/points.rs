@@ -1,0 +1,167 @@
+//! The user's breakpoints and watchpoints.
+
+use super::Session;
+use crate::program::SourceLine;
+use crate::value::{Expression, Value, parse};
+use connex_sim::Watchpoint;
+
+pub(crate) struct Point {
+    pub number: u32,
+    /// What was asked for, to show.
+    pub text: String,
+    pub trigger: Trigger,
+    pub condition: Option<(String, Expression)>,
+    pub enabled: bool,
+    /// Deleted when it first stops a move.
+    pub temporary: bool,
+}
+
+pub(crate) enum Trigger {
+    Reaching(Vec<u32>),
+    Writing(Value, Watchpoint),
+}
+
+impl Point {
+    pub fn addresses(&self) -> &[u32] {
+        if let Trigger::Reaching(addresses) = &self.trigger {
+            addresses
+        } else {
+            &[]
+        }
+    }
+
+    pub fn set_condition(&mut self, text: &str) -> Result<(), String> {
+        self.condition = if text.is_empty() {
+            None
+        } else {
+            Some((text.into(), parse(text)?))
+        };
+        Ok(())
+    }
+}
+
+impl Session {
+    pub(crate) fn add_point(
+        &mut self,
+        text: String,
+        trigger: Trigger,
+        condition: &str,
+        temporary: bool,
+    ) -> Result<u32, String> {
+        let mut point = Point {
+            number: self.points_made + 1,
+            text,
+            trigger,
+            condition: None,
+            enabled: true,
+            temporary,
+        };
+        point.set_condition(condition)?;
+        self.points_made += 1;
+        self.points.push(point);
+        Ok(self.points_made)
+    }
+
+    /// The addresses of `function`, `line`, `file:line` or `*address`; of nothing, the present one.
+    pub(crate) fn addresses(&self, place: &str) -> Result<Vec<u32>, String> {
+        let (program, scope) = (&self.program, self.scope());
+        let (file, number) = place.rsplit_once(':').unwrap_or(("", place));
+        if place.is_empty() {
+            return Ok(vec![scope.frame.site]);
+        } else if let Some(address) = place.strip_prefix('*') {
+            return Ok(vec![scope.integer(&parse(address)?)? as u32]);
+        } else if let Ok(number) = number.parse() {
+            return self.line_addresses(SourceLine {
+                file: self.find_file(file)?,
+                number,
+            });
+        }
+        let functions = program
+            .functions
+            .iter()
+            .filter(|function| function.name == place);
+        let starts: Vec<u32> = functions
+            .map(|function| program.body_start(&self.simulator, function))
+            .collect();
+        match program.executable.symbol(place) {
+            _ if !starts.is_empty() => Ok(starts),
+            Some(symbol)
+                if program.decode(&self.simulator, symbol.address).is_some()
+                    && symbol.kind != connex_asm::SymbolKind::Variable =>
+            {
+                Ok(vec![symbol.address])
+            }
+            _ => Err(format!(
+                "there is no function `{place}`; if it was inlined, break at one of its lines"
+            )),
+        }
+    }
+
+    /// The file whose path ends in `name`; with no name, the user's file that the program is in.
+    pub(crate) fn find_file(&self, name: &str) -> Result<usize, String> {
+        let program = &self.program;
+        if name.is_empty() {
+            let sites = program
+                .frames(&self.simulator, self.thread)
+                .skip(self.depth)
+                .take(64)
+                .map(|frame| frame.site);
+            let main = program
+                .executable
+                .symbol("main")
+                .map(|symbol| symbol.address);
+            let files = sites
+                .chain(main)
+                .filter_map(|site| program.line(site))
+                .map(|line| line.file);
+            let own = files
+                .chain(0..program.files.len())
+                .find(|&file| !program.files[file].is_library());
+            return own
+                .ok_or_else(|| "the program has no source lines; build it without -g0".into());
+        }
+        let named =
+            |file: &crate::program::SourceFile| std::path::Path::new(&file.name).ends_with(name);
+        program
+            .files
+            .iter()
+            .position(named)
+            .ok_or_else(|| format!("the program has no file `{name}`"))
+    }
+
+    /// Where each pass through the line starts, or through the next line that has code.
+    pub(crate) fn line_addresses(&self, wanted: SourceLine) -> Result<Vec<u32>, String> {
+        let rows = &self.program.rows;
+        let line = rows
+            .iter()
+            .map(|row| row.line)
+            .filter(|line| line.file == wanted.file && *line >= wanted)
+            .min();
+        let line = line.ok_or_else(|| {
+            format!(
+                "there is no code at or after {}",
+                self.program.line_name(wanted)
+            )
+        })?;
+        // A line that calls come back to, or that others interleave with, has several runs of code.
+        // Each copy of the line, though, has a run from its first column.
+        let own: Vec<_> = rows.iter().filter(|row| row.line == line).collect();
+        let mut addresses: Vec<u32> = Vec::new();
+        for row in own.iter().filter(|row| row.column == own[0].column) {
+            let function = self
+                .program
+                .function(row.addresses.start)
+                .filter(|function| function.addresses.start == row.addresses.start);
+            let follows_itself =
+                self.program.line(row.addresses.start.wrapping_sub(1)) == Some(line);
+            match function {
+                Some(function) => {
+                    addresses.push(self.program.body_start(&self.simulator, function))
+                }
+                None if follows_itself && !addresses.is_empty() => {}
+                None => addresses.push(row.addresses.start),
+            }
+        }
+        Ok(addresses)
+    }
+}

@@ -1,0 +1,362 @@
+//! The steps that a user takes, each as a goal that serves in both directions.
+
+use super::motion::{Goal, Visit};
+use super::{Event, Observer, Session, Trigger, Way};
+use crate::program::Frame;
+use crate::value::{Place, Radix, Value};
+use connex_isa::INSTRUCTION_BYTES;
+use connex_sim::Status;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Step {
+    Cycle,
+    Instruction,
+    /// An instruction, or a whole call.
+    OverInstruction,
+    Line,
+    /// A line, with the calls that it makes.
+    OverLine,
+    Out,
+    Continue,
+}
+
+impl Session {
+    /// Takes `count` steps, unless something stops it sooner.
+    pub(crate) fn step(
+        &mut self,
+        step: Step,
+        way: Way,
+        count: u64,
+        observer: Observer,
+    ) -> Result<(), String> {
+        let now = self.simulator.cycle();
+        let mut event = Event::Arrived;
+        if step == Step::Cycle {
+            event = match (way, now.checked_sub(count)) {
+                (Way::Forward, _) => self.forward(now.saturating_add(count), &Goal::NONE, observer),
+                (Way::Back, Some(cycle)) => self.go_to(cycle, observer),
+                (Way::Back, None) => self.go_to_start(),
+            };
+        }
+        for done in 0..if step == Step::Cycle { 0 } else { count } {
+            event = if done == 0 || observer(self) {
+                self.one_step(step, way, observer)?
+            } else {
+                Event::Interrupted
+            };
+            self.depth = 0;
+            if event != Event::Arrived
+                && (step != Step::Continue
+                    || !matches!(event, Event::Breakpoint { .. } | Event::Written { .. }))
+            {
+                break;
+            }
+        }
+        self.settle(event);
+        Ok(())
+    }
+
+    pub(crate) fn go_to_start(&mut self) -> Event {
+        self.go_to(self.history.start(), &mut |_| true);
+        Event::StartOfHistory
+    }
+
+    /// Ends a move: selects the thread that the event is about.
+    pub(crate) fn settle(&mut self, event: Event) {
+        self.depth = 0;
+        self.thread = match &event {
+            Event::Breakpoint { thread, .. } => *thread,
+            Event::Written { writer, .. } => writer.thread,
+            Event::Fault(fault) => fault.thread,
+            _ if self.simulator.status(self.thread) == Status::Stopped => {
+                self.simulator.next_thread().unwrap_or(self.thread)
+            }
+            _ => self.thread,
+        };
+        self.event = event;
+    }
+
+    fn one_step(&mut self, step: Step, way: Way, observer: Observer) -> Result<Event, String> {
+        let frames: Vec<Frame> = self
+            .program
+            .frames(&self.simulator, self.thread)
+            .skip(self.depth)
+            .take(2)
+            .collect();
+        let (frame, caller) = (&frames[0], frames.get(1));
+        let in_function = self.program.function(frame.site).is_some();
+        let ended = self.simulator.exit_status().is_some();
+        let has_line = self.program.row(frame.site).is_some();
+        Ok(match step {
+            Step::Continue | Step::Cycle => self.seek(&Goal::NONE, way, observer),
+            Step::Out => self.leave(
+                frame,
+                caller.ok_or("this is the outermost frame")?,
+                way,
+                observer,
+            ),
+            Step::OverLine if in_function && !ended => {
+                self.step_line(Some((frame, caller)), way, observer)
+            }
+            Step::Line | Step::OverLine
+                if has_line
+                    && (step == Step::Line || ended || self.program.in_library(frame.site)) =>
+            {
+                self.step_line(None, way, observer)
+            }
+            Step::Line | Step::Instruction => self.step_instruction(way, observer)?,
+            Step::OverLine | Step::OverInstruction => self.step_over_call(frame, way, observer)?,
+        })
+    }
+
+    fn seek(&mut self, goal: &Goal, way: Way, observer: Observer) -> Event {
+        match way {
+            Way::Forward => self.forward(u64::MAX, goal, observer),
+            Way::Back => self.backward(goal, observer),
+        }
+    }
+
+    /// Goes to the next or the last time that the selected thread is at one of `addresses`, with a
+    /// frame address of at least `floor`.
+    pub(crate) fn reach(
+        &mut self,
+        mut addresses: Vec<u32>,
+        floor: u32,
+        way: Way,
+        observer: Observer,
+    ) -> Event {
+        addresses.sort_unstable();
+        let visit = |this: &Self| {
+            (this.scope_of(this.thread).frame.address >= floor).then(|| Visit::Instruction {
+                cycle: this.simulator.cycle(),
+            })
+        };
+        self.seek(
+            &Goal {
+                addresses,
+                visit: &visit,
+                current: None,
+            },
+            way,
+            observer,
+        )
+    }
+
+    /// Goes to just after, or just before, the call that made `frame`.
+    fn leave(&mut self, frame: &Frame, caller: &Frame, way: Way, observer: Observer) -> Event {
+        let address = if way == Way::Forward {
+            caller.site.wrapping_add(INSTRUCTION_BYTES)
+        } else {
+            caller.site
+        };
+        self.reach(
+            vec![address],
+            caller.address.max(frame.address),
+            way,
+            observer,
+        )
+    }
+
+    /// With a frame and its caller given, calls made from the frame are passed over. libconnex's
+    /// lines always are.
+    fn step_line(
+        &mut self,
+        over: Option<(&Frame, Option<&Frame>)>,
+        way: Way,
+        observer: Observer,
+    ) -> Event {
+        let program = &self.program;
+        let functions = over.and_then(|(frame, caller)| {
+            let own = program
+                .function(frame.site)
+                .filter(|_| !program.in_library(frame.site))?;
+            let outer = caller.map(|caller| {
+                program
+                    .function(caller.site)
+                    .filter(|_| !program.in_library(caller.site))
+                    .ok_or(())
+            });
+            Some([Some(own), outer.transpose().ok()?])
+        });
+        let rows = match functions {
+            Some(functions) => functions
+                .iter()
+                .flatten()
+                .flat_map(|function| program.rows_within(&function.addresses))
+                .collect(),
+            None => program.rows.iter().collect::<Vec<_>>(),
+        };
+        let mut prologue = 0..0;
+        let mut addresses = Vec::new();
+        for row in rows
+            .into_iter()
+            .filter(|row| !program.files[row.line.file].is_library())
+        {
+            let start = row.addresses.start;
+            if let Some(function) = program
+                .function(start)
+                .filter(|function| function.addresses.start != prologue.start)
+            {
+                prologue = function.addresses.start..program.body_start(&self.simulator, function);
+            }
+            addresses.extend((!prologue.contains(&start)).then_some(start));
+        }
+        addresses.sort_unstable();
+        let floor = over.map_or(0, |(frame, _)| frame.address);
+        let visit = |this: &Self| {
+            let frame = this.scope_of(this.thread).frame;
+            Some(Visit::Line {
+                line: this.program.line(frame.site)?,
+                frame: frame.address,
+            })
+            .filter(|_| frame.address >= floor)
+        };
+        let here = self.scope().frame;
+        let current = program.line(here.site).map(|line| Visit::Line {
+            line,
+            frame: here.address,
+        });
+        self.seek(
+            &Goal {
+                addresses,
+                visit: &visit,
+                current,
+            },
+            way,
+            observer,
+        )
+    }
+
+    fn step_over_call(
+        &mut self,
+        frame: &Frame,
+        way: Way,
+        observer: Observer,
+    ) -> Result<Event, String> {
+        let (call, target) = match way {
+            Way::Forward => (frame.site, frame.site.wrapping_add(INSTRUCTION_BYTES)),
+            Way::Back => (
+                frame.site.wrapping_sub(INSTRUCTION_BYTES),
+                frame.site.wrapping_sub(INSTRUCTION_BYTES),
+            ),
+        };
+        let link = self.simulator.word(
+            self.thread,
+            connex_sim::Location::Register(self.program.machine.convention.link),
+        );
+        if self.program.is_call(&self.simulator, call)
+            && (way == Way::Forward || link == Some(frame.site))
+        {
+            return Ok(self.reach(vec![target], frame.address, way, observer));
+        }
+        self.step_instruction(way, observer)
+    }
+
+    /// Ends in the cycle in which the thread's next, or previous, instruction issues.
+    fn step_instruction(&mut self, way: Way, observer: Observer) -> Result<Event, String> {
+        let (thread, issued) = (self.thread, self.simulator.issued(self.thread));
+        if way == Way::Back {
+            return Ok(if issued == 0 {
+                self.go_to_start()
+            } else {
+                self.before_issue(issued, observer)
+            });
+        } else if self.simulator.status(thread) == Status::Stopped
+            && self.simulator.exit_status().is_none()
+        {
+            return Err(format!(
+                "thread {thread} is stopped; choose another with `thread N`"
+            ));
+        }
+        loop {
+            let event = self.forward(self.simulator.cycle() + 1, &Goal::NONE, observer);
+            let status = self.simulator.status(thread);
+            let is_next = status == Status::Ready && self.simulator.next_thread() == Some(thread);
+            if event != Event::Arrived
+                || status == Status::Stopped
+                || is_next && self.simulator.issued(thread) > issued
+            {
+                return Ok(event);
+            }
+        }
+    }
+
+    /// Finds, by doubling and halving, the last cycle in which the thread had issued fewer than `count`.
+    fn before_issue(&mut self, count: u64, observer: Observer) -> Event {
+        let (mut low, mut high, mut stride) = (None, self.simulator.cycle(), 16u64);
+        while low.is_none_or(|low| high - low > 1) {
+            let probe = low.map_or(
+                high.saturating_sub(stride).max(self.history.start()),
+                |low: u64| low.midpoint(high),
+            );
+            if self.go_to(probe, observer) == Event::Interrupted {
+                return Event::Interrupted;
+            } else if self.simulator.issued(self.thread) < count {
+                if low.replace(probe).is_none() {
+                    self.history.save(&mut self.simulator);
+                }
+            } else if probe == self.history.start() {
+                return Event::StartOfHistory;
+            } else {
+                (high, stride) = (probe, stride.saturating_mul(16));
+            }
+        }
+        self.go_to(high - 1, &mut |_| true)
+    }
+
+    /// What watchpoint `number` covers, as it is now.
+    pub(crate) fn watched_text(&self, number: u32) -> String {
+        match self
+            .points
+            .iter()
+            .find(|point| point.number == number)
+            .map(|point| &point.trigger)
+        {
+            Some(Trigger::Writing(value, _)) => {
+                self.scope_of(self.thread).show(value, Radix::Natural, 12)
+            }
+            _ => String::new(),
+        }
+    }
+
+    /// Where the transfer that ends now takes the data from that it is about to put at `place`.
+    pub(crate) fn transfer_source(&self, place: Place) -> Option<Value> {
+        let transfer = self
+            .simulator
+            .transfers()
+            .next()
+            .filter(|transfer| transfer.ends == self.simulator.cycle())?;
+        let line_start = |line: u32| {
+            (i64::from(transfer.main_address)
+                + i64::from(line - transfer.lines.start) * transfer.line_stride) as u32
+        };
+        let source = match place {
+            Place::Main(address) if transfer.to_main => {
+                transfer.lines.clone().rev().find_map(|line| {
+                    let offset = address.wrapping_sub(line_start(line));
+                    let cell = offset / transfer.cell_stride;
+                    (cell < transfer.cells && offset % transfer.cell_stride < 2).then_some(
+                        Place::Local {
+                            line,
+                            cell: Some(cell as usize),
+                        },
+                    )
+                })?
+            }
+            Place::Local {
+                line,
+                cell: Some(cell),
+            } if !transfer.to_main && transfer.lines.contains(&line) => {
+                Place::Main(line_start(line).wrapping_add(cell as u32 * transfer.cell_stride))
+            }
+            _ => return None,
+        };
+        Some(Value {
+            ty: crate::program::Type::Integer {
+                bytes: 2,
+                signed: true,
+            },
+            place: source,
+        })
+    }
+}
