@@ -66,6 +66,13 @@ impl Module {
         &self.symbols[symbol].name
     }
 
+    /// Whether a place lies in one of the toolchain's own files.
+    pub fn is_built_in(&self, location: Location) -> bool {
+        self.files
+            .get(File(location.file.into()))
+            .is_some_and(|name| name.starts_with("<libconnex>"))
+    }
+
     /// What defines each symbol, as things stand.
     pub fn definitions(&self) -> Table<Symbol, Definition> {
         let mut table = Table::filled(self.symbols.len(), Definition::Elsewhere);

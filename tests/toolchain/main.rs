@@ -2,9 +2,12 @@
 
 mod assembler;
 mod c;
+mod debugger;
 mod docs;
 mod driver;
 mod floats;
 mod kernels;
 mod library;
+mod profiler;
+mod screen;
 mod support;

@@ -162,3 +162,23 @@ impl Sandbox {
 pub fn assert_contains(text: &str, part: &str) {
     assert!(text.contains(part), "{part:?} is not in:\n{text}");
 }
+
+/// Compares `text` with a file of the checkout, or with `UPDATE` set, writes it there.
+#[track_caller]
+pub fn assert_pinned(path: &str, text: &str) {
+    if env::var_os("UPDATE").is_some() {
+        fs::write(checkout(path), text).unwrap();
+    }
+    let pinned = fs::read_to_string(checkout(path)).unwrap_or_default();
+    let line = pinned
+        .lines()
+        .zip(text.lines())
+        .take_while(|(old, new)| old == new)
+        .count();
+    let [old, new] = [&pinned[..], text].map(|text| text.lines().nth(line).unwrap_or_default());
+    assert!(
+        pinned == text,
+        "{path}:{} has\n{old}\nbut it is now\n{new}\nUPDATE=1 accepts the change",
+        line + 1
+    );
+}

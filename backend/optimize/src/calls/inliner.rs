@@ -115,7 +115,29 @@ pub(crate) fn inline_calls(
     }
     // From the end, so that splitting a block leaves the earlier calls where they were.
     for (site, _) in sites.iter().zip(&chosen).rev().filter(|it| *it.1) {
-        inline_call(function, site.block, site.call, &site.callee.function);
+        let (call, values, blocks) = (
+            function[site.call].location,
+            function.values.len(),
+            function.blocks.len(),
+        );
+        let rest = inline_call(function, site.block, site.call, &site.callee.function);
+        // Steps and profiles should show the user's line, not those of the toolchain's headers.
+        if context.module.is_built_in(site.callee.function.location)
+            && !context.module.is_built_in(call)
+        {
+            function
+                .values
+                .values_mut()
+                .skip(values)
+                .for_each(|inst| inst.location = call);
+            let own = function[rest].location;
+            function
+                .blocks
+                .values_mut()
+                .skip(blocks)
+                .for_each(|block| block.location = call);
+            function[rest].location = own;
+        }
     }
     chosen.contains(&true)
 }

@@ -1,0 +1,270 @@
+//! The debugger's commands, and that going back in time changes nothing.
+
+use crate::support::{Sandbox, assert_contains, assert_pinned, build, checkout, machine};
+use connex::toolchain::Settings;
+use connex_debugger::{Program, Session};
+use connex_optimize::Level;
+use connex_sim::{CapturedConsole, Simulator};
+use proptest::collection::vec;
+use proptest::sample::select;
+use proptest::test_runner::{Config, RngSeed, TestRunner};
+
+pub fn session(program: Program, console: &CapturedConsole) -> Session {
+    let mut simulator = Simulator::new(
+        program.machine.clone(),
+        &program.executable,
+        Default::default(),
+    )
+    .unwrap();
+    simulator.set_console(console.clone());
+    Session::new(program, simulator)
+}
+
+pub fn program(machine_name: &str, path: &str, level: Level) -> Program {
+    let machine = machine(machine_name, &[]);
+    Program::new(
+        build(
+            &machine,
+            &checkout(path),
+            &Settings {
+                level,
+                ..Settings::default()
+            },
+        )
+        .unwrap(),
+        machine,
+    )
+}
+
+fn ask(session: &mut Session, command: &str) -> String {
+    session
+        .execute(command, &mut |_| true)
+        .unwrap_or_else(|cause| format!("error: {cause}"))
+}
+
+/// `text` without the numbers that depend on the generated code.
+fn blur_numbers(text: &str) -> String {
+    let mut previous = "";
+    let blur = |word| {
+        let is_count = matches!(std::mem::replace(&mut previous, word), "Cycle " | "after ");
+        match word
+            .strip_prefix("0x")
+            .filter(|digits| digits.len() > 4 && !digits.starts_with("fff"))
+        {
+            Some(digits) => format!(
+                "N{}",
+                digits.trim_start_matches(|c: char| c.is_ascii_hexdigit())
+            ),
+            None if is_count => {
+                format!("N{}", word.trim_start_matches(|c: char| c.is_ascii_digit()))
+            }
+            None => word.into(),
+        }
+    };
+    text.split_inclusive([' ', '\n']).map(blur).collect()
+}
+
+#[test]
+fn a_session_goes_as_pinned() {
+    let path = "tests/debugger/calls.txt";
+    let mut session = session(
+        program("connex", "tests/debugger/calls.c", Level::O0),
+        &Default::default(),
+    );
+    let mut transcript = String::new();
+    for line in std::fs::read_to_string(checkout(path))
+        .unwrap()
+        .lines()
+        .filter(|line| line.starts_with("> ") || line.starts_with("# "))
+    {
+        let reply = blur_numbers(&ask(&mut session, line.trim_start_matches("> ")));
+        transcript.extend(
+            [line]
+                .into_iter()
+                .chain(reply.lines())
+                .flat_map(|line| [line, "\n"]),
+        );
+    }
+    assert_pinned(path, &transcript);
+}
+
+#[test]
+fn a_debugged_run_ends_like_a_plain_one() {
+    let commands = [
+        "step",
+        "next 3",
+        "stepi 7",
+        "nexti",
+        "cycle 333",
+        "finish",
+        "continue",
+        "rs",
+        "rn 2",
+        "rsi 5",
+        "rni",
+        "reverse-cycle 101",
+        "reverse-finish",
+        "rc",
+        "goto 5000",
+        "run",
+        "break work",
+        "break printf",
+        "watch counter",
+        "watch $sp",
+        "delete",
+        "thread 1",
+        "thread 0",
+        "up",
+        "origin counter",
+        "info locals",
+        "bt",
+    ];
+    for (name, level) in [
+        ("connex", Level::O2),
+        ("connex", Level::O0),
+        ("rv32im", Level::O2),
+    ] {
+        let Program {
+            executable,
+            machine,
+            ..
+        } = program(name, "tests/debugger/busy.c", level);
+        let run = |commands: &[&str]| {
+            let console = CapturedConsole::with_input("17 25\n");
+            let mut session = session(Program::new(executable.clone(), machine.clone()), &console);
+            commands
+                .iter()
+                .chain(&["delete"])
+                .for_each(|command| drop(ask(&mut session, command)));
+            (
+                ask(&mut session, "continue"),
+                session.simulator().statistics(),
+                console.output(),
+            )
+        };
+        let plain = run(&[]);
+        assert_contains(&plain.0, "status 42");
+        let config = Config {
+            cases: 20,
+            rng_seed: RngSeed::Fixed(5),
+            failure_persistence: None,
+            ..Config::default()
+        };
+        let outcome =
+            TestRunner::new(config).run(&vec(select(commands.to_vec()), 1..20), |commands| {
+                assert_eq!(run(&commands), plain);
+                Ok(())
+            });
+        outcome.unwrap();
+    }
+}
+
+#[test]
+fn steps_back_undo_steps_forward() {
+    for (name, level) in [
+        ("connex", Level::O0),
+        ("connex", Level::O2),
+        ("rv32im", Level::O0),
+    ] {
+        let mut session = session(
+            program(name, "tests/debugger/calls.c", level),
+            &Default::default(),
+        );
+        for step in ["step", "next", "stepi"] {
+            ask(&mut session, "start");
+            ask(&mut session, step);
+            let mut cycles = Vec::new();
+            while cycles.len() < 12
+                && session.fault().is_none()
+                && session.simulator().exit_status().is_none()
+            {
+                cycles.push(session.simulator().cycle());
+                ask(&mut session, step);
+            }
+            for cycle in cycles.into_iter().rev() {
+                let reply = ask(&mut session, &format!("reverse-{step}"));
+                assert_eq!(
+                    session.simulator().cycle(),
+                    cycle,
+                    "{step} on {name} at {level:?}: {reply}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn a_wrong_pixel_leads_back_to_its_line() {
+    let sandbox = Sandbox::new();
+    let source = std::fs::read_to_string(checkout("examples/filter.c")).unwrap();
+    let planted = source.replace(
+        "    write(blurred",
+        "    where (INDEX == 70) blurred[40] = 255;\n    write(blurred",
+    );
+    sandbox.write("filter.c", planted).write(
+        "script",
+        "continue\nwatch output[40][70]\nreverse-continue\ndelete\norigin $line[170][70]\n",
+    );
+    for level in ["-O0", "-O2"] {
+        let replies = sandbox.run(&format!(
+            "connexcc {level} filter.c; connex-sim a.out --batch script 2>&1"
+        ));
+        assert_contains(
+            &replies,
+            "output[40][70] is about to change from 0 to 255\nA transfer copies it from $line[170][70]",
+        );
+        assert!(
+            replies
+                .trim_end()
+                .ends_with("where (INDEX == 70) blurred[40] = 255;"),
+            "{replies}"
+        );
+    }
+}
+
+#[test]
+fn a_replay_writes_no_file_twice() {
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", "#include <stdio.h>\nint main(void) { FILE *f = fopen(\"log\", \"a\"); fputs(\"once\", f); return fclose(f); }");
+    sandbox.write(
+        "script",
+        "continue\ngoto 0\ncontinue\nreverse-step\ncontinue\n",
+    );
+    assert_eq!(
+        sandbox.run("connexcc a.c; connex-sim a.out --dir . --batch script; cat log"),
+        "once"
+    );
+}
+
+#[test]
+fn faults_and_bad_scripts_say_where() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write(
+            "a.c",
+            "int get(int *p) {\n    return *p;\n}\nint main(void) {\n    return get(0) + 1;\n}\n",
+        )
+        .write("script", "start\n\nprint nothing");
+    for machine in ["connex", "rv32im"] {
+        let message = sandbox.fail(
+            &format!("connexcc -O0 --machine {machine} -S a.c; connex-as a.s; connex-sim a.out"),
+            125,
+        );
+        for part in [
+            "in get (a.c:2)",
+            "2 | return *p;",
+            "in main (a.c:5)",
+            "5 | return get(0) + 1;",
+        ] {
+            assert_contains(&message, part);
+        }
+    }
+    assert_contains(
+        &sandbox.fail("connex-sim a.out --batch script", 1),
+        "script:3: there is no `nothing` here",
+    );
+    assert_contains(
+        &sandbox.fail("connex-sim a.out --tui", 1),
+        "needs a terminal",
+    );
+}
