@@ -46,6 +46,27 @@ impl Linear {
         }
     }
 
+    /// The same, with its latest terms taken apart for as long as that may cancel others.
+    pub fn cancelled(self, function: &mut Function) -> Linear {
+        let (mut best, mut current) = (self.clone(), self);
+        for _ in 0..12 {
+            let parts = current.terms.iter().rev().find_map(|&(value, factor)| {
+                let parts = Linear::expand(function, value, 1);
+                (parts != Linear::term(value)).then_some((value, factor, parts))
+            });
+            let Some((value, factor, parts)) = parts else {
+                break;
+            };
+            current = current
+                .plus(&Linear::term(value), factor.wrapping_neg())
+                .plus(&parts, factor);
+            if current.terms.len() < best.terms.len() {
+                best = current.clone();
+            }
+        }
+        best
+    }
+
     pub fn term(value: Value) -> Linear {
         Linear {
             terms: [(value, 1)].into_iter().collect(),

@@ -3,7 +3,7 @@
 //! A carried value costs a copy in each iteration, unless the loop is then unrolled, so only loops
 //! of one block are treated.
 
-use connex_ir::{Access, Builder, Function, Inst, Op, Operands, Type, Value};
+use connex_ir::{Access, Binary, Builder, Function, Inst, Op, Operands, Type, Value};
 
 use super::affine::{Affine, Recurrences};
 use super::form::shapes;
@@ -52,6 +52,7 @@ pub(crate) fn reuse_across_iterations(
             carried: Vec::new(),
         };
         carrier.carry_loads(&aliases);
+        carrier.split_weighted_sums();
         carrier.carry_results();
         for &(old, param, ..) in &carrier.carried {
             replacements.insert(old, param);
@@ -173,6 +174,44 @@ impl Carrier<'_> {
             edges_to(self.function, from, header).for_each(|edge| edge.args.push(value));
         }
         self.carried.push((old, param, first, next));
+    }
+
+    /// `a + 2b + c` is as quick as `(a + b) + (b + c)`, whose first half the last iteration computed
+    /// if `a` was then `b` and `b` was then `c`.
+    fn split_weighted_sums(&mut self) {
+        let header = self.shape.header;
+        let follows =
+            |one: Value, other: Value| self.carried.iter().any(|it| (it.0, it.3) == (one, other));
+        let terms = |function: &Function, value: Value| match (
+            function[value].op,
+            &function[value].args[..],
+        ) {
+            (Op::Binary(Binary::Add), &[x, y]) => vec![(x, y), (y, x)],
+            _ => Vec::new(),
+        };
+        let mut builder = Builder::new(self.function, header);
+        for inst in std::mem::take(&mut builder.function[header].insts) {
+            let function = &*builder.function;
+            let triples = terms(function, inst).into_iter().flat_map(|(sum, z)| {
+                terms(function, sum)
+                    .into_iter()
+                    .map(move |(x, y)| [x, y, z])
+            });
+            let found = triples
+                .flat_map(|[x, y, z]| [[x, y, z], [z, y, x], [x, z, y]])
+                .find_map(|[a, twice, c]| {
+                    let doubles = function[twice].op == Op::Binary(Binary::Shl)
+                        && function.bits_of(function[twice].args[1]) == Some(1);
+                    let b = doubles.then(|| function[twice].args[0])?;
+                    (follows(a, b) && follows(b, c)).then_some([[a, b], [b, c]])
+                });
+            if let Some(halves) = found {
+                builder.location = builder.function[inst].location;
+                builder.function[inst].args =
+                    halves.map(|[x, y]| builder.binary(Binary::Add, x, y))[..].into();
+            }
+            builder.function[header].insts.push(inst);
+        }
     }
 
     /// An operation on carried values is carried too, if the loop does it on their next values.

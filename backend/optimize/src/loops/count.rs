@@ -44,7 +44,7 @@ pub(super) fn iterations(
                 || matches!(counter.condition, Condition::Lt | Condition::Le))
     });
     let safe = exact || (stride.is_power_of_two() && shape.exits(function).len() == 1);
-    let distance = distance.plus_constant(rounding);
+    let distance = distance.plus_constant(rounding).cancelled(function);
     match distance.as_constant() {
         _ if stride == 1 => (safe || bounded).then_some(distance),
         Some(known) if known > 0 && counter.condition == Condition::Ne => (known as u64)
