@@ -179,7 +179,7 @@ impl Toolchain<'_> {
             fast_math: settings.fast_math,
             local_lines,
             optimizer: optimizer.clone(),
-            coherence: Default::default(),
+            coherence: settings.coherence,
         };
         let library = |symbol: &str| self.library_module(self.library()?.provider(symbol)?).ok();
         let remarks = self.watch.time("vectorize", || {

@@ -28,6 +28,7 @@ mod predicate;
 mod repeat;
 mod results;
 mod schedule;
+mod sums;
 mod uniformity;
 mod variable;
 
@@ -51,7 +52,10 @@ pub fn widen(
     options: &Options,
 ) -> Result<(), Obstacle> {
     let context = &Context::new(module, options.optimizer);
-    let uniformity = prepare(function, context)?;
+    let mut uniformity = prepare(function, context)?;
+    if sums::restart_sums(function, &uniformity.schedule.flow, &uniformity.varying) {
+        uniformity = Uniformity::new(function);
+    }
     force_coherence(function, &uniformity, options.coherence);
     limbs::split(function, &uniformity.varying, context.target)?;
     remove_dead_code(function, context);

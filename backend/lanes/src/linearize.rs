@@ -47,6 +47,9 @@ pub fn linearize(
         linearizer.places[schedule.parent(block)]
             .children
             .push(block);
+        if plan.arrivals[block] == Arrival::Gathered {
+            linearizer.gather(block);
+        }
     }
     for &header in &schedule.order {
         if let Some(repetition) = plan.loops[header] {
@@ -80,6 +83,10 @@ struct Place {
     shared: Vec<Shared>,
     /// The cells that have arrived: of those that ran the parent if they gather, else of all.
     cells: Option<Variable>,
+    /// Whether `cells` holds those that went elsewhere instead, which takes fewer edges to tell.
+    counts_absent: bool,
+    /// The later blocks that count the absent, and that this one's edges may pass by.
+    passed: Vec<Block>,
     mask: Mask,
     /// The masks of a divergent branch's edges.
     edges: Option<[Mask; 2]>,
@@ -148,6 +155,30 @@ impl Linearizer<'_> {
         self.variables[param].expect("no edge leads to the entry")
     }
 
+    /// Chooses how the mask of a block at which cells gather is built.
+    fn gather(&mut self, block: Block) {
+        let schedule = self.schedule;
+        let before = schedule
+            .region(schedule.parent(block))
+            .iter()
+            .copied()
+            .take_while(|&other| other != block);
+        let passes = |&from: &Block| {
+            self.source[from]
+                .terminator
+                .edges()
+                .iter()
+                .any(|edge| schedule.precedes(block, edge.to))
+        };
+        let passing: Vec<Block> = before.filter(passes).collect();
+        if passing.len() < schedule.flow.cfg.predecessors(block).len() {
+            self.places[block].counts_absent = true;
+            passing
+                .into_iter()
+                .for_each(|from| self.places[from].passed.push(block));
+        }
+    }
+
     fn share(&mut self, header: Block, shared: Vec<Shared>) {
         for &Shared { result, state, .. } in &shared {
             self.variables[result] = self.variables[state];
@@ -182,7 +213,9 @@ impl Linearizer<'_> {
             Arrival::Branched(index) => edges.expect("the parent's branch diverges")[index],
             Arrival::Gathered => {
                 let cells = Literal::boolean(self.cells(block).get(builder));
-                self.masks.narrow(builder, mask, cells)
+                let absent = self.places[block].counts_absent;
+                self.masks
+                    .narrow(builder, mask, if absent { cells.negated() } else { cells })
             }
             Arrival::Remaining => {
                 let cells = Literal::boolean(self.cells(block).get(builder));
@@ -351,13 +384,16 @@ impl Linearizer<'_> {
             };
             variable.set(builder, value);
         }
-        if self.plan.arrivals[edge.to] == Arrival::Gathered {
-            let mut arrived = vector(builder, sent);
-            if contended {
-                let earlier = self.cells(edge.to).get(builder);
-                arrived = builder.binary(Binary::Or, earlier, arrived);
-            }
-            self.cells(edge.to).set(builder, arrived);
+        let arrives =
+            self.plan.arrivals[edge.to] == Arrival::Gathered && !self.places[edge.to].counts_absent;
+        let passed = self.places[block].passed.iter().copied();
+        let passed = passed.filter(|&other| self.schedule.precedes(other, edge.to));
+        for target in passed.chain(arrives.then_some(edge.to)) {
+            let fork = self.places[self.schedule.parent(target)].mask;
+            let more = self.masks.relative(builder, cells, fork);
+            let (more, earlier) = (vector(builder, more), self.cells(target).get(builder));
+            let both = builder.binary(Binary::Or, earlier, more);
+            self.cells(target).set(builder, both);
         }
     }
 

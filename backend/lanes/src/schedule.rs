@@ -160,6 +160,10 @@ impl Schedule {
         &self.order[self.positions[block]..][..self.sizes[block]]
     }
 
+    pub fn precedes(&self, block: Block, other: Block) -> bool {
+        self.positions[block] < self.positions[other]
+    }
+
     pub fn is_within(&self, block: Block, region: Block) -> bool {
         self.positions[block].wrapping_sub(self.positions[region]) < self.sizes[region]
     }

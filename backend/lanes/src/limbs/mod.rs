@@ -83,6 +83,11 @@ fn for_analysis(function: &Function, target: &Target) -> Function {
     copy
 }
 
+/// The limbs that hold a range.
+pub fn count(range: Range) -> usize {
+    Shape::of(range).limbs
+}
+
 fn width(ty: Type) -> usize {
     ty.bits() as usize / 16
 }

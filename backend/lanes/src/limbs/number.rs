@@ -193,7 +193,12 @@ impl<'w> Number<'w> {
         let (a, b) = (self.fit(shape), other.fit(shape));
         let mut carry = self.low().constant(0);
         shape.with(|index| {
-            let (partial, first) = step(a.limbs[index], b.limbs[index]);
+            let (a, mut b) = (a.limbs[index], b.limbs[index]);
+            // A carry that the second limb has room for cannot cause another.
+            if b.most() < 0xffff && index + 1 < shape.limbs {
+                (b, carry) = (b + carry, b.constant(0));
+            }
+            let (partial, first) = step(a, b);
             let (result, second) = step(partial, carry);
             carry = first | second;
             result

@@ -142,6 +142,7 @@ pub fn with_control_flow(random: &mut Random) -> Module {
             random,
             variables,
             labels: Vec::new(),
+            compared: None,
         };
         generator.statements();
         for index in 0..6 {
@@ -165,6 +166,8 @@ struct Generator<'a, 'f> {
     labels: Vec<Block>,
     budget: usize,
     stores: bool,
+    /// Values whose difference is to be taken once a branch has compared them.
+    compared: Option<[Value; 2]>,
 }
 
 impl Generator<'_, '_> {
@@ -192,7 +195,10 @@ impl Generator<'_, '_> {
             0 => self
                 .builder
                 .binary_with(Binary::And, a, 1 << self.random.below(3)),
-            _ => self.builder.compare(self.random.pick(CONDITIONS), a, b),
+            _ => {
+                self.compared = Some([a, b]).filter(|_| self.random.below(3) == 0);
+                self.builder.compare(self.random.pick(CONDITIONS), a, b)
+            }
         }
     }
 
@@ -216,6 +222,12 @@ impl Generator<'_, '_> {
             },
         });
         self.builder.block = rest;
+        if let Some([a, b]) = self.compared.take() {
+            let (a, b) = self.random.pick(&[(a, b), (b, a)]);
+            let difference = self.builder.binary(Binary::Sub, a, b);
+            self.builder
+                .store(whole(Type::I32), self.variables[0], difference);
+        }
     }
 
     /// Generates `body` with a label after it.

@@ -5,3 +5,4 @@ mod arithmetic;
 mod control;
 mod generate;
 mod harness;
+mod programs;

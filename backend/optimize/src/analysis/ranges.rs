@@ -27,6 +27,8 @@ pub struct Ranges<'a> {
     /// What back edges brought to parameters in the walk before, and bring in this one.
     returned: FxHashMap<Value, Return>,
     returning: FxHashMap<Value, Return>,
+    /// The comparison of two values, in the walks that can afford to look for one.
+    orders: FxHashMap<[Value; 2], Value>,
 }
 
 struct Refinement {
@@ -90,6 +92,7 @@ impl<'a> Ranges<'a> {
             reached: Table::filled(cfg.block_count(), false),
             returned: FxHashMap::default(),
             returning: FxHashMap::default(),
+            orders: FxHashMap::default(),
         }
     }
 
@@ -100,6 +103,11 @@ impl<'a> Ranges<'a> {
         supposed: &FxHashMap<Value, Range>,
     ) -> Ranges<'a> {
         let mut ranges = Ranges::empty(function, self.cfg, self.dominators);
+        for inst in crate::edit::instructions(function) {
+            if let (Op::Compare(_), &[a, b]) = (function[inst].op, &function[inst].args[..]) {
+                ranges.orders.extend([([a, b], inst), ([b, a], inst)]);
+            }
+        }
         ranges.walk_with(function, |param, first| {
             let both = supposed.get(&param).map_or(first, |&more| first.join(more));
             Some(both.meet(self.of(function, param)))
@@ -198,10 +206,46 @@ impl<'a> Ranges<'a> {
                 arm(a, true).join(arm(b, false))
             }
             (Op::Load(_) | Op::Store(_) | Op::Call(_), _) => Range::of(op, ty, from, &[]),
+            (Op::Binary(Binary::Mul), &[a, b]) if a == b && at(a).low < 0 => {
+                let magnitude = Range::of(Op::Unary(connex_ir::Unary::Abs), ty, ty, &[at(a)]);
+                magnitude.binary(Binary::Mul, ty, magnitude)
+            }
+            (Op::Binary(Binary::Sub), &[a, b]) if !self.orders.is_empty() => {
+                let difference = at(a).binary(Binary::Sub, ty, at(b));
+                self.gap(function, [a, b], block)
+                    .map_or(difference, |gap| difference.meet(gap))
+            }
             (_, &[a]) => Range::of(op, ty, from, &[at(a)]),
             (_, &[a, b]) => Range::of(op, ty, from, &[at(a), at(b)]),
             _ => Range::of(op, ty, from, &[]),
         }
+    }
+
+    /// What a branch on their order says of one value minus another.
+    fn gap(&self, function: &Function, pair: [Value; 2], block: Block) -> Option<Range> {
+        let (order, full) = (*self.orders.get(&pair)?, Range::full(function[pair[0]].ty));
+        let holds = self.refinements[self.refinement(order, block)? as usize]
+            .range
+            .truth()?;
+        let Op::Compare(test) = function[order].op else {
+            return None;
+        };
+        let is_small = |value| {
+            self.at(function, value, block)
+                .is_within(full.low / 2, full.high / 2)
+        };
+        let least = match if holds { test } else { test.opposite() } {
+            Condition::Lt => 1,
+            Condition::Le => 0,
+            _ => return None,
+        };
+        let first_is_lesser = (function[order].args[0] == pair[0]) == holds;
+        pair.into_iter()
+            .all(is_small)
+            .then(|| match first_is_lesser {
+                true => Range::between(full.low, -least),
+                false => Range::between(least, full.high),
+            })
     }
 
     pub(crate) fn define(&mut self, value: Value, range: Range) {

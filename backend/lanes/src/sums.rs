@@ -1,0 +1,147 @@
+//! Starts a wide sum at zero in an inner loop whose trips keep it narrow, and adds the rest after it.
+
+use connex_ir::{Binary, Block, Function, Op, Table, Type, Value};
+use connex_optimize::analysis::{Flow, Ranges, Shape, demanded_bits};
+use rustc_hash::FxHashSet;
+
+use crate::canonical::sources;
+use crate::limbs;
+
+/// A header's parameter that is only added to, and the parameters that receive it after the loop.
+struct Sum {
+    param: Value,
+    preheader: Block,
+    index: usize,
+    results: Vec<(Block, Value)>,
+}
+
+/// Tells whether it changed the program, which stays canonical.
+pub fn restart_sums(function: &mut Function, flow: &Flow, varying: &Table<Value, bool>) -> bool {
+    let demanded = demanded_bits(function);
+    let mut sums = Vec::new();
+    for shape in flow
+        .loops
+        .all
+        .keys()
+        .filter_map(|id| Shape::new(function, flow, id))
+        .filter(Shape::is_innermost)
+    {
+        for (index, &param) in function[shape.header].params.iter().enumerate() {
+            let is_wide = varying[param]
+                && matches!(function[param].ty, Type::I32 | Type::I64)
+                && demanded[param] >> 16 != 0;
+            let starts_known = function
+                [function[shape.preheader].terminator.edges()[0].args[index]]
+                .op
+                .is_floating();
+            let results = (is_wide && !starts_known)
+                .then(|| results_of(function, &shape, param))
+                .flatten();
+            sums.extend(results.map(|results| Sum {
+                param,
+                preheader: shape.preheader,
+                index,
+                results,
+            }));
+        }
+    }
+    if sums.is_empty() {
+        return false;
+    }
+    let mut trial = function.clone();
+    sums.iter()
+        .for_each(|sum| _ = start_at_zero(&mut trial, sum));
+    let limbs = |function: &Function| {
+        let ranges = Ranges::inductive(function, flow);
+        sums.iter()
+            .map(|sum| limbs::count(ranges.of(function, sum.param)))
+            .collect::<Vec<_>>()
+    };
+    let gains = limbs(function)
+        .into_iter()
+        .zip(limbs(&trial))
+        .map(|(before, after)| after < before);
+    let mut changed = false;
+    for (sum, _) in sums.iter().zip(gains).filter(|(_, gains)| *gains) {
+        let start = start_at_zero(function, sum);
+        sum.results
+            .iter()
+            .for_each(|&(exit, result)| add_start(function, exit, result, start));
+        changed = true;
+    }
+    changed
+}
+
+/// Gives the value that it started with.
+fn start_at_zero(function: &mut Function, sum: &Sum) -> Value {
+    let zero = function.constant(function[sum.param].ty, 0);
+    std::mem::replace(
+        &mut function[sum.preheader].terminator.edges_mut()[0].args[sum.index],
+        zero,
+    )
+}
+
+/// Makes a parameter into the sum of a new one and `start`.
+fn add_start(function: &mut Function, exit: Block, result: Value, start: Value) {
+    let partial = function.add_param(exit, function[result].ty);
+    let params = &mut function[exit].params;
+    let position = params
+        .iter()
+        .position(|&param| param == result)
+        .expect("it is the exit's");
+    params.swap_remove(position);
+    (function[result].op, function[result].args) =
+        (Op::Binary(Binary::Add), [start, partial][..].into());
+    function[exit].insts.insert(0, result);
+}
+
+/// Where a parameter's total goes, if the loop does nothing with it but add.
+fn results_of(function: &Function, shape: &Shape, param: Value) -> Option<Vec<(Block, Value)>> {
+    let mut totals = FxHashSet::from_iter([param]);
+    let mut joins = vec![];
+    for &block in shape.blocks() {
+        for &inst in &function[block].insts {
+            let held: Vec<bool> = function[inst]
+                .args
+                .iter()
+                .map(|arg| totals.contains(arg))
+                .collect();
+            match (function[inst].op, &held[..]) {
+                _ if !held.contains(&true) => continue,
+                (Op::Binary(Binary::Add), [true, false] | [false, true])
+                | (Op::Binary(Binary::Sub), [true, false])
+                | (Op::Select, [false, true, true]) => totals.insert(inst),
+                _ => return None,
+            };
+        }
+        let terminator = &function[block].terminator;
+        if terminator
+            .operand()
+            .is_some_and(|tested| totals.contains(&tested))
+        {
+            return None;
+        }
+        for edge in terminator.edges() {
+            for (index, (&receiver, arg)) in
+                function[edge.to].params.iter().zip(&edge.args).enumerate()
+            {
+                if totals.contains(arg) && totals.insert(receiver) {
+                    joins.push((edge.to, index));
+                }
+            }
+        }
+    }
+    let only_totals = |&(join, index): &(Block, usize)| {
+        let brings = |&(from, edge): &(Block, usize)| {
+            shape.contains(from)
+                && totals.contains(&function[from].terminator.edges()[edge].args[index])
+        };
+        let loops = &shape.flow.loops;
+        let is_near = shape.contains(join) || loops.of(join) == loops.of(shape.preheader);
+        is_near && sources(function, shape.flow, join).iter().all(brings)
+    };
+    let [_, next] = shape.arguments(function, param)?;
+    let results = joins.iter().filter(|(join, _)| !shape.contains(*join));
+    let results = results.map(|&(exit, index)| (exit, function[exit].params[index]));
+    (totals.contains(&next) && joins.iter().all(only_totals)).then(|| results.collect())
+}
