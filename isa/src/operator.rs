@@ -13,6 +13,7 @@ pub enum Mode {
 
 impl Mode {
     /// The width of the word or of one cell.
+    #[inline]
     pub const fn bits(self) -> u32 {
         match self {
             Mode::Scalar => 32,
@@ -21,11 +22,13 @@ impl Mode {
     }
 
     /// The low bits of `value` that fit the mode.
+    #[inline]
     pub const fn wrap(self, value: u32) -> u32 {
         value & (u32::MAX >> (32 - self.bits()))
     }
 
     /// `value` read as a two's-complement number of the mode's width.
+    #[inline]
     pub const fn signed(self, value: u32) -> i32 {
         let unused = 32 - self.bits();
         ((value << unused) as i32) >> unused

@@ -75,11 +75,6 @@ impl Simulator {
         }
     }
 
-    /// The cycle in which a thread's last cell shift ends.
-    pub fn shift_ends(&self, thread: usize) -> u64 {
-        self.threads[thread].shift_ends
-    }
-
     pub fn mailbox(&self, thread: usize) -> u64 {
         let [low, high] = self.system.devices.mailboxes[thread];
         u64::from(high) << 32 | u64::from(low)

@@ -8,6 +8,7 @@
 //! instruction does, straight from its RTL, and `engine` holds the fast ways to do the same.
 //! `devices` and `host` are what a program can reach besides its memories.
 
+mod ahead;
 pub mod data;
 mod devices;
 mod engine;
@@ -16,7 +17,9 @@ mod host;
 mod inspect;
 mod lines;
 mod load;
+mod local;
 mod memory;
+mod permit;
 mod profile;
 mod reference;
 mod schedule;
@@ -36,7 +39,7 @@ pub use memory::GuardKind;
 pub use profile::{Counters, Masks, Profile, Stall, Stalls};
 pub use reference::{Change, Location};
 pub use schedule::{Issue, Stop};
-pub use simulator::{Engine, Options, Simulator, Statistics};
+pub use simulator::{Effort, Engine, Options, Simulator, Statistics};
 pub use snapshot::Snapshot;
 pub use timeline::{Activity, Span, TIMELINE_LIMIT, Timeline};
 pub use watch::{Watchpoint, Write, Writer};

@@ -1,6 +1,6 @@
 //! Main memory: bytes, guards, dirty pages, and the table that lets the engines skip all three.
 //!
-//! The table holds one byte for each granule of the address space. It starts out [`CLOSED`], and a
+//! The table holds the [`Permits`] of each granule of the address space. They start out empty, and a
 //! checked access opens a granule only if nothing there needs checking again: no guard, no watched
 //! byte, and for stores no decoded instruction and a page that is already dirty. The engines go
 //! straight to the bytes of open granules and leave every other access to [`Memory::load`] and
@@ -14,14 +14,12 @@ use memmap2::{MmapMut, MmapOptions};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::fault::{Access, Cause};
+use crate::permit::Permits;
 
 pub(crate) const GRANULE_BITS: u32 = 8;
 /// The engines rotate an address's misaligned bits into the top of the table index, so the table is
 /// four times the size that the address space needs. Only its first quarter is ever opened.
-pub(crate) const TABLE_BYTES: usize = 4 << (32 - GRANULE_BITS);
-pub(crate) const CLOSED: u8 = 0;
-pub(crate) const READABLE: u8 = 1;
-pub(crate) const WRITABLE: u8 = 2;
+pub(crate) const TABLE_BYTES: usize = (4 * size_of::<Permits>()) << (32 - GRANULE_BITS);
 
 const GRANULE: usize = 1 << GRANULE_BITS;
 const PAGE: usize = 4096;
@@ -64,6 +62,13 @@ pub(crate) struct MemoryImage(Vec<Option<Arc<Group>>>);
 impl MemoryImage {
     fn page(&self, page: usize) -> Option<&Arc<[u8]>> {
         self.0[page / PAGES_PER_GROUP].as_ref()?[page % PAGES_PER_GROUP].as_ref()
+    }
+
+    /// The size of the pages that it does not share with `other`.
+    pub fn bytes_unlike(&self, other: Option<&Self>) -> usize {
+        PAGE * self
+            .pages_unlike(other.unwrap_or(&Self(vec![None; self.0.len()])))
+            .len()
     }
 
     fn pages_unlike(&self, other: &Self) -> Vec<usize> {
@@ -205,35 +210,63 @@ impl Memory {
         self.open(address);
     }
 
+    pub fn permits(&self, granule: usize) -> Permits {
+        Permits(u16::from_ne_bytes(self.map.as_chunks().0[granule]))
+    }
+
+    pub fn set_permits(&mut self, granule: usize, permits: Permits) {
+        self.map.as_chunks_mut().0[granule] = permits.0.to_ne_bytes();
+    }
+
+    /// Opens a granule for `access`, if that is safe, and says whether it is open.
+    pub fn prepare(&mut self, granule: usize, access: Access) -> bool {
+        let (address, needed) = (
+            (granule * GRANULE) as u32,
+            Permits::PLAIN & Permits::of(access),
+        );
+        if !self.permits(granule).meets(needed) && self.check(address, GRANULE, access).is_ok() {
+            if access == Access::Store {
+                self.note_write(granule * GRANULE / PAGE, &(0..0));
+            }
+            self.open(address);
+        }
+        self.permits(granule).meets(needed)
+    }
+
     /// Opens as much of the page around `address` as is safe.
     fn open(&mut self, address: u32) {
-        let page = address as usize / PAGE;
-        let touched = address as usize / GRANULE;
-        if self.opened.contains(&page) && self.map[touched] == self.permission(touched) {
+        let (page, touched) = (address as usize / PAGE, address as usize / GRANULE);
+        if self.permits(touched) & Permits::PLAIN == self.permission(touched) {
             return;
         }
         self.opened.insert(page);
         for granule in granules_of(page) {
-            self.map[granule] = self.permission(granule);
+            self.set_permits(granule, self.permits(granule) | self.permission(granule));
         }
     }
 
-    fn permission(&self, granule: usize) -> u8 {
+    fn permission(&self, granule: usize) -> Permits {
         let range = granule * GRANULE..(granule + 1) * GRANULE;
         if !self.holds(&range) || self.guard_against(&range, Access::Load).is_some() {
-            return CLOSED;
+            return Permits::NONE;
         }
         let page = self.pages[range.start / PAGE];
         let checked = page & DIRTY == 0
             || (page & HOLDS_CODE != 0 && self.code.contains_key(&granule))
             || self.guard_against(&range, Access::Store).is_some()
             || self.watched.iter().any(|watched| overlap(watched, &range));
-        if checked { READABLE } else { WRITABLE }
+        Permits::PLAIN & Permits::up_to(if checked { Access::Load } else { Access::Store })
+    }
+
+    fn close_to_stores(&mut self, granule: usize) {
+        if self.permits(granule).meets(Permits::STORES) {
+            self.set_permits(granule, self.permits(granule) & Permits::LOADS);
+        }
     }
 
     fn close_all(&mut self) {
-        for page in self.opened.drain() {
-            self.map[granules_of(page)].fill(CLOSED);
+        for page in std::mem::take(&mut self.opened) {
+            granules_of(page).for_each(|granule| self.set_permits(granule, Permits::NONE));
         }
     }
 
@@ -265,7 +298,11 @@ impl Memory {
         let granule = address as usize / GRANULE;
         *self.code.entry(granule).or_default() |= word_bit(address as usize);
         self.pages[address as usize / PAGE] |= HOLDS_CODE;
-        self.map[granule] = self.map[granule].min(READABLE);
+        // A thread that is ahead may have stored here too early.
+        self.code_overwritten |= self
+            .permits(granule)
+            .meets(Permits::AHEAD & Permits::STORES);
+        self.close_to_stores(granule);
         Ok(word)
     }
 
@@ -291,9 +328,8 @@ impl Memory {
         self.code_overwritten = false;
     }
 
-    /// The present contents, and how many bytes of them no earlier image holds.
-    pub fn save(&mut self) -> (MemoryImage, usize) {
-        let mut copied = 0;
+    /// The present contents.
+    pub fn save(&mut self) -> MemoryImage {
         for page in self.take_dirty() {
             let bytes = &self.map[TABLE_BYTES + page * PAGE..][..PAGE];
             if self.saved.page(page).is_some_and(|old| **old == *bytes) {
@@ -302,9 +338,8 @@ impl Memory {
             let group = self.saved.0[page / PAGES_PER_GROUP]
                 .get_or_insert_with(|| Arc::new([const { None }; PAGES_PER_GROUP]));
             Arc::make_mut(group)[page % PAGES_PER_GROUP] = Some(bytes.into());
-            copied += PAGE;
         }
-        (self.saved.clone(), copied)
+        self.saved.clone()
     }
 
     pub fn restore(&mut self, image: &MemoryImage) {
@@ -324,13 +359,12 @@ impl Memory {
     }
 
     fn take_dirty(&mut self) -> Vec<usize> {
-        for &page in &self.dirty {
+        let dirty = std::mem::take(&mut self.dirty);
+        for &page in &dirty {
             self.pages[page] &= !DIRTY;
-            for permission in &mut self.map[granules_of(page)] {
-                *permission = READABLE.min(*permission);
-            }
+            granules_of(page).for_each(|granule| self.close_to_stores(granule));
         }
-        std::mem::take(&mut self.dirty)
+        dirty
     }
 }
 

@@ -88,7 +88,6 @@ impl IndexMut<Stall> for Stalls {
 
 /// How often a condition kept all, none or some of the cells that were active.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
-#[repr(C)]
 pub struct Masks {
     pub all: u64,
     pub none: u64,
@@ -102,8 +101,6 @@ pub struct Counters {
     /// How often it jumped.
     pub taken: u64,
     pub stalls: Stalls,
-    /// Cycles for which it was ready while other threads issued. They are not its own.
-    pub queued: u64,
     /// How often it ran on the array, and the sum of the cells that were active then.
     pub on_array: u64,
     pub active_cells: u64,
@@ -130,7 +127,6 @@ impl AddAssign<&Counters> for Counters {
         for stall in Stall::ALL {
             self.stalls[stall] += other.stalls[stall];
         }
-        self.queued += other.queued;
         self.on_array += other.on_array;
         self.active_cells += other.active_cells;
         self.masks.all += other.masks.all;
@@ -152,7 +148,8 @@ impl Profile {
 }
 
 #[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct RowId(u32);
+#[repr(transparent)]
+pub(crate) struct RowId(pub u32);
 
 #[derive(Clone)]
 struct Row {
@@ -163,23 +160,6 @@ struct Row {
     on_array: bool,
     narrows_mask: bool,
     counters: Counters,
-}
-
-/// What the profiler needs of a thread's state before an instruction.
-#[derive(Clone, Copy)]
-pub(crate) struct Before {
-    pub ready: u64,
-    pub inactive: u32,
-}
-
-impl Before {
-    #[inline(always)]
-    pub fn of(thread: &Thread) -> Self {
-        Self {
-            ready: thread.ready,
-            inactive: thread.inactive,
-        }
-    }
 }
 
 /// What a thread did last, which any stall before its next issue belongs to.
@@ -231,34 +211,70 @@ impl Profiler {
             })
     }
 
-    /// Counts an instruction that has just issued in `cycle`.
+    /// Goes back to the counts of an `earlier` self. Rows keep their places.
+    pub fn rewind(&mut self, earlier: Self) {
+        let counters = earlier
+            .rows
+            .iter()
+            .map(|row| row.counters)
+            .chain(std::iter::repeat(Counters::default()));
+        self.rows
+            .iter_mut()
+            .zip(counters)
+            .for_each(|(row, counters)| row.counters = counters);
+        (self.latest, self.counted) = (earlier.latest, earlier.counted);
+    }
+
+    /// Whether the instruction runs on the array, and whether it narrows the mask.
+    pub fn uses_mask(&self, id: RowId) -> (bool, bool) {
+        let row = &self.rows[id.0 as usize];
+        (row.on_array, row.narrows_mask)
+    }
+
+    pub fn counters(&mut self, id: RowId) -> &mut Counters {
+        &mut self.rows[id.0 as usize].counters
+    }
+
+    /// Counts what an instruction did, given the inactive cells before and after it.
     #[inline]
-    pub fn issue(&mut self, id: RowId, before: Before, thread: &Thread, cycle: u64, taken: bool) {
+    pub fn count(&mut self, id: RowId, [before, after]: [u32; 2], taken: bool) {
+        let row = &mut self.rows[id.0 as usize];
+        row.counters.executed += 1;
+        row.counters.taken += u64::from(taken);
+        if row.on_array {
+            row.counters.on_array += 1;
+            row.counters.active_cells += u64::from(self.cells - before);
+        }
+        if row.narrows_mask {
+            let masks = &mut row.counters.masks;
+            *match after {
+                _ if after == self.cells => &mut masks.none,
+                _ if after == before => &mut masks.all,
+                _ => &mut masks.some,
+            } += 1;
+        }
+    }
+
+    /// Counts the stalls of an instruction's latency, `times` over, for a thread that ran alone.
+    pub fn count_latency(&mut self, id: RowId, times: u64) {
+        let row = &mut self.rows[id.0 as usize];
+        let pipeline = self.pipeline.min(row.latency);
+        row.counters.stalls[Stall::Pipeline] += times * u64::from(pipeline - 1);
+        row.counters.stalls[row.slowness] += times * u64::from(row.latency - pipeline);
+    }
+
+    /// Counts the stalls before an instruction that `thread` has just issued in `cycle`.
+    #[inline]
+    pub fn issue(&mut self, row: RowId, thread: &Thread, cycle: u64) {
         let index = thread.index as usize % 4;
         self.stall_until(index, cycle);
-        self.counted = cycle + 1;
+        self.counted = self.counted.max(cycle + 1);
         self.latest[index] = Latest {
-            row: id,
+            row,
             cycle,
             held_until: thread.held_until,
             held_by: Stall::waiting_for(thread.held_by),
         };
-        let row = &mut self.rows[id.0 as usize];
-        row.counters.executed += 1;
-        row.counters.taken += u64::from(taken);
-        row.counters.queued += cycle - before.ready;
-        if row.on_array {
-            row.counters.on_array += 1;
-            row.counters.active_cells += u64::from(self.cells - before.inactive);
-        }
-        if row.narrows_mask {
-            let masks = &mut row.counters.masks;
-            *match thread.inactive {
-                inactive if inactive == self.cells => &mut masks.none,
-                inactive if inactive == before.inactive => &mut masks.all,
-                _ => &mut masks.some,
-            } += 1;
-        }
     }
 
     /// Counts the stalls from the last counted cycle up to `cycle`, in which `thread` goes on.
@@ -295,11 +311,10 @@ impl Profiler {
     }
 
     /// The profile of a run that has reached `cycle`, where `thread` is the one to go on.
-    pub fn profile(&self, thread: usize, cycle: u64) -> Profile {
-        let mut finished = self.clone();
-        finished.stall_until(thread, cycle);
+    pub fn finish(mut self, thread: usize, cycle: u64) -> Profile {
+        self.stall_until(thread, cycle);
         let mut profile = Profile::default();
-        for row in finished.rows.iter().filter(|row| row.counters.cycles() > 0) {
+        for row in self.rows.iter().filter(|row| row.counters.cycles() > 0) {
             *profile.0.entry(row.address).or_default() += &row.counters;
         }
         profile

@@ -300,7 +300,7 @@ impl Execution<'_> {
     }
 
     fn store(
-        &self,
+        &mut self,
         access: connex_isa::Access,
         address: &[u32],
         value: &[u32],
@@ -322,11 +322,12 @@ impl Execution<'_> {
     /// The line and cell of each place that an access to local memory reaches. A whole line is
     /// checked whatever the mask, and loaded whole.
     fn columns(
-        &self,
+        &mut self,
         address: &[u32],
         access: Access,
         part: Part,
     ) -> Result<Vec<(u32, usize)>, Cause> {
+        self.system.touched.memory = true;
         let check = |address: u32| {
             let transfers = &self.system.devices.transfers;
             transfers.check_line(address / 4, access, &self.system.local)?;

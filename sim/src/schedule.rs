@@ -5,9 +5,9 @@ use connex_isa::{Decoded, Interrupt, StateId};
 
 use crate::devices::Trap;
 use crate::engine::code::Source;
-use crate::engine::interpret::{self, Pause};
+use crate::engine::{Pause, Runner};
 use crate::fault::{Cause, Fault};
-use crate::profile::{Before, Stall};
+use crate::profile::Stall;
 use crate::reference::{CALLING, Change, Execution};
 use crate::thread::{STOPPED, Thread};
 use crate::timeline::Activity;
@@ -58,14 +58,16 @@ impl Clock {
     /// The thread that issues next and its cycle, unless an interrupt comes first.
     #[inline(always)]
     pub fn choose(&self, threads: &[Thread]) -> (usize, u64) {
+        self.choose_by(threads.len(), |index| threads[index].ready)
+    }
+
+    /// The same, given the cycle in which each of `count` threads is ready.
+    #[inline(always)]
+    pub fn choose_by(&self, count: usize, ready: impl Fn(usize) -> u64) -> (usize, u64) {
         let (mut index, mut soonest) = (self.last, (0, STOPPED));
-        for _ in 0..threads.len() {
-            index = if index + 1 == threads.len() {
-                0
-            } else {
-                index + 1
-            };
-            let ready = threads[index].ready;
+        for _ in 0..count {
+            index = if index + 1 >= count { 0 } else { index + 1 };
+            let ready = ready(index);
             if ready <= self.next {
                 return (index, self.next);
             } else if ready < soonest.1 {
@@ -87,7 +89,8 @@ impl Simulator {
     pub fn run(&mut self, limit: u64) -> Stop {
         self.connect();
         loop {
-            if let Err(stop) = self.advance(limit) {
+            let outcome = self.advance(limit);
+            if let (true, Err(stop)) = (self.confirm(outcome.is_err()), outcome) {
                 return stop;
             }
         }
@@ -109,11 +112,14 @@ impl Simulator {
     /// Runs at least one instruction, unless the run stops.
     fn advance(&mut self, limit: u64) -> Result<(), Stop> {
         let (thread, cycle) = self.next_issue(limit)?;
+        if self.ahead.has_failed() {
+            return Ok(());
+        }
         if self.engine != Engine::Reference && !std::mem::take(&mut self.bailed) {
             if self.system.memory.code_overwritten() {
                 self.forget_code();
             }
-            self.bailed = self.run_engine(thread, cycle, limit) == Pause::Bailed;
+            self.bailed = matches!(self.run_engine(thread, cycle, limit), Pause::Bailed(_));
             self.note_wait();
             return Ok(());
         }
@@ -123,43 +129,66 @@ impl Simulator {
         {
             return Err(Stop::Breakpoint { thread, address });
         }
-        self.spare_changes = self.issue(thread, cycle)?.changes;
+        let queued = self.system.devices.transfers.queue.len();
+        self.system.host_is_barred = self.ahead.is_any_ahead();
+        let issued = self.issue(thread, cycle);
+        self.system.host_is_barred = false;
+        self.spare_changes = issued?.changes;
+        self.claim_issued(queued);
+        if let Some(site) = self
+            .code
+            .site_at(address)
+            .filter(|_| self.system.touched.device)
+        {
+            self.code.sites[site].bails = true;
+        }
         Ok(())
     }
 
     fn run_engine(&mut self, index: usize, cycle: u64, limit: u64) -> Pause {
-        let mut horizon = self.horizon(limit).max(cycle + 1);
         let counting = self.is_counting(cycle);
-        if let (Some(profiler), false) = (&self.profiler, counting) {
-            horizon = horizon.min(profiler.counted);
-        }
+        self.jit.set_counting(counting, self.profiler.as_mut());
+        let replay_ends = self.profiler.as_ref().map(|profiler| profiler.counted);
+        let limit = limit.min(replay_ends.filter(|_| !counting).unwrap_or(u64::MAX));
+        let horizon = self.horizon(limit).max(cycle + 1);
         let others = self
             .threads
             .iter()
             .filter(|thread| thread.index as usize != index);
         let company = others.map(|thread| thread.ready).min().unwrap_or(STOPPED);
-        let source = &mut Source {
+        if self.should_run_ahead(cycle, company, limit) {
+            return self.run_ahead(horizon, counting);
+        }
+        let (mut runner, threads, clock) = self.runner();
+        if company <= cycle + SHORTEST_SOLO {
+            let horizon = horizon.min(cycle + LONGEST_INTERLEAVING);
+            return match counting {
+                true => runner.interleaved::<true>(threads, clock, horizon),
+                false => runner.interleaved::<false>(threads, clock, horizon),
+            };
+        }
+        let (thread, horizon) = (&mut threads[index], horizon.min(company));
+        thread.ready = cycle;
+        match counting {
+            true => runner.alone::<false, true>(thread, clock, horizon),
+            false => runner.alone::<false, false>(thread, clock, horizon),
+        }
+    }
+
+    pub(crate) fn runner(&mut self) -> (Runner<'_>, &mut [Thread], &mut Clock) {
+        let source = Source {
             machine: &self.machine,
             layout: &self.layout,
             memory: &mut self.system.memory,
             watches: &self.watches,
             profiler: self.profiler.as_mut(),
         };
-        let (code, threads, clock) = (&mut self.code, &mut self.threads, &mut self.clock);
-        if counting {
-            interpret::interleaved::<true>(code, source, threads, clock, horizon)
-        } else if company > cycle + SHORTEST_SOLO {
-            interpret::alone(
-                code,
-                source,
-                &mut threads[index],
-                clock,
-                horizon.min(company),
-            )
-        } else {
-            let horizon = horizon.min(cycle + LONGEST_INTERLEAVING);
-            interpret::interleaved::<false>(code, source, threads, clock, horizon)
-        }
+        let (code, jit) = (&mut self.code, &mut self.jit);
+        (
+            Runner { code, jit, source },
+            &mut self.threads,
+            &mut self.clock,
+        )
     }
 
     /// Whether `cycle` belongs in the profile and timeline, which count no cycle twice.
@@ -187,7 +216,7 @@ impl Simulator {
         })
     }
 
-    fn is_set(&self, thread: &Thread, state: StateId) -> bool {
+    pub(crate) fn is_set(&self, thread: &Thread, state: StateId) -> bool {
         thread.read(self.layout.state(state), 0) != 0
     }
 
@@ -249,6 +278,7 @@ impl Simulator {
     }
 
     fn end_transfer(&mut self) {
+        self.claim_ending_transfer();
         let system = &mut self.system;
         let transfer = (system.devices.transfers).finish(&mut system.memory, &mut system.local);
         self.clock.next = self.clock.next.max(transfer.ends);
@@ -269,6 +299,7 @@ impl Simulator {
             .interrupts
             .expect("only its enables allow an interrupt");
         let (watched, counting) = (self.watched_values(), self.is_counting(cycle));
+        self.claim_thread(index);
         let was_disabled = !self.is_set(&self.threads[index], interrupts.hardware.enable);
         let (thread, layout) = (&mut self.threads[index], &self.layout);
         let (address, was_running) = (thread.pc, thread.is_running());
@@ -314,11 +345,12 @@ impl Simulator {
 
     /// Issues a thread's next instruction through the reference.
     fn issue(&mut self, index: usize, cycle: u64) -> Result<Issue, Stop> {
-        let (address, before) = (self.threads[index].pc, Before::of(&self.threads[index]));
+        let (address, before) = (self.threads[index].pc, self.threads[index].inactive);
         let watched = self.watches.is_watching().then(|| self.watched_values());
         let mut changes = std::mem::take(&mut self.spare_changes);
         changes.clear();
         self.system.written.clear();
+        self.system.touched = Default::default();
         self.bailed = false;
         let decoded = self
             .execute(index, cycle, &mut changes)
@@ -332,6 +364,7 @@ impl Simulator {
                 Trap::NeedsInput => Stop::NeedsInput,
             })?;
         self.threads[index].issued += 1;
+        self.threads[index].at_entry = true;
         self.clock.issue(index, cycle);
         if self.is_counting(cycle) {
             self.count(index, address, decoded, before, &changes);
@@ -387,7 +420,7 @@ impl Simulator {
         index: usize,
         address: u32,
         decoded: Decoded,
-        before: Before,
+        before: u32,
         changes: &[Change],
     ) {
         let (thread, cycle) = (&self.threads[index], self.clock.next - 1);
@@ -396,7 +429,8 @@ impl Simulator {
             let taken = changes
                 .iter()
                 .any(|change| matches!(change, Change::Jump(_)));
-            profiler.issue(row, before, thread, cycle, taken);
+            profiler.count(row, [before, thread.inactive], taken);
+            profiler.issue(row, thread, cycle);
         }
         if let Some(timeline) = self.timeline.as_mut().filter(|_| !thread.is_running()) {
             timeline.stop(index, cycle + 1);

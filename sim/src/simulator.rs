@@ -6,14 +6,18 @@ use std::sync::Arc;
 use connex_asm::Executable;
 use connex_isa::Machine;
 
-use crate::devices::{Devices, Local, System};
+use crate::ahead::Ahead;
+use crate::devices::{Devices, System};
 use crate::engine::code::Code;
+use crate::engine::jit::Jit;
 use crate::engine::kernels::Simd;
 use crate::host::{Console, Host};
 use crate::load::{self, Error};
+use crate::local::Local;
 use crate::profile::{Profile, Profiler};
 use crate::reference::Change;
 use crate::schedule::Clock;
+use crate::snapshot::Snapshot;
 use crate::thread::{Layout, Thread};
 use crate::timeline::{Activity, Timeline};
 use crate::watch::Watches;
@@ -69,6 +73,20 @@ pub struct Statistics {
     pub bus_cycles: u64,
 }
 
+/// How the engines have shared the work. Unlike everything else, it depends on the engine, and it
+/// counts again what is replayed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Effort {
+    pub interpreted_instructions: u64,
+    pub compiled_instructions: u64,
+    /// The regions that were compiled, and their instructions.
+    pub regions: u64,
+    pub region_instructions: u64,
+    /// The stretches in which threads ran ahead of each other, and those that had to be run again.
+    pub epochs: u64,
+    pub failed_epochs: u64,
+}
+
 /// A machine at one moment of a run.
 pub struct Simulator {
     pub(crate) machine: Arc<Machine>,
@@ -78,6 +96,8 @@ pub struct Simulator {
     pub(crate) clock: Clock,
     pub(crate) engine: Engine,
     pub(crate) code: Code,
+    pub(crate) jit: Jit,
+    pub(crate) ahead: Ahead,
     /// Whether an engine has left the next instruction to the reference.
     pub(crate) bailed: bool,
     pub(crate) watches: Watches,
@@ -87,6 +107,8 @@ pub struct Simulator {
     pub(crate) timeline: Option<Timeline>,
     /// Local memory as the last snapshot holds it.
     pub(crate) saved_local: Vec<Arc<[u16]>>,
+    /// What the next snapshot's size is measured against.
+    pub(crate) last_snapshot: Option<Snapshot>,
     /// Saves the reference an allocation for each instruction.
     pub(crate) spare_changes: Vec<Change>,
 }
@@ -126,6 +148,8 @@ impl Simulator {
             devices: Devices::new(&machine),
             host: Host::new(&options.folders, options.arguments, heap)?,
             written: Vec::new(),
+            touched: Default::default(),
+            host_is_barred: false,
         };
         Ok(Self {
             clock: Clock {
@@ -138,6 +162,9 @@ impl Simulator {
             threads,
             engine: options.engine,
             code: Code::new(options.simd),
+            jit: Jit::new(options.engine),
+            ahead: Ahead::new(options.engine),
+            last_snapshot: None,
             bailed: false,
             watches: Watches::default(),
             reported: None,
@@ -194,6 +221,10 @@ impl Simulator {
         }
     }
 
+    pub fn effort(&self) -> Effort {
+        self.jit.effort
+    }
+
     /// Starts a new profile. It counts each cycle once, however often it is replayed.
     pub fn start_profile(&mut self) {
         self.forget_code();
@@ -222,7 +253,9 @@ impl Simulator {
             Some(_) => self.clock.last,
             None => self.clock.choose(&self.threads).0,
         };
-        Some(self.profiler.as_ref()?.profile(thread, self.cycles()))
+        let mut profiler = self.profiler.clone()?;
+        self.jit.add_tallies(&mut profiler);
+        Some(profiler.finish(thread, self.cycles()))
     }
 
     /// What has happened since [`Simulator::start_timeline`].
@@ -240,6 +273,7 @@ impl Simulator {
     }
 
     pub(crate) fn forget_code(&mut self) {
+        self.jit.forget(self.profiler.as_mut());
         self.code.forget(&mut self.system.memory);
     }
 }

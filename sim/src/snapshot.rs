@@ -42,25 +42,40 @@ impl Snapshot {
 impl Simulator {
     /// Saves the state. It copies only the pages that changed since the last snapshot or restore.
     pub fn snapshot(&mut self) -> Snapshot {
-        let (main, mut bytes) = self.system.memory.save();
+        let mut snapshot = self.save();
+        let earlier = self.last_snapshot.as_ref();
+        let is_new = |&(place, piece): &(usize, _)| {
+            earlier.is_none_or(|earlier| !Arc::ptr_eq(&earlier.local[place], piece))
+        };
+        let pieces = snapshot.local.iter().enumerate().filter(is_new).count();
+        let thread = size_of::<Thread>() + size_of_val(self.threads[0].lines.all());
+        snapshot.bytes = snapshot
+            .main
+            .bytes_unlike(earlier.map(|earlier| &earlier.main))
+            + pieces * size_of::<[u16; PIECE]>()
+            + self.threads.len() * thread;
+        self.last_snapshot = Some(Snapshot {
+            threads: Vec::new(),
+            ..snapshot.clone()
+        });
+        snapshot
+    }
+
+    pub(crate) fn save(&mut self) -> Snapshot {
         let pieces = self.system.local.lines.all().chunks(PIECE).enumerate();
         let local = pieces.map(|(place, piece)| match self.saved_local.get(place) {
             Some(saved) if **saved == *piece => saved.clone(),
-            _ => {
-                bytes += size_of_val(piece);
-                piece.into()
-            }
+            _ => piece.into(),
         });
         self.saved_local = local.collect();
-        let thread_bytes = size_of::<Thread>() + size_of_val(self.threads[0].lines.all());
         Snapshot {
             clock: self.clock,
             threads: self.threads.clone(),
-            main,
+            main: self.system.memory.save(),
             local: self.saved_local.clone(),
             devices: self.system.devices.clone(),
             host: self.system.host.state.clone(),
-            bytes: bytes + self.threads.len() * thread_bytes,
+            bytes: 0,
         }
     }
 
@@ -79,5 +94,7 @@ impl Simulator {
         self.system.host.restore(&snapshot.host);
         (self.bailed, self.reported, self.watches.hit) = (false, None, None);
         self.apply_watches();
+        self.connect();
+        self.ahead.reconsider(self.clock.next);
     }
 }

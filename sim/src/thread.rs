@@ -7,8 +7,10 @@ use std::ops::Range;
 
 use connex_isa::{Event, Machine, Mode, Register, StateId};
 
-use crate::devices::{Holds, System};
+use crate::ahead::Trace;
+use crate::devices::System;
 use crate::lines::Lines;
+use crate::permit::Permits;
 
 /// The ready cycle of a stopped thread.
 pub(crate) const STOPPED: u64 = u64::MAX;
@@ -26,6 +28,8 @@ pub(crate) const INDEX_LINE: u8 = 3;
 pub(crate) const SHIFT_LINE: u8 = 4;
 /// Belongs to whichever kernel is running.
 pub(crate) const SPARE_LINE: u8 = 5;
+
+pub(crate) const MOST_ARGUMENTS: usize = 64;
 
 const SCRATCH_SLOTS: u8 = 32;
 const SCRATCH_LINES: u8 = 16;
@@ -97,7 +101,11 @@ pub(crate) struct Reach {
     pub main: *mut u8,
     pub lines: *mut u16,
     pub local: *mut u16,
-    pub holds: *const Holds,
+    pub line_permits: *const Permits,
+    /// The pairs of permits that apply to the thread now.
+    pub permits: Permits,
+    /// Where its timing goes while it runs ahead.
+    pub trace: *mut Trace,
     pub local_lines: usize,
     pub cells: usize,
     /// The distance between lines, in cells.
@@ -126,6 +134,12 @@ pub(crate) struct Thread {
     pub shift_ends: u64,
     pub transfers_end: u64,
     pub index: u32,
+    /// Whether `pc` is a likely place for compiled code to begin.
+    pub at_entry: bool,
+    /// While compiled code runs: the cycle in which its fuel would be spent.
+    pub deadline: u64,
+    /// The words that compiled code passes to a fused routine.
+    pub arguments: [u32; MOST_ARGUMENTS],
 }
 
 impl Thread {
@@ -137,12 +151,15 @@ impl Thread {
                 main: std::ptr::null_mut(),
                 lines: std::ptr::null_mut(),
                 local: std::ptr::null_mut(),
-                holds: std::ptr::null(),
+                line_permits: std::ptr::null(),
+                permits: Permits::PLAIN,
+                trace: std::ptr::null_mut(),
                 local_lines: machine.array.map_or(0, |array| array.lines as usize),
                 cells: layout.cells,
                 stride: Lines::stride_for(layout.cells),
             },
-            lines: Lines::new(layout.scratch_lines.end.into(), layout.cells),
+            // A fused cell shift reads up to a line past its source.
+            lines: Lines::new(usize::from(layout.scratch_lines.end) + 1, layout.cells),
             inactive: 0,
             pc: 0,
             ready: STOPPED,
@@ -152,6 +169,9 @@ impl Thread {
             shift_ends: 0,
             transfers_end: 0,
             index,
+            at_entry: true,
+            deadline: 0,
+            arguments: [0; MOST_ARGUMENTS],
         };
         thread.slots[usize::from(INDEX_SLOT)] = index;
         thread.line_mut(PRESENT_LINE).fill(u16::MAX);
@@ -170,7 +190,7 @@ impl Thread {
         self.reach.main = system.memory.base();
         self.reach.lines = self.lines.as_mut_ptr();
         self.reach.local = system.local.lines.as_mut_ptr();
-        self.reach.holds = system.local.holds.as_ptr();
+        self.reach.line_permits = system.local.permits().as_ptr();
     }
 
     /// Holds the thread, which would be ready in cycle `unhindered`, until `event`.

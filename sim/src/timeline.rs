@@ -42,7 +42,24 @@ pub struct Timeline {
     waited: [u64; 4],
 }
 
+/// A timeline's length and open spans at one moment.
+pub(crate) struct Mark([usize; 2], [Option<usize>; 4], [u64; 4]);
+
 impl Timeline {
+    pub(crate) fn mark(&self) -> Mark {
+        Mark(
+            [self.spans.len(), self.transfers.len()],
+            self.running,
+            self.waited,
+        )
+    }
+
+    pub(crate) fn rewind(&mut self, Mark([spans, transfers], running, waited): Mark) {
+        self.spans.truncate(spans);
+        self.transfers.truncate(transfers);
+        (self.running, self.waited, self.truncated) = (running, waited, false);
+    }
+
     fn has_room(&mut self) -> bool {
         self.truncated |= self.spans.len() + self.transfers.len() >= TIMELINE_LIMIT;
         !self.truncated

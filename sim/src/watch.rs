@@ -10,6 +10,7 @@ use connex_isa::{Decoded, Machine};
 
 use crate::Simulator;
 use crate::devices::Transfer;
+use crate::fault::Access;
 use crate::reference::{Change, Location, Part};
 use crate::thread::Home;
 
@@ -68,6 +69,10 @@ impl Watches {
 
     pub fn is_watching(&self) -> bool {
         !self.watchpoints.is_empty() || self.writes.is_some()
+    }
+
+    pub fn is_recording(&self) -> bool {
+        self.writes.is_some()
     }
 
     fn registers(&self) -> impl Iterator<Item = (usize, usize, Location, Option<usize>)> {
@@ -174,18 +179,15 @@ impl Simulator {
     pub(crate) fn apply_watches(&mut self) {
         let (system, watches) = (&mut self.system, &self.watches);
         let mut main = Vec::from_iter(watches.writes.as_ref().map(|_| 0..usize::MAX));
-        system.local.holds.fill(Default::default());
+        system.local.release_all();
         for transfer in &system.devices.transfers.queue {
-            system.local.hold(transfer, 1);
+            transfer.hold(&mut system.local, 1);
         }
         for watchpoint in &watches.watchpoints {
             match watchpoint {
                 Watchpoint::Main(bytes) => main.push(bytes.start as usize..bytes.end as usize),
                 Watchpoint::Local { lines, .. } => {
-                    let below = system.local.holds.iter_mut().take(lines.end as usize);
-                    below
-                        .skip(lines.start as usize)
-                        .for_each(|holds| holds.on_stores += 1);
+                    system.local.hold(lines.clone(), Access::Load, 1)
                 }
                 Watchpoint::Register { .. } => {}
             }

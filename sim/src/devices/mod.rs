@@ -10,12 +10,12 @@ use connex_isa::{DeviceKind, Machine};
 
 use crate::fault::{Access, Cause};
 use crate::host::{Host, NeedsInput, Outcome, Stream};
+use crate::local::Local;
 use crate::memory::Memory;
 use crate::thread::Thread;
 use timer::Timer;
 pub use transfer::Transfer;
-use transfer::{Bus, TransferEngine};
-pub(crate) use transfer::{Holds, Local, Starter};
+use transfer::{Bus, Starter, TransferEngine};
 
 const SERIAL_BAUD: u32 = 0;
 const SERIAL_WRITE: u32 = 4;
@@ -78,7 +78,16 @@ impl Devices {
     }
 }
 
+/// What the reference has reached since this was cleared.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Touched {
+    pub memory: bool,
+    pub device: bool,
+}
+
 pub(crate) struct System {
+    /// Whether the host must not be called now, because memory is not as it would be in this cycle.
+    pub host_is_barred: bool,
     pub machine: Arc<Machine>,
     pub memory: Memory,
     pub local: Local,
@@ -86,6 +95,7 @@ pub(crate) struct System {
     pub host: Host,
     /// The bytes of main memory that checked stores and host calls have written since it was cleared.
     pub written: Vec<Range<u32>>,
+    pub touched: Touched,
 }
 
 impl System {
@@ -99,7 +109,7 @@ impl System {
 
     /// Checks an access, and finds its device unless it goes to main memory.
     pub fn route(
-        &self,
+        &mut self,
         address: u32,
         bytes: u8,
         access: Access,
@@ -114,6 +124,8 @@ impl System {
             Some(_) if bytes != 4 => return Err(Cause::DeviceWidth { address, access }),
             Some(_) => {}
         }
+        self.touched.memory |= device.is_none();
+        self.touched.device |= device.is_some();
         Ok(device)
     }
 
@@ -198,6 +210,10 @@ impl System {
 
     /// The result of a host call, unless it ended the run.
     pub fn host_call(&mut self, request: [u32; 7], cycle: u64) -> Result<Option<u32>, Trap> {
+        self.touched.memory = true;
+        if self.host_is_barred {
+            return Ok(None);
+        }
         Ok(match self.host.call(request, &mut self.memory, cycle)? {
             Outcome::Returned(result, filled) => {
                 self.written.extend((!filled.is_empty()).then_some(filled));

@@ -8,6 +8,7 @@ use std::ops::Range;
 
 use crate::fault::{Access, Cause};
 use crate::lines::Lines;
+use crate::local::Local;
 use crate::memory::Memory;
 
 const START: u32 = 16;
@@ -33,6 +34,26 @@ pub struct Transfer {
 }
 
 impl Transfer {
+    /// What it does to main memory and to local memory.
+    pub(crate) fn accesses(&self) -> (Access, Access) {
+        match self.to_main {
+            true => (Access::Store, Access::Load),
+            false => (Access::Load, Access::Store),
+        }
+    }
+
+    /// Adds `change`, 1 or -1, to its hold on its lines.
+    pub(crate) fn hold(&self, local: &mut Local, change: i32) {
+        local.hold(self.lines.clone(), self.accesses().1, change);
+    }
+
+    /// For each line, from the first byte of main memory that it touches to the last.
+    pub(crate) fn line_spans(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let span = self.line_span();
+        self.line_addresses()
+            .map(move |start| start as usize..start as usize + span)
+    }
+
     /// The main address of each line's first cell.
     fn line_addresses(&self) -> impl Iterator<Item = u32> + use<> {
         let (first, stride) = (i64::from(self.main_address), self.line_stride);
@@ -115,37 +136,6 @@ fn collect(bytes: &[u8], stride: usize, cells: &mut [u16]) {
     }
 }
 
-/// For one line, how many reasons there are to check an instruction's access with care.
-#[derive(Clone, Copy, Default)]
-#[repr(C)]
-pub(crate) struct Holds {
-    pub on_loads: u32,
-    pub on_stores: u32,
-}
-
-pub(crate) struct Local {
-    pub lines: Lines,
-    pub holds: Vec<Holds>,
-}
-
-impl Local {
-    pub fn new(count: usize, cells: usize) -> Self {
-        Self {
-            lines: Lines::new(count, cells),
-            holds: vec![Holds::default(); count],
-        }
-    }
-
-    /// Adds `change`, 1 or -1, to the holds that a transfer has on its lines.
-    pub fn hold(&mut self, transfer: &Transfer, change: i32) {
-        let on_loads = if transfer.to_main { 0 } else { change };
-        for holds in &mut self.holds[transfer.lines.start as usize..transfer.lines.end as usize] {
-            holds.on_stores = holds.on_stores.wrapping_add_signed(change);
-            holds.on_loads = holds.on_loads.wrapping_add_signed(on_loads);
-        }
-    }
-}
-
 /// The parameters of [`connex_isa::DeviceKind::Transfer`].
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Bus {
@@ -200,7 +190,7 @@ impl TransferEngine {
         if !transfer.lines.is_empty() {
             transfer.check_main(memory)?;
         }
-        local.hold(&transfer, 1);
+        transfer.hold(local, 1);
         Ok(Some(self.queue.push_back_mut(transfer).ends))
     }
 
@@ -246,7 +236,7 @@ impl TransferEngine {
     pub fn finish(&mut self, memory: &mut Memory, local: &mut Local) -> Transfer {
         let transfer = self.queue.pop_front().expect("one is running");
         transfer.move_data(memory, &mut local.lines);
-        local.hold(&transfer, -1);
+        transfer.hold(local, -1);
         self.finished += 1;
         self.lines_moved += transfer.lines.len() as u64;
         self.busy_cycles += transfer.ends - transfer.begins;

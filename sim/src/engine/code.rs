@@ -6,7 +6,7 @@
 
 use std::ops::Range;
 
-use connex_isa::{Decoded, INSTRUCTION_BYTES, Machine};
+use connex_isa::{Decoded, Event, INSTRUCTION_BYTES, Machine};
 use rustc_hash::FxHashMap;
 
 use super::kernels::{self, Simd};
@@ -30,6 +30,39 @@ pub(crate) struct Site {
     pub latency: u32,
     /// Its counters, while there is a profile.
     pub row: RowId,
+    pub timing: Timing,
+    /// Whether compiled code should stop before it, since it is known to bail.
+    pub bails: bool,
+    /// How often the interpreter has come here by a jump, or from the reference.
+    pub heat: u32,
+    pub branches: Branches,
+}
+
+/// What the interpreter has seen a jump do.
+#[derive(Clone, Copy, Default)]
+pub(crate) struct Branches {
+    pub taken: u32,
+    pub fell: u32,
+    /// The last target, and how often the target has changed.
+    pub target: u32,
+    pub changes: u32,
+}
+
+impl Branches {
+    #[inline(always)]
+    pub fn take(&mut self, target: u32) {
+        self.taken = self.taken.wrapping_add(1);
+        let changed = std::mem::replace(&mut self.target, target) != target;
+        self.changes = self.changes.wrapping_add(changed.into());
+    }
+}
+
+/// How an instruction's timing depends on the cycle in which it issues.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Timing {
+    Fixed,
+    StartsShift,
+    Waits(Event),
 }
 
 /// What decoding needs to know.
@@ -42,7 +75,7 @@ pub(crate) struct Source<'a> {
 }
 
 pub(crate) struct Code {
-    simd: Simd,
+    pub simd: Simd,
     pub ops: Vec<Op>,
     /// The step of each op.
     pub steps: Vec<Step>,
@@ -97,6 +130,13 @@ impl Code {
         })
     }
 
+    /// The site of the instruction at `address`, which is decoded if need be.
+    #[inline]
+    pub fn site(&mut self, address: u32, source: &mut Source) -> &mut Site {
+        let op = self.find(address, source);
+        &mut self.sites[self.ops[op].site as usize]
+    }
+
     fn decode_run(&mut self, mut address: u32, source: &mut Source) {
         for _ in 0..LONGEST_RUN {
             self.decode(address, source);
@@ -133,11 +173,22 @@ impl Code {
             (Some(profiler), Some(decoded)) => profiler.row(machine, address, Some(decoded)),
             _ => RowId::default(),
         };
+        let actions = || self.steps[first as usize..].iter().map(|step| step.action);
+        let timing = actions().find_map(|action| match action {
+            Action::Scalar(Scalar::StartShift) => Some(Timing::StartsShift),
+            Action::Scalar(Scalar::Wait(event)) => Some(Timing::Waits(event)),
+            _ => None,
+        });
+        let bails = actions().eq([Action::Scalar(Scalar::Bail)]);
         self.by_address.insert(address, self.sites.len() as u32);
         self.sites.push(Site {
             ops: first..self.ops.len() as u32,
             latency,
             row,
+            timing: timing.unwrap_or(Timing::Fixed),
+            bails,
+            heat: 0,
+            branches: Branches::default(),
         });
     }
 

@@ -1,153 +1,201 @@
-//! The interpreter's two loops: one for a thread that has the machine to itself, and one that
-//! interleaves threads in issue order.
+//! The interpreter's two loops: one for a thread on its own, which hands hot code to the JIT, and
+//! one that interleaves threads in issue order.
 //!
 //! Both run until a *horizon*, the first cycle in which anything but an instruction can happen.
+//! With `PROFILE` they count each instruction in the profiler.
 
-use connex_isa::{INSTRUCTION_BYTES, Machine};
+use connex_isa::{Event, INSTRUCTION_BYTES};
 
-use super::code::{Code, Source};
+use super::code::Timing;
 use super::step::{Flow, Op};
-use crate::profile::Before;
+use super::{Pause, Runner};
 use crate::reference::refill;
 use crate::schedule::Clock;
 use crate::thread::Thread;
 
-/// Why a loop returned.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Pause {
-    /// The next instruction in issue order needs the reference.
-    Bailed,
-    Reschedule,
-}
+impl Runner<'_> {
+    /// Runs `thread` from the cycle in which it is ready, as if no other could issue. With `AHEAD`
+    /// others can: its cycles are then only lower bounds, and its timing goes to its trace.
+    pub fn alone<const AHEAD: bool, const PROFILE: bool>(
+        &mut self,
+        thread: &mut Thread,
+        clock: &mut Clock,
+        horizon: u64,
+    ) -> Pause {
+        loop {
+            if let Some(cycle) = self.run_compiled::<AHEAD, PROFILE>(thread, horizon) {
+                clock.issue(thread.index as usize, cycle);
+            }
+            let issued = thread.issued;
+            let pause = self.interpret::<AHEAD, PROFILE>(thread, clock, horizon);
+            self.jit.interpreted(thread.issued - issued);
+            thread.at_entry = matches!(pause, None | Some(Pause::Held));
+            if let Some(pause) = pause {
+                return pause;
+            }
+        }
+    }
 
-/// Runs `thread`, which issues next, while no other can.
-pub(crate) fn alone(
-    code: &mut Code,
-    source: &mut Source,
-    thread: &mut Thread,
-    clock: &mut Clock,
-    horizon: u64,
-) -> Pause {
-    let machine = source.machine;
-    let (mut cycle, mut issued, mut last_issue) = (thread.ready.max(clock.next), 0, 0);
-    let mut at = code.find(thread.pc, source);
-    let pause = loop {
-        let (op, flow) = loop {
-            // SAFETY: a run of ops ends with one that never gives `Flow::Next`.
-            let op = unsafe { code.ops.get_unchecked(at) };
-            // SAFETY: the scheduler connects its threads, and lowering checks before it reaches.
-            let flow = unsafe { (op.handler)(thread, op, cycle) };
-            if flow != Flow::Next || cycle + u64::from(op.cycles) >= horizon && op.last {
-                break (op, flow);
-            }
-            last_issue = if op.last { cycle } else { last_issue };
-            cycle += u64::from(op.cycles);
-            issued += u64::from(op.last);
-            at += 1;
-        };
-        match flow {
-            Flow::Bail => {
-                thread.pc = op.address;
-                break Pause::Bailed;
-            }
-            Flow::Continue => thread.pc = op.address,
-            _ => {
-                (last_issue, issued) = (cycle, issued + 1);
-                cycle = finish(machine, code, thread, op, flow, cycle);
-                if cycle >= horizon || flow == Flow::Yield {
-                    break Pause::Reschedule;
+    /// Gives `None` on reaching hot code.
+    fn interpret<const AHEAD: bool, const PROFILE: bool>(
+        &mut self,
+        thread: &mut Thread,
+        clock: &mut Clock,
+        horizon: u64,
+    ) -> Option<Pause> {
+        let (mut cycle, mut issued, mut last_issue) = (thread.ready, 0, 0);
+        let (mut at, hot) = (
+            self.code.find(thread.pc, &mut self.source),
+            self.jit.threshold(),
+        );
+        let pause = loop {
+            let (inactive, ops) = (thread.inactive, self.code.ops.as_ptr());
+            let (op, flow) = loop {
+                // SAFETY: a run of ops ends with one that never lets the next follow.
+                let op = unsafe { &*ops.add(at) };
+                // SAFETY: the scheduler connects its threads, and lowering checks before it reaches.
+                let flow = unsafe { (op.handler)(thread, op, cycle) };
+                let next = cycle + u64::from(op.cycles);
+                if flow != Flow::Next || next >= horizon || (AHEAD || PROFILE) && op.last {
+                    break (*op, flow);
                 }
-            }
-        }
-        at = code.find(thread.pc, source);
-    };
-    if issued > 0 {
-        thread.issued += issued;
-        thread.ready = cycle;
-        clock.issue(thread.index as usize, last_issue);
-    }
-    pause
-}
-
-/// Sets the thread's next address after `op` has ended an instruction that issued in `cycle`, and
-/// gives the cycle in which it is ready.
-#[inline(always)]
-fn finish(
-    machine: &Machine,
-    code: &Code,
-    thread: &mut Thread,
-    op: &Op,
-    flow: Flow,
-    cycle: u64,
-) -> u64 {
-    if flow != Flow::Jump {
-        thread.pc = op.address.wrapping_add(INSTRUCTION_BYTES);
-    }
-    let unhindered = cycle + u64::from(code.sites[op.site as usize].latency);
-    unhindered.max(thread.held_until) + u64::from(refill(machine, op.address, thread.pc))
-}
-
-/// Runs all the threads. With `PROFILE`, counts each instruction in the source's profiler.
-pub(crate) fn interleaved<const PROFILE: bool>(
-    code: &mut Code,
-    source: &mut Source,
-    threads: &mut [Thread],
-    clock: &mut Clock,
-    horizon: u64,
-) -> Pause {
-    let mut cursors = [0; 4];
-    for thread in threads.iter().filter(|thread| thread.is_running()) {
-        cursors[thread.index as usize] = code.find(thread.pc, source);
-    }
-    let pause = loop {
-        let (index, cycle) = clock.choose(threads);
-        if cycle >= horizon {
-            break Pause::Reschedule;
-        }
-        let (thread, at) = (&mut threads[index], &mut cursors[index % 4]);
-        let before = Before::of(thread);
-        let (op, flow) = loop {
-            // SAFETY: as in `alone`.
-            let op = unsafe { code.ops.get_unchecked(*at) };
-            let flow = unsafe { (op.handler)(thread, op, cycle) };
-            *at += 1;
-            if flow != Flow::Next || op.last {
-                break (op, flow);
-            }
-        };
-        let (address, site) = (op.address, op.site as usize);
-        match flow {
-            Flow::Next => thread.ready = cycle + u64::from(op.cycles),
-            Flow::Bail => {
-                *at -= 1;
-                break Pause::Bailed;
-            }
-            Flow::Continue => {
-                *at = code.find(address, source);
+                last_issue = if op.last { cycle } else { last_issue };
+                (cycle, issued, at) = (next, issued + u64::from(op.last), at + 1);
+            };
+            if matches!(flow, Flow::Bail | Flow::Continue) {
+                thread.pc = op.address;
+                if flow == Flow::Bail {
+                    break Some(Pause::Bailed(at));
+                }
+                at = self.code.find(thread.pc, &mut self.source);
                 continue;
             }
-            Flow::Jump | Flow::Yield => {
-                thread.ready = finish(source.machine, code, thread, op, flow, cycle);
-                *at = code.find(thread.pc, source);
+            (last_issue, issued) = (cycle, issued + 1);
+            let ready = self.finish::<AHEAD, PROFILE>(thread, &op, flow, cycle, inactive);
+            (cycle, at) = (ready, self.following(thread, at, flow));
+            if flow == Flow::Held && thread.held_by == Event::Transfers {
+                break Some(Pause::Held);
+            } else if cycle >= horizon {
+                break Some(Pause::Horizon);
+            } else if flow == Flow::Jump {
+                let heat = &mut self.code.sites[self.code.ops[at].site as usize].heat;
+                *heat = heat.saturating_add(1);
+                if u64::from(*heat) >= hot {
+                    break None;
+                }
             }
+        };
+        if issued > 0 {
+            (thread.issued, thread.ready) = (thread.issued + issued, cycle);
+            clock.issue(thread.index as usize, last_issue);
         }
-        thread.issued += 1;
-        clock.issue(index, cycle);
-        if PROFILE && let Some(profiler) = &mut source.profiler {
-            profiler.issue(
-                code.sites[site].row,
-                before,
-                thread,
-                cycle,
-                flow == Flow::Jump,
+        pause
+    }
+
+    /// The op after the one at `at`, which has ended an instruction.
+    #[inline(always)]
+    fn following(&mut self, thread: &Thread, at: usize, flow: Flow) -> usize {
+        match flow {
+            Flow::Jump => self.code.find(thread.pc, &mut self.source),
+            _ => at + 1,
+        }
+    }
+
+    /// Records an instruction that issued in `cycle` with so many cells `inactive` and has ended
+    /// with `op`. Sets the thread's next address, and gives the cycle in which it is ready.
+    #[inline(always)]
+    fn finish<const AHEAD: bool, const PROFILE: bool>(
+        &mut self,
+        thread: &mut Thread,
+        op: &Op,
+        flow: Flow,
+        cycle: u64,
+        inactive: u32,
+    ) -> u64 {
+        let site = &mut self.code.sites[op.site as usize];
+        let refill = if flow == Flow::Jump {
+            site.branches.take(thread.pc);
+            refill(self.source.machine, op.address, thread.pc)
+        } else {
+            site.branches.fell = site.branches.fell.wrapping_add(1);
+            thread.pc = op.address.wrapping_add(INSTRUCTION_BYTES);
+            op.cycles - site.latency
+        };
+        if AHEAD {
+            let timing = match site.timing {
+                Timing::Waits(_) if flow != Flow::Held => Timing::Fixed,
+                timing => timing,
+            };
+            let shift = thread.shift_ends.wrapping_sub(cycle) as u32;
+            // SAFETY: a thread that runs ahead has a trace of its own.
+            unsafe { &mut *thread.reach.trace }.push(
+                timing,
+                [site.latency, refill, shift],
+                site.row,
             );
         }
-        if flow == Flow::Yield {
-            break Pause::Reschedule;
+        if PROFILE && let Some(profiler) = &mut self.source.profiler {
+            profiler.count(site.row, [inactive, thread.inactive], flow == Flow::Jump);
+            if !AHEAD {
+                profiler.issue(site.row, thread, cycle);
+            }
         }
-    };
-    for thread in threads.iter_mut().filter(|thread| thread.is_running()) {
-        thread.pc = code.ops[cursors[thread.index as usize]].address;
+        let waited = if flow == Flow::Held {
+            thread.held_until
+        } else {
+            cycle + u64::from(site.latency)
+        };
+        waited + u64::from(refill)
     }
-    pause
+
+    /// Runs all the threads.
+    pub fn interleaved<const PROFILE: bool>(
+        &mut self,
+        threads: &mut [Thread],
+        clock: &mut Clock,
+        horizon: u64,
+    ) -> Pause {
+        let (mut cursors, mut issued) = ([0; 4], 0);
+        for thread in threads.iter().filter(|thread| thread.is_running()) {
+            cursors[thread.index as usize] = self.code.find(thread.pc, &mut self.source);
+        }
+        let pause = loop {
+            let (index, cycle) = clock.choose(threads);
+            if cycle >= horizon {
+                break Pause::Horizon;
+            }
+            let (thread, at) = (&mut threads[index], &mut cursors[index % 4]);
+            let (inactive, ops) = (thread.inactive, self.code.ops.as_ptr());
+            let (op, flow) = loop {
+                // SAFETY: as in `interpret`.
+                let op = unsafe { &*ops.add(*at) };
+                let flow = unsafe { (op.handler)(thread, op, cycle) };
+                if flow != Flow::Next || op.last {
+                    break (*op, flow);
+                }
+                *at += 1;
+            };
+            thread.ready = match flow {
+                Flow::Next if !PROFILE => cycle + u64::from(op.cycles),
+                Flow::Bail => break Pause::Bailed(*at),
+                Flow::Continue => {
+                    *at = self.code.find(op.address, &mut self.source);
+                    continue;
+                }
+                _ => self.finish::<false, PROFILE>(thread, &op, flow, cycle, inactive),
+            };
+            *at = self.following(thread, *at, flow);
+            (thread.issued, issued) = (thread.issued + 1, issued + 1);
+            clock.issue(index, cycle);
+            if flow == Flow::Held && thread.held_by == Event::Transfers {
+                break Pause::Held;
+            }
+        };
+        for thread in threads.iter_mut().filter(|thread| thread.is_running()) {
+            thread.pc = self.code.ops[cursors[thread.index as usize]].address;
+            thread.at_entry = false;
+        }
+        self.jit.interpreted(issued);
+        pause
+    }
 }

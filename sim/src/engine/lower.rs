@@ -56,7 +56,7 @@ struct Lowering<'a> {
     commits: Vec<Step>,
     /// The store to main memory, which is the first commit.
     store: Option<Step>,
-    /// The jump, wait or yield, which is the last.
+    /// The jump or wait, which is the last.
     ending: Option<Step>,
 }
 
@@ -159,9 +159,10 @@ impl Lowering<'_> {
         }
         let enables = self.machine.interrupts.iter();
         let mut enables = enables.flat_map(|all| [all.hardware.enable, all.software.enable]);
-        if enables.any(|enable| location == Location::State(enable)) {
-            self.end_with(Step::scalar(Scalar::Yield, &[], NONE))?;
-        }
+        // Only the scheduler knows what an interrupt enable changes.
+        enables
+            .all(|enable| location != Location::State(enable))
+            .then_some(())?;
         match location.home(self.layout) {
             Home::Slot(ZERO_SLOT) if !is_load(&step) => {}
             Home::Slot(ZERO_SLOT) => _ = self.compute(step)?,
@@ -236,10 +237,7 @@ impl Lowering<'_> {
     }
 
     fn end_with(&mut self, step: Step) -> Option<()> {
-        self.ending
-            .replace(step)
-            .is_none_or(|old| old == step)
-            .then_some(())
+        self.ending.replace(step).is_none().then_some(())
     }
 
     /// Runs `step` into scratch space, unless an earlier step has computed the same.
@@ -347,6 +345,10 @@ impl Lowering<'_> {
                 }
                 Space::Local => self.local_access(address, None, part)?,
             },
+            ExprKind::Reduce(Reduction::Or, a) if let Some(value) = a.as_constant() => {
+                let extended = Mode::Vector.signed(value) as u32;
+                Step::scalar(Scalar::IfActive, &[], Word::constant(extended))
+            }
             ExprKind::Reduce(reduction, a) => {
                 Step::kernel(Kernel::Reduce(*reduction), &[self.home(a, part)?], NONE)
             }
@@ -407,6 +409,11 @@ impl Lowering<'_> {
         (1..homes.len())
             .all(|at| !homes[..at].contains(&homes[at]))
             .then_some(())?;
+        // A trace has room for one reason why an instruction's timing varies.
+        let shifts = commits
+            .iter()
+            .any(|step| step.action == Action::Scalar(Scalar::StartShift));
+        (!shifts || self.ending.is_none()).then_some(())?;
         let ordered = self.order(commits)?;
         let mut steps = self.steps;
         steps.extend(self.store.into_iter().chain(ordered).chain(self.ending));

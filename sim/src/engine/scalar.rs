@@ -4,7 +4,8 @@ use connex_isa::{BinaryOp, Event, Mode, UnaryOp};
 
 use super::step::{Flow, Handler, Op, Scalar, for_binary, for_unary};
 use crate::fault::Access;
-use crate::memory::{GRANULE_BITS, READABLE, TABLE_BYTES, WRITABLE};
+use crate::memory::{GRANULE_BITS, TABLE_BYTES};
+use crate::permit::Permits;
 use crate::thread::Thread;
 
 pub(super) fn handler(action: Scalar) -> Handler {
@@ -28,6 +29,7 @@ pub(super) fn handler(action: Scalar) -> Handler {
         Scalar::Unary(op) => for_unary!(op, unary_of),
         Scalar::Binary(op) => for_binary!(op, binary_of),
         Scalar::Select => select,
+        Scalar::IfActive => if_active,
         Scalar::Load { bytes, signed } => match (bytes, signed) {
             (1, false) => load::<1, false>,
             (1, true) => load::<1, true>,
@@ -47,7 +49,6 @@ pub(super) fn handler(action: Scalar) -> Handler {
         Scalar::Branch(op) => for_binary!(op, branch_of),
         Scalar::Wait(Event::Shift) => wait::<false>,
         Scalar::Wait(Event::Transfers) => wait::<true>,
-        Scalar::Yield => yield_now,
         Scalar::Bail => bail,
         Scalar::Continue => continue_elsewhere,
     }
@@ -92,7 +93,12 @@ extern "C" fn select(thread: &mut Thread, op: &Op, _: u64) -> Flow {
     give(thread, op, input(thread, op, chosen))
 }
 
-/// The host address of an access, if it is aligned and its granule has at least `permission`.
+extern "C" fn if_active(thread: &mut Thread, op: &Op, _: u64) -> Flow {
+    let any = thread.inactive as usize != thread.reach.cells;
+    give(thread, op, if any { op.word(thread) } else { 0 })
+}
+
+/// The host address of an access, if it is aligned and its granule permits that `kind`.
 ///
 /// # Safety
 /// The thread is connected.
@@ -100,14 +106,21 @@ extern "C" fn select(thread: &mut Thread, op: &Op, _: u64) -> Flow {
 unsafe fn open<const BYTES: usize>(
     thread: &Thread,
     address: u32,
-    permission: u8,
+    kind: Permits,
 ) -> Option<*mut [u8; BYTES]> {
     let shift = BYTES.trailing_zeros();
     let granule = address.rotate_right(shift) >> (GRANULE_BITS - shift);
     let main = thread.reach.main;
     // SAFETY: the table ends at `main` and has an entry for every such index.
-    let allowed = unsafe { *main.sub(TABLE_BYTES).add(granule as usize) };
-    (allowed >= permission).then(|| main.wrapping_add(address as usize).cast())
+    let allowed = unsafe {
+        *main
+            .sub(TABLE_BYTES)
+            .cast::<Permits>()
+            .add(granule as usize)
+    };
+    allowed
+        .meets(thread.reach.permits & kind)
+        .then(|| main.wrapping_add(address as usize).cast())
 }
 
 unsafe extern "C" fn load<const BYTES: usize, const SIGNED: bool>(
@@ -116,7 +129,8 @@ unsafe extern "C" fn load<const BYTES: usize, const SIGNED: bool>(
     _: u64,
 ) -> Flow {
     // SAFETY: a handler's thread is connected, and an open granule lies in the mapping.
-    let Some(bytes) = (unsafe { open::<BYTES>(thread, op.word(thread), READABLE).map(|at| *at) })
+    let Some(bytes) =
+        (unsafe { open::<BYTES>(thread, op.word(thread), Permits::LOADS).map(|at| *at) })
     else {
         return Flow::Bail;
     };
@@ -137,7 +151,7 @@ unsafe extern "C" fn store<const BYTES: usize>(thread: &mut Thread, op: &Op, _: 
     let value = input(thread, op, 0).to_le_bytes();
     // SAFETY: as for a load.
     let stored = unsafe {
-        let at = open::<BYTES>(thread, op.word(thread), WRITABLE);
+        let at = open::<BYTES>(thread, op.word(thread), Permits::STORES);
         at.map(|at| (*at).copy_from_slice(&value[..BYTES]))
     };
     bail_if(stored.is_none())
@@ -155,13 +169,16 @@ extern "C" fn check(thread: &mut Thread, op: &Op, _: u64) -> Flow {
 pub(super) unsafe fn is_barred<const STORE: bool>(thread: &Thread, address: u32) -> bool {
     let line = address as usize / 4;
     line >= thread.reach.local_lines || {
-        // SAFETY: every line has its holds.
-        let holds = unsafe { *thread.reach.holds.add(line) };
-        0 != if STORE {
-            holds.on_stores
-        } else {
-            holds.on_loads
-        }
+        // SAFETY: every line has its permits.
+        let allowed = unsafe { *thread.reach.line_permits.add(line) };
+        !allowed.meets(
+            thread.reach.permits
+                & if STORE {
+                    Permits::STORES
+                } else {
+                    Permits::LOADS
+                },
+        )
     }
 }
 
@@ -187,7 +204,7 @@ extern "C" fn jump(thread: &mut Thread, op: &Op, _: u64) -> Flow {
 extern "C" fn branch<const OP: usize>(thread: &mut Thread, op: &Op, cycle: u64) -> Flow {
     let (a, b) = (input(thread, op, 0), input(thread, op, 1));
     match const { BinaryOp::ALL[OP] }.apply(Mode::Scalar, a, b) {
-        0 => Flow::Next,
+        0 => Flow::Fall,
         _ => jump(thread, op, cycle),
     }
 }
@@ -201,13 +218,9 @@ extern "C" fn wait<const TRANSFERS: bool>(thread: &mut Thread, op: &Op, cycle: u
     };
     let unhindered = cycle + u64::from(op.offset);
     match thread.wait(event, unhindered) > unhindered {
-        true => Flow::Yield,
+        true => Flow::Held,
         false => Flow::Next,
     }
-}
-
-extern "C" fn yield_now(_: &mut Thread, _: &Op, _: u64) -> Flow {
-    Flow::Yield
 }
 
 extern "C" fn bail(_: &mut Thread, _: &Op, _: u64) -> Flow {

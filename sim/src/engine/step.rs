@@ -21,6 +21,10 @@ impl Word {
     pub fn slot(slot: u8) -> Self {
         Self { slot, offset: 0 }
     }
+
+    pub fn as_constant(self) -> Option<u32> {
+        (self.slot == ZERO_SLOT).then_some(self.offset)
+    }
 }
 
 /// What a step does with its inputs `a`, `b` and `c` and its `word`.
@@ -39,6 +43,8 @@ pub(crate) enum Scalar {
     /// Of `a` and `word`.
     Binary(BinaryOp),
     Select,
+    /// `word` if any cell is active, and otherwise 0.
+    IfActive,
     /// From address `word`. It may bail.
     Load {
         bytes: u8,
@@ -61,8 +67,6 @@ pub(crate) enum Scalar {
     /// To `word`, if the operator gives a non-zero result for `a` and `b`.
     Branch(BinaryOp),
     Wait(Event),
-    /// Returns to the scheduler, because an interrupt enable may have changed.
-    Yield,
     /// Always bails.
     Bail,
     /// No instruction: the one at `word` follows, and was decoded elsewhere.
@@ -100,6 +104,19 @@ pub(crate) enum Kernel {
     EnterMask,
     InvertMask,
     LeaveMask,
+}
+
+impl Action {
+    pub fn may_bail(self) -> bool {
+        use Scalar::*;
+        match self {
+            Self::Scalar(action) => matches!(
+                action,
+                Load { .. } | Store { .. } | Check | CheckLine(_) | CheckShift | Wait(_)
+            ),
+            Self::Array(kernel) => matches!(kernel, Kernel::CheckColumns(_)),
+        }
+    }
 }
 
 impl Kernel {
@@ -174,8 +191,10 @@ pub(crate) enum Flow {
     Bail,
     /// The instruction is done and has set the thread's `pc`.
     Jump,
-    /// The instruction is done, and the scheduler should look again when the thread's wait ends.
-    Yield,
+    /// It is done, and is a branch that was not taken.
+    Fall,
+    /// It is done, and has left the thread waiting.
+    Held,
     Continue,
 }
 
@@ -252,4 +271,4 @@ macro_rules! for_position {
 
 const _: () = assert!(BinaryOp::ALL.len() == 31 && UnaryOp::ALL.len() == 8);
 
-pub(super) use {for_binary, for_position, for_unary};
+pub(crate) use {for_binary, for_position, for_unary};

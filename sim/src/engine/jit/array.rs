@@ -1,0 +1,218 @@
+//! A region's array steps. They are put off until their segment ends or a scalar needs their
+//! result, and then run together: fused where the host allows, and otherwise kernel by kernel.
+
+use std::mem::offset_of;
+
+use connex_isa::BinaryOp;
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value};
+use cranelift_codegen::isa::CallConv;
+use cranelift_module::Module;
+
+use super::operators::Operand;
+use super::region::Node;
+use super::tally::Tally;
+use super::translate::Translator;
+use crate::engine::code::op_for;
+use crate::engine::fuse::{self, Argument};
+use crate::engine::step::{Action, Kernel, Scalar, Step, Word};
+use crate::thread::{Home, MOST_ARGUMENTS, Thread};
+
+impl Translator<'_, '_> {
+    /// Whether a step's scalar outcome depends on the array.
+    pub fn needs_array(step: &Step) -> bool {
+        matches!(
+            step.action,
+            Action::Scalar(Scalar::IfActive)
+                | Action::Array(Kernel::Reduce(_) | Kernel::CheckColumns(_))
+        )
+    }
+
+    /// Translates the first of `steps`, which are the rest of an instruction's.
+    pub fn array(&mut self, kernel: Kernel, steps: &[Step]) {
+        let (step, word) = (steps[0], self.word(steps[0].word));
+        let result = self.target.layout.scratch_slots.start;
+        match kernel {
+            Kernel::CheckColumns(_) => {
+                self.run_array(steps);
+                let flow = self.call_kernel(step, word);
+                self.bail_if(flow, true);
+            }
+            Kernel::Reduce(_) => {
+                self.path.array.push((
+                    Step {
+                        to: Some(Home::Slot(result)),
+                        ..step
+                    },
+                    word,
+                ));
+                self.run_array(&steps[1..]);
+                let reduced = self.load_slot(result);
+                self.give(&step, Operand::Value(reduced));
+            }
+            _ => self.path.array.push((step, word)),
+        }
+    }
+
+    /// Runs the steps that have been put off. Those `after` may still read their scratch lines.
+    pub fn run_array(&mut self, after: &[Step]) {
+        if self.path.array.is_empty() {
+            return;
+        }
+        self.write_back();
+        let (mut steps, words): (Vec<Step>, Vec<Operand>) =
+            std::mem::take(&mut self.path.array).into_iter().unzip();
+        steps.extend(after);
+        let mut start = 0;
+        while start < words.len() {
+            let fusible = steps[start..words.len()]
+                .iter()
+                .take(MOST_ARGUMENTS)
+                .take_while(|step| fuse::accepts(step, self.target.simd));
+            let end = start + fusible.count();
+            if end > start
+                && self
+                    .call_fused(&steps[start..], &words[start..end])
+                    .is_some()
+            {
+                start = end;
+            } else {
+                self.call_kernel(steps[start], words[start]);
+                start += 1;
+            }
+        }
+        // Reloading a slot costs less than keeping it across a call.
+        let scratch = &self.target.layout.scratch_slots;
+        self.path
+            .slots
+            .retain(|slot, known| scratch.contains(slot) || matches!(known, Operand::Constant(_)));
+    }
+
+    /// Runs as many of `steps` as there are `words`.
+    fn call_fused(&mut self, steps: &[Step], words: &[Operand]) -> Option<()> {
+        let mut passed = Vec::new();
+        let argument = |word: &Operand| match *word {
+            Operand::Constant(word) => Argument::Constant(word),
+            _ => Argument::Passed(passed.iter().position(|each| each == word).unwrap_or_else(
+                || {
+                    passed.push(*word);
+                    passed.len() - 1
+                },
+            )),
+        };
+        let arguments: Vec<Argument> = words.iter().map(argument).collect();
+        let code = fuse::compile(steps, &arguments, self.target.layout);
+        let mut signature = Signature::new(CallConv::SystemV);
+        signature.params.push(AbiParam::new(I64));
+        let routine = self.module.declare_anonymous_function(&signature).ok()?;
+        self.module
+            .define_function_bytes(routine, fuse::ALIGNMENT as u64, &code, &[])
+            .ok()?;
+        for (position, word) in passed.into_iter().enumerate() {
+            let word = word.value(self.builder);
+            self.store_field(word, offset_of!(Thread, arguments) + 4 * position);
+        }
+        let routine = self.module.declare_func_in_func(routine, self.builder.func);
+        // Separate allocations of code may lie further apart than a direct call reaches.
+        self.builder.func.dfg.ext_funcs[routine].colocated = false;
+        self.builder.ins().call(routine, &[self.thread]);
+        Some(())
+    }
+
+    /// Gives the kernel's flow, which is zero unless it bails.
+    fn call_kernel(&mut self, step: Step, word: Operand) -> Value {
+        let word = match word {
+            Operand::Constant(word) => Word::constant(word),
+            _ => {
+                // Compiled code keeps scratch values in host registers, so the slots are free.
+                self.store_slot(self.target.layout.scratch_slots.start, word);
+                Word::slot(self.target.layout.scratch_slots.start)
+            }
+        };
+        let op = self
+            .compiled
+            .ops
+            .push_mut(Box::new(op_for(&Step { word, ..step }, self.target.simd)));
+        let addresses = [
+            op.handler as usize,
+            (&raw const **op).expose_provenance(),
+            0,
+        ];
+        let [handler, op, cycle] =
+            addresses.map(|address| self.builder.ins().iconst(I64, address as i64));
+        let mut signature = super::compiler::signature(self.module.isa().default_call_conv(), 3);
+        signature.returns = vec![AbiParam::new(I8)];
+        let signature = self.builder.import_signature(signature);
+        let call = self
+            .builder
+            .ins()
+            .call_indirect(signature, handler, &[self.thread, op, cycle]);
+        self.builder.inst_results(call)[0]
+    }
+
+    /// How many cells are active, once the array has caught up.
+    pub fn active_cells(&mut self) -> Value {
+        let (cells, inactive) = (
+            self.target.layout.cells as i64,
+            self.load_field(I32, offset_of!(Thread, inactive)),
+        );
+        let cells = self.builder.ins().iconst(I32, cells);
+        self.builder.ins().isub(cells, inactive)
+    }
+
+    /// Whether the profile wants to know the mask at this instruction.
+    fn counts_mask(&self, node: &Node) -> bool {
+        self.target
+            .profiler
+            .is_some_and(|profiler| profiler.uses_mask(node.row) != (false, false))
+    }
+
+    /// How many cells are active before an instruction, if the profile wants to know.
+    pub fn active_before(&mut self, node: &Node) -> Option<Value> {
+        let known = self.path.occupancy.as_ref().map(|(active, _)| *active);
+        self.counts_mask(node)
+            .then(|| known.unwrap_or_else(|| self.active_cells()))
+    }
+
+    /// Counts an instruction that has been translated. With a profile, a change of mask is never
+    /// put off.
+    pub fn count_occupancy(&mut self, node: &Node, before: Option<Value>) {
+        let Some(profiler) = self.target.profiler else {
+            return;
+        };
+        let (on_array, narrows) = profiler.uses_mask(node.row);
+        if let Some(before) = before.filter(|_| on_array) {
+            self.path
+                .occupancy
+                .get_or_insert((before, Vec::new()))
+                .1
+                .push(node.row);
+        }
+        if node.steps.iter().any(Step::changes_mask) {
+            self.end_segment();
+        }
+        if let Some(before) = before.filter(|_| narrows).map(Operand::Value) {
+            let after = Operand::Value(self.active_cells());
+            let none = self.binary(BinaryOp::Eq, after, Operand::Constant(0));
+            let any = self.binary(BinaryOp::Xor, none, Operand::Constant(1));
+            let same = self.binary(BinaryOp::Eq, after, before);
+            let all = self.binary(BinaryOp::And, any, same);
+            let some = self.binary(BinaryOp::Xor, any, all);
+            for (tally, amount) in [
+                (Tally::KeptNone(node.row), none),
+                (Tally::KeptAll(node.row), all),
+                (Tally::KeptSome(node.row), some),
+            ] {
+                let amount = self.wide(amount);
+                self.tally(tally, amount);
+            }
+        }
+    }
+
+    pub fn end_occupancy(&mut self) {
+        if let Some((active, rows)) = self.path.occupancy.take() {
+            let active = self.wide(Operand::Value(active));
+            self.tally(Tally::ActiveCells(rows), active);
+        }
+    }
+}

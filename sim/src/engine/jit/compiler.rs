@@ -1,0 +1,173 @@
+//! Cranelift, and the memory that holds its code.
+
+use std::mem::ManuallyDrop;
+
+use connex_isa::Machine;
+use cranelift_codegen::Context;
+use cranelift_codegen::ir::types::I64;
+use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature};
+use cranelift_codegen::isa::CallConv;
+use cranelift_codegen::settings::{self, Configurable};
+use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
+use cranelift_jit::{JITBuilder, JITModule};
+use cranelift_module::{FuncId, Module};
+
+use super::Entry;
+use super::region::Region;
+use super::tally::Tallies;
+use super::translate::translate;
+use crate::engine::kernels::Simd;
+use crate::engine::step::Op;
+use crate::profile::Profiler;
+use crate::thread::{Layout, Thread};
+
+/// What a region is compiled for.
+pub(super) struct Target<'a> {
+    pub machine: &'a Machine,
+    pub layout: &'a Layout,
+    /// With one, the region keeps tallies.
+    pub profiler: Option<&'a Profiler>,
+    pub simd: Simd,
+    /// The regions that it may jump to.
+    pub table: *const Entry,
+    pub ahead: bool,
+}
+
+/// A region's code, and the data at whose addresses the code points.
+#[derive(Default)]
+pub(super) struct Compiled {
+    pub code: usize,
+    pub tallies: Tallies,
+    #[expect(clippy::vec_box, reason = "each op must stay where it is")]
+    pub ops: Vec<Box<Op>>,
+}
+
+/// Calls the region given first with the other arguments: a thread, main memory and fuel.
+type Trampoline = unsafe extern "C" fn(usize, *mut Thread, *mut u8, u64) -> i64;
+
+pub(super) struct Compiler {
+    module: ManuallyDrop<JITModule>,
+    context: Context,
+    builder: FunctionBuilderContext,
+    trampoline: usize,
+}
+
+/// A function of `parameters` words that gives one.
+pub(super) fn signature(convention: CallConv, parameters: usize) -> Signature {
+    let mut signature = Signature::new(convention);
+    signature.params = vec![AbiParam::new(I64); parameters];
+    signature.returns.push(AbiParam::new(I64));
+    signature
+}
+
+/// Regions take a thread, main memory and fuel, and return fuel.
+pub(super) fn region_signature() -> Signature {
+    signature(CallConv::Tail, 3)
+}
+
+impl Compiler {
+    /// `None` on a host that Cranelift does not serve.
+    pub fn new() -> Option<Self> {
+        let mut flags = settings::builder();
+        let verify = if cfg!(debug_assertions) {
+            "true"
+        } else {
+            "false"
+        };
+        let settings = [
+            ("opt_level", "none"),
+            ("enable_verifier", verify),
+            ("preserve_frame_pointers", "true"),
+            ("unwind_info", "false"),
+        ];
+        settings
+            .iter()
+            .try_for_each(|(name, value)| flags.set(name, value))
+            .ok()?;
+        let isa = cranelift_native::builder()
+            .ok()?
+            .finish(settings::Flags::new(flags))
+            .ok()?;
+        (cfg!(target_endian = "little") && isa.pointer_type() == I64).then_some(())?;
+        let module = JITModule::new(JITBuilder::with_isa(
+            isa,
+            cranelift_module::default_libcall_names(),
+        ));
+        let mut compiler = Self {
+            context: module.make_context(),
+            module: ManuallyDrop::new(module),
+            builder: FunctionBuilderContext::new(),
+            trampoline: 0,
+        };
+        let signature = signature(compiler.module.isa().default_call_conv(), 4);
+        compiler.trampoline = compiler.define(signature, |builder, _| {
+            let entry = builder.create_block();
+            builder.append_block_params_for_function_params(entry);
+            builder.switch_to_block(entry);
+            let (arguments, region) = (
+                builder.block_params(entry).to_vec(),
+                builder.import_signature(region_signature()),
+            );
+            let call = builder
+                .ins()
+                .call_indirect(region, arguments[0], &arguments[1..]);
+            let fuel = builder.inst_results(call)[0];
+            builder.ins().return_(&[fuel]);
+        })?;
+        Some(compiler)
+    }
+
+    pub fn compile(&mut self, region: &Region, target: &Target) -> Option<Compiled> {
+        let mut compiled = Compiled::default();
+        compiled.code = self.define(region_signature(), |builder, module| {
+            translate(region, target, builder, module, &mut compiled);
+        })?;
+        Some(compiled)
+    }
+
+    fn define(
+        &mut self,
+        signature: Signature,
+        build: impl FnOnce(&mut FunctionBuilder, &mut JITModule),
+    ) -> Option<usize> {
+        let function: FuncId = self.module.declare_anonymous_function(&signature).ok()?;
+        self.context.func.signature = signature;
+        let mut builder = FunctionBuilder::new(&mut self.context.func, &mut self.builder);
+        build(&mut builder, &mut self.module);
+        builder.seal_all_blocks();
+        builder.finalize(self.module.target_config());
+        let defined = self.module.define_function(function, &mut self.context);
+        debug_assert!(
+            !matches!(defined, Err(cranelift_module::ModuleError::Compilation(_))),
+            "{defined:?}"
+        );
+        self.module.clear_context(&mut self.context);
+        defined.ok()?;
+        self.module.finalize_definitions().ok()?;
+        Some(
+            self.module
+                .get_finalized_function(function)
+                .expose_provenance(),
+        )
+    }
+
+    /// Runs a region, and gives the fuel that is left.
+    ///
+    /// # Safety
+    /// The thread is connected, and `code` is that of a live [`Compiled`] of this compiler's.
+    #[inline]
+    pub unsafe fn enter(&self, code: usize, thread: &mut Thread, fuel: u64) -> i64 {
+        // SAFETY: the trampoline was built with this signature.
+        unsafe {
+            let trampoline = std::mem::transmute::<usize, Trampoline>(self.trampoline);
+            trampoline(code, thread, thread.reach.main, fuel)
+        }
+    }
+}
+
+impl Drop for Compiler {
+    fn drop(&mut self) {
+        // SAFETY: the module is not used again, and entering its code borrows the compiler.
+        unsafe { ManuallyDrop::take(&mut self.module).free_memory() }
+    }
+}

@@ -1,0 +1,289 @@
+//! Compiling hot code.
+//!
+//! A *region* is the likely paths from one address, through calls and returns. `region` finds it,
+//! `translate` turns its steps into Cranelift IR, and `compiler` makes host code of that. Regions
+//! jump to each other through a table, and come back here only when the next address has no region,
+//! a step would bail, or their *fuel*, the cycles left before the horizon, is nearly spent.
+
+mod array;
+mod compiler;
+mod control;
+mod operators;
+mod region;
+mod tally;
+mod translate;
+
+use rustc_hash::FxHashMap;
+
+use super::Runner;
+use super::step::Action;
+use crate::profile::Profiler;
+use crate::thread::Thread;
+use crate::{Effort, Engine};
+use compiler::{Compiled, Compiler};
+use region::Region;
+
+/// Fuel has the cycles left above this many bits, and counts instructions in them. A region that
+/// stopped short, with the interpreter to go on, returns its complement.
+const COUNT_BITS: u32 = 22;
+const COUNT_MASK: u64 = (1 << COUNT_BITS) - 1;
+const MOST_FUEL: u64 = 1 << (COUNT_BITS - 1);
+
+const TABLE_ENTRIES: usize = 1 << 13;
+
+/// How often the interpreter comes to an address before it is compiled.
+const HOT: u64 = 400;
+/// Compiling costs as much as interpreting this many instructions, for a region and for each of its
+/// instructions.
+const COST: (i64, i64) = (60_000, 6_000);
+/// The share of the interpreter's time that may go to compiling, in sixteenths. Of the time that
+/// compiled code has saved, most may.
+const INTERPRETED_SHARE: i64 = 1;
+const COMPILED_SHARE: i64 = 8;
+
+/// One place in the direct-mapped table of regions.
+#[derive(Clone, Copy)]
+#[repr(C)]
+struct Entry {
+    address: u32,
+    code: usize,
+}
+
+/// The regions for running alone, or those for running ahead.
+struct Regions {
+    table: Box<[Entry]>,
+    by_address: FxHashMap<u32, usize>,
+}
+
+impl Regions {
+    fn new() -> Self {
+        // SAFETY: an entry holds only integers.
+        let mut table = unsafe { Box::<[Entry]>::new_zeroed_slice(TABLE_ENTRIES).assume_init() };
+        // An empty entry must hold an address that belongs elsewhere.
+        table[0].address = 4;
+        Self {
+            table,
+            by_address: FxHashMap::default(),
+        }
+    }
+
+    #[inline]
+    fn find(&mut self, address: u32) -> Option<usize> {
+        let entry = &mut self.table[address as usize / 4 % TABLE_ENTRIES];
+        if entry.address != address || entry.code == 0 {
+            *entry = Entry {
+                address,
+                code: *self.by_address.get(&address)?,
+            };
+        }
+        Some(entry.code)
+    }
+}
+
+pub(crate) struct Jit {
+    engine: Engine,
+    /// Made when first needed.
+    compiler: Option<Box<Compiler>>,
+    /// For running alone and for running ahead.
+    regions: [Option<Regions>; 2],
+    compiled: Vec<Compiled>,
+    /// What may be spent on compiling, in sixteenths of an interpreted instruction.
+    credit: i64,
+    /// The credit below which it is not worth looking for a region.
+    wanted: i64,
+    /// Whether what the regions tally belongs in the profile.
+    counting: bool,
+    pub effort: Effort,
+}
+
+impl Jit {
+    pub fn new(engine: Engine) -> Self {
+        Self {
+            engine,
+            compiler: None,
+            regions: [None, None],
+            compiled: Vec::new(),
+            credit: 0,
+            wanted: COST.0,
+            counting: false,
+            effort: Effort::default(),
+        }
+    }
+
+    /// The heat at which the interpreter hands over.
+    #[inline]
+    pub fn threshold(&self) -> u64 {
+        match self.engine {
+            Engine::Auto => HOT,
+            Engine::Jit => 0,
+            Engine::Interpreter | Engine::Reference => u64::MAX,
+        }
+    }
+
+    #[inline]
+    pub fn interpreted(&mut self, instructions: u64) {
+        self.effort.interpreted_instructions += instructions;
+        self.credit += instructions as i64 * INTERPRETED_SHARE;
+    }
+
+    /// Drops all compiled code, after giving `profiler` what it has counted.
+    pub fn forget(&mut self, profiler: Option<&mut Profiler>) {
+        self.settle(profiler);
+        *self = Self {
+            credit: self.credit.min(0),
+            effort: self.effort,
+            ..Self::new(self.engine)
+        };
+    }
+
+    #[inline]
+    pub fn set_counting(&mut self, counting: bool, profiler: Option<&mut Profiler>) {
+        if counting != self.counting {
+            self.settle(profiler);
+            self.counting = counting;
+        }
+    }
+
+    /// Moves the tallies to `profiler`, or without one drops them.
+    pub fn settle(&mut self, profiler: Option<&mut Profiler>) {
+        if let Some(profiler) = profiler {
+            self.add_tallies(profiler);
+        }
+        self.compiled
+            .iter()
+            .for_each(|compiled| compiled.tallies.clear());
+    }
+
+    pub fn add_tallies(&self, profiler: &mut Profiler) {
+        for compiled in self.compiled.iter().filter(|_| self.counting) {
+            compiled.tallies.add_to(profiler);
+        }
+    }
+}
+
+/// The credit that compiling takes. Array instructions are slow to interpret, so where they are hot
+/// each unit of credit stands for more time.
+fn cost_of(region: &Region, cells: usize) -> i64 {
+    let steps = region.nodes.iter().flat_map(|node| &node.steps);
+    let kernels = steps
+        .filter(|step| matches!(step.action, Action::Array(_)))
+        .count();
+    let (instructions, slowness) = (
+        region.nodes.len() as i64,
+        (kernels * (1 + cells / 128)) as i64,
+    );
+    16 * (COST.0 + COST.1 * instructions) * instructions / (instructions + slowness)
+}
+
+impl Runner<'_> {
+    /// Runs compiled code for as long as there is some, and leaves the thread ready before `horizon`.
+    /// If any instruction ran, gives a cycle in which one issued.
+    #[inline]
+    pub(super) fn run_compiled<const AHEAD: bool, const PROFILE: bool>(
+        &mut self,
+        thread: &mut Thread,
+        horizon: u64,
+    ) -> Option<u64> {
+        let (start, issued) = (thread.ready, thread.issued);
+        while let Some(code) = self.region_at(thread, AHEAD) {
+            let cycles = (horizon - thread.ready).min(MOST_FUEL);
+            // SAFETY: a thread that runs ahead has a trace of its own.
+            let traced = if AHEAD {
+                unsafe { (*thread.reach.trace).length as u64 }
+            } else {
+                0
+            };
+            thread.deadline = thread.ready + cycles;
+            let compiler = self.jit.compiler.as_ref()?;
+            // SAFETY: the scheduler connects its threads, and the region is one of this compiler's.
+            let result = unsafe { compiler.enter(code, thread, cycles << COUNT_BITS | traced) };
+            let fuel = if result < 0 { !result } else { result } as u64;
+            let ran = (fuel & COUNT_MASK) - traced;
+            if AHEAD {
+                // SAFETY: as above.
+                unsafe { (*thread.reach.trace).length += ran as usize };
+            }
+            thread.ready = thread.deadline - (fuel >> COUNT_BITS);
+            thread.issued += ran;
+            self.jit.effort.compiled_instructions += ran;
+            self.jit.credit += ran as i64 * COMPILED_SHARE;
+            if result < 0 {
+                break;
+            }
+            thread.at_entry = true;
+        }
+        if PROFILE
+            && !AHEAD
+            && thread.issued > issued
+            && let Some(profiler) = &mut self.source.profiler
+        {
+            profiler.stall_until(thread.index as usize, start);
+            profiler.counted = thread.ready;
+        }
+        (thread.issued > issued).then_some(start)
+    }
+
+    /// The region that begins at the thread's next instruction, compiled now if that pays.
+    #[inline]
+    fn region_at(&mut self, thread: &Thread, ahead: bool) -> Option<usize> {
+        let regions = self.jit.regions[usize::from(ahead)].as_mut();
+        if let Some(code) = regions.and_then(|regions| regions.find(thread.pc)) {
+            return Some(code);
+        } else if !thread.at_entry || self.jit.engine == Engine::Interpreter {
+            return None;
+        }
+        let site = self.code.site(thread.pc, &mut self.source);
+        site.heat = site.heat.saturating_add(1);
+        if u64::from(site.heat) < self.jit.threshold() {
+            return None;
+        }
+        site.heat = 0;
+        (!site.bails)
+            .then(|| self.compile(thread.pc, ahead))
+            .flatten()
+    }
+
+    #[cold]
+    fn compile(&mut self, address: u32, ahead: bool) -> Option<usize> {
+        let jit = &mut *self.jit;
+        let forced = jit.engine == Engine::Jit;
+        if !forced && jit.credit < jit.wanted {
+            return None;
+        }
+        let regions = jit.regions[usize::from(ahead)].get_or_insert_with(Regions::new);
+        let is_compiled = |address| regions.by_address.contains_key(&address);
+        let region = Region::grow(address, self.code, &mut self.source, &is_compiled);
+        let cost = cost_of(&region, self.source.layout.cells);
+        if !forced && jit.credit < cost {
+            jit.wanted = cost;
+            return None;
+        }
+        (jit.credit, jit.wanted) = (jit.credit - cost, COST.0);
+        let target = compiler::Target {
+            machine: self.source.machine,
+            layout: self.source.layout,
+            profiler: self.source.profiler.as_deref(),
+            simd: self.code.simd,
+            table: regions.table.as_ptr(),
+            ahead,
+        };
+        if jit.compiler.is_none() {
+            jit.compiler = Compiler::new().map(Box::new);
+        }
+        let Some(compiled) = jit
+            .compiler
+            .as_mut()
+            .and_then(|compiler| compiler.compile(&region, &target))
+        else {
+            // The host has no code generator, or allows no new code.
+            jit.engine = Engine::Interpreter;
+            return None;
+        };
+        regions.by_address.insert(address, compiled.code);
+        jit.effort.regions += 1;
+        jit.effort.region_instructions += region.nodes.len() as u64;
+        jit.compiled.push(compiled);
+        self.code.site(address, &mut self.source).heat = HOT as u32;
+        regions.find(address)
+    }
+}

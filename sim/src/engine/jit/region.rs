@@ -1,0 +1,302 @@
+//! Choosing the instructions of a region, and the analyses that translating it needs.
+//!
+//! Paths are followed in order of likelihood, as the interpreter has seen them. A call is followed
+//! into its callee, which gets its own copy for that caller, so that its return is a known jump.
+
+use std::collections::BinaryHeap;
+
+use connex_isa::INSTRUCTION_BYTES;
+use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
+
+use crate::engine::code::{Branches, Code, Source, Timing};
+use crate::engine::step::{Action, Scalar, Step};
+use crate::profile::RowId;
+use crate::reference::refill;
+use crate::thread::{Home, ZERO_SLOT};
+
+const MOST_NODES: usize = 320;
+const DEEPEST_CALLS: usize = 3;
+/// Likelihoods are fractions of this. The first is the least that is worth compiling, and the second
+/// the least that is worth compiling again, where a region already begins.
+const CERTAIN: u64 = 1 << 24;
+const UNLIKELY: u64 = CERTAIN >> 9;
+const WORTH_COPYING: u64 = CERTAIN >> 3;
+/// Fuel is checked again where a path would otherwise go on for longer than this.
+const LONGEST_UNCHECKED: u32 = 160;
+/// How many slots stay in host registers where paths join, and how soon they must be needed.
+const CARRIED_SLOTS: usize = 8;
+const SOON: u8 = 40;
+
+#[derive(Clone, Copy)]
+pub(super) struct Edge {
+    pub address: u32,
+    /// `None` if it leaves the region.
+    pub node: Option<usize>,
+}
+
+/// One instruction, in one chain of calls.
+pub(super) struct Node {
+    pub address: u32,
+    pub steps: Vec<Step>,
+    pub latency: u32,
+    pub timing: Timing,
+    pub row: RowId,
+    /// To the next instruction, unless it always jumps.
+    pub fall: Option<Edge>,
+    /// To its target or, if that is computed, the one expected.
+    pub jump: Option<Edge>,
+    /// Whether it is entered in several ways, or checks the fuel.
+    pub is_join: bool,
+    pub checks_fuel: bool,
+    /// The most cycles from its issue until the next check of the fuel, waits aside.
+    pub margin: u32,
+    /// At a join, the slots that arrive in host registers.
+    pub carried: SmallVec<[u8; CARRIED_SLOTS]>,
+}
+
+impl Node {
+    fn successors(&self) -> impl Iterator<Item = usize> + use<> {
+        [self.fall, self.jump]
+            .into_iter()
+            .flatten()
+            .filter_map(|edge| edge.node)
+    }
+}
+
+/// Node 0 is its entry.
+pub(super) struct Region {
+    pub nodes: Vec<Node>,
+}
+
+/// An address, and the return addresses of the calls that led to it.
+type Place = (u32, SmallVec<[u32; DEEPEST_CALLS]>);
+
+impl Region {
+    /// The region from `entry`, whose instruction is not known to bail.
+    pub fn grow(
+        entry: u32,
+        code: &mut Code,
+        source: &mut Source,
+        is_compiled: &dyn Fn(u32) -> bool,
+    ) -> Self {
+        let mut numbers = FxHashMap::<Place, usize>::default();
+        let (mut nodes, mut exits) = (Vec::new(), Vec::new());
+        let mut frontier = BinaryHeap::from([(CERTAIN, (entry, SmallVec::new()))]);
+        while let Some((likelihood, place)) = frontier.pop().filter(|_| nodes.len() < MOST_NODES) {
+            let least = if is_compiled(place.0) {
+                WORTH_COPYING
+            } else {
+                UNLIKELY
+            };
+            if likelihood < least
+                || numbers.contains_key(&place)
+                || code.site(place.0, source).bails
+            {
+                continue;
+            }
+            let (node, ways) = visit(&place, code, source);
+            for (share, next) in ways.iter().flatten() {
+                frontier.push((likelihood * share / CERTAIN, next.clone()));
+            }
+            numbers.insert(place, nodes.len());
+            nodes.push(node);
+            exits.push(ways);
+        }
+        for (node, ways) in nodes.iter_mut().zip(exits) {
+            let edge = |(_, place): (u64, Place)| Edge {
+                address: place.0,
+                node: numbers.get(&place).copied(),
+            };
+            [node.fall, node.jump] = ways.map(|way| way.map(edge));
+        }
+        let mut region = Self { nodes };
+        let order = region.find_joins();
+        region.place_fuel_checks(&order, source);
+        region.choose_carried(&order, source.layout.scratch_slots.start);
+        region
+    }
+
+    /// Marks the joins, and a fuel check in every cycle. Gives the nodes in postorder.
+    fn find_joins(&mut self) -> Vec<usize> {
+        let count = self.nodes.len();
+        let (mut order, mut seen, mut open) = (Vec::new(), vec![false; count], vec![false; count]);
+        let mut stack = vec![(0, self.nodes[0].successors())];
+        (
+            seen[0],
+            open[0],
+            self.nodes[0].is_join,
+            self.nodes[0].checks_fuel,
+        ) = (true, true, true, true);
+        while let Some((node, successors)) = stack.last_mut() {
+            match successors.next() {
+                Some(next) if seen[next] => {
+                    self.nodes[next].is_join = true;
+                    self.nodes[next].checks_fuel |= open[next];
+                }
+                Some(next) => {
+                    (seen[next], open[next]) = (true, true);
+                    stack.push((next, self.nodes[next].successors()));
+                }
+                None => {
+                    open[*node] = false;
+                    order.push(*node);
+                    stack.pop();
+                }
+            }
+        }
+        order
+    }
+
+    fn place_fuel_checks(&mut self, postorder: &[usize], source: &Source) {
+        let far = source.machine.fetch.map_or(0, |fetch| fetch.refill);
+        for &number in postorder {
+            let node = &self.nodes[number];
+            let beyond = node
+                .successors()
+                .map(|next| &self.nodes[next])
+                .filter(|next| !next.checks_fuel);
+            let beyond = beyond.map(|next| next.margin).max().unwrap_or(0);
+            let refill = match node.steps.last().map(|step| step.action) {
+                Some(Action::Scalar(Scalar::Jump | Scalar::Branch(_))) => far,
+                _ => refill(
+                    source.machine,
+                    node.address,
+                    node.address.wrapping_add(INSTRUCTION_BYTES),
+                ),
+            };
+            let node = &mut self.nodes[number];
+            node.margin = node.latency + refill + beyond;
+            node.checks_fuel |= node.is_join && node.margin > LONGEST_UNCHECKED;
+        }
+    }
+
+    /// Each join carries the slots that are read soonest after it.
+    fn choose_carried(&mut self, postorder: &[usize], slots: u8) {
+        let slots = usize::from(slots);
+        let mut distances = vec![vec![SOON; slots]; self.nodes.len()];
+        // A second pass brings each loop's needs round to its end.
+        for &number in postorder.iter().chain(postorder) {
+            let mut own = vec![SOON; slots];
+            for next in self.nodes[number].successors() {
+                own.iter_mut()
+                    .zip(&distances[next])
+                    .for_each(|(own, next)| *own = (*own).min(next + 1));
+            }
+            for step in self.nodes[number].steps.iter().rev() {
+                let effects = step
+                    .to
+                    .map(|home| (home, SOON))
+                    .into_iter()
+                    .chain(step.reads().map(|home| (home, 0)));
+                for (home, distance) in effects {
+                    if let Home::Slot(slot) = home
+                        && let Some(own) = own.get_mut(usize::from(slot))
+                    {
+                        *own = distance;
+                    }
+                }
+            }
+            distances[number] = own;
+        }
+        for (node, distances) in self
+            .nodes
+            .iter_mut()
+            .zip(distances)
+            .filter(|(node, _)| node.is_join)
+        {
+            let mut needed: Vec<_> = distances
+                .into_iter()
+                .zip(0..=u8::MAX)
+                .filter(|&(distance, slot)| distance < SOON && slot != ZERO_SLOT)
+                .collect();
+            needed.sort_unstable();
+            node.carried = needed
+                .iter()
+                .take(CARRIED_SLOTS)
+                .map(|&(_, slot)| slot)
+                .collect();
+        }
+    }
+}
+
+/// The node for a place, and the likelihood and place of its fall and its jump.
+fn visit(
+    (address, calls): &Place,
+    code: &mut Code,
+    source: &mut Source,
+) -> (Node, [Option<(u64, Place)>; 2]) {
+    let first = code.find(*address, source);
+    let site = &code.sites[code.ops[first].site as usize];
+    let steps = code.steps[first..site.ops.end as usize].to_vec();
+    let (last, next) = (
+        steps[steps.len() - 1],
+        address.wrapping_add(INSTRUCTION_BYTES),
+    );
+    let Branches {
+        taken,
+        fell,
+        target,
+        changes,
+    } = site.branches;
+    let target = last
+        .word
+        .as_constant()
+        .or((taken > 0 && changes - 1 <= taken / 8).then_some(target));
+    let to = |share, address, calls: &[u32]| Some((share, (address, calls.into())));
+    let link = source.layout.register(source.machine.convention.link);
+    let ways = match last.action {
+        Action::Scalar(Scalar::Branch(_)) => {
+            let (taken, fell) = (u64::from(taken), u64::from(fell));
+            let share = (taken * CERTAIN)
+                .checked_div(taken + fell)
+                .unwrap_or(CERTAIN / 2);
+            // A loop's rare exit is still taken once for each time that the loop is entered.
+            let is_loop = target.is_some_and(|target| target <= *address) && fell > 0;
+            let fall = (CERTAIN - share).max(if is_loop { CERTAIN / 4 } else { 0 });
+            [
+                to(fall, next, calls),
+                target.and_then(|target| to(share, target, calls)),
+            ]
+        }
+        Action::Scalar(Scalar::Jump) if steps.iter().any(|step| step.to == Some(link)) => {
+            // A callee that is too deep is left to the table, by being impossibly unlikely.
+            let share = if calls.len() < DEEPEST_CALLS {
+                CERTAIN
+            } else {
+                0
+            };
+            [
+                None,
+                target.and_then(|target| to(share, target, &[calls, &[next][..]].concat())),
+            ]
+        }
+        Action::Scalar(Scalar::Jump) if Home::Slot(last.word.slot) == link => {
+            match calls.split_last() {
+                Some((&back, outer)) => [None, to(CERTAIN, back, outer)],
+                None => [
+                    None,
+                    target.and_then(|target| to(CERTAIN / 2, target, calls)),
+                ],
+            }
+        }
+        Action::Scalar(Scalar::Jump) => {
+            [None, target.and_then(|target| to(CERTAIN, target, calls))]
+        }
+        _ => [to(CERTAIN, next, calls), None],
+    };
+    let node = Node {
+        address: *address,
+        steps,
+        latency: site.latency,
+        timing: site.timing,
+        row: site.row,
+        fall: None,
+        jump: None,
+        is_join: false,
+        checks_fuel: false,
+        margin: 0,
+        carried: SmallVec::new(),
+    };
+    (node, ways)
+}

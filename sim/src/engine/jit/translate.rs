@@ -1,0 +1,557 @@
+//! A region's instructions in Cranelift IR.
+//!
+//! Straight-line code is cut into *segments*. A segment makes all its checks before it changes
+//! anything, so a failed check only has to say where the segment began, and the interpreter takes it
+//! from there. Between segments the thread's slots are up to date in memory; host registers merely
+//! hold copies. Cycles and instructions are summed here and charged to the fuel where paths join.
+
+use std::mem::offset_of;
+
+use connex_isa::{BinaryOp, Event, INSTRUCTION_BYTES};
+use cranelift_codegen::ir::condcodes::IntCC;
+use cranelift_codegen::ir::types::{I16, I32, I64};
+use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Type, Value};
+use cranelift_frontend::FunctionBuilder;
+use cranelift_jit::JITModule;
+use rustc_hash::FxHashMap;
+
+use super::COUNT_BITS;
+use super::compiler::{Compiled, Target};
+use super::control::{Cost, Exits, Traced};
+use super::operators::{self, Operand};
+use super::region::{Node, Region};
+use super::tally::{Passed, Tally};
+use crate::engine::step::{Action, Scalar, Step, Word};
+use crate::fault::Access;
+use crate::memory::{GRANULE_BITS, TABLE_BYTES};
+use crate::permit::Permits;
+use crate::profile::{RowId, Stall};
+use crate::reference::refill;
+use crate::thread::{Home, Thread, ZERO_SLOT};
+
+/// Compiled code touches only memory that it has checked or that the simulator owns.
+pub(super) const OWN: MemFlagsData = MemFlagsData::new().with_notrap();
+
+/// Where a segment began.
+#[derive(Clone)]
+pub(super) struct Segment {
+    pub address: u32,
+    pub cost: Cost,
+    /// The code that leaves for the interpreter, once a check needs it.
+    pub bail: Option<Block>,
+    /// Whether something has been changed, so that it can make no more checks.
+    pub committed: bool,
+}
+
+/// Accesses at a base plus offsets within a range, which are known to be permitted.
+#[derive(Clone, Copy)]
+struct Verified {
+    base: Operand,
+    offsets: (i32, i32),
+    bytes: u8,
+    access: Access,
+}
+
+/// What is known on one path through the region.
+#[derive(Clone)]
+pub(super) struct Path {
+    pub cost: Cost,
+    pub segment: Segment,
+    pub slots: FxHashMap<u8, Operand>,
+    /// What the segment has yet to write: slots, the end of a shift, array steps with their words,
+    /// additions to tallies, and its trace.
+    pub changed: Vec<u8>,
+    pub shift_ends: Option<Value>,
+    pub array: Vec<(Step, Operand)>,
+    pub tallies: Vec<(*mut u64, Value)>,
+    pub traced: Vec<Traced>,
+    /// The count of active cells, and the instructions that have run under it.
+    pub occupancy: Option<(Value, Vec<RowId>)>,
+    verified: Vec<Verified>,
+}
+
+impl Path {
+    pub fn new(address: u32, fuel: Value) -> Self {
+        let cost = Cost {
+            fuel,
+            cycles: 0,
+            passed: Vec::new(),
+        };
+        Self {
+            segment: Segment {
+                address,
+                cost: cost.clone(),
+                bail: None,
+                committed: false,
+            },
+            cost,
+            slots: FxHashMap::default(),
+            changed: Vec::new(),
+            shift_ends: None,
+            array: Vec::new(),
+            tallies: Vec::new(),
+            traced: Vec::new(),
+            occupancy: None,
+            verified: Vec::new(),
+        }
+    }
+}
+
+pub(super) struct Translator<'a, 'f> {
+    pub region: &'a Region,
+    pub target: &'a Target<'a>,
+    pub builder: &'a mut FunctionBuilder<'f>,
+    pub module: &'a mut JITModule,
+    pub compiled: &'a mut Compiled,
+    pub thread: Value,
+    pub main: Value,
+    pub path: Path,
+    pub exits: Exits,
+}
+
+pub(super) fn translate(
+    region: &Region,
+    target: &Target,
+    builder: &mut FunctionBuilder,
+    module: &mut JITModule,
+    compiled: &mut Compiled,
+) {
+    let entry = builder.create_block();
+    builder.append_block_params_for_function_params(entry);
+    builder.switch_to_block(entry);
+    let &[thread, main, fuel] = builder.block_params(entry) else {
+        unreachable!("a region has three parameters")
+    };
+    let path = Path::new(region.nodes[0].address, fuel);
+    let exits = Exits::default();
+    Translator {
+        region,
+        target,
+        builder,
+        module,
+        compiled,
+        thread,
+        main,
+        path,
+        exits,
+    }
+    .translate_paths();
+}
+
+impl Translator<'_, '_> {
+    pub fn load_field(&mut self, kind: Type, offset: usize) -> Value {
+        self.builder
+            .ins()
+            .load(kind, OWN, self.thread, offset as i32)
+    }
+
+    pub fn store_field(&mut self, value: Value, offset: usize) {
+        self.builder
+            .ins()
+            .store(OWN, value, self.thread, offset as i32);
+    }
+
+    pub fn load_slot(&mut self, slot: u8) -> Value {
+        self.load_field(I32, offset_of!(Thread, slots) + 4 * usize::from(slot))
+    }
+
+    pub fn store_slot(&mut self, slot: u8, operand: Operand) {
+        let value = operand.value(self.builder);
+        self.store_field(value, offset_of!(Thread, slots) + 4 * usize::from(slot));
+    }
+
+    pub fn slot(&mut self, slot: u8) -> Operand {
+        if slot == ZERO_SLOT {
+            return Operand::Constant(0);
+        } else if let Some(&known) = self.path.slots.get(&slot) {
+            return known;
+        }
+        let loaded = Operand::Value(self.load_slot(slot));
+        self.path.slots.insert(slot, loaded);
+        loaded
+    }
+
+    pub fn input(&mut self, step: &Step, position: usize) -> Operand {
+        self.slot(step.inputs[position].map_or(ZERO_SLOT, Home::number))
+    }
+
+    pub fn word(&mut self, word: Word) -> Operand {
+        let slot = self.slot(word.slot);
+        self.binary(BinaryOp::Add, slot, Operand::Constant(word.offset))
+    }
+
+    pub fn binary(&mut self, op: BinaryOp, a: Operand, b: Operand) -> Operand {
+        operators::binary(self.builder, op, a, b)
+    }
+
+    pub fn wide(&mut self, operand: Operand) -> Value {
+        match operand {
+            Operand::Constant(word) => self.builder.ins().iconst(I64, i64::from(word)),
+            Operand::Value(word) | Operand::Truth { word, .. } => {
+                self.builder.ins().uextend(I64, word)
+            }
+        }
+    }
+
+    pub fn give(&mut self, step: &Step, operand: Operand) {
+        let slot = step.to.expect("the step has a result").number();
+        self.path.slots.insert(slot, operand);
+        if !self.target.layout.scratch_slots.contains(&slot) && !self.path.changed.contains(&slot) {
+            self.path.changed.push(slot);
+        }
+    }
+
+    /// Translates an instruction but for its jump, and counts it as if it did not jump.
+    pub fn instruction(&mut self, number: usize) {
+        let node = &self.region.nodes[number];
+        let checks = node.steps.iter().any(|step| step.action.may_bail());
+        // Steps that need the array's results make it catch up, which cannot be undone.
+        let catches_up = node.steps.iter().any(Self::needs_array);
+        if checks && (self.path.segment.committed || catches_up) {
+            self.begin_segment(node.address);
+        }
+        let active = self.active_before(node);
+        let mut shift = None;
+        for (position, step) in node.steps.iter().enumerate() {
+            match step.action {
+                Action::Scalar(Scalar::StartShift) => shift = Some(self.start_shift(step.word)),
+                Action::Scalar(action) => self.scalar(action, number, &node.steps[position..]),
+                Action::Array(kernel) => self.array(kernel, &node.steps[position..]),
+            }
+        }
+        self.count_occupancy(node, active);
+        let refill = refill(
+            self.target.machine,
+            node.address,
+            node.address.wrapping_add(INSTRUCTION_BYTES),
+        );
+        self.trace(node, refill, shift);
+        self.path.cost.cycles += node.latency + refill;
+        self.path.cost.passed.push(Passed {
+            row: node.row,
+            taken: false,
+            refill,
+        });
+    }
+
+    /// Translates the first of `steps`, which are the rest of an instruction's.
+    fn scalar(&mut self, action: Scalar, number: usize, steps: &[Step]) {
+        let step = &steps[0];
+        let result = match action {
+            Scalar::Copy => self.word(step.word),
+            Scalar::Unary(op) => {
+                let a = self.input(step, 0);
+                operators::unary(self.builder, op, a)
+            }
+            Scalar::Binary(op) => {
+                let (a, b) = (self.input(step, 0), self.word(step.word));
+                self.binary(op, a, b)
+            }
+            Scalar::Select => {
+                let [condition, yes, no] = [0, 1, 2].map(|position| self.input(step, position));
+                self.select(condition, yes, no)
+            }
+            Scalar::IfActive => {
+                self.run_array(steps);
+                let (active, word) = (self.active_cells(), self.word(step.word));
+                self.select(Operand::Value(active), word, Operand::Constant(0))
+            }
+            Scalar::Load { bytes, signed } => self.load(number, step, bytes, signed),
+            Scalar::Store { bytes } => return self.store(number, step, bytes),
+            Scalar::Check => {
+                let word = self.word(step.word);
+                if word != Operand::Constant(0) {
+                    let failed = word.condition(self.builder);
+                    self.bail_if(failed, true);
+                }
+                return;
+            }
+            Scalar::CheckLine(access) => return self.check_line(step.word, access),
+            Scalar::CheckShift => {
+                let (ends, now) = (self.shift_ends(), self.now());
+                let busy = self
+                    .builder
+                    .ins()
+                    .icmp(IntCC::UnsignedGreaterThan, ends, now);
+                return self.bail_if(busy, true);
+            }
+            Scalar::Wait(event) => return self.wait(event, &self.region.nodes[number]),
+            Scalar::StartShift | Scalar::Jump | Scalar::Branch(_) => return,
+            Scalar::Bail | Scalar::Continue => unreachable!("a region has no such step"),
+        };
+        self.give(step, result);
+    }
+
+    pub fn select(&mut self, condition: Operand, yes: Operand, no: Operand) -> Operand {
+        if let Operand::Constant(condition) = condition {
+            return if condition != 0 { yes } else { no };
+        }
+        let (condition, yes, no) = (
+            condition.condition(self.builder),
+            yes.value(self.builder),
+            no.value(self.builder),
+        );
+        Operand::Value(self.builder.ins().select(condition, yes, no))
+    }
+
+    /// Bails unless the permits at `address` plus `offset` allow the access.
+    fn check_permits(&mut self, address: Value, offset: i32, access: Access) {
+        let permits = self.builder.ins().uload16(I32, OWN, address, offset);
+        let allowed = if self.target.ahead {
+            let own = self.load_field(I16, offset_of!(Thread, reach.permits));
+            let own = self.builder.ins().uextend(I32, own);
+            let own = self
+                .builder
+                .ins()
+                .band_imm_u(own, i64::from(Permits::of(access).0));
+            self.builder.ins().band(permits, own)
+        } else {
+            self.builder
+                .ins()
+                .band_imm_u(permits, i64::from((Permits::PLAIN & Permits::of(access)).0))
+        };
+        self.bail_if(allowed, false);
+    }
+
+    fn check_line(&mut self, address: Word, access: Access) {
+        let address = self.word(address);
+        let line = self.binary(BinaryOp::ShrU, address, Operand::Constant(2));
+        let lines = Operand::Constant(self.target.machine.array.map_or(0, |array| array.lines));
+        let exists = self
+            .binary(BinaryOp::LtU, line, lines)
+            .condition(self.builder);
+        self.bail_if(exists, false);
+        let (line, permits) = (
+            self.wide(line),
+            self.load_field(I64, offset_of!(Thread, reach.line_permits)),
+        );
+        let offset = self.builder.ins().ishl_imm_u(line, 1);
+        let entry = self.builder.ins().iadd(permits, offset);
+        self.check_permits(entry, 0, access);
+    }
+
+    fn check_granule(&mut self, base: Operand, offset: i32, bytes: u8, access: Access) {
+        let shift = bytes.trailing_zeros();
+        let mut address = self.binary(BinaryOp::Add, base, Operand::Constant(offset as u32));
+        if shift > 0 {
+            address = self.binary(BinaryOp::RotateRight, address, Operand::Constant(shift));
+        }
+        let granule = self.binary(
+            BinaryOp::ShrU,
+            address,
+            Operand::Constant(GRANULE_BITS - shift),
+        );
+        let granule = self.wide(granule);
+        let offset = self.builder.ins().ishl_imm_u(granule, 1);
+        let entry = self.builder.ins().iadd(self.main, offset);
+        self.check_permits(entry, -(TABLE_BYTES as i32), access);
+    }
+
+    /// Checks an access to main memory, and gives its host address.
+    fn checked_address(&mut self, number: usize, word: Word, bytes: u8, access: Access) -> Value {
+        let (base, offset) = (self.slot(word.slot), word.offset as i32);
+        let covers = |verified: &Verified| {
+            let (low, high) = verified.offsets;
+            (verified.base, verified.bytes) == (base, bytes)
+                && (verified.access == access || access == Access::Load)
+                && (low..=high).contains(&offset)
+                && (offset - low) % i32::from(bytes) == 0
+        };
+        if !self.path.verified.iter().any(covers) {
+            // The two ends of a run of nearby accesses lie in every granule that the run does.
+            let (low, high) = self.nearby_offsets(number, word, bytes, access);
+            self.check_granule(base, low, bytes, access);
+            if high != low {
+                self.check_granule(base, high, bytes, access);
+            }
+            self.path.verified.push(Verified {
+                base,
+                offsets: (low, high),
+                bytes,
+                access,
+            });
+        }
+        let address = self.word(word);
+        let address = self.wide(address);
+        self.builder.ins().iadd(self.main, address)
+    }
+
+    /// The least and greatest offsets of like accesses from the same base that are sure to follow.
+    fn nearby_offsets(
+        &self,
+        mut number: usize,
+        word: Word,
+        size: u8,
+        access: Access,
+    ) -> (i32, i32) {
+        let first = word.offset as i32;
+        let (mut low, mut high) = (first, first);
+        loop {
+            let node = &self.region.nodes[number];
+            for step in &node.steps {
+                let is_like = match step.action {
+                    Action::Scalar(Scalar::Load { bytes, .. }) => {
+                        (bytes, Access::Load) == (size, access)
+                    }
+                    Action::Scalar(Scalar::Store { bytes }) => {
+                        (bytes, Access::Store) == (size, access)
+                    }
+                    _ => false,
+                };
+                let offset = step.word.offset as i32;
+                let is_near = high.max(offset).abs_diff(low.min(offset)) < 1 << GRANULE_BITS;
+                if is_like
+                    && step.word.slot == word.slot
+                    && is_near
+                    && (offset - first) % i32::from(size) == 0
+                {
+                    (low, high) = (low.min(offset), high.max(offset));
+                }
+                if step.to == Some(Home::Slot(word.slot)) {
+                    return (low, high);
+                }
+            }
+            match node.fall.and_then(|edge| edge.node) {
+                Some(next) if node.jump.is_none() && !self.region.nodes[next].is_join => {
+                    number = next
+                }
+                _ => return (low, high),
+            }
+        }
+    }
+
+    fn load(&mut self, number: usize, step: &Step, bytes: u8, signed: bool) -> Operand {
+        let address = self.checked_address(number, step.word, bytes, Access::Load);
+        let instructions = self.builder.ins();
+        Operand::Value(match (bytes, signed) {
+            (1, false) => instructions.uload8(I32, OWN, address, 0),
+            (1, true) => instructions.sload8(I32, OWN, address, 0),
+            (2, false) => instructions.uload16(I32, OWN, address, 0),
+            (2, true) => instructions.sload16(I32, OWN, address, 0),
+            _ => instructions.load(I32, OWN, address, 0),
+        })
+    }
+
+    fn store(&mut self, number: usize, step: &Step, bytes: u8) {
+        let address = self.checked_address(number, step.word, bytes, Access::Store);
+        let (value, unless) = (self.input(step, 0).value(self.builder), self.input(step, 1));
+        let after = (unless != Operand::Constant(0)).then(|| {
+            let (store, after, unless) = (
+                self.builder.create_block(),
+                self.builder.create_block(),
+                unless.condition(self.builder),
+            );
+            self.builder.ins().brif(unless, after, &[], store, &[]);
+            self.builder.switch_to_block(store);
+            after
+        });
+        match bytes {
+            1 => self.builder.ins().istore8(OWN, value, address, 0),
+            2 => self.builder.ins().istore16(OWN, value, address, 0),
+            _ => self.builder.ins().store(OWN, value, address, 0),
+        };
+        if let Some(after) = after {
+            self.builder.ins().jump(after, &[]);
+            self.builder.switch_to_block(after);
+        }
+        self.path.segment.committed = true;
+    }
+
+    /// The cycle in which the present instruction issues.
+    fn now(&mut self) -> Value {
+        let deadline = self.load_field(I64, offset_of!(Thread, deadline));
+        let left = self
+            .builder
+            .ins()
+            .ushr_imm_u(self.path.cost.fuel, i64::from(COUNT_BITS));
+        let charged = self.builder.ins().isub(deadline, left);
+        self.builder
+            .ins()
+            .iadd_imm_u(charged, i64::from(self.path.cost.cycles))
+    }
+
+    fn shift_ends(&mut self) -> Value {
+        (self.path.shift_ends)
+            .unwrap_or_else(|| self.load_field(I64, offset_of!(Thread, shift_ends)))
+    }
+
+    /// Gives the shift's duration.
+    fn start_shift(&mut self, duration: Word) -> Operand {
+        let duration = self.word(duration);
+        let (now, cycles) = (self.now(), self.wide(duration));
+        self.path.shift_ends = Some(self.builder.ins().iadd(now, cycles));
+        duration
+    }
+
+    fn wait(&mut self, event: Event, node: &Node) {
+        let now = self.now();
+        let unhindered = self.builder.ins().iadd_imm_u(now, i64::from(node.latency));
+        if event == Event::Transfers {
+            let ends = self.load_field(I64, offset_of!(Thread, transfers_end));
+            let held = self
+                .builder
+                .ins()
+                .icmp(IntCC::UnsignedGreaterThan, ends, unhindered);
+            return self.bail_if(held, true);
+        }
+        let ends = self.shift_ends();
+        let ready = self.builder.ins().umax(ends, unhindered);
+        let waited = self.builder.ins().isub(ready, unhindered);
+        let charge = self.builder.ins().ishl_imm_u(waited, i64::from(COUNT_BITS));
+        self.path.cost.fuel = self.builder.ins().isub(self.path.cost.fuel, charge);
+        self.check_fuel(node.margin);
+        if !self.target.ahead {
+            self.tally(Tally::Stalls(node.row, Stall::Shift), waited);
+        }
+    }
+
+    /// Adds `amount` to a new tally when the segment is written back, if there is a profile.
+    pub fn tally(&mut self, tally: Tally, amount: Value) {
+        if self.target.profiler.is_some() {
+            self.path
+                .tallies
+                .push((self.compiled.tallies.counter(tally), amount));
+        }
+    }
+
+    pub fn add_to_counter(&mut self, counter: *mut u64, amount: Value) {
+        let address = self
+            .builder
+            .ins()
+            .iconst(I64, counter.expose_provenance() as i64);
+        let old = self.builder.ins().load(I64, OWN, address, 0);
+        let new = self.builder.ins().iadd(old, amount);
+        self.builder.ins().store(OWN, new, address, 0);
+    }
+
+    /// Writes everything but the array's state to memory.
+    pub fn write_back(&mut self) {
+        for slot in std::mem::take(&mut self.path.changed) {
+            self.store_slot(slot, self.path.slots[&slot]);
+        }
+        if let Some(ends) = self.path.shift_ends.take() {
+            self.store_field(ends, offset_of!(Thread, shift_ends));
+        }
+        self.end_occupancy();
+        for (counter, amount) in std::mem::take(&mut self.path.tallies) {
+            self.add_to_counter(counter, amount);
+        }
+        self.write_trace();
+        self.path.segment.committed = true;
+    }
+
+    pub fn end_segment(&mut self) {
+        self.write_back();
+        self.run_array(&[]);
+    }
+
+    pub fn begin_segment(&mut self, address: u32) {
+        self.end_segment();
+        self.path.segment = Segment {
+            address,
+            cost: self.path.cost.clone(),
+            bail: None,
+            committed: false,
+        };
+    }
+}

@@ -1,0 +1,73 @@
+//! Local memory, and which of its lines the engines may touch.
+
+use std::ops::Range;
+
+use crate::fault::Access;
+use crate::lines::Lines;
+use crate::permit::Permits;
+
+/// For one line, how many transfers and watchpoints want the reference to check an access.
+#[derive(Clone, Copy, Default)]
+struct Holds {
+    on_loads: u32,
+    on_stores: u32,
+}
+
+pub(crate) struct Local {
+    pub lines: Lines,
+    holds: Vec<Holds>,
+    /// What threads may do with each line while nothing holds it.
+    rights: Vec<Permits>,
+    /// The rights, less what the holds forbid.
+    permits: Vec<Permits>,
+}
+
+impl Local {
+    pub fn new(count: usize, cells: usize) -> Self {
+        Self {
+            lines: Lines::new(count, cells),
+            holds: vec![Holds::default(); count],
+            rights: vec![Permits::PLAIN; count],
+            permits: vec![Permits::PLAIN; count],
+        }
+    }
+
+    pub fn permits(&self) -> &[Permits] {
+        &self.permits
+    }
+
+    pub fn rights(&self, line: usize) -> Permits {
+        self.rights[line]
+    }
+
+    pub fn set_rights(&mut self, line: usize, rights: Permits) {
+        self.rights[line] = rights | Permits::PLAIN;
+        self.update(line);
+    }
+
+    /// Adds `change`, 1 or -1, to the holds of something that makes `access` to the lines.
+    pub fn hold(&mut self, lines: Range<u32>, access: Access, change: i32) {
+        let on_loads = if access == Access::Store { change } else { 0 };
+        for line in lines.start as usize..self.holds.len().min(lines.end as usize) {
+            let holds = &mut self.holds[line];
+            holds.on_stores = holds.on_stores.wrapping_add_signed(change);
+            holds.on_loads = holds.on_loads.wrapping_add_signed(on_loads);
+            self.update(line);
+        }
+    }
+
+    pub fn release_all(&mut self) {
+        self.holds.fill(Holds::default());
+        self.permits.copy_from_slice(&self.rights);
+    }
+
+    #[inline]
+    fn update(&mut self, line: usize) {
+        let free = match self.holds[line] {
+            Holds { on_stores: 0, .. } => Permits::up_to(Access::Store),
+            Holds { on_loads: 0, .. } => Permits::LOADS,
+            _ => Permits::NONE,
+        };
+        self.permits[line] = self.rights[line] & free;
+    }
+}

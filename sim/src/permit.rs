@@ -1,0 +1,69 @@
+//! What the engines may do with a granule of main memory or a line of local memory.
+//!
+//! Each has a word of pairs of bits, one for loads and one for stores. A thread is given the pairs
+//! that apply to it, and an access goes ahead if the word has its bit in any of them.
+
+use crate::fault::Access;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[repr(transparent)]
+pub(crate) struct Permits(pub u16);
+
+impl Permits {
+    pub const NONE: Self = Self(0);
+    pub const LOADS: Self = Self(0x555);
+    pub const STORES: Self = Self(0xAAA);
+    /// For any thread, while none has run ahead.
+    pub const PLAIN: Self = Self(0b11);
+    /// For a thread that is not ahead, while others may be.
+    pub const IN_ORDER: Self = Self(0b11 << 10);
+    /// Every pair of [`Permits::ahead`].
+    pub const AHEAD: Self = Self(0xFF << 2);
+
+    /// For one thread, however far ahead of the others it is.
+    pub fn ahead(thread: usize) -> Self {
+        Self(0b11 << (2 + 2 * thread))
+    }
+
+    pub fn of(access: Access) -> Self {
+        match access {
+            Access::Store => Self::STORES,
+            Access::Load | Access::Fetch => Self::LOADS,
+        }
+    }
+
+    /// What to grant for an access: whoever may store may load.
+    pub fn up_to(access: Access) -> Self {
+        Self::of(access) | Self::LOADS
+    }
+
+    #[inline(always)]
+    pub fn meets(self, other: Self) -> bool {
+        self.0 & other.0 != 0
+    }
+}
+
+impl std::ops::BitAnd for Permits {
+    type Output = Self;
+
+    #[inline(always)]
+    fn bitand(self, other: Self) -> Self {
+        Self(self.0 & other.0)
+    }
+}
+
+impl std::ops::BitOr for Permits {
+    type Output = Self;
+
+    fn bitor(self, other: Self) -> Self {
+        Self(self.0 | other.0)
+    }
+}
+
+impl std::ops::Not for Permits {
+    type Output = Self;
+
+    fn not(self) -> Self {
+        Self(!self.0)
+    }
+}

@@ -1,0 +1,5 @@
+//! The simulator as a library.
+
+mod engines;
+mod random;
+mod support;
