@@ -2,9 +2,9 @@
 
 use clap::{Args, Parser, Subcommand, ValueHint};
 use connex::options::MachineOptions;
+use connex::toolchain::{Settings, Toolchain};
 use connex::{Failure, output};
 use connex_codegen::Backend;
-use connex_isa::Machine;
 use connex_md::{DEFAULT_MACHINE, Description};
 use std::collections::HashSet;
 use std::path::PathBuf;
@@ -31,7 +31,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     /// Check names, modes and encodings, each expansion on random values, and that the compiler
-    /// can do every operation
+    /// can do every operation and link a program
     Check {
         #[command(flatten)]
         subject: Subject,
@@ -112,7 +112,6 @@ fn show(name: &str) -> Result<(), Failure> {
 fn check(description: &Description, trials: u32) -> Result<(), Failure> {
     let machine = &description.machine;
     let compared = description.verify_expansions(trials)?;
-    check_port(machine)?;
     let uncovered = Backend::new(machine)?.uncovered();
     if !uncovered.is_empty() {
         return Err(Failure::new(format_args!(
@@ -120,6 +119,8 @@ fn check(description: &Description, trials: u32) -> Result<(), Failure> {
             uncovered.join(", ")
         )));
     }
+    // The start-up code is assembly, which no expansion can help.
+    Toolchain::new(machine).build("empty.c", b"int main(void) {}", &Settings::default())?;
     let mnemonics: HashSet<_> = machine.instructions.iter().map(|i| &i.name).collect();
     output::print(format!(
         "{}: {} instructions in {} variants; {compared} expansions hold on {trials} inputs each; \
@@ -128,12 +129,4 @@ fn check(description: &Description, trials: u32) -> Result<(), Failure> {
         mnemonics.len(),
         machine.instructions.len(),
     ))
-}
-
-fn check_port(machine: &Machine) -> Result<(), Failure> {
-    let port = &machine.target.port;
-    let missing = || Failure::new(format_args!("libconnex has no port named `{port}`"));
-    connex_library::Library::for_port(port)
-        .map(drop)
-        .ok_or_else(missing)
 }

@@ -2,7 +2,7 @@
  * __vector_stack_limit __where_mask __in_interrupt __threads_busy __engine_lock __transfers_started
  * __timer_dispatch __software_dispatch */
 /* Reset, and the two interrupt entries. Every link includes this file, and assembly costs a link
- * far less than C does.
+ * far less than C does. It uses few kinds of instruction, so that a description can remove the others.
  *
  * The last MiB of main memory stays unused, because offloaded loops may read past an array.
  * Thread n's stack is the upper half of the nth 16 MiB below that, and the lower
@@ -53,8 +53,9 @@ _start:
         ird     R5,R3,0
         vload   R6,0
         iadd    R7,R14,-8
-        gt      R0,R5,R6
-        jz      R0,.Lrun
+        iadd    R0,R5,-1
+        ishr    R0,R0,31
+        jnz     R0,.Lrun
         sub     R11,R14,R5
         iwr     R3,R4,0
         iwr     R3,R11,4
@@ -63,16 +64,16 @@ _start:
         iand    R7,R11,-4
         iadd    R7,R7,-8
 /* Walking back through them builds argv, below the zeros that end it and the empty environment. */
-        dec     R3,R14
+        iadd    R3,R14,-1
 .Lprevious_byte:
-        dec     R3,R3
+        iadd    R3,R3,-1
         byterd  R0,R3
         jnz     R0,.Lprevious_byte
-        inc     R0,R3
+        iadd    R0,R3,1
         iadd    R7,R7,-4
         iwr     R7,R0,0
-        inc     R6,R6
-        ugt     R0,R0,R11
+        iadd    R6,R6,1
+        sub     R0,R0,R11
         jnz     R0,.Lprevious_byte
 
 .Lrun:
@@ -101,10 +102,10 @@ __fatal:
         move    R1,R0
 .Lmeasure:
         byterd  R2,R1
-        inc     R1,R1
+        iadd    R1,R1,1
         jnz     R2,.Lmeasure
         sub     R1,R1,R0
-        dec     R1,R1
+        iadd    R1,R1,-1
         iadd    R14,R14,-32
         vload   R2,WRITE_CALL
         iwr     R14,R2,0

@@ -31,12 +31,6 @@ extern volatile unsigned __threads_busy, __in_interrupt[];
 extern unsigned __vector_stack_limit[], __tls_offset[];
 void __offload_enter(void);
 
-/* A division holds this thread for some time and leaves its issue slots to the others. */
-static inline void pause(void) {
-    int one = 1;
-    __asm__ volatile("div %0,%0,%0" : "+r"(one) : : "memory");
-}
-
 static inline int increment(volatile int *word) {
     int old;
     do old = *word;
@@ -101,7 +95,7 @@ int __offload_run(struct offload_job *job, offload_worker *worker, int threads, 
 
     if (call) {
         for (; call; call = ((struct helper *)(call & -16))->next_call)
-            while (((struct helper *)(call & -16))->running) pause();
+            while (((struct helper *)(call & -16))->running) __pause();
         give_back(taken);
     }
     return count;
@@ -113,5 +107,5 @@ int __offload_next(struct offload_job *job) { return increment(&job->next); }
 /* Waits until every worker has come here for the nth time. */
 void __offload_meet(struct offload_job *job, int nth) {
     increment(&job->arrived);
-    for (int all = nth * job->threads; job->arrived < all;) pause();
+    for (int all = nth * job->threads; job->arrived < all;) __pause();
 }
