@@ -47,14 +47,18 @@ pub fn early(module: &mut Module, options: &Options) {
         calls::propagate_arguments(module, graph);
     }
     bottom_up(module, options, graph, |function, context, ready| {
-        let inlined = !context.calls_returns_twice(function)
-            && passes!(function, context: calls::inline_calls(context, graph, ready););
+        let inline = |it: &mut Function| calls::inline_calls(it, context, graph, ready);
+        let layers = match context.calls_returns_twice(function) {
+            true => 0,
+            false => context.run("inline_calls", function, inline),
+        };
         if is_optimized(function, context) {
-            simplify(function, context, inlined);
+            simplify(function, context, layers > 0);
             if passes!(function, context: calls::inline_recursion(context);) {
                 simplify(function, context, true);
             }
         }
+        layers
     });
     calls::remove_unused(module);
 }
@@ -258,12 +262,13 @@ fn each_function(
     module.functions = functions;
 }
 
-/// Like [`each_function`], but callees come first, and `work` sees those that are finished.
+/// Like [`each_function`], but callees come first, and `work` sees those that are finished. It
+/// returns how many layers of calls it has inlined.
 fn bottom_up(
     module: &mut Module,
     options: &Options,
     graph: &CallGraph,
-    work: impl Fn(&mut Function, &Context, &[Option<Callee>]) + Sync,
+    work: impl Fn(&mut Function, &Context, &[Option<Callee>]) -> u32 + Sync,
 ) {
     let facts = facts(module, options);
     let mut waiting: Vec<Option<Function>> = module.functions.drain(..).map(Some).collect();
@@ -275,9 +280,9 @@ fn bottom_up(
             .filter_map(|&index| waiting[index].take())
             .collect();
         let finish = |mut function: Function| {
-            work(&mut function, &context, &ready);
+            let layers = work(&mut function, &context, &ready);
             edit::compact(&mut function);
-            Callee::new(function, &context)
+            Callee::new(function, &context, layers)
         };
         let finished: Vec<Callee> = functions
             .into_par_iter()

@@ -5,7 +5,7 @@
 //! memory-clobbering `asm` and an unknown call all count as reading and writing everything that
 //! another thread or a device could see.
 
-use connex_ir::{Access, AliasClass, Binary, Cfg, Function, Linkage, Op, Symbol, Value};
+use connex_ir::{Access, AliasClass, Binary, Cfg, Function, Op, Symbol, Value};
 
 use super::origin::Origins;
 use super::{Footprint, Object, Origin};
@@ -269,11 +269,10 @@ impl<'a> Aliases<'a> {
     /// Whether a place can be read without a fault, wherever the program is.
     pub fn is_readable(&self, function: &Function, place: &Place) -> bool {
         let object = match place.base {
-            Base::Symbol(symbol) => match self.context.data(symbol) {
-                Some(data) => Some((data.size, data.align)),
-                None if self.context.module.symbols[symbol].linkage == Linkage::Weak => None,
-                None => Some((0, 1)),
-            },
+            Base::Symbol(symbol) => self
+                .context
+                .data(symbol)
+                .map(|data| (data.size, data.align)),
             Base::Value(value) => match function[value].op {
                 Op::Slot(slot) => Some((function.slots[slot].size, function.slots[slot].align)),
                 _ => None,

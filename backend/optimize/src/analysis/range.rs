@@ -76,9 +76,9 @@ impl Range {
         .tightened()
     }
 
-    /// Only code that never runs can contradict itself, and there any answer will do.
+    /// Only code that never runs can contradict itself, and there any value of the type will do.
     fn tightened(mut self) -> Range {
-        let known = self.zeros | self.ones;
+        let (known, representable) = (self.zeros | self.ones, self.low);
         if (known as i64) < 0 {
             self.low = self.low.max(self.ones as i64);
             self.high = self.high.min(!self.zeros as i64);
@@ -96,7 +96,7 @@ impl Range {
         self.ones |= self.low as u64 & common;
         self.zeros |= !self.low as u64 & common;
         if self.low > self.high || self.zeros & self.ones != 0 {
-            return Range::constant(self.low);
+            return Range::constant(representable);
         }
         self
     }

@@ -1,6 +1,6 @@
 //! Decides which calls to inline. Callees are optimized before their callers, so their sizes are real.
 
-use connex_ir::{Block, Function, Inlining, Op, Value};
+use connex_ir::{Block, BlockData, Function, Inlining, Op, SlotData, Space, Terminator, Value};
 
 use super::CallGraph;
 use crate::analysis::Flow;
@@ -9,8 +9,12 @@ use crate::{Context, Level};
 
 /// A caller of this size takes only callees that are no larger than their calls.
 const LARGEST_CALLER: usize = 2500;
-/// Inlining must not make a frame much larger than calls would have made the stack.
-const LARGEST_FRAME: u32 = 1024;
+/// Slots are not shared, so inlining may add only this many bytes to a frame.
+const FRAME_GROWTH: u32 = 1536;
+/// Local memory is scarcer by about this much.
+const LOCAL_WEIGHT: u32 = 16;
+/// Code is optimized again for each call that it is inlined through, so their number is limited.
+const LAYERS: u32 = 6;
 
 const RECURSION_DEPTH: usize = 2;
 const LARGEST_RECURSION: usize = 72;
@@ -21,6 +25,8 @@ pub(crate) struct Callee {
     size: usize,
     frame: u32,
     has_loops: bool,
+    /// Through how many calls its deepest code has been inlined.
+    layers: u32,
     /// It does something that belongs to a frame of its own.
     needs_frame: bool,
 }
@@ -38,10 +44,18 @@ fn size(function: &Function) -> usize {
     instructions(function).map(cost).sum::<usize>() + edges
 }
 
+fn weight(slot: &SlotData) -> u32 {
+    slot.size.saturating_mul(if slot.space == Space::Local {
+        LOCAL_WEIGHT
+    } else {
+        1
+    })
+}
+
 impl Callee {
     /// The function must be compact.
-    pub fn new(function: Function, context: &Context) -> Callee {
-        let retreats = |(block, data): (Block, &connex_ir::BlockData)| {
+    pub fn new(function: Function, context: &Context, layers: u32) -> Callee {
+        let retreats = |(block, data): (Block, &BlockData)| {
             data.terminator.edges().iter().any(|edge| edge.to <= block)
         };
         let has_loops = function.blocks.iter().any(retreats);
@@ -49,10 +63,12 @@ impl Callee {
             instructions(&function).any(|inst| function.callee(inst) == Some(function.symbol));
         Callee {
             size: size(&function),
+            layers,
             frame: function
                 .slots
                 .values()
-                .fold(0, |total, slot| total.saturating_add(slot.size)),
+                .map(weight)
+                .fold(0, u32::saturating_add),
             has_loops,
             needs_frame: recurses || context.calls_returns_twice(&function),
             function,
@@ -67,13 +83,14 @@ struct Site<'a> {
     depth: u32,
 }
 
-/// `ready` has, at each function's index, those that are finished.
+/// `ready` has, at each function's index, those that are finished. Returns the function's
+/// number of layers, which is 0 if nothing was inlined.
 pub(crate) fn inline_calls(
     function: &mut Function,
     context: &Context,
     graph: &CallGraph,
     ready: &[Option<Callee>],
-) -> bool {
+) -> u32 {
     let mut sites = Vec::new();
     for (block, data) in function.blocks.iter() {
         for &call in &data.insts {
@@ -92,7 +109,7 @@ pub(crate) fn inline_calls(
         }
     }
     if sites.is_empty() {
-        return false;
+        return 0;
     }
     let flow = Flow::new(function);
     sites.retain(|site| flow.cfg.is_reachable(site.block));
@@ -108,10 +125,18 @@ pub(crate) fn inline_calls(
     });
     let (mut total, mut chosen) = (size(function), vec![false; sites.len()]);
     let limit = (2 * total + 800).min(LARGEST_CALLER);
+    let (mut frame, mut layers) = (0u32, 0);
     for index in by_merit {
         let site = &sites[index];
-        chosen[index] = wants(function, context, graph, site, limit.saturating_sub(total));
-        total += if chosen[index] { site.callee.size } else { 0 };
+        let fits =
+            frame.saturating_add(site.callee.frame) <= FRAME_GROWTH && site.callee.layers < LAYERS;
+        let room = if fits { limit.saturating_sub(total) } else { 0 };
+        if wants(function, context, graph, site, room) {
+            chosen[index] = true;
+            total += site.callee.size;
+            frame = frame.saturating_add(site.callee.frame);
+            layers = layers.max(site.callee.layers + 1);
+        }
     }
     // From the end, so that splitting a block leaves the earlier calls where they were.
     for (site, _) in sites.iter().zip(&chosen).rev().filter(|it| *it.1) {
@@ -139,7 +164,7 @@ pub(crate) fn inline_calls(
             function[rest].location = own;
         }
     }
-    chosen.contains(&true)
+    layers
 }
 
 /// Inlines a small recursive function into itself, which spares most of the calls that would only
@@ -200,13 +225,13 @@ fn wants(
         _ if context.level == Level::O0 || context.options.no_inlining => return false,
         _ if attributes.section != symbols[caller.symbol].attributes.section => return false,
         _ if callee.size <= 3 + args.len() && callee.frame <= 64 => return true,
-        _ if attributes.cold || attributes.no_return || callee.frame > LARGEST_FRAME => {
+        _ if attributes.cold || attributes.no_return => {
             return false;
         }
         _ => {}
     }
     let is_only_call = graph.calls_to(symbol) == 1 && graph.has_known_callers(symbol);
-    let never_returns = caller[site.block].terminator == connex_ir::Terminator::Unreachable;
+    let never_returns = caller[site.block].terminator == Terminator::Unreachable;
     if context.level == Level::Size || never_returns {
         return is_only_call && callee.size <= room;
     }

@@ -120,23 +120,21 @@ impl Combiner<'_> {
         if self.function[block].params.is_empty() {
             return;
         }
-        let edges = sources
-            .iter()
-            .flat_map(|&from| self.function[from].terminator.edges());
-        let only = match sources.len() {
-            0..=4
-                if sources
-                    .iter()
-                    .all(|&from| self.cfg.position(from) < self.cfg.position(block)) =>
-            {
-                let mut edges = edges.filter(|edge| edge.to == block);
-                edges
-                    .next()
-                    .filter(|_| edges.next().is_none())
-                    .map(|edge| edge.args.clone())
-            }
-            _ => None,
+        let edges = |&from: &Block| self.function[from].terminator.edges();
+        let is_simple = |from: &Block| {
+            self.cfg.position(*from) < self.cfg.position(block) && edges(from).len() <= 2
         };
+        let only = (sources.len() <= 4 && sources.iter().all(is_simple)).then(|| {
+            let mut entries = sources
+                .iter()
+                .flat_map(edges)
+                .filter(|edge| edge.to == block);
+            entries
+                .next()
+                .filter(|_| entries.next().is_none())
+                .map(|edge| edge.args.clone())
+        });
+        let only = only.flatten();
         for index in 0..self.function[block].params.len() {
             let param = self.function[block].params[index];
             let constant = self.ranges.of(self.function, param).value();

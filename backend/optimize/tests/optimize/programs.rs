@@ -1,13 +1,62 @@
 //! Random programs print the same after `early` and after `late`. `SEEDS=A..B` runs other seeds.
 
-use connex_ir::{Module, Op, Type, verify};
+use std::ops::Range;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Mutex;
+use std::time::Duration;
+
+use connex_ir::interpret::Trap;
+use connex_ir::{Function, Module, Op, Type, verify};
 use connex_optimize::analysis::Shape;
-use connex_optimize::{Context, Level, clean_up, early, late, loops, scalar};
+use connex_optimize::{Context, Level, Observer, Options, clean_up, early, late, loops, scalar};
 
 use crate::generate::program;
 use crate::run::{options, run, targets};
 
-fn each_program(usual: std::ops::Range<u64>, check: impl Fn(u64, Module, &dyn Fn(&Module, &str))) {
+/// Keeps each function as each pass leaves it, among the symbols and data of that moment.
+#[derive(Default)]
+struct History(Mutex<Vec<(&'static str, Module, Function)>>);
+
+impl Observer for History {
+    fn after_pass(&self, pass: &'static str, _: Duration, module: &Module, function: &Function) {
+        self.0
+            .lock()
+            .unwrap()
+            .push((pass, module.clone(), function.clone()));
+    }
+}
+
+/// Shows the first pass of `late` whose result changes what a module prints.
+fn blame(before: &Module, options: &Options) -> String {
+    let (history, expected) = (History::default(), run(before).map(|it| it.0));
+    late(
+        &mut before.clone(),
+        &Options {
+            observer: Some(&history),
+            ..options.clone()
+        },
+    );
+    let mut functions = before.functions.clone();
+    for (pass, mut module, function) in history.0.into_inner().unwrap() {
+        let place = functions
+            .iter_mut()
+            .find(|it| it.symbol == function.symbol)
+            .unwrap();
+        let old = std::mem::replace(place, function.clone());
+        module.functions = functions.clone();
+        if run(&module).map(|it| it.0) != expected {
+            return format!(
+                "{pass} turned\n{}into\n{}",
+                old.display(&module),
+                function.display(&module)
+            );
+        }
+    }
+    "no pass alone".into()
+}
+
+/// Gives `check` each program that ends in time, and a test of whether a module does the same.
+fn each_program(usual: Range<u64>, check: impl Fn(u64, Module, &dyn Fn(&Module) -> bool)) {
     let asked = std::env::var("SEEDS").ok();
     let asked = asked.as_ref().and_then(|text| text.split_once(".."));
     let seeds = asked.map_or(usual, |(first, end)| {
@@ -17,25 +66,19 @@ fn each_program(usual: std::ops::Range<u64>, check: impl Fn(u64, Module, &dyn Fn
     for seed in seeds.clone() {
         let original = program(seed);
         verify::module(&original).unwrap();
-        let Ok((expected, _)) = run(&original).inspect_err(|trap| {
-            assert_eq!(*trap, connex_ir::interpret::Trap::StepLimit, "seed {seed}")
-        }) else {
-            continue;
+        let (expected, steps) = match run(&original) {
+            Err(Trap::StepLimit) => continue,
+            outcome => outcome.unwrap(),
         };
         finished += 1;
-        let agrees = |module: &Module, stage: &str| {
+        let agrees = |module: &Module| {
             verify::module(module).unwrap();
-            let outcome = run(module).map(|outcome| outcome.0);
-            let too_slow = outcome == Err(connex_ir::interpret::Trap::StepLimit)
-                && run(&original).unwrap().1 > 20_000;
-            assert!(
-                too_slow || outcome.as_ref() == Ok(&expected),
-                "seed {seed}, {stage}: {outcome:?}\nnot {expected:?}\n{original}\n{module}"
-            );
+            run(module).map_or_else(
+                |trap| trap == Trap::StepLimit && steps > 20_000,
+                |it| it.0 == expected,
+            )
         };
-        let checked = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| {
-            check(seed, original.clone(), &agrees)
-        }));
+        let checked = catch_unwind(AssertUnwindSafe(|| check(seed, original, &agrees)));
         assert!(checked.is_ok(), "seed {seed} failed");
     }
     assert!(2 * finished >= seeds.count());
@@ -55,9 +98,10 @@ fn pipelines_keep_the_meaning() {
         ][seed as usize % 7];
         let options = options(level, targets()[seed as usize % 3].clone());
         early(&mut module, &options);
-        agrees(&module, "early");
+        assert!(agrees(&module), "early gave\n{module}");
+        let before = module.clone();
         late(&mut module, &options);
-        agrees(&module, "late");
+        assert!(agrees(&module), "{}", blame(&before, &options));
         for inst in module
             .functions
             .iter()
@@ -96,6 +140,6 @@ fn the_vectorizers_tools_keep_the_meaning() {
             }
             clean_up(function, &context);
         }
-        agrees(&module, "tools");
+        assert!(agrees(&module), "{module}");
     });
 }
