@@ -50,6 +50,8 @@ pub struct Attributes {
     /// Like `setjmp`: a caller keeps its variables in memory and is not inlined.
     pub returns_twice: bool,
     pub cold: bool,
+    /// It runs no array instruction, so vectors stay in their registers across a call.
+    pub spares_array: bool,
     pub section: Option<String>,
     pub align: Option<u32>,
 }

@@ -7,6 +7,7 @@
 //! State that instructions pass without naming it (flags, the high half of a product, the shift
 //! register) appears as *tokens*: registers of [`Class::Token`], which are never allocated.
 
+use connex_ir::debug::Variable;
 use connex_ir::{Asm, Block, Entity, Location, Probe, Symbol, Table, entity};
 use connex_isa::{InstructionId, Mode, Register, RelocationId, RiderId, StateId};
 use rustc_hash::FxHashMap;
@@ -169,6 +170,8 @@ pub enum Role {
     Pinned,
     /// Overwrites all state and the caller-saved registers.
     Call,
+    /// The same, but for the array's registers.
+    ScalarCall,
     /// Takes the block's first edge if its condition holds, else the second.
     Branch,
     /// Jumps through the block's table.
@@ -252,6 +255,10 @@ impl Inst {
 
     pub fn copy(to: Reg, from: Reg, location: Location) -> Inst {
         Inst::new(Opcode::Copy, &[Arg::write(to), Arg::read(from)], location)
+    }
+
+    pub fn is_call(&self) -> bool {
+        matches!(self.role, Role::Call | Role::ScalarCall)
     }
 
     pub fn guard(&self) -> Option<Guard> {
@@ -348,6 +355,8 @@ pub struct Code {
     pub blocks: Table<Block, BlockCode>,
     pub classes: Table<Reg, Class>,
     pub notes: Vec<connex_asm::Statement>,
+    /// The source variables that virtual registers stand for, by register.
+    pub variables: Vec<(Reg, Variable)>,
     /// The guards that stand for source conditions.
     pub probes: Probes,
 }
@@ -359,6 +368,14 @@ impl Code {
 
     pub fn is_vector(&self, reg: Reg) -> bool {
         self.classes[reg] == Class::Bank(Mode::Vector)
+    }
+
+    pub fn mode(&self, reg: Reg) -> Mode {
+        if self.is_vector(reg) {
+            Mode::Vector
+        } else {
+            Mode::Scalar
+        }
     }
 
     pub fn insts(&self) -> impl Iterator<Item = &Inst> {

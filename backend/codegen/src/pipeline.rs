@@ -7,6 +7,7 @@ use connex_ir::{Function, Module, Symbol, Table};
 use connex_isa::{Convention, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
 use connex_optimize::Level;
 
+use crate::allocate::Allocation;
 use crate::code::{Base, Cells, Code, Inst, Known, Opcode, Reg, Role};
 use crate::emit::Emitter;
 use crate::finish::Stack;
@@ -47,14 +48,16 @@ impl<'a> Job<'a> {
             improve::keep_states(code, self);
             improve::relax_masks(code, self);
         });
-        let (stack, has_scratch) = self.timed("allocate", || self.allocate(code, &frame))?;
+        let (allocation, stack, has_scratch) =
+            self.timed("allocate", || self.allocate(code, &frame))?;
         let items = self.timed("finish", || {
             stack.build(code)?;
             finish::insert_waits(code, self);
             finish::open_regions(code, self).map(|()| finish::lay_out(code, self))
         })?;
+        let mut tracker = debug::Tracker::new(self, code, &allocation, &stack);
         let (mut statements, probes) = self.timed("emit", || {
-            Emitter::new(self, code, &stack, has_scratch).emit(&items)
+            Emitter::new(self, code, &stack, has_scratch).emit(&items, &mut tracker)
         })?;
         // The offload runtime asks how much of the vector stack a function takes.
         if let Some(symbol) = self
@@ -68,9 +71,7 @@ impl<'a> Job<'a> {
         }
         Ok((
             statements,
-            self.options
-                .debug
-                .then(|| debug::describe(self, &frame, &stack, probes)),
+            self.options.debug.then(|| tracker.describe(&frame, probes)),
         ))
     }
 
@@ -80,19 +81,20 @@ impl<'a> Job<'a> {
         &'f self,
         code: &mut Code,
         frame: &'f Frame,
-    ) -> Result<(Stack<'f>, bool), Error> {
+    ) -> Result<(Allocation, Stack<'f>, bool), Error> {
         let convention = self.convention();
         let reserved = RegisterSet(u64::from(self.flow.moves_stack) << convention.frame_pointer.0);
         let mut attempt = code.clone();
-        let spills = allocate::allocate(&mut attempt, self, reserved)?.spills;
-        let stack = Stack::new(&attempt, self, frame, spills, reserved);
+        let allocation = allocate::allocate(&mut attempt, self, reserved)?;
+        let stack = Stack::new(&attempt, self, frame, allocation.spills, reserved);
         if !stack.needs_scratch() && self.jumps_reach(&attempt) {
             *code = attempt;
-            return Ok((stack, false));
+            return Ok((allocation, stack, false));
         }
         let reserved = RegisterSet(reserved.0 | 1 << convention.link.0);
-        let spills = allocate::allocate(code, self, reserved)?.spills;
-        Ok((Stack::new(code, self, frame, spills, reserved), true))
+        let allocation = allocate::allocate(code, self, reserved)?;
+        let stack = Stack::new(code, self, frame, allocation.spills, reserved);
+        Ok((allocation, stack, true))
     }
 
     fn jumps_reach(&self, code: &Code) -> bool {

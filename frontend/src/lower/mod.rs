@@ -172,6 +172,7 @@ impl Output<'_> {
         // To the IR, an aggregate is read or written through a pointer.
         let is_indirect = |&ty: &Type| self.unit.types.is_aggregate(ty);
         ir::Attributes {
+            spares_array: false,
             inlining: match () {
                 _ if has(Flag::NoInline) => Inlining::Never,
                 _ if has(Flag::AlwaysInline) => Inlining::Always,

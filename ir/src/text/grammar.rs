@@ -72,10 +72,11 @@ peg::parser! { pub grammar ir() for str {
     rule declaration() -> Item<'input>
         = key("symbol") name:symbol() linkage:one_of(LINKAGES)? used:flag("used") space:one_of(SPACES)?
           inlining:one_of(INLININGS)? purity:one_of(PURITIES)? no_return:flag("no_return")
-          returns_twice:flag("returns_twice") cold:flag("cold") section:section()? align:field("align")?
+          returns_twice:flag("returns_twice") cold:flag("cold") spares_array:flag("spares_array")
+          section:section()? align:field("align")?
         {
             let (inlining, purity) = (inlining.unwrap_or_default(), purity.unwrap_or_default());
-            let attributes = Attributes { inlining, purity, no_return, returns_twice, cold, section, align };
+            let attributes = Attributes { inlining, purity, no_return, returns_twice, cold, spares_array, section, align };
             Item::Symbol(SymbolData { name, linkage: linkage.unwrap_or_default(), used, space: space.unwrap_or_default(), attributes })
         }
 

@@ -59,6 +59,7 @@ fn properties(symbol: &SymbolData) -> Vec<String> {
         no_return,
         returns_twice,
         cold,
+        spares_array,
         ref section,
         align,
     } = symbol.attributes;
@@ -71,6 +72,7 @@ fn properties(symbol: &SymbolData) -> Vec<String> {
         no_return.then_some("no_return"),
         returns_twice.then_some("returns_twice"),
         cold.then_some("cold"),
+        spares_array.then_some("spares_array"),
     ];
     let section = section.iter().map(|name| quoted(name.as_bytes()));
     (words.into_iter().flatten().map(String::from))

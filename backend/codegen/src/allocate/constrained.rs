@@ -9,16 +9,12 @@ use super::moves::{Move, Place};
 use super::needs::DEAD;
 use super::registers::{Bits, Held, bit, members};
 use crate::Error;
-use crate::code::{Arg, Constraint, Inst, Opcode, Reg, Role};
+use crate::code::{Arg, Constraint, Inst, Opcode, Reg};
 
 impl Allocator<'_> {
     /// Puts the operands in place and the surviving values out of harm's way; gives the operands' registers.
     pub(super) fn arrange(&mut self, inst: &mut Inst, after: &[(Reg, u32)]) -> Result<Bits, Error> {
-        let mut overwritten = if inst.role == Role::Call {
-            self.job.target.caller_saved.0
-        } else {
-            0
-        };
+        let mut overwritten = self.job.target.overwritten_by(inst);
         let mut wanted: SmallVec<[(Register, Reg); 8]> = SmallVec::new();
         for arg in &mut inst.args {
             match *arg {
@@ -47,7 +43,7 @@ impl Allocator<'_> {
         } else {
             0
         };
-        let spare = if inst.role == Role::Call {
+        let spare = if inst.is_call() {
             bit(self.job.target.jump_register)
         } else {
             0

@@ -114,6 +114,11 @@ impl Allocator<'_> {
             })
     }
 
+    fn precedes_calls(&self, candidate: Candidate) -> bool {
+        candidate.distance
+            <= self.needs.blocks[self.block].to_call[self.code.mode(candidate.value) as usize]
+    }
+
     fn keep(&mut self, candidate: Candidate, register: Register) {
         let is_dirty = |(held, _): (Option<Held>, f32)| held.is_some_and(|held| held.dirty);
         let dirty = candidate.is_param || self.arrivals(candidate.value).any(is_dirty);
@@ -137,7 +142,6 @@ impl Allocator<'_> {
 
     /// Follows the likeliest predecessor, but leaves at home what others would load for nothing.
     fn enter_join(&mut self, mut candidates: Vec<Candidate>) {
-        let to_call = self.needs.blocks[self.block].to_call;
         for &candidate in candidates.iter().filter(|it| !it.is_param) {
             let Some(held) = candidate.arrives else {
                 continue;
@@ -147,7 +151,7 @@ impl Allocator<'_> {
                 .filter(|(held, _)| held.is_none())
                 .map(|(_, share)| share)
                 .sum();
-            let lasts = candidate.distance <= to_call
+            let lasts = self.precedes_calls(candidate)
                 || self.job.target.callee_saved.contains(held.register);
             let is_promised = self.wish[candidate.value] == Some(held.register)
                 && self.promised & bit(held.register) != 0;
@@ -209,10 +213,7 @@ impl Allocator<'_> {
     fn enter_loop(&mut self, id: Loop, main: Block, mut candidates: Vec<Candidate>) {
         let (flow, entries) = (self.job.flow, self.job.flow.frequency[main]);
         let blocks = &flow.loops[id].blocks;
-        let calls: f32 = blocks
-            .iter()
-            .map(|&block| self.needs.blocks[block].calls as f32 * flow.frequency[block])
-            .sum();
+
         self.weigh(blocks, &mut candidates);
         candidates.sort_by(|a, b| {
             b.weight
@@ -251,6 +252,10 @@ impl Allocator<'_> {
                     || it.weight > entries
                     || it.is_param && it.distance < BEYOND_LOOP
             });
+            let calls = blocks
+                .iter()
+                .map(|&block| self.needs.blocks[block].calls[mode] as f32 * flow.frequency[block])
+                .sum();
             self.seat(bank, &chosen, calls, entries);
         }
         self.leave_at_home(&candidates);
@@ -319,7 +324,7 @@ impl Allocator<'_> {
                 (lasting, paid) = (lasting - 1, paid.saturating_sub(1));
                 seats.push((candidate, saved));
             } else if crossings < candidate.weight.max(entries / 2.0)
-                || candidate.is_param && candidate.distance <= self.needs.blocks[self.block].to_call
+                || candidate.is_param && self.precedes_calls(candidate)
             {
                 seats.push((candidate, bank));
             }

@@ -28,6 +28,7 @@ use needs::Needs;
 use recipes::Recipes;
 pub use registers::Held;
 use registers::{Bits, Registers};
+use slots::Slots;
 
 /// By mode, the number of spill slots.
 pub type Spills = [u32; 2];
@@ -35,8 +36,10 @@ pub type Spills = [u32; 2];
 pub struct Allocation {
     pub spills: Spills,
     /// What the registers hold at the start of each block.
-    #[expect(dead_code)]
     pub entries: Table<Block, Vec<Held>>,
+    pub slots: Slots,
+    /// The source variables' values that are in their slots at the start of each block.
+    pub at_home: Table<Block, Vec<Reg>>,
 }
 
 /// Where a value was made: before this position of a block, in this register.
@@ -114,19 +117,37 @@ pub fn allocate(code: &mut Code, job: &Job, reserved: RegisterSet) -> Result<All
         allocator.connect(block, &slots, &mut done[block]);
     }
     allocator.place_stores(&mut slots, &mut done);
-    let entries = allocator.entries;
+    let is_shown = |value: &Reg| {
+        allocator.spilled[*value]
+            && code
+                .variables
+                .binary_search_by_key(value, |it| it.0)
+                .is_ok()
+    };
+    let live = |block: &needs::BlockNeeds| {
+        block
+            .incoming
+            .iter()
+            .filter(|it| it.1 != needs::DEAD)
+            .map(|it| it.0)
+            .filter(is_shown)
+            .collect()
+    };
+    let (at_home, entries) = (needs.blocks.values().map(live).collect(), allocator.entries);
     for (data, insts) in code.blocks.values_mut().zip(done.values_mut()) {
         data.insts = std::mem::take(insts);
     }
     Ok(Allocation {
         spills: slots.counts,
         entries,
+        slots,
+        at_home,
     })
 }
 
 impl Allocator<'_> {
     fn bank(&self, value: Reg) -> Bits {
-        self.banks[usize::from(self.code.is_vector(value))]
+        self.banks[self.code.mode(value) as usize]
     }
 
     fn frequency(&self) -> f32 {

@@ -5,7 +5,7 @@ use connex_ir::{Block, Table};
 use connex_isa::Register;
 
 use crate::Job;
-use crate::code::{Arg, Code, Constraint, Reg, Role};
+use crate::code::{Arg, Code, Constraint, Reg};
 use crate::liveness::Liveness;
 
 /// The distance to the next use of a value that has none.
@@ -18,9 +18,9 @@ const FAR: u32 = 1 << 28;
 pub struct BlockNeeds {
     /// The values that are live at its start, parameters first, with the distance to their next use.
     pub incoming: Vec<(Reg, u32)>,
-    /// The distance to the next call.
-    pub to_call: u32,
-    pub calls: u32,
+    /// By mode, the distance to the next call that overwrites such registers, and how many it has.
+    pub to_call: [u32; 2],
+    pub calls: [u32; 2],
     /// By mode, the most values that are live at once.
     pub pressure: [u32; 2],
 }
@@ -53,7 +53,7 @@ impl Needs {
                 .chain(&live.live_in[block])
                 .map(|&value| (value, FAR))
                 .collect(),
-            to_call: FAR,
+            to_call: [FAR; 2],
             ..BlockNeeds::default()
         };
         let blocks = code.blocks.iter().map(of_block).collect();
@@ -66,7 +66,7 @@ impl Needs {
             distance: Table::filled(code.classes.len(), DEAD),
             calls_after: Table::filled(code.classes.len(), 0),
             live: [0; 2],
-            calls: 0,
+            calls: [0; 2],
         };
         // The second round brings what the first found at loop headers round the back edges.
         let in_loops = flow
@@ -83,7 +83,7 @@ impl Needs {
             .order
             .iter()
             .copied()
-            .filter(|&block| needs.blocks[block].calls > 0);
+            .filter(|&block| needs.blocks[block].calls[0] > 0);
         needs.frame_point = calling
             .reduce(|one, other| flow.dominators.common(one, other))
             .map(|block| flow.outside_loops(block));
@@ -110,18 +110,18 @@ impl Needs {
     /// Goes backward through a block that runs with this frequency.
     fn scan(&mut self, code: &Code, job: &Job, block: Block, scan: &mut Scan, frequency: f32) {
         let data = &code.blocks[block];
-        (scan.live, scan.calls) = ([0; 2], 0);
+        (scan.live, scan.calls) = Default::default();
         self.outgoing(code, job, block, |value, distance| {
             scan.need(code, value, distance)
         });
-        let onward = data
-            .successors
-            .iter()
-            .map(|&next| self.blocks[next].to_call + edge_length(job, block, next));
-        let (mut to_call, mut pressure) = (
-            (onward.min().unwrap_or(FAR) + data.insts.len() as u32).min(FAR),
-            scan.live,
-        );
+        let mut to_call = [0, 1].map(|mode| {
+            let onward = data
+                .successors
+                .iter()
+                .map(|&next| self.blocks[next].to_call[mode] + edge_length(job, block, next));
+            (onward.min().unwrap_or(FAR) + data.insts.len() as u32).min(FAR)
+        });
+        let mut pressure = scan.live;
         for (&value, &param) in data.arguments.iter().zip(
             data.successors
                 .first()
@@ -135,8 +135,7 @@ impl Needs {
                 let Arg::Def(value, constraint) = *arg else {
                     continue;
                 };
-                results[usize::from(code.is_vector(value))] +=
-                    u32::from(scan.distance[value] == DEAD);
+                results[code.mode(value) as usize] += u32::from(scan.distance[value] == DEAD);
                 self.end(code, scan, value, frequency);
                 if let Constraint::Tied(input) = constraint
                     && let Some(base) = inst.args[usize::from(input)]
@@ -146,8 +145,10 @@ impl Needs {
                     self.lead(base, value, f32::INFINITY);
                 }
             }
-            if inst.role == Role::Call {
-                (scan.calls, to_call) = (scan.calls + 1, position as u32);
+            for mode in (0..2)
+                .filter(|&mode| job.target.overwritten_by(inst) & job.target.banks[mode].0 != 0)
+            {
+                (scan.calls[mode], to_call[mode]) = (scan.calls[mode] + 1, position as u32);
             }
             for arg in inst.args.iter().filter(|arg| arg.is_allocated()) {
                 let Arg::Use(value, constraint) = *arg else {
@@ -184,9 +185,10 @@ impl Needs {
     /// Reaches the start of a value's life in this block.
     fn end(&mut self, code: &Code, scan: &mut Scan, value: Reg, frequency: f32) {
         if std::mem::replace(&mut scan.distance[value], DEAD) != DEAD {
-            scan.live[usize::from(code.is_vector(value))] -= 1;
+            let mode = code.mode(value) as usize;
+            scan.live[mode] -= 1;
             self.values[value].crossings +=
-                (scan.calls - scan.calls_after[value]) as f32 * frequency;
+                (scan.calls[mode] - scan.calls_after[value]) as f32 * frequency;
         }
     }
 
@@ -204,14 +206,15 @@ struct Scan {
     /// For a live value, how many of the block's calls follow its last use.
     calls_after: Table<Reg, u32>,
     live: [u32; 2],
-    calls: u32,
+    calls: [u32; 2],
 }
 
 impl Scan {
     fn need(&mut self, code: &Code, value: Reg, distance: u32) {
         if self.distance[value] == DEAD {
-            self.live[usize::from(code.is_vector(value))] += 1;
-            self.calls_after[value] = self.calls;
+            let mode = code.mode(value) as usize;
+            self.live[mode] += 1;
+            self.calls_after[value] = self.calls[mode];
         }
         self.distance[value] = self.distance[value].min(distance);
     }

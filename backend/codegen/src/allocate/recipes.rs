@@ -83,6 +83,7 @@ impl Recipes {
             let mut inst = Inst {
                 location,
                 cells: Default::default(),
+                value: step.result(),
                 ..step.clone()
             };
             for arg in &mut inst.args {

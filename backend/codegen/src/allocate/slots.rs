@@ -47,7 +47,7 @@ impl Allocator<'_> {
         // By mode, each slot with the place where it becomes free.
         let mut ends: [BinaryHeap<Reverse<(u32, i32)>>; 2] = Default::default();
         for Group { values, spans } in groups {
-            let mode = usize::from(self.code.is_vector(values[0]));
+            let mode = self.code.mode(values[0]) as usize;
             let reused = ends[mode]
                 .peek()
                 .filter(|Reverse((end, _))| *end < spans[0].start)

@@ -72,7 +72,7 @@ impl Allocator<'_> {
                 .is_some_and(|register| self.job.target.allocatable().contains(register)),
             _ => false,
         };
-        let mut inputs = match inst.role == Role::Call
+        let mut inputs = match inst.is_call()
             || self.job.target.traits(&inst).restricted
             || inst.args.iter().any(is_bound)
         {
@@ -87,7 +87,13 @@ impl Allocator<'_> {
             }
         }
         self.place_results(original, &mut inst, inputs)?;
-        self.out.push(inst);
+        self.out.push(Inst {
+            value: original.result().filter(|value| value.is_virtual()),
+            ..inst
+        });
+        if original.opcode == Opcode::Define {
+            self.entries[self.block] = self.registers.snapshot();
+        }
         for value in original.defs().filter(|value| value.is_virtual()) {
             if let Some(register) = self.registers.of(value) {
                 self.note_definition(value, register);

@@ -7,6 +7,7 @@ use connex_isa::{Decoded, INSTRUCTION_BYTES, MAX_OPERANDS, Operation};
 
 use super::{define, template};
 use crate::code::{Arg, Base, Code, Inst, Known, Opcode};
+use crate::debug::Tracker;
 use crate::finish::{Item, Stack};
 use crate::target::sketch::{Sketch, Writer};
 use crate::target::term::Kind;
@@ -58,7 +59,11 @@ impl<'a> Emitter<'a> {
         }
     }
 
-    pub fn emit(mut self, items: &[Item]) -> Result<(Vec<Statement>, Vec<Marked>), Error> {
+    pub fn emit(
+        mut self,
+        items: &[Item],
+        tracker: &mut Tracker,
+    ) -> Result<(Vec<Statement>, Vec<Marked>), Error> {
         let job = self.job;
         let fetch = job.fetch_bytes().unwrap_or(INSTRUCTION_BYTES);
         let bytes = |item: &Item| {
@@ -82,6 +87,7 @@ impl<'a> Emitter<'a> {
         self.out.reserve(2 * items.len());
         self.open(total.next_power_of_two().clamp(INSTRUCTION_BYTES, fetch));
         for item in items {
+            tracker.before(item, &mut self.out);
             match item {
                 Item::Label(block) => self.start_block(*block),
                 Item::Align => self.out.push(Statement::align(fetch)),
@@ -95,7 +101,9 @@ impl<'a> Emitter<'a> {
                     self.choose(forms);
                 }
             }
+            tracker.after(item, &mut self.out);
         }
+        tracker.finish();
         self.close();
         Ok((self.out, self.probes))
     }

@@ -3,7 +3,7 @@
 //! The link register is the scratch for anything that an offset cannot reach. The prologue and the
 //! epilogue use it while its value is saved; for spills it has to be kept from the allocator.
 
-use connex_asm::{FrameRule, Statement};
+use connex_asm::{FrameRule, Statement, Storage};
 use connex_ir::{Block, Function, Table};
 use connex_isa::{BinaryOp, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
 
@@ -59,7 +59,7 @@ impl<'a> Stack<'a> {
                 .filter_map(Reg::physical)
                 .collect::<RegisterSet>()
                 .0;
-            written |= if inst.role == Role::Call { link } else { 0 };
+            written |= if inst.is_call() { link } else { 0 };
         }
         written &= job.target.callee_saved.0 | link;
         let near = job.target.adds_at_once(
@@ -155,6 +155,7 @@ impl<'a> Stack<'a> {
         }
         for inst in old {
             writer.location = inst.location;
+            let (start, value) = (writer.insts.len(), inst.value);
             match (inst.opcode, &inst.args[..]) {
                 (Opcode::Define, _) => {}
                 (Opcode::Copy, &[Arg::Def(to, _), Arg::Use(from, _), ..]) => {
@@ -205,9 +206,26 @@ impl<'a> Stack<'a> {
                 }
                 _ => writer.insts.push(inst),
             }
+            writer.insts[start..]
+                .last_mut()
+                .into_iter()
+                .for_each(|last| last.value = value);
         }
         code.blocks[block].insts = insts;
         Ok(())
+    }
+
+    /// Where a spill slot is, for the debugger.
+    pub fn storage(&self, mode: Mode, slot: i32) -> Storage {
+        self.storage_at(mode, self.frame.spill_offset(mode, slot as u32) as i32)
+    }
+
+    /// Where an offset from the base of a frame is, for the debugger.
+    pub fn storage_at(&self, mode: Mode, offset: i32) -> Storage {
+        match mode {
+            Mode::Scalar => Storage::Frame(offset - self.bytes[0] as i32),
+            Mode::Vector => Storage::Based(self.job.frame_base(mode), offset),
+        }
     }
 
     /// Whether the frame is there when a block is entered. Edges into a join come from jumps, and a

@@ -4,7 +4,7 @@ use connex_ir::{Block, Function, Table};
 use connex_isa::Mode;
 
 use crate::Job;
-use crate::code::{Code, Inst, Opcode, Role};
+use crate::code::{Code, Inst, Opcode};
 
 /// The most copies of the prologue.
 const MOST_PROLOGUES: usize = 3;
@@ -50,7 +50,7 @@ pub fn framed_blocks(code: &Code, job: &Job, may_wrap: bool) -> Table<Block, boo
 fn needs_frame(inst: &Inst, job: &Job) -> bool {
     let (link, pointer) = (job.convention().link, job.stack_pointer(Mode::Scalar));
     let mut named = inst.args.iter().filter_map(|arg| arg.reg()?.physical());
-    inst.role == Role::Call
+    inst.is_call()
         || matches!(
             inst.opcode,
             Opcode::Spill

@@ -39,7 +39,7 @@ fn delay(insts: &mut [Inst], param: Reg, next: Reg, job: &Job) -> Option<()> {
         && insts[place].args.iter().all(|arg| arg.is_free());
     let passes = |inst: &Inst| {
         !reads(inst, next)
-            && inst.role != Role::Call
+            && !inst.is_call()
             && (job.is_movable(&insts[place]) || job.target.is_removable(inst))
     };
     if is_plain && insts[place + 1..=last].iter().all(passes) {

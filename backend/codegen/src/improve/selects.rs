@@ -107,7 +107,7 @@ fn fuse_block(
         }
         if traits.stores == Some(Space::Local) {
             next_store = position;
-        } else if inst.role == Role::Call || matches!(inst.opcode, Opcode::Asm(_)) {
+        } else if inst.is_call() || matches!(inst.opcode, Opcode::Asm(_)) {
             next_call = position;
         }
     }

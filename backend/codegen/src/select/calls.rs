@@ -154,7 +154,16 @@ impl Elaborator<'_> {
         self.perform(self.imported.actions[value])?;
         if !is_tail {
             let results = self.fresh_inputs(value);
-            return self.finish_call(passed, &results);
+            self.finish_call(passed, &results)?;
+            if self
+                .job
+                .function
+                .callee(value)
+                .is_some_and(|callee| self.job.module.symbols[callee].attributes.spares_array)
+            {
+                self.last().role = Role::ScalarCall;
+            }
+            return Ok(());
         }
         let register = self.job.target.jump_register;
         let jump = self.last();
@@ -206,11 +215,7 @@ impl Elaborator<'_> {
                     passed.push(Arg::Use(reg, Constraint::Fixed(register)))
                 }
                 Place::Stack(offset) => {
-                    let mode = if self.code.is_vector(reg) {
-                        Mode::Vector
-                    } else {
-                        Mode::Scalar
-                    };
+                    let mode = self.code.mode(reg);
                     let sum = [
                         Sketch::Reg(self.job.stack_pointer(mode).into()),
                         Sketch::number(offset),

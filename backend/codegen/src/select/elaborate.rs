@@ -101,6 +101,17 @@ pub fn elaborate(
     for &block in job.flow.dominators.preorder() {
         elaborator.block(block)?;
     }
+    if job.options.debug {
+        let bound = function
+            .bindings
+            .iter()
+            .map(|it| (elaborator.inputs[input_number(it.value, 0) as usize], it));
+        let single =
+            bound.filter(|(reg, it)| reg.is_virtual() && word_count(function[it.value].ty) == 1);
+        elaborator.code.variables = single.map(|(reg, it)| (reg, it.variable)).collect();
+        elaborator.code.variables.sort_unstable();
+        elaborator.code.variables.dedup();
+    }
     Ok(elaborator.code)
 }
 
@@ -157,14 +168,12 @@ impl Elaborator<'_> {
                 if self.cover.is_needed(self.graph.canonical(class))
                     && !self.graph.class(class).2.floating
                 {
-                    self.compute(class)?;
+                    self.define_as(value, class)?;
                 }
             }
             Op::Load(access) | Op::Store(access) => {
                 let start = self.insts.len();
-                if let Computed::Reg(result) = self.compute(self.imported.actions[value])? {
-                    self.define(value, 0, result);
-                }
+                self.define_as(value, self.imported.actions[value])?;
                 for inst in self.insts[start..].iter_mut().filter(|_| access.volatile) {
                     if self.job.target.traits(inst).loads.is_some() {
                         inst.role = Role::Pinned;
@@ -176,6 +185,13 @@ impl Elaborator<'_> {
             Op::AsmOutput(_) => {}
             Op::Builtin(index) => self.builtin(value, index)?,
             _ => self.stack_operation(value)?,
+        }
+        Ok(())
+    }
+
+    fn define_as(&mut self, value: Value, class: Id) -> Elaborated<()> {
+        if let Computed::Reg(result) = self.compute(class)? {
+            self.define(value, 0, result);
         }
         Ok(())
     }
@@ -430,14 +446,10 @@ impl Elaborator<'_> {
 
     /// Computes a sketch, with as many tiles as it takes.
     pub fn sketch(&mut self, sketch: Sketch) -> Elaborated<Option<Reg>> {
-        let classes = &self.code.classes;
-        let cover = self.job.target.cover_sketch(sketch, |reg| {
-            if classes[reg] == Class::Bank(Mode::Vector) {
-                Mode::Vector
-            } else {
-                Mode::Scalar
-            }
-        });
+        let cover = self
+            .job
+            .target
+            .cover_sketch(sketch, |reg| self.code.mode(reg));
         match (sketch, cover) {
             (Sketch::Reg(reg), _) => Ok(Some(reg)),
             (_, Some((tile, filling))) => Ok(match self.write_tile(tile, filling, None)? {

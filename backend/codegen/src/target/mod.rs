@@ -132,7 +132,7 @@ impl<'m> Target<'m> {
 
     pub fn traits(&self, inst: &Inst) -> &Traits {
         match inst.opcode {
-            _ if inst.role == Role::Call => &self.pseudo[2],
+            _ if inst.is_call() => &self.pseudo[2],
             Opcode::Machine(id) => self.traits_of(id),
             Opcode::Select => &self.pseudo[1],
             Opcode::Copy | Opcode::Define | Opcode::Incoming | Opcode::IncomingAddress => {
@@ -252,6 +252,15 @@ impl<'m> Target<'m> {
         branch.args[label] = Arg::Address(base, offset, None);
     }
 
+    /// The registers that an instruction overwrites because it is a call.
+    pub fn overwritten_by(&self, inst: &Inst) -> u64 {
+        match inst.role {
+            Role::Call => self.caller_saved.0,
+            Role::ScalarCall => self.caller_saved.0 & self.banks[Mode::Scalar as usize].0,
+            _ => 0,
+        }
+    }
+
     pub fn allocatable(&self) -> RegisterSet {
         RegisterSet(self.caller_saved.0 | self.callee_saved.0)
     }
@@ -285,6 +294,7 @@ impl<'m> Target<'m> {
             blocks: connex_ir::Table::filled(blocks, Default::default()),
             classes: (0..Reg::FIRST_VIRTUAL).map(class).collect(),
             notes: Vec::new(),
+            variables: Vec::new(),
             probes: Default::default(),
         }
     }

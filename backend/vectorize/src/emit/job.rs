@@ -28,15 +28,21 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn declare(module: &mut Module) -> Runtime {
+        let run = module.intern("__offload_run");
+        let mut scalar = |name| {
+            let symbol = module.intern(name);
+            module.symbols[symbol].attributes.spares_array = true;
+            symbol
+        };
         Runtime {
-            run: module.intern("__offload_run"),
-            next: module.intern("__offload_next"),
-            meet: module.intern("__offload_meet"),
-            transfer_in: module.intern("__transfer_in"),
-            transfer_out: module.intern("__transfer_out"),
-            wait: module.intern("__transfer_wait"),
-            write_dense: module.intern("__offload_write_dense"),
-            write_cells: module.intern("__offload_write_cells"),
+            run,
+            next: scalar("__offload_next"),
+            meet: scalar("__offload_meet"),
+            transfer_in: scalar("__transfer_in"),
+            transfer_out: scalar("__transfer_out"),
+            wait: scalar("__transfer_wait"),
+            write_dense: scalar("__offload_write_dense"),
+            write_cells: scalar("__offload_write_cells"),
         }
     }
 }
