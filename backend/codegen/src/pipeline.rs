@@ -7,7 +7,7 @@ use connex_ir::{Function, Module, Symbol, Table};
 use connex_isa::{Convention, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
 use connex_optimize::Level;
 
-use crate::allocate::Allocation;
+use crate::allocate::{Allocation, Recipes};
 use crate::code::{Base, Cells, Code, Inst, Known, Opcode, Reg, Role};
 use crate::emit::Emitter;
 use crate::finish::Stack;
@@ -84,17 +84,23 @@ impl<'a> Job<'a> {
     ) -> Result<(Allocation, Stack<'f>, bool), Error> {
         let convention = self.convention();
         let reserved = RegisterSet(u64::from(self.flow.moves_stack) << convention.frame_pointer.0);
-        let mut attempt = code.clone();
-        let allocation = allocate::allocate(&mut attempt, self, reserved)?;
-        let stack = Stack::new(&attempt, self, frame, allocation.spills, reserved);
-        if !stack.needs_scratch() && self.jumps_reach(&attempt) {
-            *code = attempt;
-            return Ok((allocation, stack, false));
-        }
-        let reserved = RegisterSet(reserved.0 | 1 << convention.link.0);
-        let allocation = allocate::allocate(code, self, reserved)?;
-        let stack = Stack::new(code, self, frame, allocation.spills, reserved);
-        Ok((allocation, stack, true))
+        let recipes = Recipes::take(code, self);
+        let mut attempt = |reserved| {
+            let mut allocation = allocate::allocate(code, self, &recipes, reserved)?;
+            allocation.exchange(code);
+            let stack = Stack::new(code, self, frame, allocation.spills, reserved);
+            let has_scratch = reserved.contains(convention.link);
+            if has_scratch || !stack.needs_scratch() && self.jumps_reach(code) {
+                return Ok(Some((allocation, stack, has_scratch)));
+            }
+            allocation.exchange(code);
+            Ok(None)
+        };
+        let attempts = [reserved, RegisterSet(reserved.0 | 1 << convention.link.0)].into_iter();
+        let mut outcomes = attempts.filter_map(|reserved| attempt(reserved).transpose());
+        outcomes
+            .next()
+            .expect("with a scratch register everything is within reach")
     }
 
     fn jumps_reach(&self, code: &Code) -> bool {

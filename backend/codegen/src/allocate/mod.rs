@@ -25,7 +25,7 @@ use connex_isa::{Mode, Register, RegisterSet};
 use crate::code::{Code, Inst, Reg};
 use crate::{Error, Job};
 use needs::Needs;
-use recipes::Recipes;
+pub use recipes::Recipes;
 pub use registers::Held;
 use registers::{Bits, Registers};
 use slots::Slots;
@@ -34,12 +34,23 @@ use slots::Slots;
 pub type Spills = [u32; 2];
 
 pub struct Allocation {
+    /// Each block over physical registers.
+    insts: Table<Block, Vec<Inst>>,
     pub spills: Spills,
     /// What the registers hold at the start of each block.
     pub entries: Table<Block, Vec<Held>>,
     pub slots: Slots,
     /// The source variables' values that are in their slots at the start of each block.
     pub at_home: Table<Block, Vec<Reg>>,
+}
+
+impl Allocation {
+    /// Puts its instructions into the code, or takes them out again.
+    pub fn exchange(&mut self, code: &mut Code) {
+        for (data, insts) in code.blocks.values_mut().zip(self.insts.values_mut()) {
+            std::mem::swap(&mut data.insts, insts);
+        }
+    }
 }
 
 /// Where a value was made: before this position of a block, in this register.
@@ -79,9 +90,13 @@ struct Allocator<'a> {
     out: Vec<Inst>,
 }
 
-/// Gives `code` physical registers, none of them `reserved`.
-pub fn allocate(code: &mut Code, job: &Job, reserved: RegisterSet) -> Result<Allocation, Error> {
-    let recipes = &Recipes::take(code, job);
+/// Chooses physical registers, none of them `reserved`.
+pub fn allocate(
+    code: &Code,
+    job: &Job,
+    recipes: &Recipes,
+    reserved: RegisterSet,
+) -> Result<Allocation, Error> {
     let needs = &Needs::new(code, job);
     let (target, count, blocks) = (job.target, code.classes.len(), code.blocks.len());
     let link = u64::from(needs.frame_point.is_none()) << job.convention().link.0;
@@ -134,10 +149,9 @@ pub fn allocate(code: &mut Code, job: &Job, reserved: RegisterSet) -> Result<All
             .collect()
     };
     let (at_home, entries) = (needs.blocks.values().map(live).collect(), allocator.entries);
-    for (data, insts) in code.blocks.values_mut().zip(done.values_mut()) {
-        data.insts = std::mem::take(insts);
-    }
+
     Ok(Allocation {
+        insts: done,
         spills: slots.counts,
         entries,
         slots,

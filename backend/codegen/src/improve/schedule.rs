@@ -1,6 +1,8 @@
 //! Reorders a block where the order costs time. Instructions do not overlap on these machines, so
 //! that is only around cell shifts, and where a loop's next value is made while its last is needed.
 
+use connex_ir::Table;
+
 use crate::Job;
 use crate::code::{Code, Inst, Opcode, Reg, Role};
 use crate::target::traits::SHIFT_REGISTER;
@@ -8,44 +10,77 @@ use crate::target::traits::SHIFT_REGISTER;
 /// How many instructions one may be moved across.
 const WINDOW: usize = 64;
 
-/// Computes the value for a block's parameter after the last use of the parameter, so that the two
-/// can share a register.
+/// Computes the value for a block's parameter after the last use of the value that it replaces, so
+/// that the two can share a register.
 pub fn delay_updates(code: &mut Code, job: &Job) {
-    let homes = code.homes();
-    for data in job.flow.loops.all.values() {
-        for &latch in &data.latches {
-            let pairs = code.blocks[data.header]
-                .params
+    let (homes, uses, loops) = (code.homes(), code.use_counts(), &job.flow.loops);
+    let mut outlives_loop = Table::filled(code.classes.len(), false);
+    for (block, data) in code.blocks.iter() {
+        for reg in data
+            .insts
+            .iter()
+            .flat_map(Inst::uses)
+            .chain(data.arguments.iter().copied())
+        {
+            outlives_loop[reg] |= loops
+                .of(homes[reg])
+                .is_some_and(|id| !loops.contains(id, block));
+        }
+    }
+    for &block in &job.flow.order {
+        for position in 0..code.blocks[block].arguments.len() {
+            let data = &code.blocks[block];
+            let (next, param) = (
+                data.arguments[position],
+                code.blocks[data.successors[0]].params[position],
+            );
+            let is_latch = job.flow.dominators.dominates(data.successors[0], block);
+            let insts = &mut code.blocks[homes[next]].insts;
+            let Some(place) = insts
                 .iter()
-                .copied()
-                .zip(code.blocks[latch].arguments.iter().copied());
-            for (param, next) in pairs.collect::<Vec<_>>() {
-                delay(&mut code.blocks[homes[next]].insts, param, next, job);
+                .rev()
+                .take(8 * WINDOW)
+                .position(|inst| inst.result() == Some(next))
+            else {
+                continue;
+            };
+            let place = insts.len() - 1 - place;
+            let step =
+                Some(&insts[place]).filter(|inst| job.is_movable(inst) && inst.uses().count() == 1);
+            let stepped = step.and_then(|inst| inst.uses().next());
+            if stepped == Some(param)
+                && outlives_loop[param]
+                && uses[next] == 1
+                && homes[next] != block
+            {
+                let step = insts.remove(place);
+                code.blocks[block].append(step);
+            } else if let Some(old) = is_latch.then_some(param).or(stepped) {
+                delay(&mut insts[place..], old, next, job);
             }
         }
     }
 }
 
-fn delay(insts: &mut [Inst], param: Reg, next: Reg, job: &Job) -> Option<()> {
+/// Moves the first instruction, which makes `next`, past the last that reads `old`.
+fn delay(insts: &mut [Inst], old: Reg, next: Reg, job: &Job) {
     let reads = |inst: &Inst, reg: Reg| inst.uses().any(|used| used == reg);
-    let last = insts[..insts.len() - 1]
+    let Some(last) = insts[..insts.len() - 1]
         .iter()
-        .rposition(|inst| reads(inst, param))?;
-    let place = insts[..last]
-        .iter()
-        .rposition(|inst| inst.result() == Some(next))?;
-    let is_plain = insts[place].role == Role::Plain
-        && job.target.traits(&insts[place]).computes
-        && insts[place].args.iter().all(|arg| arg.is_free());
-    let passes = |inst: &Inst| {
-        !reads(inst, next)
-            && !inst.is_call()
-            && (job.is_movable(&insts[place]) || job.target.is_removable(inst))
+        .rposition(|inst| reads(inst, old))
+    else {
+        return;
     };
-    if is_plain && insts[place + 1..=last].iter().all(passes) {
-        insts[place..=last].rotate_left(1);
+    let is_plain = insts[0].role == Role::Plain
+        && job.target.traits(&insts[0]).computes
+        && insts[0].args.iter().all(|arg| arg.is_free());
+    let is_movable = job.is_movable(&insts[0]);
+    let passes = |inst: &Inst| {
+        !reads(inst, next) && !inst.is_call() && (is_movable || job.target.is_removable(inst))
+    };
+    if is_plain && insts[1..=last].iter().all(passes) {
+        insts[..=last].rotate_left(1);
     }
-    None
 }
 
 /// Puts other work between the start of each cell shift and the reading of its result.

@@ -12,7 +12,7 @@ use egg::{Id, Language};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
-use super::graph::Saturated;
+use super::store::Lists;
 use crate::code::{Known, Opcode};
 use crate::target::Target;
 use crate::target::matcher::{Bindings, Bound, Classes, Node};
@@ -33,6 +33,8 @@ pub struct Demands {
     pub homes: Vec<(Id, u8)>,
     /// A class for each use that the program makes of a value.
     pub uses: Vec<Id>,
+    /// Vector constants that had better be distributed from a scalar register.
+    pub distributed: Vec<Id>,
 }
 
 /// One way to compute an item.
@@ -55,6 +57,7 @@ struct Item {
     chosen: u32,
     visited: bool,
     floating: bool,
+    is_shunned: bool,
     depth: Option<u8>,
     uses: u32,
     references: u32,
@@ -68,7 +71,7 @@ struct Item {
 
 pub struct Cover<'a> {
     target: &'a Target<'a>,
-    graph: &'a Saturated,
+    graph: &'a Lists,
     /// The classes by id, then the heads.
     items: Vec<Item>,
     choices: Vec<Choice>,
@@ -78,7 +81,7 @@ pub struct Cover<'a> {
 impl<'a> Cover<'a> {
     pub fn new(
         target: &'a Target<'a>,
-        graph: &'a Saturated,
+        graph: &'a Lists,
         demands: &Demands,
         refine: bool,
     ) -> Cover<'a> {
@@ -104,6 +107,10 @@ impl<'a> Cover<'a> {
             .uses
             .iter()
             .for_each(|&class| cover.items[graph.canonical(class)].uses += 1);
+        demands
+            .distributed
+            .iter()
+            .for_each(|&class| cover.items[graph.canonical(class)].is_shunned = true);
         let roots: Vec<u32> = demands
             .roots
             .iter()
@@ -392,7 +399,7 @@ impl<'a> Cover<'a> {
             .min_by(|a, b| a.0.total_cmp(&b.0))
             .expect("a ranked item has a choice");
         let item = &mut self.items[index as usize];
-        (item.flow, item.chosen) = (flow, chosen as u32);
+        (item.flow, item.chosen) = (flow + 8.0 * f64::from(item.is_shunned), chosen as u32);
     }
 
     fn count_references(&mut self, roots: &[u32], order: &[u32]) {

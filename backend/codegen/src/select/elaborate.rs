@@ -12,8 +12,8 @@ use smallvec::SmallVec;
 
 use super::calls::tail_call;
 use super::cover::{Choice, Cover};
-use super::graph::Saturated;
 use super::import::{Imported, input_number, is_term, mode_of, word_count};
+use super::store::Lists;
 use crate::code::{Arg, Base, Class, Code, Constraint, Guard, Inst, Opcode, Reg, Role};
 use crate::frame::Frame;
 use crate::target::matcher::{Bound, Classes};
@@ -59,7 +59,7 @@ struct Available {
 pub struct Elaborator<'a> {
     pub job: &'a Job<'a>,
     pub frame: &'a Frame,
-    graph: &'a Saturated,
+    graph: &'a Lists,
     cover: &'a Cover<'a>,
     pub imported: &'a Imported,
     pub code: Code,
@@ -76,7 +76,7 @@ pub struct Elaborator<'a> {
 pub fn elaborate(
     job: &Job,
     frame: &Frame,
-    graph: &Saturated,
+    graph: &Lists,
     cover: &Cover,
     imported: &Imported,
 ) -> Elaborated<Code> {

@@ -4,13 +4,14 @@
 //! nothing is built on it yet. So one pass over the function does the work of several rounds, and
 //! the time is bounded by counts, never by a clock.
 
-use connex_isa::{BinaryOp, Mode, Reduction};
-use egg::{Analysis, DidMerge, EGraph, Id, Language};
+use connex_isa::{BinaryOp, Mode};
+use egg::{Id, Language};
 use smallvec::SmallVec;
 
 use super::rules::{Rule, Rules, Section};
+use super::store::{Lists, Store};
 use crate::code::Known;
-use crate::target::matcher::{Bindings, Bound, ClassView, Classes, Facts, Node};
+use crate::target::matcher::{Bindings, Bound, Classes, Node};
 use crate::target::term::{Kind, Term};
 
 /// How many rules may apply, each to the result of the one before.
@@ -20,107 +21,17 @@ const MAX_TERMS: usize = 8;
 /// An absolute address is also a multiple of this plus an offset, for its neighbours to share.
 const PAGE: i32 = 2048;
 
-impl Language for Node {
-    type Discriminant = Mode;
-
-    fn discriminant(&self) -> Mode {
-        self.mode
-    }
-
-    fn matches(&self, other: &Node) -> bool {
-        (self.kind, self.mode) == (other.kind, other.mode)
-    }
-
-    fn children(&self) -> &[Id] {
-        &self.operands[..self.kind.arity()]
-    }
-
-    fn children_mut(&mut self) -> &mut [Id] {
-        &mut self.operands[..self.kind.arity()]
-    }
-}
-
-pub struct Knowledge;
-
-impl Analysis<Node> for Knowledge {
-    type Data = Facts;
-
-    fn make(graph: &mut EGraph<Node, Self>, node: &Node, _: Id) -> Facts {
-        use BinaryOp::{And, Carry, MaxU, MinU, Or, Xor};
-        let operands: SmallVec<[Facts; 3]> =
-            node.children().iter().map(|&id| graph[id].data).collect();
-        let known = match (node.kind, operands.first().and_then(|facts| facts.known)) {
-            (Kind::Number(number), _) => Some(Known::Number(number)),
-            (Kind::Symbol(base), _) => Some(Known::Address(base, 0)),
-            (Kind::Splat, Some(Known::Number(number))) => {
-                Some(Known::Number(Mode::Vector.signed(number as u32)))
-            }
-            (Kind::ADD, Some(Known::Address(base, offset))) => operands[1]
-                .known
-                .and_then(Known::number)
-                .map(|more| Known::Address(base, offset.wrapping_add(more))),
-            _ => None,
-        };
-        let boolean = match node.kind {
-            Kind::Binary(And | MinU) => operands[0].boolean || operands[1].boolean,
-            Kind::Binary(Or | Xor | MaxU) => operands[0].boolean && operands[1].boolean,
-            Kind::Binary(op) => op.is_comparison() || op == Carry,
-            Kind::Select => operands[1].boolean && operands[2].boolean,
-            Kind::Splat | Kind::Reduce(Reduction::Or) | Kind::ReduceWhere(Reduction::Or) => {
-                operands[0].boolean
-            }
-            _ => matches!(known, Some(Known::Number(0 | 1))),
-        };
-        let acts = matches!(
-            node.kind,
-            Kind::Load { .. } | Kind::Store(_) | Kind::StoreWhere | Kind::Jump | Kind::Call
-        );
-        let effect = acts || operands.iter().any(|facts| facts.effect);
-        let floating = match node.kind {
-            Kind::Number(_)
-            | Kind::Symbol(_)
-            | Kind::Register(_)
-            | Kind::Undefined
-            | Kind::Index => true,
-            Kind::ADD | Kind::Splat => operands.iter().all(|facts| facts.floating),
-            _ => false,
-        };
-        Facts {
-            mode: node.mode,
-            known,
-            boolean,
-            floating,
-            effect,
-        }
-    }
-
-    fn merge(&mut self, kept: &mut Facts, other: Facts) -> DidMerge {
-        kept.known = kept.known.or(other.known);
-        kept.boolean |= other.boolean;
-        kept.floating |= other.floating;
-        // Facts only help, so the classes built on these need not hear of new ones.
-        DidMerge(false, false)
-    }
-}
-
 pub struct Graph<'r> {
-    classes: EGraph<Node, Knowledge>,
+    classes: Store,
     rules: &'r Rules,
     optimizing: bool,
     depth: u32,
 }
 
-impl Classes for Graph<'_> {
-    fn class(&self, id: Id) -> ClassView<'_> {
-        let class = &self.classes[id];
-        (class.id, &class.nodes, &class.data)
-    }
-}
-
 impl<'r> Graph<'r> {
-    pub fn new(rules: &'r Rules, optimizing: bool) -> Graph<'r> {
+    pub fn new(rules: &'r Rules, optimizing: bool, terms: usize) -> Graph<'r> {
         Graph {
-            classes: EGraph::new(Knowledge),
+            classes: Store::new(optimizing, terms),
             rules,
             optimizing,
             depth: 0,
@@ -128,14 +39,14 @@ impl<'r> Graph<'r> {
     }
 
     pub fn number(&mut self, mode: Mode, number: i32) -> Id {
-        let scalar = self.classes.add(Node::new(
+        let (scalar, _) = self.classes.add(Node::new(
             Kind::Number(mode.signed(number as u32)),
             Mode::Scalar,
             &[],
         ));
         match mode {
             Mode::Scalar => scalar,
-            Mode::Vector => self.classes.add(Node::new(Kind::Splat, mode, &[scalar])),
+            Mode::Vector => self.classes.add(Node::new(Kind::Splat, mode, &[scalar])).0,
         }
     }
 
@@ -155,8 +66,10 @@ impl<'r> Graph<'r> {
     }
 
     pub fn input(&mut self, number: u32, mode: Mode, boolean: bool) -> Id {
-        let id = self.classes.add(Node::new(Kind::Input(number), mode, &[]));
-        self.classes[id].data.boolean |= boolean;
+        let (id, _) = self.classes.add(Node::new(Kind::Input(number), mode, &[]));
+        if boolean {
+            self.classes.note_boolean(id);
+        }
         id
     }
 
@@ -165,7 +78,7 @@ impl<'r> Graph<'r> {
         let mut node = Node::new(kind, mode, operands);
         let mut known = [None; 3];
         for (operand, known) in node.children_mut().iter_mut().zip(&mut known) {
-            let (id, _, facts) = self.class(*operand);
+            let (id, _, facts) = self.classes.class(*operand);
             (*operand, *known) = (id, facts.known);
         }
         let rank = |position: usize| {
@@ -183,9 +96,8 @@ impl<'r> Graph<'r> {
         {
             return simpler;
         }
-        let count = self.classes.nodes().len();
-        let id = self.classes.add(node);
-        if self.classes.nodes().len() > count {
+        let (id, is_new) = self.classes.add(node);
+        if is_new {
             self.rewrite(id, &node, false);
         }
         id
@@ -206,12 +118,12 @@ impl<'r> Graph<'r> {
 
     /// Gives a class the further forms that suit the address of a load or a store.
     pub fn use_as_address(&mut self, id: Id) {
-        let (id, nodes, facts) = self.class(id);
+        let (id, nodes, facts) = self.classes.class(id);
         if let (Some(Known::Number(address)), Mode::Scalar) = (facts.known, facts.mode) {
             if address & !(PAGE - 1) != 0 && address & (PAGE - 1) != 0 {
                 let parts = [address & !(PAGE - 1), address & (PAGE - 1)]
                     .map(|part| self.number(Mode::Scalar, part));
-                let sum = self.classes.add(Node::new(Kind::ADD, Mode::Scalar, &parts));
+                let (sum, _) = self.classes.add(Node::new(Kind::ADD, Mode::Scalar, &parts));
                 self.classes.union(id, sum);
             }
         } else if self.optimizing {
@@ -230,17 +142,18 @@ impl<'r> Graph<'r> {
         for rule in self.rules.rooted_at(node.kind, node.mode) {
             let optional = rule.section == Section::Optimizing;
             if is_address == (rule.section == Section::Address) && (self.optimizing || !optional) {
-                rule.pattern.match_node(self, node, &mut |bindings| {
-                    let holds = |condition: &Term| evaluate(condition, bindings) != Some(0);
-                    if rule.condition.as_ref().is_none_or(holds) {
-                        matches.push((rule, *bindings));
-                    }
-                });
+                rule.pattern
+                    .match_node(&self.classes, node, &mut |bindings| {
+                        let holds = |condition: &Term| evaluate(condition, bindings) != Some(0);
+                        if rule.condition.as_ref().is_none_or(holds) {
+                            matches.push((rule, *bindings));
+                        }
+                    });
             }
         }
         for (rule, bindings) in matches {
             if matches!(rule.section, Section::Missing | Section::Always)
-                || self.classes[id].nodes.len() < MAX_TERMS
+                || self.classes.class(id).1.len() < MAX_TERMS
             {
                 let equal = self.build(&rule.replacement, node.mode, &bindings);
                 self.classes.union(id, equal);
@@ -274,62 +187,11 @@ impl<'r> Graph<'r> {
         }
     }
 
-    /// Ends the rewriting, and lays the classes out flat for matching.
-    pub fn finish(mut self) -> Saturated {
-        self.classes.rebuild();
-        let count = self.classes.nodes().len();
-        let mut places = vec![0; count];
-        let (mut nodes, mut classes) = (Vec::with_capacity(count), Vec::with_capacity(count));
-        for class in self.classes.classes() {
-            places[usize::from(class.id)] = classes.len() as u32;
-            classes.push((
-                class.id,
-                nodes.len() as u32..(nodes.len() + class.nodes.len()) as u32,
-                class.data,
-            ));
-            nodes.extend_from_slice(&class.nodes);
-        }
-        for id in 0..count {
-            places[id] = places[usize::from(self.classes.find(id.into()))];
-        }
-        Saturated {
-            places,
-            classes,
-            nodes,
-        }
+    pub fn finish(self) -> Lists {
+        self.classes.finish()
     }
 }
 
 fn evaluate(term: &Term, bindings: &Bindings) -> Option<i32> {
     term.evaluate(&|hole| bindings[usize::from(hole)].number())
-}
-
-/// A finished e-graph.
-pub struct Saturated {
-    /// For each id, its place in `classes`.
-    places: Vec<u32>,
-    classes: Vec<(Id, std::ops::Range<u32>, Facts)>,
-    nodes: Vec<Node>,
-}
-
-impl Classes for Saturated {
-    fn class(&self, id: Id) -> ClassView<'_> {
-        let (id, span, facts) = &self.classes[self.places[usize::from(id)] as usize];
-        (
-            *id,
-            &self.nodes[span.start as usize..span.end as usize],
-            facts,
-        )
-    }
-}
-
-impl Saturated {
-    /// One more than the highest id.
-    pub fn id_count(&self) -> usize {
-        self.places.len()
-    }
-
-    pub fn canonical(&self, id: Id) -> usize {
-        self.class(id).0.into()
-    }
 }

@@ -97,7 +97,55 @@ pub fn import(job: &Job, graph: &mut Graph, frame: &Frame) -> Result<Imported, E
         }
         importer.terminator(block);
     }
+    for constant in distributed_constants(job) {
+        let [class, _] = importer.words(constant);
+        importer.imported.demands.distributed.push(class);
+    }
     Ok(importer.imported)
+}
+
+/// In long array loops vector registers run out first, so the scalar bank takes some of the constants
+/// that no immediate can hold.
+fn distributed_constants(job: &Job) -> Vec<Value> {
+    const LONG: usize = 48;
+    const SPARE_REGISTERS: usize = 5;
+    let function = job.function;
+    let mut weights = FxHashMap::<Value, f32>::default();
+    for data in job
+        .flow
+        .loops
+        .all
+        .values()
+        .filter(|data| data.children.is_empty())
+    {
+        let insts = || {
+            data.blocks.iter().flat_map(|&block| {
+                function[block]
+                    .insts
+                    .iter()
+                    .map(move |&value| (&function[value], block))
+            })
+        };
+        if insts().filter(|(inst, _)| inst.ty == Type::Vector).count() < LONG {
+            continue;
+        }
+        for (inst, block) in insts().filter(|(inst, _)| inst.ty == Type::Vector) {
+            if let Op::Compare(_)
+            | Op::Binary(Binary::Mul | Binary::MulHigh | Binary::MulHighUnsigned) = inst.op
+            {
+                let constants = inst
+                    .args
+                    .iter()
+                    .filter(|&&arg| function.bits_of(arg).is_some());
+                constants
+                    .for_each(|&arg| *weights.entry(arg).or_default() += job.flow.frequency[block]);
+            }
+        }
+    }
+    let mut constants: Vec<Value> = weights.keys().copied().collect();
+    constants.sort_by(|a, b| weights[b].total_cmp(&weights[a]).then(a.cmp(b)));
+    constants.truncate(SPARE_REGISTERS);
+    constants
 }
 
 fn steps(job: &Job) -> FxHashMap<Value, i32> {

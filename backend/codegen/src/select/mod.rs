@@ -12,6 +12,7 @@ mod import;
 mod inline;
 pub mod probe;
 pub mod rules;
+mod store;
 
 pub use calls::Assignment;
 
@@ -23,7 +24,7 @@ use graph::Graph;
 
 pub fn select(job: &Job, frame: &Frame) -> Result<Code, Error> {
     let (graph, imported) = job.timed("rewrite", || {
-        let mut graph = Graph::new(job.rules, job.optimizing());
+        let mut graph = Graph::new(job.rules, job.optimizing(), 2 * job.function.values.len());
         import::import(job, &mut graph, frame).map(|imported| (graph.finish(), imported))
     })?;
     let mut cover = job.timed("cover", || {

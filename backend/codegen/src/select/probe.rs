@@ -13,7 +13,7 @@ use crate::target::term::Kind;
 
 /// The cost of each operator on operands in registers; `None` if nothing covers it.
 pub fn costs(target: &Target, rules: &Rules, operators: &[(Kind, Mode)]) -> Vec<Option<u32>> {
-    let mut graph = Graph::new(rules, false);
+    let mut graph = Graph::new(rules, false, 0);
     let roots = operators
         .iter()
         .map(|&(kind, mode)| example(&mut graph, kind, mode))
