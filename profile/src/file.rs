@@ -115,6 +115,25 @@ impl Profile {
         self.combine();
     }
 
+    /// Replaces every count by one made from `random` bits, to test that no profile changes a result.
+    pub fn scramble(&mut self, mut random: impl FnMut() -> u64) {
+        let mut count = || {
+            random()
+                .checked_shr([0, 52, 58, 62, 64, 64][random() as usize % 6])
+                .unwrap_or(0)
+        };
+        self.cycles = count();
+        for function in &mut self.source_functions {
+            function.calls = count();
+            for it in &mut function.conditions {
+                [it.held, it.failed, it.all, it.some, it.none] = [(); 5].map(|()| count());
+            }
+            for it in &mut function.loops {
+                [it.entries, it.iterations] = [(); 2].map(|()| count());
+            }
+        }
+    }
+
     /// Sorts the functions, and adds up those that are the same.
     pub(crate) fn combine(&mut self) {
         self.source_functions.sort_by(|a, b| a.key().cmp(&b.key()));

@@ -141,6 +141,7 @@ fn run_page(path: &Path) -> Result<(), String> {
     let page = std::fs::read_to_string(path).unwrap();
     let sandbox = Sandbox::new();
     sandbox.copy("examples").copy("tests/kernels");
+    sandbox.copy("benches/coherence");
     for (opening, body) in blocks(&page) {
         match opening.split_once(" file=") {
             Some((_, name)) => drop(sandbox.write(name, body)),

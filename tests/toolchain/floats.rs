@@ -153,3 +153,69 @@ fn arithmetic_and_conversions_match_the_host() {
         }
     }
 }
+
+/// Applies a C operator to each pair in a loop, checks the results against `host`, and gives the
+/// array instructions that a line of pairs took, its six loads and stores aside.
+fn on_the_array(operator: char, host: fn(f32, f32) -> f32, pairs: &[[u32; 2]]) -> f64 {
+    let count = pairs.len();
+    let source = format!(
+        "float a[{count}], b[{count}], c[{count}];
+         int main(void) {{ for (int i = 0; i < {count}; i++) c[i] = a[i] {operator} b[i]; }}"
+    );
+    let machine = machine("connex", &[]);
+    let program =
+        Toolchain::new(&machine).build("pairs.c", source.as_bytes(), &Settings::default());
+    let program = program.unwrap_or_else(|failure| panic!("{failure}"));
+    let mut simulator = Simulator::new(machine, &program, Default::default()).unwrap();
+    let [a, b, c] = ["a", "b", "c"].map(|name| program.symbol(name).unwrap().address);
+    for (side, address) in [a, b].into_iter().enumerate() {
+        let bytes: Vec<_> = pairs
+            .iter()
+            .flat_map(|pair| pair[side].to_le_bytes())
+            .collect();
+        simulator
+            .main_mut(address, 4 * count)
+            .unwrap()
+            .copy_from_slice(&bytes);
+    }
+    simulator.start_profile();
+    simulator.run(u64::MAX);
+    assert_eq!(simulator.exit_status(), Some(0));
+    let results = simulator.main(c, 4 * count).unwrap().as_chunks().0;
+    for (&[a, b], &found) in pairs.iter().zip(results) {
+        let exact = host(f32::from_bits(a), f32::from_bits(b));
+        let (bits, found) = (
+            if exact.is_nan() { f32::NAN } else { exact }.to_bits(),
+            u32::from_le_bytes(found),
+        );
+        assert!(
+            found == bits,
+            "{a:#x} {operator} {b:#x} is {bits:#x}, not {found:#x}"
+        );
+    }
+    simulator.profile().unwrap().total().on_array as f64 / (count / 128) as f64 - 6.0
+}
+
+#[test]
+fn the_array_matches_the_host_in_few_instructions() {
+    let count = std::env::var("PAIRS").map_or(8192, |text| {
+        text.parse::<usize>().unwrap().next_multiple_of(128)
+    });
+    let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+    let edges: Vec<_> = (0..count)
+        .map(|_| {
+            let near = random.next_u64();
+            let first = operand(&mut random, 32, 23, near);
+            [first, operand(&mut random, 32, 23, first)].map(|bits| bits as u32)
+        })
+        .collect();
+    let mut normal = |_| random.next_u32() & 0x807f_ffff | (97 + random.next_u32() % 61) << 23;
+    let ordinary: Vec<_> = (0..count).map(|_| [(); 2].map(&mut normal)).collect();
+    let hosts: [fn(f32, f32) -> f32; 4] = [|a, b| a + b, |a, b| a - b, |a, b| a * b, |a, b| a / b];
+    for ((operator, most), host) in "+-*/".chars().zip([125.0, 125.0, 125.0, 175.0]).zip(hosts) {
+        on_the_array(operator, host, &edges);
+        let instructions = on_the_array(operator, host, &ordinary);
+        println!("a {operator} b takes {instructions:.1} array instructions");
+        assert!((30.0..=most).contains(&instructions));
+    }
+}

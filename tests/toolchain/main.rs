@@ -9,5 +9,6 @@ mod floats;
 mod kernels;
 mod library;
 mod profiler;
+mod profiles;
 mod screen;
 mod support;
