@@ -145,6 +145,8 @@ fn a_program_may_replace_a_library_function() {
     );
     sandbox.write("b.c", "#include <string.h>\nint main(int n, char **v) { return strcmp(*v, *v) + strncmp(*v, *v, n); }");
     sandbox.fail("connexcc -fno-builtin a.c b.c; connex-sim a.out", 5);
+    sandbox.write("own.c", "#include <stdlib.h>\nchar pool[64];\nvoid *malloc(size_t n) { return pool; }\nint main(void) { return calloc(2, 2) == pool; }");
+    sandbox.fail("connexcc own.c; connex-sim a.out", 1);
 }
 
 #[test]

@@ -126,6 +126,25 @@ impl<'a> Linker<'a> {
         self.definitions.contains_key(name) || self.offers.contains_key(name)
     }
 
+    /// Whether one of the program's own objects defines `name`.
+    pub fn program_defines(&self, name: &str) -> bool {
+        self.definitions
+            .get(name)
+            .is_some_and(|&(input, _)| self.inputs[input].role == Role::Program)
+    }
+
+    /// Empties the library object called `name`, if there is one, for a fuller one to take its place.
+    pub fn withdraw(&mut self, name: &str) {
+        if let Some(index) = self
+            .inputs
+            .iter()
+            .rposition(|input| input.role == Role::Library && input.name == name)
+        {
+            self.inputs[index].object = Object::default();
+            self.definitions.retain(|_, &mut (input, _)| input != index);
+        }
+    }
+
     /// The objects in the order added. Once linked, they have their final addresses and bytes.
     pub fn objects(&self) -> impl ExactSizeIterator<Item = &Object> {
         self.inputs.iter().map(|input| &input.object)
@@ -178,12 +197,10 @@ impl<'a> Linker<'a> {
     pub fn missing(&mut self) -> Vec<Arc<str>> {
         let mut examined = 0;
         while let Some(input) = self.inputs.get(examined) {
-            let own = |name| {
-                self.definitions
-                    .get(name)
-                    .is_some_and(|&(input, _)| self.inputs[input].role == Role::Program)
-            };
-            let wanted = input.object.undefined().filter(|&name| !own(name));
+            let wanted = input
+                .object
+                .undefined()
+                .filter(|name| !self.program_defines(name));
             let members: Vec<usize> = wanted
                 .filter_map(|name| self.offers.get(name).copied())
                 .collect();

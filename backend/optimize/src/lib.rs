@@ -16,6 +16,7 @@ mod options;
 mod pipeline;
 pub mod scalar;
 
+pub use calls::remove_unused;
 pub use context::Context;
 pub use options::{Level, Observer, Options, Target};
 pub use pipeline::{clean_up, early, late};

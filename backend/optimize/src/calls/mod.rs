@@ -12,4 +12,5 @@ pub(crate) use graph::{CallGraph, named_outside_code};
 pub(crate) use inliner::{Callee, inline_calls, inline_recursion};
 pub(crate) use library::{expand_library_calls, standard_purity};
 pub(crate) use tail::{loop_tail_recursion, mark_tail_calls};
-pub(crate) use unused::{remove_inline_only, remove_unused};
+pub(crate) use unused::remove_inline_only;
+pub use unused::remove_unused;

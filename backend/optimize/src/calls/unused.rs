@@ -5,7 +5,7 @@ use connex_ir::{Definition, Linkage, Module, Op, Symbol, Table};
 use super::graph::named_in_assembly;
 
 /// Functions must be compact, so that every address in them is in use.
-pub(crate) fn remove_unused(module: &mut Module) {
+pub fn remove_unused(module: &mut Module) {
     let definitions = module.definitions();
     let is_root = |&symbol: &Symbol| {
         let data = &module.symbols[symbol];
