@@ -3,5 +3,6 @@
 mod cases;
 mod generate;
 mod programs;
+mod random;
 mod ranges;
 mod run;

@@ -3,7 +3,7 @@
 use connex_ir::{Conversion, Op, Type, evaluate};
 use connex_optimize::analysis::Range;
 
-use crate::generate::{BINARIES, CONDITIONS, Random, UNARIES};
+use crate::random::{BINARIES, CONDITIONS, Random, UNARIES};
 
 /// A value, and a range that holds it and a few others.
 fn sample(random: &mut Random, ty: Type) -> (u64, Range) {

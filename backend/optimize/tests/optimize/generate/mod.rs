@@ -3,85 +3,14 @@
 //! They are free of undefined behaviour and print no address. Indices are masked or are loop counters,
 //! into arrays wide enough for either.
 
+mod control;
+
 use connex_ir::{
-    Access, Binary, Block, Builder, Condition, Conversion, Data, Edge, Function, Inlining, Linkage,
-    Module, Op, SlotData, Space, Symbol, Terminator, Type, Unary, Value,
+    Access, Binary, Block, Builder, Conversion, Data, Function, Inlining, Linkage, Module, Op,
+    SlotData, Space, Symbol, Terminator, Type, Value,
 };
 
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, count: usize) -> usize {
-        (self.bits() % count as u64) as usize
-    }
-
-    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())]
-    }
-
-    /// Mostly small, or next to a power of two.
-    pub fn number(&mut self) -> i64 {
-        let power = 1i64 << self.pick(&[1, 2, 3, 4, 7, 8, 15, 16, 24, 31, 32, 63]);
-        match self.below(8) {
-            0..=3 => self.below(12) as i64 - 3,
-            4 => power,
-            5 => power.wrapping_sub(1),
-            6 => power.wrapping_neg(),
-            _ => self.bits() as i64 >> self.below(64),
-        }
-    }
-}
-
-pub const BINARIES: [Binary; 20] = {
-    use Binary::*;
-    [
-        Add,
-        Sub,
-        Mul,
-        And,
-        Or,
-        Xor,
-        Shl,
-        Shr,
-        ShrUnsigned,
-        MulHigh,
-        MulHighUnsigned,
-        Div,
-        DivUnsigned,
-        Rem,
-        RemUnsigned,
-        RotateRight,
-        Min,
-        MinUnsigned,
-        Max,
-        MaxUnsigned,
-    ]
-};
-pub const UNARIES: [Unary; 9] = {
-    use Unary::*;
-    [
-        Neg,
-        Not,
-        Abs,
-        Extend8,
-        Extend16,
-        LeadingZeros,
-        TrailingZeros,
-        CountOnes,
-        SwapBytes,
-    ]
-};
-pub const CONDITIONS: [Condition; 6] = {
-    use Condition::*;
-    [Eq, Ne, Lt, Le, LtUnsigned, LeUnsigned]
-};
+use crate::random::{BINARIES, CONDITIONS, Random, UNARIES};
 
 const ARRAY_BYTES: u32 = 512;
 const RECORD_BYTES: u32 = 16;
@@ -178,6 +107,9 @@ impl Writer<'_> {
         let params = self.builder.function.params().to_vec();
         self.arrays = arrays.map(|symbol| self.builder.address(symbol, 0)).into();
         self.arrays.extend(params.get(2));
+        if !is_main && self.random.below(3) == 0 {
+            self.recursion(&params);
+        }
         for size in [RECORD_BYTES, RECORD_BYTES, ARRAY_BYTES] {
             let args = [
                 self.slot(Space::Main, size),
@@ -226,8 +158,31 @@ impl Writer<'_> {
             self.builder.store(access, slot, first);
             self.variables.push((ty, access, slot));
         }
-        self.statements(3);
-        self.statements(3);
+        // An address that goes through memory, and one that is chosen as the program runs.
+        let (cell, condition) = (
+            self.builder
+                .binary_with(Binary::Add, self.arrays[0], i64::from(ARRAY_BYTES) - 4),
+            self.comparison(Type::I32, 0),
+        );
+        let volatile = Access {
+            volatile: self.random.below(2) == 0,
+            ..Access::WORD
+        };
+        if self.random.below(3) == 0 {
+            self.builder
+                .store(volatile, cell, self.random.pick(&self.arrays));
+            let chosen = self.builder.select(
+                condition,
+                self.random.pick(&self.arrays),
+                self.random.pick(&self.arrays),
+            );
+            self.arrays
+                .extend([self.builder.load(Type::I32, volatile, cell), chosen]);
+        }
+        for _ in 0..if is_main { 2 } else { 1 } {
+            let depth = 1 + self.random.below(3);
+            self.statements(depth.max(3 * usize::from(is_main)));
+        }
         if is_main {
             self.print_state();
         }
@@ -433,7 +388,7 @@ impl Writer<'_> {
             Type::I64,
             Type::Vector,
         ]);
-        match self.random.below(if depth == 0 { 10 } else { 20 }) {
+        match self.random.below(if depth == 0 { 10 } else { 23 }) {
             0 => {
                 let value = self.expression(ty, 3);
                 self.builder.call(self.print, Type::Void, &[value]);
@@ -474,107 +429,10 @@ impl Writer<'_> {
             }
             10..=13 => self.choice(depth - 1),
             14 => self.switch(depth - 1),
+            15 => self.tangle(depth - 1),
+            16 => self.machine(),
+            17 => self.walk(),
             _ => self.repetition(depth - 1),
         }
-    }
-
-    fn blocks<const N: usize>(&mut self) -> [Block; N] {
-        [(); N].map(|()| self.builder.function.add_block())
-    }
-
-    fn arm(&mut self, block: Block, depth: usize, join: Block) {
-        self.builder.block = block;
-        match self.random.below(4) {
-            0 => {}
-            1 => {
-                let ((_, access, flag), value) =
-                    (self.variables[4], self.builder.int(self.random.number()));
-                self.builder.store(access, flag, value);
-            }
-            _ => self.statements(depth),
-        }
-        let leaves = self.jumps.last().filter(|_| self.random.below(6) == 0);
-        self.builder
-            .jump(leaves.map_or(join, |jumps| self.random.pick(jumps)), &[]);
-        self.builder.block = join;
-    }
-
-    fn choice(&mut self, depth: usize) {
-        let ([then, otherwise, join], condition) =
-            (self.blocks(), self.comparison(Type::I32, depth.min(1)));
-        self.builder.branch(condition, then, otherwise);
-        self.recent.clear();
-        [then, otherwise]
-            .into_iter()
-            .for_each(|block| self.arm(block, depth, join));
-    }
-
-    fn switch(&mut self, depth: usize) {
-        let (value, [join], arms) = (self.index(), self.blocks(), self.blocks::<4>());
-        let spread = self.random.pick(&[1, 1, 3, 50]);
-        let cases: Vec<u64> = (0..1 + self.random.below(9) as u64)
-            .map(|case| case * spread + 1)
-            .collect();
-        let edges = (0..=cases.len())
-            .map(|_| Edge::from(self.random.pick(&arms)))
-            .collect();
-        self.builder.terminate(Terminator::Switch {
-            value,
-            cases,
-            edges,
-        });
-        self.recent.clear();
-        arms.into_iter()
-            .for_each(|block| self.arm(block, depth.min(1) / 2, join));
-    }
-
-    fn repetition(&mut self, depth: usize) {
-        let ([test, body, step, end], counter) = (self.blocks(), self.slot(Space::Main, 4));
-        let (stride, rising) = (
-            self.random.pick(&[1, 1, 1, 2, 3, 4]),
-            self.random.below(3) > 0,
-        );
-        let mut ends = [0, 5].map(|least| match self.random.below(2) {
-            0 => self
-                .builder
-                .int(least + self.random.below(1 + 6 * least as usize) as i64),
-            _ => self.index(),
-        });
-        let condition = self.random.pick(if rising {
-            &CONDITIONS[2..]
-        } else {
-            &CONDITIONS[2..4]
-        });
-        ends.rotate_left(usize::from(!rising));
-        self.builder.store(Access::WORD, counter, ends[0]);
-        self.builder.jump(
-            if self.random.below(5) == 0 {
-                body
-            } else {
-                test
-            },
-            &[],
-        );
-        self.builder.block = test;
-        let mut pair = [self.builder.load(Type::I32, Access::WORD, counter), ends[1]];
-        pair.rotate_left(usize::from(!rising));
-        let goes_on = self.builder.compare(condition, pair[0], pair[1]);
-        self.builder.branch(goes_on, body, end);
-        self.builder.block = body;
-        self.counters.push(counter);
-        self.jumps.push([end, step]);
-        let depth = self.random.below(depth + 1);
-        self.statements(depth);
-        self.counters.pop();
-        self.jumps.pop();
-        self.builder.jump(step, &[]);
-        self.builder.block = step;
-        let now = self.builder.load(Type::I32, Access::WORD, counter);
-        let next =
-            self.builder
-                .binary_with(Binary::Add, now, if rising { stride } else { -stride });
-        self.builder.store(Access::WORD, counter, next);
-        self.builder.jump(test, &[]);
-        self.builder.block = end;
     }
 }
