@@ -105,6 +105,10 @@ impl Backend<'_> {
             comparing_branches: is_one(Sketch::Op(Kind::If, Mode::Scalar, &less)),
             multiply_cost: time(Binary::Mul),
             divide_cost: time(Binary::Div),
+            fetch_words: machine
+                .fetch
+                .filter(|fetch| fetch.refill > 0)
+                .map_or(0, |fetch| fetch.block_bytes / connex_isa::INSTRUCTION_BYTES),
             cells: machine.array.map_or(0, |array| array.cells),
             threads: machine.threads,
             native: priced()

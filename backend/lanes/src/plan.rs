@@ -98,10 +98,14 @@ impl Plan {
         let (mut peeled, mut stride, counted) = (0, 1, counted_exit(function, schedule, header));
         if innermost && !needy && !self.guarded[tail] && !region.iter().any(masked) {
             // A test every `k` iterations costs `test × trips / k`, and wastes `body × (k − 1) / 2`.
+            // No iteration is wasted when the count runs out, as it often does if the trips come near it.
+            let near = counted
+                .map(|(_, last)| last as f32)
+                .filter(|&most| most <= 2.0 * trips);
             let counting = if counted.is_some() { COUNTING } else { 0.0 };
             let (copies, worth) = (
                 (MOST_REPEATED / body).max(1.0),
-                (model.prices.test() + counting) * trips / body,
+                (model.prices.test() + counting) * near.unwrap_or(trips).max(trips) / body,
             );
             if function[header]
                 .source_loop

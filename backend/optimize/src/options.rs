@@ -48,6 +48,8 @@ pub struct Target {
     /// The time of a scalar multiplication and division, in additions.
     pub multiply_cost: u32,
     pub divide_cost: u32,
+    /// The instructions that a loop may have without waiting to be fetched; 0 if none ever waits.
+    pub fetch_words: u32,
     /// 0 without an array.
     pub cells: u32,
     pub threads: u32,
@@ -80,6 +82,7 @@ impl Default for Target {
             comparing_branches: false,
             multiply_cost: 2,
             divide_cost: 17,
+            fetch_words: 32,
             cells: 128,
             threads: 4,
             native: [Mul, MulHigh, MulHighUnsigned, Div, Rem]

@@ -227,11 +227,13 @@ fn factor(
     };
     let usual = count.or(wishes.trips).unwrap_or(u32::MAX);
     let most = (budget / weight.max(1) as u32)
-        .min(if usual >= 32 && usual != u32::MAX {
-            8
-        } else {
-            4
-        })
+        .min(
+            if usual >= 32 && usual != u32::MAX && !outgrows_fetch(function, context, shape) {
+                8
+            } else {
+                4
+            },
+        )
         .min(usual / 2);
     let most = wishes
         .unroll
@@ -240,6 +242,26 @@ fn factor(
     let divisor =
         count.and_then(|count| (most / 2 + 1..=most).rfind(|&factor| count.is_multiple_of(factor)));
     divisor.unwrap_or(1 << most.ilog2())
+}
+
+/// Whether four copies would fit a fetch block and eight would not. Refills then cost more than the
+/// tests that are saved.
+fn outgrows_fetch(function: &Function, context: &Context, shape: &Shape) -> bool {
+    const STEP_AND_TEST: usize = 4;
+    let needs_address = |inst: &&Value| match function[**inst].op {
+        Op::Load(access) | Op::Store(access) => {
+            matches!(access.bytes, 1 | 2) && !context.target.narrow_offsets
+        }
+        _ => false,
+    };
+    let addresses = shape
+        .instructions(function)
+        .iter()
+        .filter(needs_address)
+        .count();
+    let copy = shape.size(function).saturating_sub(STEP_AND_TEST).max(1) + addresses;
+    let fits = |copies: usize| copies * copy + STEP_AND_TEST <= context.target.fetch_words as usize;
+    fits(4) && !fits(8)
 }
 
 impl Plan<'_> {
