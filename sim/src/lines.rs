@@ -54,6 +54,14 @@ impl Lines {
         &mut self.storage[self.start + line * self.stride..][..self.cells]
     }
 
+    /// The cells of several lines, if there are any and no padding lies between them.
+    pub fn adjacent_mut(&mut self, lines: std::ops::Range<u32>) -> Option<&mut [u16]> {
+        let (stride, is_dense) = (self.stride, self.stride == self.cells && !lines.is_empty());
+        is_dense.then(|| {
+            &mut self.all_mut()[lines.start as usize * stride..lines.end as usize * stride]
+        })
+    }
+
     /// Every line with its padding.
     pub fn all(&self) -> &[u16] {
         &self.storage[self.start..][..self.count * self.stride]

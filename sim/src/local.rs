@@ -13,6 +13,14 @@ struct Holds {
     on_stores: u32,
 }
 
+impl Holds {
+    #[inline]
+    fn allowed(self) -> Permits {
+        let unless = |held: u32, permits| if held == 0 { permits } else { Permits::NONE };
+        unless(self.on_loads, Permits::LOADS) | unless(self.on_stores, Permits::STORES)
+    }
+}
+
 pub(crate) struct Local {
     pub lines: Lines,
     holds: Vec<Holds>,
@@ -36,38 +44,34 @@ impl Local {
         &self.permits
     }
 
+    #[inline]
     pub fn rights(&self, line: usize) -> Permits {
         self.rights[line]
     }
 
     pub fn set_rights(&mut self, line: usize, rights: Permits) {
         self.rights[line] = rights | Permits::PLAIN;
-        self.update(line);
+        self.permits[line] = self.rights[line] & self.holds[line].allowed();
     }
 
     /// Adds `change`, 1 or -1, to the holds of something that makes `access` to the lines.
     pub fn hold(&mut self, lines: Range<u32>, access: Access, change: i32) {
         let on_loads = if access == Access::Store { change } else { 0 };
-        for line in lines.start as usize..self.holds.len().min(lines.end as usize) {
-            let holds = &mut self.holds[line];
+        let end = self.holds.len().min(lines.end as usize);
+        let lines = end.min(lines.start as usize)..end;
+        let (rights, permits) = (
+            &self.rights[lines.clone()],
+            &mut self.permits[lines.clone()],
+        );
+        for ((holds, rights), permits) in self.holds[lines].iter_mut().zip(rights).zip(permits) {
             holds.on_stores = holds.on_stores.wrapping_add_signed(change);
             holds.on_loads = holds.on_loads.wrapping_add_signed(on_loads);
-            self.update(line);
+            *permits = *rights & holds.allowed();
         }
     }
 
     pub fn release_all(&mut self) {
         self.holds.fill(Holds::default());
         self.permits.copy_from_slice(&self.rights);
-    }
-
-    #[inline]
-    fn update(&mut self, line: usize) {
-        let free = match self.holds[line] {
-            Holds { on_stores: 0, .. } => Permits::up_to(Access::Store),
-            Holds { on_loads: 0, .. } => Permits::LOADS,
-            _ => Permits::NONE,
-        };
-        self.permits[line] = self.rights[line] & free;
     }
 }

@@ -210,6 +210,7 @@ impl Memory {
         self.open(address);
     }
 
+    #[inline]
     pub fn permits(&self, granule: usize) -> Permits {
         Permits(u16::from_ne_bytes(self.map.as_chunks().0[granule]))
     }

@@ -21,10 +21,12 @@ impl Permits {
     pub const AHEAD: Self = Self(0xFF << 2);
 
     /// For one thread, however far ahead of the others it is.
+    #[inline]
     pub fn ahead(thread: usize) -> Self {
         Self(0b11 << (2 + 2 * thread))
     }
 
+    #[inline]
     pub fn of(access: Access) -> Self {
         match access {
             Access::Store => Self::STORES,
@@ -33,6 +35,7 @@ impl Permits {
     }
 
     /// What to grant for an access: whoever may store may load.
+    #[inline]
     pub fn up_to(access: Access) -> Self {
         Self::of(access) | Self::LOADS
     }
@@ -55,6 +58,7 @@ impl std::ops::BitAnd for Permits {
 impl std::ops::BitOr for Permits {
     type Output = Self;
 
+    #[inline]
     fn bitor(self, other: Self) -> Self {
         Self(self.0 | other.0)
     }
@@ -63,6 +67,7 @@ impl std::ops::BitOr for Permits {
 impl std::ops::Not for Permits {
     type Output = Self;
 
+    #[inline]
     fn not(self) -> Self {
         Self(!self.0)
     }

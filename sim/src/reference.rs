@@ -497,6 +497,7 @@ impl Execution<'_> {
 }
 
 /// The extra cycles before the instruction at `next` can follow the one at `address`.
+#[inline]
 pub(crate) fn refill(machine: &Machine, address: u32, next: u32) -> u32 {
     match machine.fetch {
         Some(fetch) if address ^ next >= fetch.block_bytes => fetch.refill,

@@ -88,6 +88,9 @@ impl Simulator {
     /// or later; `u64::MAX` sets no limit.
     pub fn run(&mut self, limit: u64) -> Stop {
         self.connect();
+        if self.last_snapshot.is_none() {
+            self.system.host.forget_past();
+        }
         loop {
             let outcome = self.advance(limit);
             if let (true, Err(stop)) = (self.confirm(outcome.is_err()), outcome) {

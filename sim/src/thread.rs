@@ -48,6 +48,7 @@ impl Home {
     }
 }
 
+#[derive(Clone)]
 pub(crate) struct Layout {
     registers: Vec<Home>,
     states: Vec<Home>,

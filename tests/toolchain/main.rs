@@ -11,4 +11,5 @@ mod library;
 mod profiler;
 mod profiles;
 mod screen;
+mod simulator;
 mod support;

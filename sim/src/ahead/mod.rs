@@ -13,6 +13,8 @@
 mod rights;
 mod trace;
 
+use std::ops::Range;
+
 use crate::engine::Pause;
 use crate::engine::step::{Action, Kernel, Scalar};
 use crate::fault::Access;
@@ -98,9 +100,13 @@ impl Ahead {
 
     /// The permits of the threads that are ahead.
     fn threads_ahead(&self) -> Permits {
-        let traces = self.traces.iter().flatten().enumerate();
-        let ahead = traces.filter(|(_, trace)| !trace.is_drained());
-        ahead.fold(Permits::NONE, |all, (index, _)| all | Permits::ahead(index))
+        let mut ahead = Permits::NONE;
+        if let Some(traces) = &self.traces {
+            for index in (0..4).filter(|&index| !traces[index].is_drained()) {
+                ahead = ahead | Permits::ahead(index);
+            }
+        }
+        ahead
     }
 
     pub fn is_any_ahead(&self) -> bool {
@@ -385,7 +391,12 @@ impl Simulator {
             let (access, lines) = (transfer.accesses().1, transfer.lines.clone());
             // Its thread's rights stay: the transfer's hold is enough for one that is not ahead.
             let holders = !Permits::ahead(transfer.thread);
-            self.claim(lines.map(|line| Unit::Line(line as usize)), access, holders);
+            self.claim(
+                lines.start as usize..lines.end as usize,
+                Unit::Line,
+                access,
+                holders,
+            );
         }
     }
 
@@ -393,14 +404,11 @@ impl Simulator {
     pub(crate) fn claim_ending_transfer(&mut self) {
         let transfer = self.system.devices.transfers.queue.front();
         if let Some(transfer) = transfer.filter(|_| self.ahead.epoch.is_some()) {
-            let granules = transfer
-                .line_spans()
-                .flat_map(|span| span.start >> GRANULE_BITS..=(span.end - 1) >> GRANULE_BITS);
-            self.claim(
-                granules.map(Unit::Granule),
-                transfer.accesses().0,
-                Permits::AHEAD,
-            );
+            let access = transfer.accesses().0;
+            for span in transfer.spans() {
+                let granules = span.start >> GRANULE_BITS..span.end.div_ceil(1 << GRANULE_BITS);
+                self.claim(granules, Unit::Granule, access, Permits::AHEAD);
+            }
         }
     }
 
@@ -411,10 +419,23 @@ impl Simulator {
         self.ahead.blocked[index] = false;
     }
 
-    fn claim(&mut self, mut units: impl Iterator<Item = Unit>, access: Access, holders: Permits) {
-        let (ahead, rights) = (self.ahead.threads_ahead(), &mut self.ahead.rights);
-        let claimed = units
-            .try_for_each(|unit| rights.revoke(&mut self.system, unit, access, holders, ahead));
-        self.ahead.fail_if(claimed.is_err());
+    fn claim(
+        &mut self,
+        numbers: Range<usize>,
+        unit: impl Fn(usize) -> Unit,
+        access: Access,
+        holders: Permits,
+    ) {
+        let ahead = self.ahead.threads_ahead();
+        for number in numbers {
+            if self
+                .ahead
+                .rights
+                .revoke(&mut self.system, unit(number), access, holders, ahead)
+                .is_err()
+            {
+                return self.ahead.fail_if(true);
+            }
+        }
     }
 }

@@ -162,19 +162,69 @@ struct Merger<'a> {
 impl Merger<'_> {
     #[inline(always)]
     fn run<const PROFILE: bool>(&mut self) -> Merged {
-        let mut patience = 4;
+        let mut patience = 1;
         loop {
-            for _ in 0..patience {
-                if let Some(merged) = self.issue_one::<PROFILE>() {
-                    return merged;
-                }
+            if !self.take_turns::<PROFILE>(patience)
+                && let Some(merged) = self.issue_one::<PROFILE>()
+            {
+                return merged;
             }
             // Where the order is irregular, looking for a steady one wastes time.
             patience = match self.rotate::<PROFILE>() {
-                0 | 1 => 64.min(2 * patience),
-                _ => 6,
+                ..8 => 128.min(2 * patience),
+                _ => 2.max(patience / 4),
             };
         }
+    }
+
+    /// Goes round the threads so many times. Gives false if it stopped sooner, at the horizon or an
+    /// instruction with a detail.
+    #[inline(always)]
+    fn take_turns<const PROFILE: bool>(&mut self, rounds: usize) -> bool {
+        let order: [usize; 4] = std::array::from_fn(|turn| (self.clock.last + 1 + turn) % 4);
+        let mut ready = order.map(|index| self.ready[index]);
+        let mut codes =
+            order.map(|index| self.traces[index].codes[self.positions[index]..].as_ptr());
+        let soonest = |[a, b, c, d]: [u64; 4]| a.min(b).min(c.min(d));
+        let (mut next, mut last, horizon) = (self.clock.next, 3, self.horizon);
+        let mut cycle = next.max(soonest(ready));
+        let finished = 'rounds: {
+            // Unrolled, every thread's state is in host registers.
+            macro_rules! turns {
+                ($($turn:literal)*) => {$(
+                    if ready[$turn] <= cycle {
+                        // SAFETY: no turn goes past a code with a detail, and one ends every trace.
+                        let code = unsafe { *codes[$turn] };
+                        if code >= ESCAPE || cycle >= horizon {
+                            break 'rounds false;
+                        }
+                        (ready[$turn], codes[$turn]) = (cycle + u64::from(code), codes[$turn].wrapping_add(1));
+                        if PROFILE {
+                            self.positions[order[$turn]] += 1;
+                            self.count::<true>(order[$turn], cycle);
+                        }
+                        (next, last) = (cycle + 1, $turn);
+                        cycle = next;
+                        if ready[($turn + 1) % 4] > next {
+                            cycle = next.max(soonest(ready));
+                        }
+                    }
+                )*};
+            }
+            for _ in 0..rounds {
+                turns!(0 1 2 3);
+            }
+            true
+        };
+        self.clock = Clock {
+            next,
+            last: order[last],
+        };
+        for (turn, index) in order.into_iter().enumerate() {
+            self.ready[index] = ready[turn];
+            self.positions[index] = codes[turn].addr() - self.traces[index].codes.as_ptr().addr();
+        }
+        finished
     }
 
     #[inline(always)]
@@ -225,10 +275,12 @@ impl Merger<'_> {
         let most = (until - start).min(u32::MAX.into()) as u32 / period as u32;
         let mut rounds = 0;
         loop {
-            let quick = |&index: &usize| {
-                self.traces[index % 4].quick_run(self.positions[index % 4] + rounds, period)
-            };
-            let run = members.iter().map(quick).fold(8, usize::min);
+            let mut run = 8;
+            for index in members {
+                run = run.min(
+                    self.traces[index % 4].quick_run(self.positions[index % 4] + rounds, period),
+                );
+            }
             rounds += run;
             if run < 8 || rounds >= most as usize {
                 break;

@@ -47,11 +47,21 @@ impl Transfer {
         local.hold(self.lines.clone(), self.accesses().1, change);
     }
 
-    /// For each line, from the first byte of main memory that it touches to the last.
-    pub(crate) fn line_spans(&self) -> impl Iterator<Item = Range<usize>> + use<> {
-        let span = self.line_span();
-        self.line_addresses()
-            .map(move |start| start as usize..start as usize + span)
+    /// Whether its bytes in main memory follow each other without a gap.
+    fn is_packed(&self) -> bool {
+        self.cell_stride == 2 && self.line_stride == 2 * i64::from(self.cells)
+    }
+
+    /// Ranges of main memory that cover it, with no gaps but those between cells.
+    pub(crate) fn spans(&self) -> impl Iterator<Item = Range<usize>> + use<> {
+        let together = if self.is_packed() {
+            self.lines.len().max(1)
+        } else {
+            1
+        };
+        let span = together * self.line_span();
+        let starts = self.line_addresses().step_by(together);
+        starts.map(move |start| start as usize..start as usize + span)
     }
 
     /// The main address of each line's first cell.
@@ -101,16 +111,25 @@ impl Transfer {
     }
 
     fn move_data(&self, memory: &mut Memory, local: &mut Lines) {
-        let (span, stride) = (self.line_span(), self.cell_stride as usize);
+        let stride = self.cell_stride as usize;
+        if self.is_packed()
+            && let Some(cells) = local.adjacent_mut(self.lines.clone())
+        {
+            return self.move_cells(memory, self.main_address, cells, stride);
+        }
         for (line, address) in self.lines.clone().zip(self.line_addresses()) {
-            let cells = local.line_mut(line as usize);
-            if self.to_main {
-                let bytes = memory.bytes_mut(address, span);
-                spread(cells, bytes.expect("checked at the start"), stride);
-            } else {
-                let bytes = memory.bytes(address, span);
-                collect(bytes.expect("checked at the start"), stride, cells);
-            }
+            self.move_cells(memory, address, local.line_mut(line as usize), stride);
+        }
+    }
+
+    fn move_cells(&self, memory: &mut Memory, address: u32, cells: &mut [u16], stride: usize) {
+        let span = (cells.len() - 1) * stride + 2;
+        if self.to_main {
+            let bytes = memory.bytes_mut(address, span);
+            spread(cells, bytes.expect("checked at the start"), stride);
+        } else {
+            let bytes = memory.bytes(address, span);
+            collect(bytes.expect("checked at the start"), stride, cells);
         }
     }
 }

@@ -5,6 +5,7 @@
 //! changes what must bail, everything is forgotten.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use connex_isa::{Decoded, Event, INSTRUCTION_BYTES, Machine};
 use rustc_hash::FxHashMap;
@@ -34,7 +35,9 @@ pub(crate) struct Site {
     /// Whether compiled code should stop before it, since it is known to bail.
     pub bails: bool,
     /// How often the interpreter has come here by a jump, or from the reference.
-    pub heat: u32,
+    pub heat: i32,
+    /// Whether the size of a region from here has been taken off its heat.
+    pub is_sized: bool,
     pub branches: Branches,
 }
 
@@ -49,6 +52,11 @@ pub(crate) struct Branches {
 }
 
 impl Branches {
+    #[inline(always)]
+    pub fn fall(&mut self) {
+        self.fell = self.fell.wrapping_add(1);
+    }
+
     #[inline(always)]
     pub fn take(&mut self, target: u32) {
         self.taken = self.taken.wrapping_add(1);
@@ -67,7 +75,7 @@ pub(crate) enum Timing {
 
 /// What decoding needs to know.
 pub(crate) struct Source<'a> {
-    pub machine: &'a Machine,
+    pub machine: &'a Arc<Machine>,
     pub layout: &'a Layout,
     pub memory: &'a mut Memory,
     pub watches: &'a Watches,
@@ -107,7 +115,7 @@ impl Code {
 
     /// The first op of the instruction at `address`, if it was looked up lately.
     #[inline(always)]
-    pub fn recent(&self, address: u32) -> Option<usize> {
+    fn recent(&self, address: u32) -> Option<usize> {
         let (known, op) = self.recent[address as usize / 4 % RECENT];
         (known == address).then_some(op as usize)
     }
@@ -117,17 +125,29 @@ impl Code {
     }
 
     /// The first op of the instruction at `address`, which is decoded if need be.
-    #[inline]
+    #[inline(always)]
     pub fn find(&mut self, address: u32, source: &mut Source) -> usize {
-        self.recent(address).unwrap_or_else(|| {
-            let site = self.site_at(address).unwrap_or(self.sites.len());
-            if site == self.sites.len() {
-                self.decode_run(address, source);
+        match self.recent(address) {
+            Some(op) => op,
+            None => self.find_slowly(address, source),
+        }
+    }
+
+    #[cold]
+    fn find_slowly(&mut self, address: u32, source: &mut Source) -> usize {
+        let site = self.site_at(address).unwrap_or(self.sites.len());
+        if site == self.sites.len() {
+            let first = self.ops.len();
+            self.decode_run(address, source);
+            let mut left = (0, 0);
+            for op in self.ops[first..].iter_mut().rev() {
+                left = (left.0 + op.cycles, left.1 + u32::from(op.last));
+                (op.cycles_left, op.instructions_left) = left;
             }
-            let op = self.sites[site].ops.start;
-            self.recent[address as usize / 4 % RECENT] = (address, op);
-            op as usize
-        })
+        }
+        let op = self.sites[site].ops.start;
+        self.recent[address as usize / 4 % RECENT] = (address, op);
+        op as usize
     }
 
     /// The site of the instruction at `address`, which is decoded if need be.
@@ -188,6 +208,7 @@ impl Code {
             timing: timing.unwrap_or(Timing::Fixed),
             bails,
             heat: 0,
+            is_sized: false,
             branches: Branches::default(),
         });
     }

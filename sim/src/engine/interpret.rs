@@ -49,19 +49,24 @@ impl Runner<'_> {
             self.jit.threshold(),
         );
         let pause = loop {
-            let (inactive, ops) = (thread.inactive, self.code.ops.as_ptr());
-            let (op, flow) = loop {
-                // SAFETY: a run of ops ends with one that never lets the next follow.
-                let op = unsafe { &*ops.add(at) };
-                // SAFETY: the scheduler connects its threads, and lowering checks before it reaches.
-                let flow = unsafe { (op.handler)(thread, op, cycle) };
-                let next = cycle + u64::from(op.cycles);
-                if flow != Flow::Next || next >= horizon || (AHEAD || PROFILE) && op.last {
-                    break (*op, flow);
-                }
-                last_issue = if op.last { cycle } else { last_issue };
-                (cycle, issued, at) = (next, issued + u64::from(op.last), at + 1);
+            let (inactive, first) = (thread.inactive, self.code.ops[at]);
+            let run_ends = cycle + u64::from(first.cycles_left);
+            let flow = if !AHEAD && !PROFILE && run_ends < horizon {
+                let flow = self.run_through(thread, &mut at, run_ends);
+                // Any cycle of the thread's will do for its last issue, since it also issues next.
+                let op = &self.code.ops[at];
+                last_issue = if op.instructions_left < first.instructions_left {
+                    cycle
+                } else {
+                    last_issue
+                };
+                cycle = run_ends - u64::from(op.cycles_left);
+                issued += u64::from(first.instructions_left - op.instructions_left);
+                flow
+            } else {
+                self.run_one(thread, &mut at, cycle)
             };
+            let op = self.code.ops[at];
             if matches!(flow, Flow::Bail | Flow::Continue) {
                 thread.pc = op.address;
                 if flow == Flow::Bail {
@@ -80,7 +85,7 @@ impl Runner<'_> {
             } else if flow == Flow::Jump {
                 let heat = &mut self.code.sites[self.code.ops[at].site as usize].heat;
                 *heat = heat.saturating_add(1);
-                if u64::from(*heat) >= hot {
+                if i64::from(*heat) >= hot {
                     break None;
                 }
             }
@@ -90,6 +95,41 @@ impl Runner<'_> {
             clock.issue(thread.index as usize, last_issue);
         }
         pause
+    }
+
+    /// Runs one instruction from the op `at`, and leaves there the op that ended it.
+    #[inline(always)]
+    fn run_one(&mut self, thread: &mut Thread, at: &mut usize, cycle: u64) -> Flow {
+        loop {
+            let op = &self.code.ops[*at];
+            // SAFETY: the scheduler connects its threads, and lowering checks before it reaches.
+            let flow = unsafe { (op.handler)(thread, op, cycle) };
+            if flow != Flow::Next || op.last {
+                return flow;
+            }
+            *at += 1;
+        }
+    }
+
+    /// The same for as many instructions as follow each other, in a run that would end in `run_ends`.
+    #[inline(always)]
+    fn run_through(&mut self, thread: &mut Thread, at: &mut usize, run_ends: u64) -> Flow {
+        let ops = self.code.ops.as_ptr();
+        // SAFETY: as in `run_one`, and a run ends with an op that never lets the next follow.
+        unsafe {
+            let mut op = ops.add(*at);
+            loop {
+                match ((*op).handler)(thread, &*op, run_ends - u64::from((*op).cycles_left)) {
+                    Flow::Next => {}
+                    Flow::Fall => self.code.sites[(*op).site as usize].branches.fall(),
+                    flow => {
+                        *at = op.offset_from_unsigned(ops);
+                        return flow;
+                    }
+                }
+                op = op.add(1);
+            }
+        }
     }
 
     /// The op after the one at `at`, which has ended an instruction.
@@ -117,7 +157,7 @@ impl Runner<'_> {
             site.branches.take(thread.pc);
             refill(self.source.machine, op.address, thread.pc)
         } else {
-            site.branches.fell = site.branches.fell.wrapping_add(1);
+            site.branches.fall();
             thread.pc = op.address.wrapping_add(INSTRUCTION_BYTES);
             op.cycles - site.latency
         };
@@ -165,16 +205,8 @@ impl Runner<'_> {
                 break Pause::Horizon;
             }
             let (thread, at) = (&mut threads[index], &mut cursors[index % 4]);
-            let (inactive, ops) = (thread.inactive, self.code.ops.as_ptr());
-            let (op, flow) = loop {
-                // SAFETY: as in `interpret`.
-                let op = unsafe { &*ops.add(*at) };
-                let flow = unsafe { (op.handler)(thread, op, cycle) };
-                if flow != Flow::Next || op.last {
-                    break (*op, flow);
-                }
-                *at += 1;
-            };
+            let (inactive, flow) = (thread.inactive, self.run_one(thread, at, cycle));
+            let op = self.code.ops[*at];
             thread.ready = match flow {
                 Flow::Next if !PROFILE => cycle + u64::from(op.cycles),
                 Flow::Bail => break Pause::Bailed(*at),

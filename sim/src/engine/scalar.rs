@@ -134,8 +134,7 @@ unsafe extern "C" fn load<const BYTES: usize, const SIGNED: bool>(
     else {
         return Flow::Bail;
     };
-    let mut word = [0; 4];
-    word[..BYTES].copy_from_slice(&bytes);
+    let word = std::array::from_fn(|at| if at < BYTES { bytes[at] } else { 0 });
     let unused = if SIGNED { 32 - 8 * BYTES } else { 0 };
     give(
         thread,
@@ -152,7 +151,7 @@ unsafe extern "C" fn store<const BYTES: usize>(thread: &mut Thread, op: &Op, _: 
     // SAFETY: as for a load.
     let stored = unsafe {
         let at = open::<BYTES>(thread, op.word(thread), Permits::STORES);
-        at.map(|at| (*at).copy_from_slice(&value[..BYTES]))
+        at.map(|at| *at = *value.as_ptr().cast())
     };
     bail_if(stored.is_none())
 }

@@ -219,6 +219,9 @@ pub(crate) struct Op {
     pub offset: u32,
     /// In an instruction's last: the cycles until the one after it can issue. Otherwise 0.
     pub cycles: u32,
+    /// The cycles and instructions from here to the end of its run, if no branch is taken.
+    pub cycles_left: u32,
+    pub instructions_left: u32,
     /// The instruction's address.
     pub address: u32,
     /// Its place among the decoded instructions.
@@ -237,6 +240,8 @@ impl Op {
             last: false,
             offset: step.word.offset,
             cycles: 0,
+            cycles_left: 0,
+            instructions_left: 0,
             address: 0,
             site: 0,
         }

@@ -74,6 +74,12 @@ impl Host {
         self.bytes_shown = self.state.bytes_printed;
     }
 
+    /// Drops the journal, since no snapshot can need it.
+    pub fn forget_past(&mut self) {
+        self.journal
+            .drain(..std::mem::take(&mut self.state.answers_used));
+    }
+
     pub fn restore(&mut self, state: &HostState) {
         self.state.clone_from(state);
         self.state.answers_used = state.answers_used.min(self.journal.len());

@@ -2,4 +2,7 @@
 
 mod engines;
 mod random;
+mod replay;
 mod support;
+mod timing;
+mod watch;

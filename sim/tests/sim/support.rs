@@ -4,7 +4,11 @@ use std::sync::Arc;
 
 use connex_asm::{Executable, Linker, Role, assemble};
 use connex_isa::{Machine, StateId};
-use connex_sim::{CapturedConsole, Location, Options, Simulator, Statistics, Status, Transfer};
+use connex_sim::{
+    CapturedConsole, Engine, Location, Options, Simulator, Statistics, Status, Transfer,
+};
+
+pub const ENGINES: [Engine; 3] = [Engine::Reference, Engine::Interpreter, Engine::Jit];
 
 /// Where test programs keep their data.
 pub const DATA: u32 = 0x10_0000;
@@ -28,6 +32,21 @@ impl Program {
             machine: machine.clone(),
             executable: linker.link().unwrap(),
         }
+    }
+
+    pub fn for_connex(source: &str) -> Self {
+        Self::new(&Arc::new(connex_md::load("connex", &[]).unwrap()), source)
+    }
+
+    pub fn address(&self, label: &str) -> u32 {
+        self.executable.symbol(label).unwrap().address
+    }
+
+    pub fn start(&self, engine: Engine) -> (Simulator, CapturedConsole) {
+        self.start_with(Options {
+            engine,
+            ..Options::default()
+        })
     }
 
     pub fn start_with(&self, options: Options) -> (Simulator, CapturedConsole) {

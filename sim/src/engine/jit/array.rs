@@ -18,6 +18,9 @@ use crate::engine::fuse::{self, Argument};
 use crate::engine::step::{Action, Kernel, Scalar, Step, Word};
 use crate::thread::{Home, MOST_ARGUMENTS, Thread};
 
+/// How many later steps are searched for results that nothing will see.
+const LOOKAHEAD: usize = 48;
+
 impl Translator<'_, '_> {
     /// Whether a step's scalar outcome depends on the array.
     pub fn needs_array(step: &Step) -> bool {
@@ -29,7 +32,7 @@ impl Translator<'_, '_> {
     }
 
     /// Translates the first of `steps`, which are the rest of an instruction's.
-    pub fn array(&mut self, kernel: Kernel, steps: &[Step]) {
+    pub fn array(&mut self, kernel: Kernel, number: usize, steps: &[Step]) {
         let (step, word) = (steps[0], self.word(steps[0].word));
         let result = self.target.layout.scratch_slots.start;
         match kernel {
@@ -46,7 +49,7 @@ impl Translator<'_, '_> {
                     },
                     word,
                 ));
-                self.run_array(&steps[1..]);
+                self.catch_up(number, &steps[1..]);
                 let reduced = self.load_slot(result);
                 self.give(&step, Operand::Value(reduced));
             }
@@ -54,7 +57,21 @@ impl Translator<'_, '_> {
         }
     }
 
-    /// Runs the steps that have been put off. Those `after` may still read their scratch lines.
+    /// Runs the steps that have been put off, in the middle of a node whose `rest` is yet to come.
+    pub fn catch_up(&mut self, number: usize, rest: &[Step]) {
+        let later = self
+            .region
+            .straight_from(number)
+            .skip(1)
+            .flat_map(|node| &node.steps);
+        let unchecked = later.take_while(|_| !rest.iter().any(|step| step.action.may_bail()));
+        let sure = unchecked
+            .take_while(|step| !step.action.may_bail())
+            .take(LOOKAHEAD);
+        self.run_array(&rest.iter().chain(sure).copied().collect::<Vec<_>>());
+    }
+
+    /// Runs the steps that have been put off. What those `after` overwrite need not be stored.
     pub fn run_array(&mut self, after: &[Step]) {
         if self.path.array.is_empty() {
             return;
@@ -101,7 +118,7 @@ impl Translator<'_, '_> {
             )),
         };
         let arguments: Vec<Argument> = words.iter().map(argument).collect();
-        let code = fuse::compile(steps, &arguments, self.target.layout);
+        let code = fuse::compile(steps, &arguments, &self.target.layout);
         let mut signature = Signature::new(CallConv::SystemV);
         signature.params.push(AbiParam::new(I64));
         let routine = self.module.declare_anonymous_function(&signature).ok()?;
@@ -160,28 +177,19 @@ impl Translator<'_, '_> {
         self.builder.ins().isub(cells, inactive)
     }
 
-    /// Whether the profile wants to know the mask at this instruction.
-    fn counts_mask(&self, node: &Node) -> bool {
-        self.target
-            .profiler
-            .is_some_and(|profiler| profiler.uses_mask(node.row) != (false, false))
-    }
-
     /// How many cells are active before an instruction, if the profile wants to know.
     pub fn active_before(&mut self, node: &Node) -> Option<Value> {
         let known = self.path.occupancy.as_ref().map(|(active, _)| *active);
-        self.counts_mask(node)
-            .then(|| known.unwrap_or_else(|| self.active_cells()))
+        (node.on_array || node.narrows_mask).then(|| known.unwrap_or_else(|| self.active_cells()))
     }
 
     /// Counts an instruction that has been translated. With a profile, a change of mask is never
     /// put off.
     pub fn count_occupancy(&mut self, node: &Node, before: Option<Value>) {
-        let Some(profiler) = self.target.profiler else {
+        if !self.target.profiled {
             return;
-        };
-        let (on_array, narrows) = profiler.uses_mask(node.row);
-        if let Some(before) = before.filter(|_| on_array) {
+        }
+        if let Some(before) = before.filter(|_| node.on_array) {
             self.path
                 .occupancy
                 .get_or_insert((before, Vec::new()))
@@ -191,7 +199,7 @@ impl Translator<'_, '_> {
         if node.steps.iter().any(Step::changes_mask) {
             self.end_segment();
         }
-        if let Some(before) = before.filter(|_| narrows).map(Operand::Value) {
+        if let Some(before) = before.filter(|_| node.narrows_mask).map(Operand::Value) {
             let after = Operand::Value(self.active_cells());
             let none = self.binary(BinaryOp::Eq, after, Operand::Constant(0));
             let any = self.binary(BinaryOp::Xor, none, Operand::Constant(1));

@@ -1,6 +1,7 @@
 //! Cranelift, and the memory that holds its code.
 
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 
 use connex_isa::Machine;
 use cranelift_codegen::Context;
@@ -12,31 +13,32 @@ use cranelift_frontend::{FunctionBuilder, FunctionBuilderContext};
 use cranelift_jit::{JITBuilder, JITModule};
 use cranelift_module::{FuncId, Module};
 
-use super::Entry;
 use super::region::Region;
 use super::tally::Tallies;
 use super::translate::translate;
 use crate::engine::kernels::Simd;
 use crate::engine::step::Op;
-use crate::profile::Profiler;
 use crate::thread::{Layout, Thread};
 
 /// What a region is compiled for.
-pub(super) struct Target<'a> {
-    pub machine: &'a Machine,
-    pub layout: &'a Layout,
-    /// With one, the region keeps tallies.
-    pub profiler: Option<&'a Profiler>,
+pub(super) struct Target {
+    pub machine: Arc<Machine>,
+    pub layout: Layout,
+    /// Whether the region keeps tallies.
+    pub profiled: bool,
     pub simd: Simd,
-    /// The regions that it may jump to.
-    pub table: *const Entry,
+    /// The address of the table of regions that it may jump to.
+    pub table: usize,
     pub ahead: bool,
 }
 
 /// A region's code, and the data at whose addresses the code points.
 #[derive(Default)]
 pub(super) struct Compiled {
+    pub address: u32,
+    pub ahead: bool,
     pub code: usize,
+    pub trampoline: usize,
     pub tallies: Tallies,
     #[expect(clippy::vec_box, reason = "each op must stay where it is")]
     pub ops: Vec<Box<Op>>,
@@ -118,7 +120,12 @@ impl Compiler {
     }
 
     pub fn compile(&mut self, region: &Region, target: &Target) -> Option<Compiled> {
-        let mut compiled = Compiled::default();
+        let mut compiled = Compiled {
+            address: region.nodes[0].address,
+            ahead: target.ahead,
+            trampoline: self.trampoline,
+            ..Compiled::default()
+        };
         compiled.code = self.define(region_signature(), |builder, module| {
             translate(region, target, builder, module, &mut compiled);
         })?;
@@ -150,24 +157,23 @@ impl Compiler {
                 .expose_provenance(),
         )
     }
+}
 
-    /// Runs a region, and gives the fuel that is left.
-    ///
-    /// # Safety
-    /// The thread is connected, and `code` is that of a live [`Compiled`] of this compiler's.
-    #[inline]
-    pub unsafe fn enter(&self, code: usize, thread: &mut Thread, fuel: u64) -> i64 {
-        // SAFETY: the trampoline was built with this signature.
-        unsafe {
-            let trampoline = std::mem::transmute::<usize, Trampoline>(self.trampoline);
-            trampoline(code, thread, thread.reach.main, fuel)
-        }
+/// Runs a region, and gives the fuel that is left.
+///
+/// # Safety
+/// The thread is connected, and the addresses are those of a live [`Compiled`] and its compiler.
+#[inline]
+pub(super) unsafe fn enter(trampoline: usize, code: usize, thread: &mut Thread, fuel: u64) -> i64 {
+    // SAFETY: the trampoline was built with this signature.
+    unsafe {
+        std::mem::transmute::<usize, Trampoline>(trampoline)(code, thread, thread.reach.main, fuel)
     }
 }
 
 impl Drop for Compiler {
     fn drop(&mut self) {
-        // SAFETY: the module is not used again, and entering its code borrows the compiler.
+        // SAFETY: the module is not used again, and its code is entered only while its worker lives.
         unsafe { ManuallyDrop::take(&mut self.module).free_memory() }
     }
 }

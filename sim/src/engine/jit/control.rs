@@ -165,7 +165,7 @@ impl Translator<'_, '_> {
         };
         self.recount_as_jump(
             node,
-            refill(self.target.machine, node.address, edge.address),
+            refill(&self.target.machine, node.address, edge.address),
         );
         if self.path.segment.cost.passed.len() == self.path.cost.passed.len() {
             // The segment began with this jump counted as a fall.
@@ -240,7 +240,7 @@ impl Translator<'_, '_> {
             return fuel;
         }
         let cost = (i64::from(cycles) << COUNT_BITS) - passed.len() as i64;
-        if self.target.profiler.is_some() {
+        if self.target.profiled {
             let counter = self.compiled.tallies.counter(Tally::Path {
                 path: passed,
                 alone: !self.target.ahead,
@@ -345,10 +345,7 @@ impl Translator<'_, '_> {
             .builder
             .ins()
             .ishl_imm_u(place, i64::from((size_of::<Entry>() / 4).ilog2()));
-        let table = self
-            .builder
-            .ins()
-            .iconst(I64, self.target.table.expose_provenance() as i64);
+        let table = self.builder.ins().iconst(I64, self.target.table as i64);
         let (entry, address) = (
             self.builder.ins().iadd(table, offset),
             address.value(self.builder),
@@ -463,7 +460,7 @@ impl Translator<'_, '_> {
             let detail = (offset_of!(Trace, details) + position * size_of::<Detail>()..)
                 .step_by(4)
                 .zip(detail.into_iter().flatten());
-            let row = self.target.profiler.map(|_| {
+            let row = self.target.profiled.then(|| {
                 (
                     rows,
                     offset_of!(Trace, rows) + position * size_of::<RowId>(),

@@ -12,6 +12,7 @@ mod operators;
 mod region;
 mod tally;
 mod translate;
+mod worker;
 
 use rustc_hash::FxHashMap;
 
@@ -20,8 +21,9 @@ use super::step::Action;
 use crate::profile::Profiler;
 use crate::thread::Thread;
 use crate::{Effort, Engine};
-use compiler::{Compiled, Compiler};
+use compiler::{Compiled, Target};
 use region::Region;
+use worker::{Unavailable, Worker};
 
 /// Fuel has the cycles left above this many bits, and counts instructions in them. A region that
 /// stopped short, with the interpreter to go on, returns its complement.
@@ -31,15 +33,16 @@ const MOST_FUEL: u64 = 1 << (COUNT_BITS - 1);
 
 const TABLE_ENTRIES: usize = 1 << 13;
 
-/// How often the interpreter comes to an address before it is compiled.
-const HOT: u64 = 400;
+/// How often the interpreter comes to an address before it is compiled: this often, and as often again
+/// for each instruction of its region.
+const HOT: (i32, i32) = (1000, 40);
 /// Compiling costs as much as interpreting this many instructions, for a region and for each of its
 /// instructions.
-const COST: (i64, i64) = (60_000, 6_000);
-/// The share of the interpreter's time that may go to compiling, in sixteenths. Of the time that
-/// compiled code has saved, most may.
-const INTERPRETED_SHARE: i64 = 1;
-const COMPILED_SHARE: i64 = 8;
+const COST: (i64, i64) = (60_000, 7_000);
+/// The share of the interpreter's time that may go to compiling, in sixteenths: on one host processor,
+/// and where the worker has another. Of the time that compiled code has saved, most may.
+const INTERPRETED_SHARE: (i64, i64) = (1, 4);
+const COMPILED_SHARE: i64 = 12;
 
 /// One place in the direct-mapped table of regions.
 #[derive(Clone, Copy)]
@@ -83,7 +86,10 @@ impl Regions {
 pub(crate) struct Jit {
     engine: Engine,
     /// Made when first needed.
-    compiler: Option<Box<Compiler>>,
+    worker: Option<Worker>,
+    trampoline: usize,
+    /// Whether the worker has a host processor to itself, once that has been asked.
+    has_spare_processor: Option<bool>,
     /// For running alone and for running ahead.
     regions: [Option<Regions>; 2],
     compiled: Vec<Compiled>,
@@ -100,7 +106,9 @@ impl Jit {
     pub fn new(engine: Engine) -> Self {
         Self {
             engine,
-            compiler: None,
+            worker: None,
+            trampoline: 0,
+            has_spare_processor: None,
             regions: [None, None],
             compiled: Vec::new(),
             credit: 0,
@@ -112,25 +120,31 @@ impl Jit {
 
     /// The heat at which the interpreter hands over.
     #[inline]
-    pub fn threshold(&self) -> u64 {
+    pub fn threshold(&self) -> i64 {
         match self.engine {
-            Engine::Auto => HOT,
+            Engine::Auto => HOT.0.into(),
             Engine::Jit => 0,
-            Engine::Interpreter | Engine::Reference => u64::MAX,
+            Engine::Interpreter | Engine::Reference => i64::MAX,
         }
     }
 
     #[inline]
     pub fn interpreted(&mut self, instructions: u64) {
         self.effort.interpreted_instructions += instructions;
-        self.credit += instructions as i64 * INTERPRETED_SHARE;
+        self.credit += instructions as i64
+            * if self.has_spare_processor == Some(true) {
+                INTERPRETED_SHARE.1
+            } else {
+                INTERPRETED_SHARE.0
+            };
     }
 
     /// Drops all compiled code, after giving `profiler` what it has counted.
     pub fn forget(&mut self, profiler: Option<&mut Profiler>) {
         self.settle(profiler);
         *self = Self {
-            credit: self.credit.min(0),
+            credit: self.credit,
+            has_spare_processor: self.has_spare_processor,
             effort: self.effort,
             ..Self::new(self.engine)
         };
@@ -194,9 +208,15 @@ impl Runner<'_> {
                 0
             };
             thread.deadline = thread.ready + cycles;
-            let compiler = self.jit.compiler.as_ref()?;
-            // SAFETY: the scheduler connects its threads, and the region is one of this compiler's.
-            let result = unsafe { compiler.enter(code, thread, cycles << COUNT_BITS | traced) };
+            // SAFETY: the scheduler connects its threads, and the table has only live regions.
+            let result = unsafe {
+                compiler::enter(
+                    self.jit.trampoline,
+                    code,
+                    thread,
+                    cycles << COUNT_BITS | traced,
+                )
+            };
             let fuel = if result < 0 { !result } else { result } as u64;
             let ran = (fuel & COUNT_MASK) - traced;
             if AHEAD {
@@ -234,56 +254,72 @@ impl Runner<'_> {
         }
         let site = self.code.site(thread.pc, &mut self.source);
         site.heat = site.heat.saturating_add(1);
-        if u64::from(site.heat) < self.jit.threshold() {
+        if i64::from(site.heat) < self.jit.threshold() {
             return None;
         }
         site.heat = 0;
-        (!site.bails)
-            .then(|| self.compile(thread.pc, ahead))
-            .flatten()
+        if !site.bails && self.compile(thread.pc, ahead).is_err() {
+            self.jit.engine = Engine::Interpreter;
+        }
+        self.jit.regions[usize::from(ahead)]
+            .as_mut()?
+            .find(thread.pc)
     }
 
+    /// Installs the region that the worker has finished, and gives it the next.
     #[cold]
-    fn compile(&mut self, address: u32, ahead: bool) -> Option<usize> {
+    fn compile(&mut self, address: u32, ahead: bool) -> Result<(), Unavailable> {
+        self.install(false)?;
         let jit = &mut *self.jit;
+        let has_spare = || std::thread::available_parallelism().is_ok_and(|count| count.get() > 1);
         let forced = jit.engine == Engine::Jit;
-        if !forced && jit.credit < jit.wanted {
-            return None;
+        let wait = forced || !*jit.has_spare_processor.get_or_insert_with(has_spare);
+        let is_busy = jit.worker.as_ref().is_some_and(|worker| worker.is_busy);
+        if is_busy || !forced && jit.credit < jit.wanted {
+            return Ok(());
         }
         let regions = jit.regions[usize::from(ahead)].get_or_insert_with(Regions::new);
         let is_compiled = |address| regions.by_address.contains_key(&address);
+        if is_compiled(address) {
+            return Ok(());
+        }
         let region = Region::grow(address, self.code, &mut self.source, &is_compiled);
         let cost = cost_of(&region, self.source.layout.cells);
-        if !forced && jit.credit < cost {
+        let site = self.code.site(address, &mut self.source);
+        if !forced && !std::mem::replace(&mut site.is_sized, true) {
+            site.heat = HOT.0 - HOT.1 * (cost / 16 / COST.1) as i32;
+            return Ok(());
+        } else if !forced && jit.credit < cost {
             jit.wanted = cost;
-            return None;
+            return Ok(());
         }
         (jit.credit, jit.wanted) = (jit.credit - cost, COST.0);
-        let target = compiler::Target {
-            machine: self.source.machine,
-            layout: self.source.layout,
-            profiler: self.source.profiler.as_deref(),
-            simd: self.code.simd,
-            table: regions.table.as_ptr(),
-            ahead,
-        };
-        if jit.compiler.is_none() {
-            jit.compiler = Compiler::new().map(Box::new);
-        }
-        let Some(compiled) = jit
-            .compiler
-            .as_mut()
-            .and_then(|compiler| compiler.compile(&region, &target))
-        else {
-            // The host has no code generator, or allows no new code.
-            jit.engine = Engine::Interpreter;
-            return None;
-        };
-        regions.by_address.insert(address, compiled.code);
         jit.effort.regions += 1;
         jit.effort.region_instructions += region.nodes.len() as u64;
-        jit.compiled.push(compiled);
-        self.code.site(address, &mut self.source).heat = HOT as u32;
-        regions.find(address)
+        let target = Target {
+            machine: self.source.machine.clone(),
+            layout: self.source.layout.clone(),
+            profiled: self.source.profiler.is_some(),
+            simd: self.code.simd,
+            table: regions.table.as_ptr().expose_provenance(),
+            ahead,
+        };
+        let worker = jit.worker.take().map_or_else(Worker::start, Ok)?;
+        jit.worker.insert(worker).submit(region, target)?;
+        self.install(wait)
+    }
+
+    fn install(&mut self, wait: bool) -> Result<(), Unavailable> {
+        let jit = &mut *self.jit;
+        if let Some(worker) = &mut jit.worker
+            && let Some(compiled) = worker.collect(wait)?
+        {
+            let regions = jit.regions[usize::from(compiled.ahead)].get_or_insert_with(Regions::new);
+            regions.by_address.insert(compiled.address, compiled.code);
+            self.code.site(compiled.address, &mut self.source).heat = HOT.0;
+            jit.trampoline = compiled.trampoline;
+            jit.compiled.push(compiled);
+        }
+        Ok(())
     }
 }

@@ -15,13 +15,13 @@ use crate::profile::RowId;
 use crate::reference::refill;
 use crate::thread::{Home, ZERO_SLOT};
 
-const MOST_NODES: usize = 320;
+const MOST_NODES: usize = 256;
 const DEEPEST_CALLS: usize = 3;
 /// Likelihoods are fractions of this. The first is the least that is worth compiling, and the second
 /// the least that is worth compiling again, where a region already begins.
 const CERTAIN: u64 = 1 << 24;
-const UNLIKELY: u64 = CERTAIN >> 9;
-const WORTH_COPYING: u64 = CERTAIN >> 3;
+const UNLIKELY: u64 = CERTAIN >> 7;
+const WORTH_COPYING: u64 = CERTAIN >> 2;
 /// Fuel is checked again where a path would otherwise go on for longer than this.
 const LONGEST_UNCHECKED: u32 = 160;
 /// How many slots stay in host registers where paths join, and how soon they must be needed.
@@ -42,6 +42,9 @@ pub(super) struct Node {
     pub latency: u32,
     pub timing: Timing,
     pub row: RowId,
+    /// What the profile, if there is one, says of it.
+    pub on_array: bool,
+    pub narrows_mask: bool,
     /// To the next instruction, unless it always jumps.
     pub fall: Option<Edge>,
     /// To its target or, if that is computed, the one expected.
@@ -115,6 +118,17 @@ impl Region {
         region.place_fuel_checks(&order, source);
         region.choose_carried(&order, source.layout.scratch_slots.start);
         region
+    }
+
+    /// The node, and those that are sure to come after it on the same path.
+    pub fn straight_from(&self, number: usize) -> impl Iterator<Item = &Node> {
+        std::iter::successors(Some(&self.nodes[number]), |node| {
+            let is_plain = !node
+                .steps
+                .iter()
+                .any(|step| matches!(step.action, Action::Scalar(Scalar::Branch(_))));
+            Some(&self.nodes[node.fall.filter(|_| is_plain)?.node?]).filter(|next| !next.is_join)
+        })
     }
 
     /// Marks the joins, and a fuel check in every cycle. Gives the nodes in postorder.
@@ -242,7 +256,7 @@ fn visit(
     let target = last
         .word
         .as_constant()
-        .or((taken > 0 && changes - 1 <= taken / 8).then_some(target));
+        .or((taken > 0 && changes <= 1 + taken / 8).then_some(target));
     let to = |share, address, calls: &[u32]| Some((share, (address, calls.into())));
     let link = source.layout.register(source.machine.convention.link);
     let ways = match last.action {
@@ -285,12 +299,19 @@ fn visit(
         }
         _ => [to(CERTAIN, next, calls), None],
     };
+    let profiled = source
+        .profiler
+        .as_ref()
+        .map(|profiler| profiler.uses_mask(site.row));
+    let (on_array, narrows_mask) = profiled.unwrap_or_default();
     let node = Node {
         address: *address,
         steps,
         latency: site.latency,
         timing: site.timing,
         row: site.row,
+        on_array,
+        narrows_mask,
         fall: None,
         jump: None,
         is_join: false,

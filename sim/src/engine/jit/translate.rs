@@ -99,7 +99,7 @@ impl Path {
 
 pub(super) struct Translator<'a, 'f> {
     pub region: &'a Region,
-    pub target: &'a Target<'a>,
+    pub target: &'a Target,
     pub builder: &'a mut FunctionBuilder<'f>,
     pub module: &'a mut JITModule,
     pub compiled: &'a mut Compiled,
@@ -216,12 +216,12 @@ impl Translator<'_, '_> {
             match step.action {
                 Action::Scalar(Scalar::StartShift) => shift = Some(self.start_shift(step.word)),
                 Action::Scalar(action) => self.scalar(action, number, &node.steps[position..]),
-                Action::Array(kernel) => self.array(kernel, &node.steps[position..]),
+                Action::Array(kernel) => self.array(kernel, number, &node.steps[position..]),
             }
         }
         self.count_occupancy(node, active);
         let refill = refill(
-            self.target.machine,
+            &self.target.machine,
             node.address,
             node.address.wrapping_add(INSTRUCTION_BYTES),
         );
@@ -252,7 +252,7 @@ impl Translator<'_, '_> {
                 self.select(condition, yes, no)
             }
             Scalar::IfActive => {
-                self.run_array(steps);
+                self.catch_up(number, steps);
                 let (active, word) = (self.active_cells(), self.word(step.word));
                 self.select(Operand::Value(active), word, Operand::Constant(0))
             }
@@ -377,17 +377,10 @@ impl Translator<'_, '_> {
     }
 
     /// The least and greatest offsets of like accesses from the same base that are sure to follow.
-    fn nearby_offsets(
-        &self,
-        mut number: usize,
-        word: Word,
-        size: u8,
-        access: Access,
-    ) -> (i32, i32) {
+    fn nearby_offsets(&self, number: usize, word: Word, size: u8, access: Access) -> (i32, i32) {
         let first = word.offset as i32;
         let (mut low, mut high) = (first, first);
-        loop {
-            let node = &self.region.nodes[number];
+        for node in self.region.straight_from(number) {
             for step in &node.steps {
                 let is_like = match step.action {
                     Action::Scalar(Scalar::Load { bytes, .. }) => {
@@ -411,13 +404,8 @@ impl Translator<'_, '_> {
                     return (low, high);
                 }
             }
-            match node.fall.and_then(|edge| edge.node) {
-                Some(next) if node.jump.is_none() && !self.region.nodes[next].is_join => {
-                    number = next
-                }
-                _ => return (low, high),
-            }
         }
+        (low, high)
     }
 
     fn load(&mut self, number: usize, step: &Step, bytes: u8, signed: bool) -> Operand {
@@ -507,7 +495,7 @@ impl Translator<'_, '_> {
 
     /// Adds `amount` to a new tally when the segment is written back, if there is a profile.
     pub fn tally(&mut self, tally: Tally, amount: Value) {
-        if self.target.profiler.is_some() {
+        if self.target.profiled {
             self.path
                 .tallies
                 .push((self.compiled.tallies.counter(tally), amount));
