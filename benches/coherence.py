@@ -64,8 +64,9 @@ def suite(tools: Path, scratch: Path, prefixes: list[str]) -> bool:
         name = str(source.relative_to(KERNELS).with_suffix(""))
         if not prefixes or name.startswith(tuple(prefixes)):
             plain, profiled = Builds(tools, scratch, source).before_and_after()
-            print(f"{name:28}{plain:12}{profiled:12}{profiled / plain - 1:+9.1%}", flush=True)
-            passed &= profiled <= 1.02 * plain
+            change = (profiled - plain) / max(plain, 1)
+            print(f"{name:28}{plain:12}{profiled:12}{change:+9.1%}", flush=True)
+            passed &= change <= 0.02
     return passed
 
 

@@ -104,6 +104,14 @@ impl Toolchain<'_> {
         watch.after_stage("frontend", &module);
         if settings.language.builtins {
             super::formats::choose_integer_variants(&mut module);
+            if settings.vectorize
+                && options.target.cells > 0
+                && matches!(settings.level, Level::O2 | Level::O3)
+            {
+                let library =
+                    |symbol: &str| self.library_module(self.library()?.provider(symbol)?).ok();
+                connex_vectorize::import_math(&mut module, &library);
+            }
         }
         connex_optimize::early(&mut module, &options);
         watch.after_stage("early", &module);
@@ -181,9 +189,8 @@ impl Toolchain<'_> {
             optimizer: optimizer.clone(),
             coherence: settings.coherence,
         };
-        let library = |symbol: &str| self.library_module(self.library()?.provider(symbol)?).ok();
         let remarks = self.watch.time("vectorize", || {
-            connex_vectorize::vectorize(module, self.machine, &options, &library)
+            connex_vectorize::vectorize(module, self.machine, &options)
         });
         self.watch.after_stage("vectorize", module);
         remarks

@@ -46,11 +46,7 @@ use uniformity::Uniformity;
 
 /// Widens a lane program, which is not yet one of the module's functions. After an obstacle the
 /// function is of no further use.
-pub fn widen(
-    function: &mut Function,
-    module: &mut Module,
-    options: &Options,
-) -> Result<(), Obstacle> {
+pub fn widen(function: &mut Function, module: &Module, options: &Options) -> Result<(), Obstacle> {
     let context = &Context::new(module, options.optimizer);
     let mut uniformity = prepare(function, context)?;
     if sums::restart_sums(function, &uniformity.schedule.flow, &uniformity.varying) {

@@ -1,13 +1,11 @@
 //! What the caller decides, and what it is told.
 
-use connex_ir::{Coherence, Location, Module};
+use connex_ir::{Coherence, Location};
 use connex_isa::{BinaryOp, ExprKind, Machine};
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub optimizer: &'a connex_optimize::Options<'a>,
-    /// Finds the library module that defines a symbol, as the frontend leaves it.
-    pub library: &'a (dyn Fn(&str) -> Option<Module> + Sync),
     /// Stands for the hint of every source condition, unless it is [`Coherence::Unknown`].
     pub coherence: Coherence,
     pub costs: Costs,

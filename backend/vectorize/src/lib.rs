@@ -15,6 +15,7 @@ mod algebra;
 mod decide;
 mod emit;
 mod hardware;
+mod math;
 mod nest;
 mod obstacle;
 mod offload;
@@ -27,17 +28,13 @@ use connex_ir::Module;
 use connex_isa::Machine;
 use connex_optimize::Context;
 use hardware::Hardware;
+pub use math::import_math;
 use offload::Offloader;
 pub use options::{Library, Options, Remark};
 use rayon::prelude::*;
 
 /// Rewrites a module's nests, and tells what became of each source loop, in the order of the source.
-pub fn vectorize(
-    module: &mut Module,
-    machine: &Machine,
-    options: &Options,
-    library: Library,
-) -> Vec<Remark> {
+pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> Vec<Remark> {
     let Some(hardware) = &Hardware::new(machine, options)
         .filter(|hardware| hardware.cells > 0 || hardware.threads > 1)
     else {
@@ -52,7 +49,6 @@ pub fn vectorize(
     let mut offloader = Offloader {
         module,
         options,
-        library,
         workers: Vec::new(),
         remarks: Vec::new(),
     };

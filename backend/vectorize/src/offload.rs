@@ -9,7 +9,7 @@ use crate::emit::{self, Order, Runtime};
 use crate::hardware::Hardware;
 use crate::obstacle::{Obstacle, Result};
 use crate::outline::Site;
-use crate::{Library, Options, Remark};
+use crate::{Options, Remark};
 
 /// The verdict on each source loop of a function, which is left with canonical loops.
 pub type Verdicts = Vec<(Location, Verdict)>;
@@ -61,7 +61,6 @@ pub fn judge(
 pub struct Offloader<'a> {
     pub module: &'a mut Module,
     pub options: &'a Options<'a>,
-    pub library: Library<'a>,
     pub workers: Vec<Function>,
     pub remarks: Vec<Remark>,
 }
@@ -158,7 +157,6 @@ impl Offloader<'_> {
             } = self.options;
             let options = connex_lanes::Options {
                 optimizer,
-                library: self.library,
                 coherence: *coherence,
                 costs: hardware.costs,
             };

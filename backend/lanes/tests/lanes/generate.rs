@@ -2,8 +2,8 @@
 //! shape of control flow. Lines 0 to 7 are inputs and the rest outputs.
 
 use connex_ir::{
-    Access, Binary, Block, BranchHint, Builder, Coherence, Condition, Conversion, Function, Module,
-    Op, SourceLoop, Terminator, Type, Unary, Value,
+    Access, Binary, Block, BranchHint, Builder, Coherence, Condition, Conversion, FloatBinary,
+    Function, Module, Op, SourceLoop, Terminator, Type, Unary, Value,
 };
 use connex_optimize::edit::{new_slot, whole};
 
@@ -274,6 +274,8 @@ impl Generator<'_, '_> {
                 write(self.builder, value, LINES - 2 - self.random.below(3));
             }
             10 => self.labelled(Self::hazard),
+            13 if self.random.below(3) == 0 => self.float(),
+            14 if self.stores => self.early_return(),
             11 | 12 => {
                 let (slot, term) = (self.random.pick(&self.variables), self.operand(false));
                 let term = self.builder.binary_with(
@@ -294,6 +296,32 @@ impl Generator<'_, '_> {
                     .store(whole(Type::I32), self.variables[index], value);
             }
         }
+    }
+
+    fn float(&mut self) {
+        let [a, b] = [(); 2].map(|()| {
+            let (word, how) = (
+                self.operand(false),
+                [Conversion::Reinterpret, Conversion::SignedToFloat],
+            );
+            self.builder
+                .convert(self.random.pick(&how), Type::F32, word)
+        });
+        let op = self
+            .random
+            .pick(&[FloatBinary::Add, FloatBinary::Mul, FloatBinary::Div]);
+        let result = self.builder.inst(Op::FloatBinary(op), Type::F32, &[a, b]);
+        let bits = self
+            .builder
+            .convert(Conversion::Reinterpret, Type::I32, result);
+        self.builder
+            .store(whole(Type::I32), self.variables[self.random.below(3)], bits);
+    }
+
+    fn early_return(&mut self) {
+        let (condition, last) = (self.condition(), self.builder.function.add_block());
+        self.builder.function[last].terminator = Terminator::Return(None);
+        self.leave_if(condition, last);
     }
 
     /// A loop that a counter ends, whose start and bound may each vary.

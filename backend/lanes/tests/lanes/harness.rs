@@ -55,11 +55,10 @@ pub fn widened(program: &Module, cells: usize, coherence: Coherence) -> Result<M
     optimizer.target.cells = cells as u32;
     let options = Options {
         optimizer: &optimizer,
-        library: &|_| None,
         coherence,
         costs: Costs::default(),
     };
-    connex_lanes::widen(&mut function, &mut module, &options)?;
+    connex_lanes::widen(&mut function, &module, &options)?;
     module.functions.push(function);
     verify::module(&module).unwrap_or_else(|error| panic!("{error}\n{program}\n{module}"));
     Ok(module)
