@@ -8,6 +8,7 @@ mod driver;
 mod floats;
 mod kernels;
 mod library;
+mod masks;
 mod profiler;
 mod profiles;
 mod screen;

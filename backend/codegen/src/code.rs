@@ -22,10 +22,12 @@ entity!(
 impl Reg {
     pub const FIRST_VIRTUAL: u32 = 64;
 
+    #[inline]
     pub fn physical(self) -> Option<Register> {
         (self.0 < Self::FIRST_VIRTUAL).then_some(Register(self.0 as u8))
     }
 
+    #[inline]
     pub fn is_virtual(self) -> bool {
         self.0 >= Self::FIRST_VIRTUAL
     }
@@ -107,15 +109,18 @@ impl Arg {
     }
 
     /// Whether it needs a register.
+    #[inline]
     pub fn is_allocated(self) -> bool {
         matches!(self, Arg::Use(reg, it) | Arg::Def(reg, it) if reg.is_virtual() && it != Constraint::State)
     }
 
     /// Whether it is neither state nor bound to some register.
+    #[inline]
     pub fn is_free(self) -> bool {
         !matches!(self, Arg::Use(_, it) | Arg::Def(_, it) if it != Constraint::Free)
     }
 
+    #[inline]
     pub fn reg(self) -> Option<Reg> {
         match self {
             Arg::Use(reg, _) | Arg::Def(reg, _) => Some(reg),
@@ -257,10 +262,12 @@ impl Inst {
         Inst::new(Opcode::Copy, &[Arg::write(to), Arg::read(from)], location)
     }
 
+    #[inline]
     pub fn is_call(&self) -> bool {
         matches!(self.role, Role::Call | Role::ScalarCall)
     }
 
+    #[inline]
     pub fn guard(&self) -> Option<Guard> {
         match self.cells {
             Cells::Only(guard) => Some(guard),
@@ -269,6 +276,7 @@ impl Inst {
     }
 
     /// The registers and tokens that it reads.
+    #[inline]
     pub fn uses(&self) -> impl Iterator<Item = Reg> {
         let named = self.args.iter().filter_map(|arg| match *arg {
             Arg::Use(reg, _) => Some(reg),
@@ -278,6 +286,7 @@ impl Inst {
     }
 
     /// The registers and tokens that it writes.
+    #[inline]
     pub fn defs(&self) -> impl Iterator<Item = Reg> {
         self.args.iter().filter_map(|arg| match *arg {
             Arg::Def(reg, _) => Some(reg),
@@ -286,6 +295,7 @@ impl Inst {
     }
 
     /// The first register that it writes.
+    #[inline]
     pub fn result(&self) -> Option<Reg> {
         self.args.iter().find_map(|arg| match *arg {
             Arg::Def(reg, constraint) if constraint != Constraint::State => Some(reg),
@@ -294,6 +304,7 @@ impl Inst {
     }
 
     /// The token for the state that it leaves.
+    #[inline]
     pub fn token_made(&self) -> Option<Reg> {
         self.args.iter().find_map(|arg| match *arg {
             Arg::Def(token, Constraint::State) => Some(token),
@@ -302,6 +313,7 @@ impl Inst {
     }
 
     /// The token for the state that it reads, its guard aside.
+    #[inline]
     pub fn token_read(&self) -> Option<Reg> {
         self.args.iter().find_map(|arg| match *arg {
             Arg::Use(token, Constraint::State) => Some(token),
@@ -366,10 +378,12 @@ impl Code {
         self.classes.push(class)
     }
 
+    #[inline]
     pub fn is_vector(&self, reg: Reg) -> bool {
         self.classes[reg] == Class::Bank(Mode::Vector)
     }
 
+    #[inline]
     pub fn mode(&self, reg: Reg) -> Mode {
         if self.is_vector(reg) {
             Mode::Vector

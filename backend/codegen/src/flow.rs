@@ -22,6 +22,8 @@ pub struct Flow {
     pub loops: Loops,
     /// The blocks in a reverse postorder that keeps each loop together.
     pub order: Vec<Block>,
+    /// Each block's place in that order.
+    places: Table<Block, usize>,
     /// How often each block runs in one call, estimated.
     pub frequency: Table<Block, f32>,
     /// For each switch, the number of the edge that each value takes.
@@ -49,7 +51,13 @@ impl Flow {
         let mut insts = order.iter().flat_map(|&block| &function[block].insts);
         let moves_stack =
             insts.any(|&value| matches!(function[value].op, Op::StackAllocate | Op::StackRestore));
+        let mut places = Table::filled(function.blocks.len(), usize::MAX);
+        order
+            .iter()
+            .enumerate()
+            .for_each(|(place, &block)| places[block] = place);
         let mut flow = Flow {
+            places,
             cfg,
             dominators,
             loops,
@@ -60,6 +68,11 @@ impl Flow {
         };
         flow.frequency = flow.estimate(function, &flow.cold_blocks(function, module));
         flow
+    }
+
+    pub fn contains(&self, id: Loop, block: Block) -> bool {
+        let first = self.places[self.loops[id].header];
+        (first..first + self.loops[id].blocks.len()).contains(&self.places[block])
     }
 
     /// The block from which a loop is entered.
@@ -106,7 +119,7 @@ impl Flow {
         let leaves = |side: usize| {
             self.loops
                 .of(block)
-                .filter(|&id| !self.loops.contains(id, edges[side].to))
+                .filter(|&id| !self.contains(id, edges[side].to))
         };
         let staying = |id: Loop| {
             let trips = function[self.loops[id].header]

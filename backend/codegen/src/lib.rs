@@ -22,7 +22,7 @@ mod target;
 use std::fmt;
 use std::time::Duration;
 
-use connex_asm::{FunctionDebug, Label, Statement, Unit};
+use connex_asm::{FunctionDebug, Label, Unit};
 use connex_ir::{Linkage, Location, Module};
 use connex_isa::{Machine, Mode};
 use connex_optimize::Level;
@@ -106,11 +106,9 @@ impl<'m> Backend<'m> {
             .values()
             .map(|symbol| Label::named(&symbol.name))
             .collect();
-        let emitted = module
-            .functions
-            .par_iter()
-            .enumerate()
-            .filter(|(_, it)| module.symbols[it.symbol].linkage != Linkage::InlineOnly);
+        let functions = module.functions.par_iter().with_max_len(1).enumerate();
+        let emitted =
+            functions.filter(|(_, it)| module.symbols[it.symbol].linkage != Linkage::InlineOnly);
         let compiled = emitted.map(|(number, function)| {
             let function = &mut function.clone();
             let flow = &flow::Flow::prepare(function, module, options.level);
@@ -126,28 +124,17 @@ impl<'m> Backend<'m> {
             }
             .compile()
         });
-        let compiled: Vec<_> = compiled.collect();
-        let files = module
-            .files
-            .iter()
-            .filter(|_| options.debug)
-            .map(|(file, name)| Statement::File(file.0 as u16, name.as_str().into()));
-        let (mut statements, mut functions): (Vec<_>, _) = (files.collect(), Vec::new());
-        for text in &module.file_scope_asm {
-            statements.extend([
-                Statement::section(".text"),
-                Statement::Text(text.as_str().into()),
-            ]);
-        }
-        for result in compiled {
-            let (code, debug) = result?;
+        let variables = || emit::emit_data(module, self.target.machine, labels);
+        let (compiled, data) = rayon::join(|| compiled.collect::<Vec<_>>(), variables);
+        let compiled = compiled.into_iter().collect::<Result<Vec<_>, _>>()?;
+        let mut statements = emit::emit_heading(module, options.debug);
+        statements.reserve(compiled.iter().map(|(code, _)| code.len()).sum::<usize>() + data.len());
+        let mut functions = Vec::new();
+        for (code, debug) in compiled {
             statements.extend(code);
             functions.extend(debug);
         }
-        module.data.iter().for_each(|data| {
-            emit::emit_data(data, module, self.target.machine, labels, &mut statements)
-        });
-        emit::emit_symbols(module, labels, &mut statements);
+        statements.extend(data);
         Ok(Output {
             unit: Unit { statements },
             functions,

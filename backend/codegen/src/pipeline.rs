@@ -41,6 +41,7 @@ impl<'a> Job<'a> {
             improve::remove_dead(code, self);
             if self.optimizing() {
                 improve::hoist_invariants(code, self);
+                improve::sink_into_branches(code, self);
                 improve::delay_updates(code, self);
                 improve::overlap_shifts(code, self);
             }

@@ -2,12 +2,11 @@
 
 use connex_ir::{Block, Loop};
 use connex_isa::Register;
-use rustc_hash::FxHashMap;
 
 use super::Allocator;
 use super::needs::{BEYOND_LOOP, DEAD};
 use super::registers::{Bits, Held, bit};
-use crate::code::{Inst, Reg};
+use crate::code::Reg;
 
 /// A value is worth loading on the way into a join if it is used within this many instructions.
 const SOON: u32 = 24;
@@ -213,8 +212,18 @@ impl Allocator<'_> {
     fn enter_loop(&mut self, id: Loop, main: Block, mut candidates: Vec<Candidate>) {
         let (flow, entries) = (self.job.flow, self.job.flow.frequency[main]);
         let blocks = &flow.loops[id].blocks;
-
-        self.weigh(blocks, &mut candidates);
+        for candidate in &mut candidates {
+            // A parameter at home is stored as well as loaded, and a short recipe beats a load.
+            let is_cheap = self.recipes.length(candidate.value) == 1;
+            let factor = if candidate.is_param {
+                3.0
+            } else if is_cheap {
+                0.9
+            } else {
+                1.0
+            };
+            candidate.weight = factor * self.weights[id][&candidate.value];
+        }
         candidates.sort_by(|a, b| {
             b.weight
                 .total_cmp(&a.weight)
@@ -259,39 +268,6 @@ impl Allocator<'_> {
             self.seat(bank, &chosen, calls, entries);
         }
         self.leave_at_home(&candidates);
-    }
-
-    fn weigh(&self, blocks: &[Block], candidates: &mut [Candidate]) {
-        let places: FxHashMap<Reg, usize> = candidates
-            .iter()
-            .enumerate()
-            .map(|(place, it)| (it.value, place))
-            .collect();
-        for &block in blocks {
-            for value in self.code.blocks[block]
-                .insts
-                .iter()
-                .flat_map(Inst::uses)
-                .filter(|value| value.is_virtual())
-            {
-                // A value that goes on to become a parameter is the same variable.
-                let is_constant = self.recipes.has(value);
-                let mut same = self
-                    .needs
-                    .successors(value)
-                    .take(if is_constant { 1 } else { 4 });
-                if let Some(&place) = same.find_map(|value| places.get(&value)) {
-                    let factor = if candidates[place].is_param {
-                        3.0
-                    } else if self.recipes.length(value) == 1 {
-                        0.9
-                    } else {
-                        1.0
-                    };
-                    candidates[place].weight += factor * self.job.flow.frequency[block];
-                }
-            }
-        }
     }
 
     /// Gives registers to the values chosen for a loop in which so many calls run.

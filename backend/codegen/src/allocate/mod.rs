@@ -18,6 +18,7 @@ mod recipes;
 mod registers;
 mod slots;
 mod walk;
+mod weights;
 
 use connex_ir::{Block, Location, Table};
 use connex_isa::{Mode, Register, RegisterSet};
@@ -66,6 +67,7 @@ struct Allocator<'a> {
     code: &'a Code,
     needs: &'a Needs,
     recipes: &'a Recipes,
+    weights: weights::Weights,
     /// By mode, the registers that may be used.
     banks: [Bits; 2],
     /// The registers that would have to be saved, and that nothing has used so far.
@@ -105,6 +107,7 @@ pub fn allocate(
         code,
         needs,
         recipes,
+        weights: weights::weigh_loops(code, job, needs, |value| recipes.has(value)),
         banks: [Mode::Scalar, Mode::Vector].map(|mode| target.banks[mode as usize].0 & !reserved.0),
         untouched: target.callee_saved.0 | link,
         registers: Registers::new(count),

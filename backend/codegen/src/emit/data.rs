@@ -1,4 +1,4 @@
-//! Variables, aliases and weak symbols.
+//! All of a module but its functions.
 
 use connex_asm::{Binding, Expression, Label, SectionKind, Statement, SymbolKind};
 use connex_ir::{Data, Linkage, Module, Space, Symbol, Table};
@@ -6,7 +6,37 @@ use connex_isa::Machine;
 
 use super::define;
 
-pub fn emit_symbols(module: &Module, labels: &Table<Symbol, Label>, out: &mut Vec<Statement>) {
+/// What goes before the functions: the names of source files, and assembly outside any function.
+pub fn emit_heading(module: &Module, debug: bool) -> Vec<Statement> {
+    let files = module.files.iter().filter(|_| debug);
+    let files = files.map(|(file, name)| Statement::File(file.0 as u16, name.as_str().into()));
+    let texts = module.file_scope_asm.iter();
+    files
+        .chain(texts.flat_map(|text| {
+            [
+                Statement::section(".text"),
+                Statement::Text(text.as_str().into()),
+            ]
+        }))
+        .collect()
+}
+
+/// What goes after them.
+pub fn emit_data(
+    module: &Module,
+    machine: &Machine,
+    labels: &Table<Symbol, Label>,
+) -> Vec<Statement> {
+    let mut out = Vec::new();
+    module
+        .data
+        .iter()
+        .for_each(|data| emit_variable(data, module, machine, labels, &mut out));
+    emit_symbols(module, labels, &mut out);
+    out
+}
+
+fn emit_symbols(module: &Module, labels: &Table<Symbol, Label>, out: &mut Vec<Statement>) {
     for (symbol, _) in module
         .symbols
         .iter()
@@ -25,7 +55,7 @@ pub fn emit_symbols(module: &Module, labels: &Table<Symbol, Label>, out: &mut Ve
     }
 }
 
-pub fn emit_data(
+fn emit_variable(
     data: &Data,
     module: &Module,
     machine: &Machine,

@@ -4,7 +4,7 @@ mod data;
 mod function;
 mod template;
 
-pub use data::{emit_data, emit_symbols};
+pub use data::{emit_data, emit_heading};
 pub use function::{Emitter, end_label};
 
 use connex_asm::{Binding, Label, Statement, SymbolKind};

@@ -127,14 +127,16 @@ fn chain(
             let certainty = if weights[block].len() == 1 { 1.5 } else { 1.0 };
             let is_back = job.flow.dominators.dominates(to, block);
             // With a fetch buffer, moving a block out of line costs two refills each time that it runs.
+            let is_deeper =
+                |other: Block| job.flow.loops.depth(other) > job.flow.loops.depth(block);
+            let is_rare =
+                |&other: &Block| is_deeper(other) || job.flow.frequency[other] < weight / 6.0;
             let mut skipped = blocks
                 .get(places[block] + 1..places[to])
                 .unwrap_or_default()
                 .iter()
                 .take(32);
-            if job.fetch_bytes().is_none()
-                || skipped.all(|&other| job.flow.frequency[other] < weight / 6.0)
-            {
+            if job.fetch_bytes().is_none() || skipped.all(is_rare) {
                 edges.push((
                     (certainty * saved + weight / 64.0) * if is_back { 0.99 } else { 1.0 },
                     block,
@@ -300,7 +302,9 @@ fn align_loops(job: &Job, order: &[Block], pieces: &mut [Vec<Item>]) {
     let words = |id: Loop| spans[id].map_or(0, |(first, last)| starts[last + 1] - starts[first]);
     let is_unit = |id: Loop| {
         let data = &flow.loops[id];
-        (data.children.is_empty() || words(id) <= size)
+        let repeats = flow.frequency[data.header] > 2.0 * flow.frequency[flow.preheader(id)];
+        repeats
+            && (data.children.is_empty() || words(id) <= size)
             && data.parent.is_none_or(|parent| words(parent) > size)
     };
     let mut units: Vec<(usize, u32)> = spans

@@ -24,7 +24,7 @@ pub fn delay_updates(code: &mut Code, job: &Job) {
         {
             outlives_loop[reg] |= loops
                 .of(homes[reg])
-                .is_some_and(|id| !loops.contains(id, block));
+                .is_some_and(|id| !job.flow.contains(id, block));
         }
     }
     for &block in &job.flow.order {

@@ -17,8 +17,9 @@ pub fn fuse_selects(code: &mut Code, job: &Job) {
     if !code.insts().any(is_select) {
         return;
     }
-    let (uses, liveness) = (code.use_counts(), Liveness::new(code, job.flow));
+    repeat_broadcasts(code, job);
     let carried = carried_values(code, job);
+    let (uses, liveness) = (code.use_counts(), Liveness::new(code, job.flow));
     for (block, data) in code.blocks.keys().zip(code.blocks.values_mut()) {
         if data.insts.iter().any(is_select) {
             let live = liveness.live_out[block]
@@ -27,6 +28,62 @@ pub fn fuse_selects(code: &mut Code, job: &Job) {
                 .copied()
                 .collect();
             data.insts = fuse_block(std::mem::take(&mut data.insts), live, &uses, &carried, job);
+        }
+    }
+}
+
+/// Gives each select its own copy of an operand that one instruction makes from scalars, if only
+/// selects use it: a masked copy from the scalar costs no more than one from a vector.
+fn repeat_broadcasts(code: &mut Code, job: &Job) {
+    let uses = code.use_counts();
+    for block in code.blocks.keys() {
+        let insts = &code.blocks[block].insts;
+        let is_broadcast = |inst: &&Inst| {
+            job.is_movable(inst)
+                && job.target.takes_rider(inst)
+                && inst.uses().all(|reg| !code.is_vector(reg))
+        };
+        let shared = |inst: &Inst| {
+            inst.result()
+                .filter(|&result| code.is_vector(result) && uses[result] > 1)
+        };
+        let arms = || {
+            insts
+                .iter()
+                .filter(|inst| inst.opcode == Opcode::Select)
+                .flat_map(Inst::uses)
+        };
+        let candidates = insts
+            .iter()
+            .filter(is_broadcast)
+            .filter_map(|inst| Some((shared(inst)?, inst.clone())));
+        let repeated: FxHashMap<Reg, Inst> = candidates
+            .filter(|&(result, _)| {
+                arms().filter(|&arm| arm == result).count() == uses[result] as usize
+            })
+            .collect();
+        if repeated.is_empty() {
+            continue;
+        }
+        for mut inst in std::mem::take(&mut code.blocks[block].insts) {
+            inst.map_uses(|reg| {
+                let Some(mut copy) = repeated.get(&reg).cloned() else {
+                    return reg;
+                };
+                let own = code.fresh(code.classes[reg]);
+                copy.args
+                    .iter_mut()
+                    .filter(|arg| matches!(arg, Arg::Def(..)))
+                    .for_each(|arg| *arg = Arg::write(own));
+                code.blocks[block].insts.push(copy);
+                own
+            });
+            if inst
+                .result()
+                .is_none_or(|result| !repeated.contains_key(&result))
+            {
+                code.blocks[block].insts.push(inst);
+            }
         }
     }
 }

@@ -33,8 +33,8 @@ pub struct Demands {
     pub homes: Vec<(Id, u8)>,
     /// A class for each use that the program makes of a value.
     pub uses: Vec<Id>,
-    /// Vector constants that had better be distributed from a scalar register.
-    pub distributed: Vec<Id>,
+    /// Constants that had better not take a register of their own, other things being equal.
+    pub shunned: Vec<Id>,
 }
 
 /// One way to compute an item.
@@ -108,7 +108,7 @@ impl<'a> Cover<'a> {
             .iter()
             .for_each(|&class| cover.items[graph.canonical(class)].uses += 1);
         demands
-            .distributed
+            .shunned
             .iter()
             .for_each(|&class| cover.items[graph.canonical(class)].is_shunned = true);
         let roots: Vec<u32> = demands
@@ -505,14 +505,16 @@ impl Choice {
             cost,
         };
         choice.bindings[..bound.len()].copy_from_slice(bound);
-        for bound in bound {
-            match *bound {
-                Bound::Class(class) => choice.needs.push(usize::from(class) as u32),
-                // The symbol itself is more likely to be shared than a place within it.
-                Bound::Known(Known::Address(_, offset)) if offset != 0 => choice.cost += 1,
-                _ => {}
+        let classes = bound.iter().filter_map(|bound| {
+            if let Bound::Class(class) = *bound {
+                Some(class)
+            } else {
+                None
             }
-        }
+        });
+        choice
+            .needs
+            .extend(classes.map(|class| usize::from(class) as u32));
         choice
     }
 }

@@ -116,21 +116,29 @@ impl<'r> Graph<'r> {
         folded.map(|number| self.number(node.mode, number))
     }
 
-    /// Gives a class the further forms that suit the address of a load or a store.
-    pub fn use_as_address(&mut self, id: Id) {
+    /// Gives a class the further forms that suit the address of a load or a store. Tells whether it
+    /// is a constant that can be reached from another, which its neighbours may share.
+    pub fn use_as_address(&mut self, id: Id) -> bool {
         let (id, nodes, facts) = self.classes.class(id);
-        if let (Some(Known::Number(address)), Mode::Scalar) = (facts.known, facts.mode) {
-            if address & !(PAGE - 1) != 0 && address & (PAGE - 1) != 0 {
-                let parts = [address & !(PAGE - 1), address & (PAGE - 1)]
-                    .map(|part| self.number(Mode::Scalar, part));
-                let (sum, _) = self.classes.add(Node::new(Kind::ADD, Mode::Scalar, &parts));
-                self.classes.union(id, sum);
+        match (facts.known, facts.mode) {
+            (Some(Known::Number(address)), Mode::Scalar) => {
+                let parts = [address & !(PAGE - 1), address & (PAGE - 1)];
+                if !parts.contains(&0) {
+                    let parts = parts.map(|part| self.number(Mode::Scalar, part));
+                    let (sum, _) = self.classes.add(Node::new(Kind::ADD, Mode::Scalar, &parts));
+                    self.classes.union(id, sum);
+                }
+                return !parts.contains(&0);
             }
-        } else if self.optimizing {
-            for node in SmallVec::<[Node; 4]>::from_slice(nodes) {
-                self.rewrite(id, &node, true);
+            (Some(Known::Address(_, offset)), _) => return offset != 0,
+            _ if self.optimizing => {
+                for node in SmallVec::<[Node; 4]>::from_slice(nodes) {
+                    self.rewrite(id, &node, true);
+                }
             }
+            _ => {}
         }
+        false
     }
 
     fn rewrite(&mut self, id: Id, node: &Node, is_address: bool) {

@@ -99,7 +99,7 @@ pub fn import(job: &Job, graph: &mut Graph, frame: &Frame) -> Result<Imported, E
     }
     for constant in distributed_constants(job) {
         let [class, _] = importer.words(constant);
-        importer.imported.demands.distributed.push(class);
+        importer.imported.demands.shunned.push(class);
     }
     Ok(importer.imported)
 }
@@ -334,7 +334,9 @@ impl Importer<'_, '_> {
             (Mode::Scalar, access.bytes)
         };
         let address = self.operand(args[0]);
-        self.graph.use_as_address(address);
+        if self.graph.use_as_address(address) {
+            self.imported.demands.shunned.push(address);
+        }
         match *args {
             [_, value] => {
                 let operands = [address, self.operand(value)];

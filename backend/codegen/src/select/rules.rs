@@ -6,9 +6,9 @@ use connex_isa::{BinaryOp, Mode, Reduction, Replacement, UnaryOp};
 use rustc_hash::FxHashMap;
 
 use crate::target::Target;
+use crate::target::effects::{expansion_holes, expansion_term};
 use crate::target::matcher::{MAX_HOLES, Pattern};
 use crate::target::term::{Hole, Kind, Term};
-use crate::target::tile::{expansion_holes, expansion_term};
 
 /// When a rule is used: the section of the file that it stands in.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

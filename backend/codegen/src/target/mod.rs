@@ -1,5 +1,7 @@
 //! Everything that code generation derives from a machine's description, before it sees a program.
 
+mod derive;
+pub mod effects;
 mod instantiate;
 pub mod matcher;
 pub mod sketch;

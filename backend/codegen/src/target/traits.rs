@@ -5,6 +5,7 @@ use connex_isa::{
     OperandKind, Place, RegisterSet, RiderId, Space, StateId, StateKind,
 };
 
+use super::effects::branch_condition;
 use super::term::{Kind, Term};
 
 /// A set of the machine's states, one bit each, with the shift register as the highest.
@@ -192,22 +193,6 @@ pub fn branches(machine: &Machine) -> Vec<Option<Branch>> {
         .iter()
         .map(|condition| condition.as_ref().map(describe))
         .collect()
-}
-
-fn branch_condition(instruction: &Instruction) -> Option<(Term, u8)> {
-    match &instruction.effects[..] {
-        [
-            Effect::Jump {
-                condition: Some(condition),
-                target:
-                    Expr {
-                        kind: ExprKind::Operand(label),
-                        ..
-                    },
-            },
-        ] => Some((Term::predicate(condition)?, *label)),
-        _ => None,
-    }
 }
 
 fn opposite(predicate: &Term, exchanged: bool) -> Option<Term> {
