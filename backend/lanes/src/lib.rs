@@ -32,7 +32,7 @@ mod sums;
 mod uniformity;
 mod variable;
 
-use connex_ir::{Block, Coherence, Function, Module, Op, Terminator};
+use connex_ir::{Block, Coherence, Function, Op, Terminator};
 use connex_optimize::scalar::{promote_slots, remove_dead_code, simplify_cfg};
 use connex_optimize::{Context, clean_up, edit};
 
@@ -46,8 +46,11 @@ use uniformity::Uniformity;
 
 /// Widens a lane program, which is not yet one of the module's functions. After an obstacle the
 /// function is of no further use.
-pub fn widen(function: &mut Function, module: &Module, options: &Options) -> Result<(), Obstacle> {
-    let context = &Context::new(module, options.optimizer);
+pub fn widen(
+    function: &mut Function,
+    context: &Context,
+    options: &Options,
+) -> Result<(), Obstacle> {
     let mut uniformity = prepare(function, context)?;
     if sums::restart_sums(function, &uniformity.schedule.flow, &uniformity.varying) {
         uniformity = Uniformity::new(function);

@@ -26,10 +26,10 @@ mod prepare;
 
 use connex_ir::Module;
 use connex_isa::Machine;
-use connex_optimize::Context;
+use connex_optimize::{Context, clean_up, edit};
 use hardware::Hardware;
 pub use math::import_math;
-use offload::Offloader;
+use offload::{Installer, Offloader};
 pub use options::{Library, Options, Remark};
 use rayon::prelude::*;
 
@@ -40,29 +40,40 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
     else {
         return Vec::new();
     };
+    let runtime = &emit::Runtime::declare(module);
     let mut functions = std::mem::take(&mut module.functions);
     let context = &Context::new(module, &options.optimizer);
-    let verdicts: Vec<_> = functions
-        .par_iter_mut()
-        .map(|function| offload::judge(function, context, hardware, options))
-        .collect();
-    let mut offloader = Offloader {
-        module,
+    let offloader = Offloader {
+        context,
         options,
-        workers: Vec::new(),
+        runtime,
+    };
+    let outcomes: Vec<_> = (functions.par_iter_mut().with_max_len(1))
+        .map(|function| offloader.outcomes(function, hardware))
+        .collect();
+    let mut installer = Installer {
+        module,
+        runtime,
+        functions: Vec::new(),
         remarks: Vec::new(),
     };
-    for (function, verdicts) in functions.iter_mut().zip(verdicts) {
-        offloader.apply(function, verdicts, hardware);
+    for (function, outcomes) in functions.into_iter().zip(outcomes) {
+        installer.install(function, outcomes);
     }
-    let Offloader {
-        workers,
+    let Installer {
+        functions,
         mut remarks,
         ..
-    } = offloader;
-    module
-        .functions
-        .splice(..0, functions.into_iter().chain(workers));
+    } = installer;
+    let context = &Context::new(module, &options.optimizer);
+    let tidied = functions.into_par_iter().map(|(mut function, launches)| {
+        if launches {
+            clean_up(&mut function, context);
+            edit::compact(&mut function);
+        }
+        function
+    });
+    module.functions = tidied.collect();
     remarks.sort_by_key(|remark| {
         (
             remark.location.file,

@@ -1,20 +1,24 @@
 //! Carries out the decisions on one function, and says what they were.
+//!
+//! Judging loops and building their workers only reads the module, so it is done in parallel.
+//! Installing a worker names it and replaces its loop by a launch.
 
-use connex_ir::{Cfg, Function, Inlining, Location, Module};
+use connex_ir::{Cfg, Function, Inlining, Location, Module, Symbol};
 use connex_optimize::analysis::Ranges;
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
+use rayon::prelude::*;
 
 use crate::decide::{Decider, Offload, Verdict};
 use crate::emit::{self, Order, Runtime};
 use crate::hardware::Hardware;
-use crate::obstacle::{Obstacle, Result};
+use crate::obstacle::Result;
 use crate::outline::Site;
 use crate::{Options, Remark};
 
 /// The verdict on each source loop of a function, which is left with canonical loops.
-pub type Verdicts = Vec<(Location, Verdict)>;
+type Verdicts = Vec<(Location, Verdict)>;
 
-pub fn judge(
+fn judge(
     function: &mut Function,
     context: &Context,
     hardware: &Hardware,
@@ -58,129 +62,170 @@ pub fn judge(
         .collect()
 }
 
+/// What becomes of one source loop.
+pub struct Outcome {
+    remark: Remark,
+    worker: Option<Worker>,
+}
+
+struct Worker {
+    offload: Box<Offload>,
+    /// It has no name of its own yet.
+    function: Function,
+    hardware: Hardware,
+    /// What becomes of the loops in a worker that runs on threads.
+    inner: Vec<Outcome>,
+}
+
+#[derive(Clone, Copy)]
 pub struct Offloader<'a> {
-    pub module: &'a mut Module,
+    pub context: &'a Context<'a>,
     pub options: &'a Options<'a>,
-    pub workers: Vec<Function>,
-    pub remarks: Vec<Remark>,
+    pub runtime: &'a Runtime,
 }
 
 impl Offloader<'_> {
-    pub fn apply(&mut self, function: &mut Function, verdicts: Verdicts, hardware: &Hardware) {
-        let mut changed = false;
-        for (location, verdict) in verdicts {
-            let remark = match verdict {
-                Verdict::Offloaded(offload) => {
-                    self.offload(function, &offload, hardware).map(|()| {
-                        changed = true;
-                        let Offload { nest, plan, .. } = &*offload;
-                        let stopped = plan.array_obstacle.iter().flat_map(|it| {
-                            [format!("not on the array: {}", it.reason)]
-                                .into_iter()
-                                .chain(it.details(location))
-                        });
-                        Remark {
-                            location,
-                            offloaded: true,
-                            summary: plan.summary(nest),
-                            details: plan.details(nest).into_iter().chain(stopped).collect(),
-                        }
-                    })
-                }
-                Verdict::Within(outer) => {
-                    let summary = format!("runs as part of the nest at line {}", outer.line);
-                    Ok(Remark {
-                        location,
-                        offloaded: true,
-                        summary,
-                        details: Vec::new(),
-                    })
-                }
-                Verdict::Stays(obstacle) => Err(obstacle),
+    pub fn outcomes(self, function: &mut Function, hardware: &Hardware) -> Vec<Outcome> {
+        let verdicts = judge(function, self.context, hardware, self.options);
+        let outcome = |(location, verdict)| {
+            let outcome = self.outcome(function.symbol, location, verdict, hardware);
+            outcome.unwrap_or_else(|obstacle| Outcome {
+                remark: Remark {
+                    location,
+                    offloaded: false,
+                    summary: format!("stays on the controller: {}", obstacle.reason),
+                    details: obstacle.details(location),
+                },
+                worker: None,
+            })
+        };
+        verdicts.into_par_iter().map(outcome).collect()
+    }
+
+    fn outcome(
+        self,
+        owner: Symbol,
+        location: Location,
+        verdict: Verdict,
+        hardware: &Hardware,
+    ) -> Result<Outcome> {
+        let (summary, details, worker) = match verdict {
+            Verdict::Offloaded(offload) => {
+                let Offload { nest, plan, .. } = &*offload;
+                let stopped = plan.array_obstacle.iter().flat_map(|it| {
+                    [format!("not on the array: {}", it.reason)]
+                        .into_iter()
+                        .chain(it.details(location))
+                });
+                let details = plan.details(nest).into_iter().chain(stopped).collect();
+                (
+                    plan.summary(nest),
+                    details,
+                    Some(self.worker(owner, offload, hardware)?),
+                )
+            }
+            Verdict::Within(outer) => (
+                format!("runs as part of the nest at line {}", outer.line),
+                Vec::new(),
+                None,
+            ),
+            Verdict::Stays(obstacle) => return Err(obstacle),
+        };
+        let remark = Remark {
+            location,
+            offloaded: true,
+            summary,
+            details,
+        };
+        Ok(Outcome { remark, worker })
+    }
+
+    fn worker(self, owner: Symbol, offload: Box<Offload>, hardware: &Hardware) -> Result<Worker> {
+        let Offloader {
+            context, runtime, ..
+        } = self;
+        let Offload { nest, plan, .. } = &*offload;
+        let mut function = emit::worker(
+            Order {
+                nest,
+                plan,
+                hardware,
+                runtime,
+            },
+            owner,
+        );
+        scalar::promote_slots(&mut function);
+        scalar::remove_dead_code(&mut function, context);
+        scalar::simplify_cfg(&mut function);
+        if plan.uses_array() {
+            let options = connex_lanes::Options {
+                optimizer: &self.options.optimizer,
+                coherence: self.options.coherence,
+                costs: hardware.costs,
             };
-            self.remarks
-                .push(remark.unwrap_or_else(|obstacle: Obstacle| {
-                    let summary = format!("stays on the controller: {}", obstacle.reason);
-                    Remark {
-                        location,
-                        offloaded: false,
-                        summary,
-                        details: obstacle.details(location),
-                    }
-                }));
+            connex_lanes::widen(&mut function, context, &options)?;
         }
-        if changed {
-            clean_up(
-                function,
-                &Context::new(self.module, &self.options.optimizer),
-            );
-            edit::compact(function);
+        clean_up(&mut function, context);
+        edit::compact(&mut function);
+        let inner = match plan.uses_array() {
+            true => Vec::new(),
+            false => self.outcomes(&mut function, &hardware.share()),
+        };
+        Ok(Worker {
+            offload,
+            function,
+            hardware: *hardware,
+            inner,
+        })
+    }
+}
+
+pub struct Installer<'a> {
+    pub module: &'a mut Module,
+    pub runtime: &'a Runtime,
+    /// Each function, and whether it has gained a launch and so needs tidying.
+    pub functions: Vec<(Function, bool)>,
+    pub remarks: Vec<Remark>,
+}
+
+impl Installer<'_> {
+    pub fn install(&mut self, mut function: Function, outcomes: Vec<Outcome>) {
+        let mut workers = Vec::new();
+        for Outcome { remark, worker } in outcomes {
+            self.remarks.push(remark);
+            workers.extend(worker.map(|worker| self.launch(&mut function, worker)));
+        }
+        self.functions.push((function, !workers.is_empty()));
+        for Worker {
+            function, inner, ..
+        } in workers
+        {
+            self.install(function, inner);
         }
     }
 
-    fn offload(
-        &mut self,
-        function: &mut Function,
-        offload: &Offload,
-        hardware: &Hardware,
-    ) -> Result<()> {
-        let Offload {
-            preheader,
-            nest,
-            plan,
-        } = offload;
-        let stem = format!(
-            "{}.loop{}",
-            self.module.name(function.symbol),
-            nest.location(nest.root).line
-        );
-        let (symbol, runtime) = (self.module.fresh(&stem), &Runtime::declare(self.module));
-        self.module.symbols[symbol].attributes.inlining = Inlining::Never;
+    fn launch(&mut self, function: &mut Function, mut worker: Worker) -> Worker {
+        let (
+            module,
+            Offload {
+                preheader,
+                nest,
+                plan,
+            },
+        ) = (&mut *self.module, &*worker.offload);
+        let line = nest.location(nest.root).line;
+        let symbol = module.fresh(&format!("{}.loop{line}", module.name(function.symbol)));
+        module.symbols[symbol].attributes.inlining = Inlining::Never;
+        worker.function.symbol = symbol;
+        let frame =
+            (plan.uses_array()).then(|| module.intern(&format!("{}.frame", module.name(symbol))));
         let order = Order {
             nest,
             plan,
-            hardware,
-            runtime,
+            hardware: &worker.hardware,
+            runtime: self.runtime,
         };
-        let mut worker = emit::worker(order, symbol);
-        scalar::promote_slots(&mut worker);
-        scalar::remove_dead_code(
-            &mut worker,
-            &Context::new(self.module, &self.options.optimizer),
-        );
-        scalar::simplify_cfg(&mut worker);
-        if plan.uses_array() {
-            let Options {
-                optimizer,
-                coherence,
-                ..
-            } = self.options;
-            let options = connex_lanes::Options {
-                optimizer,
-                coherence: *coherence,
-                costs: hardware.costs,
-            };
-            connex_lanes::widen(&mut worker, self.module, &options)?;
-        }
-        let context = &Context::new(self.module, &self.options.optimizer);
-        clean_up(&mut worker, context);
-        edit::compact(&mut worker);
-        if !plan.uses_array() {
-            let share = hardware.share();
-            let verdicts = judge(&mut worker, context, &share, self.options);
-            self.apply(&mut worker, verdicts, &share);
-        }
-        let frame = plan
-            .uses_array()
-            .then(|| format!("{}.frame", self.module.name(symbol)));
-        emit::launch(
-            order,
-            function,
-            *preheader,
-            symbol,
-            frame.map(|name| self.module.intern(&name)),
-        );
-        self.workers.push(worker);
-        Ok(())
+        emit::launch(order, function, *preheader, symbol, frame);
+        worker
     }
 }

@@ -58,7 +58,8 @@ pub fn widened(program: &Module, cells: usize, coherence: Coherence) -> Result<M
         coherence,
         costs: Costs::default(),
     };
-    connex_lanes::widen(&mut function, &module, &options)?;
+    let context = connex_optimize::Context::new(&module, options.optimizer);
+    connex_lanes::widen(&mut function, &context, &options)?;
     module.functions.push(function);
     verify::module(&module).unwrap_or_else(|error| panic!("{error}\n{program}\n{module}"));
     Ok(module)
