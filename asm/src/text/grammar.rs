@@ -99,8 +99,7 @@ peg::parser! {
         pub rule leading_definition() -> (Label, usize) = ending(<
             label:(symbol() / number:label_number() { Label::Numbered { number, forward: true } }) _ ":" { label }
         >)
-        #[no_eof]
-        pub rule leading_name() -> (&'input str, usize) = ending(<name()>)
+
         #[no_eof]
         pub rule leading_symbol() -> (Label, usize) = ending(<symbol()>)
         #[no_eof]
@@ -162,11 +161,20 @@ impl<'a> Cursor<'a> {
 
     /// `label:`
     pub fn definition(&mut self) -> Option<Label> {
-        self.advance(assembly::leading_definition(self.rest))
+        self.rest
+            .contains(':')
+            .then(|| self.advance(assembly::leading_definition(self.rest)))?
     }
 
     pub fn name(&mut self) -> Option<&'a str> {
-        self.advance(assembly::leading_name(self.rest))
+        let end = self
+            .rest
+            .find(|c| !continues_name(c))
+            .unwrap_or(self.rest.len());
+        let (name, rest) =
+            Some(self.rest.split_at(end)).filter(|(name, _)| name.starts_with(starts_name))?;
+        self.rest = rest.trim_start();
+        Some(name)
     }
 
     pub fn symbol(&mut self) -> Result<Label, String> {
@@ -208,6 +216,14 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn expression(&mut self, machine: &Machine) -> Result<Expression, String> {
+        // Most operands are a plain number, and each variant of an instruction reads them again.
+        let (first, rest) = self
+            .rest
+            .split_at(self.rest.find(',').unwrap_or(self.rest.len()));
+        if let Ok(number) = first.parse() {
+            self.rest = rest;
+            return Ok(Expression::Number(number));
+        }
         let operand = unquoted(self.rest).take_while(|&(_, c)| c != ',');
         let mut operators =
             operand.filter(|&(_, c)| c.is_ascii_punctuation() && !continues_name(c));

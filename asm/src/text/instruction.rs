@@ -5,8 +5,8 @@ use super::lines::unquoted;
 use crate::assemble::{Assembler, operand_relocation};
 use crate::{Expression, Statement, Symbolic};
 use connex_isa::{
-    Argument, EncodeError, InstructionId, Machine, Operand, OperandKind, Piece, RegisterSet,
-    RelocationId, Spelling, Step, Syntax,
+    Argument, EncodeError, Immediate, InstructionId, Machine, Operand, OperandKind, Piece,
+    RegisterSet, RelocationId, Spelling, Step, Syntax,
 };
 
 pub(super) fn find_modifier(machine: &Machine, name: &str) -> Option<RelocationId> {
@@ -20,23 +20,52 @@ pub(super) fn find_modifier(machine: &Machine, name: &str) -> Option<RelocationI
 }
 
 /// Why one meaning does not fit. Of several, the one that got furthest is reported.
-struct Mismatch {
+struct Mismatch<'a> {
     unread: usize,
-    cause: String,
+    cause: Cause<'a>,
 }
 
-impl Mismatch {
-    fn at(cursor: Cursor, cause: String) -> Self {
-        Self {
-            unread: cursor.rest.len() + 1,
-            cause,
+/// Most lines fail to match some variant, so the usual causes are worded only when they are shown.
+enum Cause<'a> {
+    Register(RegisterSet, Cursor<'a>),
+    Code(i64, &'a Operand),
+    Other(String),
+}
+
+impl Cause<'_> {
+    fn words(self, machine: &Machine) -> String {
+        match self {
+            Self::Register(allowed, cursor) => cursor.expected(&register_names(machine, allowed)),
+            Self::Code(number, operand) => format!(
+                "{number} is not one of the codes that `{}` takes",
+                operand.name
+            ),
+            Self::Other(text) => text,
         }
     }
 }
 
-impl From<String> for Mismatch {
+impl From<String> for Cause<'_> {
+    fn from(text: String) -> Self {
+        Self::Other(text)
+    }
+}
+
+impl<'a> Mismatch<'a> {
+    fn at(cursor: Cursor, cause: impl Into<Cause<'a>>) -> Self {
+        Self {
+            unread: cursor.rest.len() + 1,
+            cause: cause.into(),
+        }
+    }
+}
+
+impl From<String> for Mismatch<'_> {
     fn from(cause: String) -> Self {
-        Self { unread: 0, cause }
+        Self {
+            unread: 0,
+            cause: cause.into(),
+        }
     }
 }
 
@@ -144,15 +173,18 @@ impl Assembler<'_> {
             form.push_str(&syntax.operands[position].name);
             Ok(())
         });
-        Err(format!("{} (the form is `{form}`)", mismatch.cause))
+        Err(format!(
+            "{} (the form is `{form}`)",
+            mismatch.cause.words(machine)
+        ))
     }
 
     /// Each operand's value: a number, or an expression that cannot be evaluated yet.
-    fn operands(
+    fn operands<'a>(
         &mut self,
-        syntax: &Syntax,
-        mut cursor: Cursor,
-    ) -> Result<Vec<Expression>, Mismatch> {
+        syntax: &'a Syntax,
+        mut cursor: Cursor<'a>,
+    ) -> Result<Vec<Expression>, Mismatch<'a>> {
         let mut values = vec![Expression::Number(0); syntax.operands.len()];
         for (index, piece) in syntax.pieces.iter().enumerate() {
             let before_base = syntax.pieces.get(index + 1) == Some(&Piece::Open);
@@ -182,13 +214,17 @@ impl Assembler<'_> {
         cursor.eat('(') && cursor.register(self.machine).is_ok()
     }
 
-    fn operand(&mut self, operand: &Operand, cursor: &mut Cursor) -> Result<Expression, String> {
+    fn operand<'a>(
+        &mut self,
+        operand: &'a Operand,
+        cursor: &mut Cursor<'a>,
+    ) -> Result<Expression, Cause<'a>> {
         let machine = self.machine;
         let mut ahead = *cursor;
         let value = match &operand.kind {
             OperandKind::Register { allowed, .. } => match ahead.register(machine) {
                 Ok(register) if allowed.contains(register) => register.0.into(),
-                _ => return Err(cursor.expected(&register_names(machine, *allowed))),
+                _ => return Err(Cause::Register(*allowed, *cursor)),
             },
             OperandKind::Immediate(immediate) => {
                 let name = ahead.name().unwrap_or_default();
@@ -199,34 +235,38 @@ impl Assembler<'_> {
                 {
                     Some(&(_, value)) => value,
                     None if machine.register_named(name).is_some() => {
-                        return Err(cursor.expected("a value"));
+                        return Err(cursor.expected("a value").into());
                     }
                     None => {
                         let expression = cursor.expression(machine)?;
-                        return match self.constant(&expression) {
-                            Some(target) if immediate.pc_relative => Ok(Expression::Number(target)),
-                            Some(number) => immediate
-                                .stored(number, 0)
-                                .map(Expression::Number)
-                                .map_err(|cause| match cause {
-                                    _ if immediate.min == immediate.max => format!(
-                                        "{number} is not one of the codes that `{}` takes",
-                                        operand.name
-                                    ),
-                                    cause => cause.to_string(),
-                                }),
-                            None if immediate.min == immediate.max => Err(format!(
-                                "`{}` must be defined before this line",
-                                operand.name
-                            )),
-                            None => Ok(expression),
-                        };
+                        return self.immediate(operand, immediate, expression);
                     }
                 }
             }
         };
         *cursor = ahead;
         Ok(Expression::Number(value))
+    }
+
+    fn immediate<'a>(
+        &mut self,
+        operand: &'a Operand,
+        immediate: &Immediate,
+        expression: Expression,
+    ) -> Result<Expression, Cause<'a>> {
+        let is_code = immediate.min == immediate.max;
+        match self.constant(&expression) {
+            Some(target) if immediate.pc_relative => Ok(Expression::Number(target)),
+            Some(number) => match immediate.stored(number, 0) {
+                Ok(stored) => Ok(Expression::Number(stored)),
+                Err(_) if is_code => Err(Cause::Code(number, operand)),
+                Err(cause) => Err(cause.to_string().into()),
+            },
+            None if is_code => {
+                Err(format!("`{}` must be defined before this line", operand.name).into())
+            }
+            None => Ok(expression),
+        }
     }
 
     fn expand_alias(

@@ -13,6 +13,8 @@ use connex_asm::Executable;
 use connex_debugger::Program;
 use connex_sim::data::{Exchange, Request};
 use connex_sim::{Simulator, StandardConsole};
+use run::Ending;
+use std::cell::LazyCell;
 use std::path::Path;
 use std::process::ExitCode;
 
@@ -39,34 +41,46 @@ fn simulate(arguments: &Arguments) -> Result<(), Failure> {
     } else if arguments.stats || arguments.wants_profile() {
         simulator.start_profile();
     }
-    let program = Program::new(executable, machine);
-    let (program, simulator, ending) = if arguments.tui || arguments.batch.is_some() {
-        debug::session(arguments, program, simulator)?
-    } else {
-        let ending = match &arguments.trace {
-            Some(path) => debug::traced(&program, &mut simulator, arguments.max_cycles, path)?,
-            None => run::to_end(&mut simulator, arguments.max_cycles, |simulator, limit| {
-                Ok(simulator.run(limit))
-            })?,
-        };
-        (program, simulator, Some(ending))
+    if arguments.tui || arguments.batch.is_some() {
+        let (program, simulator, ending) =
+            debug::session(arguments, Program::new(executable, machine), simulator)?;
+        return conclude(arguments, &dumps, &simulator, ending, || &program);
+    }
+    // Most runs never need their debugging information read.
+    let program = LazyCell::new(|| Program::new(executable, machine));
+    let ending = match &arguments.trace {
+        Some(path) => debug::traced(&program, &mut simulator, arguments.max_cycles, path)?,
+        None => run::to_end(&mut simulator, arguments.max_cycles, |simulator, limit| {
+            Ok(simulator.run(limit))
+        })?,
     };
+    conclude(arguments, &dumps, &simulator, Some(ending), || &program)
+}
+
+/// Writes what was asked for of a run, and says how it ended, if it has.
+fn conclude<'a>(
+    arguments: &Arguments,
+    dumps: &[Exchange],
+    simulator: &Simulator,
+    ending: Option<Ending>,
+    program: impl Fn() -> &'a Program,
+) -> Result<(), Failure> {
     if arguments.stats {
-        output::eprint(&statistics::text(&simulator));
+        output::eprint(&statistics::text(simulator));
     }
     if let Some(path) = &arguments.stats_json {
-        output::write(path, statistics::json(&simulator).as_bytes())?;
+        output::write(path, statistics::json(simulator).as_bytes())?;
     }
     if arguments.wants_profile() {
-        profile::write_all(arguments, &program, &simulator)?;
+        profile::write_all(arguments, program(), simulator)?;
     }
     if simulator.exit_status().is_some() {
         dumps
             .iter()
-            .try_for_each(|dump| write_dump(dump, &simulator))?;
+            .try_for_each(|dump| write_dump(dump, simulator))?;
     }
     ending.map_or(Ok(()), |ending| {
-        program::outcome(&program, &simulator, &ending)
+        program::outcome(program, simulator, &ending)
     })
 }
 

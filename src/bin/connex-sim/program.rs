@@ -40,23 +40,27 @@ pub fn read(path: &Path, options: &MachineOptions) -> Result<(Executable, Arc<Ma
 }
 
 /// The command's message and status for a run that ended so.
-pub fn outcome(program: &Program, simulator: &Simulator, ending: &Ending) -> Result<(), Failure> {
+pub fn outcome<'a>(
+    program: impl Fn() -> &'a Program,
+    simulator: &Simulator,
+    ending: &Ending,
+) -> Result<(), Failure> {
     let cycle = simulator.cycle();
     let (text, status) = match ending {
         Ending::Exited(status) if *status as u8 == 0 => return Ok(()),
         Ending::Exited(status) => (String::new(), *status as u8),
-        Ending::Fault(fault) => (describe(program, simulator, fault), FAULT_STATUS),
+        Ending::Fault(fault) => (describe(program(), simulator, fault), FAULT_STATUS),
         Ending::Limit => (
             format!(
                 "stopped at the limit of {cycle} cycles{}",
-                threads(program, simulator)
+                threads(program(), simulator)
             ),
             LIMIT_STATUS,
         ),
         Ending::Interrupted => (
             format!(
                 "interrupted at cycle {cycle}{}",
-                threads(program, simulator)
+                threads(program(), simulator)
             ),
             INTERRUPTED_STATUS,
         ),
