@@ -106,7 +106,8 @@ impl<'a> Toolchain<'a> {
                 "the program has no `main`; -c compiles without linking",
             ));
         }
-        if runtime != Runtime::None {
+        formats::respect_replacements(linker);
+if runtime != Runtime::None {
             self.add_library(linker, runtime == Runtime::Whole)?;
         }
         self.watch
