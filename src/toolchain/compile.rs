@@ -121,7 +121,13 @@ impl Toolchain<'_> {
             survey.mark_offloaded(offloaded.map(|remark| remark.location));
         }
         if settings.explain {
-            messages.extend(remarks.iter().map(|remark| explain(&module, remark)));
+            let mut own: Vec<_> = remarks
+                .iter()
+                .filter(|remark| !module.is_built_in(remark.location))
+                .collect();
+            // Inlining makes copies of a loop, often with the same fate.
+            own.dedup();
+            messages.extend(own.into_iter().map(|remark| explain(&module, remark)));
         }
         connex_optimize::late(&mut module, &options);
         watch.after_stage("late", &module);

@@ -39,5 +39,7 @@ pub(super) fn choose_integer_variants(module: &mut Module) {
 
 /// A program that has its own `printf` gets it under both names.
 pub(super) fn respect_replacements(linker: &mut connex_asm::Linker) {
-    VARIANTS.iter().for_each(|(name, variant)| linker.alias(variant, name));
+    VARIANTS
+        .iter()
+        .for_each(|(name, variant)| linker.alias(variant, name));
 }

@@ -107,7 +107,7 @@ impl<'a> Toolchain<'a> {
             ));
         }
         formats::respect_replacements(linker);
-if runtime != Runtime::None {
+        if runtime != Runtime::None {
             self.add_library(linker, runtime == Runtime::Whole)?;
         }
         self.watch

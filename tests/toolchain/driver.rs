@@ -147,8 +147,14 @@ fn a_program_may_replace_a_library_function() {
     sandbox.fail("connexcc -fno-builtin a.c b.c; connex-sim a.out", 5);
     sandbox.write("own.c", "#include <stdlib.h>\nchar pool[64];\nvoid *malloc(size_t n) { return pool; }\nint main(void) { return calloc(2, 2) == pool; }");
     sandbox.fail("connexcc own.c; connex-sim a.out", 1);
-sandbox.write("hello.c", HELLO).write("quiet.c", "int printf(const char *format, ...) { return 0; }");
-assert_eq!(sandbox.run("connexcc hello.c quiet.c; connex-sim a.out"), "");
+    sandbox.write("hello.c", HELLO).write(
+        "quiet.c",
+        "int printf(const char *format, ...) { return 0; }",
+    );
+    assert_eq!(
+        sandbox.run("connexcc hello.c quiet.c; connex-sim a.out"),
+        ""
+    );
 }
 
 #[test]

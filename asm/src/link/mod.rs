@@ -134,13 +134,13 @@ impl<'a> Linker<'a> {
     }
 
     /// Makes `name` mean what `target` means now, unless it is defined already.
-pub fn alias(&mut self, name: &str, target: &str) {
-    if let Some(&definition) = self.definitions.get(target) {
-        self.definitions.entry(name.into()).or_insert(definition);
+    pub fn alias(&mut self, name: &str, target: &str) {
+        if let Some(&definition) = self.definitions.get(target) {
+            self.definitions.entry(name.into()).or_insert(definition);
+        }
     }
-}
 
-/// Empties the library object called `name`, if there is one, for a fuller one to take its place.
+    /// Empties the library object called `name`, if there is one, for a fuller one to take its place.
     pub fn withdraw(&mut self, name: &str) {
         if let Some(index) = self
             .inputs

@@ -16,14 +16,14 @@ fn percent(part: u64, whole: u64) -> f64 {
     100.0 * part as f64 / whole.max(1) as f64
 }
 
-/// The cause of most stalls, other than the latency that every instruction has.
+/// The cause of most stalls, other than the latency that every instruction has, if it matters.
 fn main_stall(counters: &Counters) -> Option<(Stall, u64)> {
     let stalls = Stall::ALL
         .into_iter()
         .filter(|&stall| stall != Stall::Pipeline);
     stalls
         .map(|stall| (stall, counters.stalls[stall]))
-        .filter(|&(_, cycles)| cycles > 0)
+        .filter(|&(_, cycles)| 200 * cycles > counters.cycles())
         .max_by_key(|&(_, cycles)| cycles)
 }
 
@@ -110,7 +110,7 @@ impl Recording {
         );
         let stalls = Stall::ALL
             .into_iter()
-            .filter(|&stall| all.stalls[stall] > 0);
+            .filter(|&stall| 2000 * all.stalls[stall] > self.cycles);
         let stalls: Vec<_> = stalls
             .map(|stall| {
                 format!(

@@ -151,8 +151,9 @@ impl Program {
         let convention = &self.machine.convention;
         let rule = self.rule(frame.site);
         if self
-            .function(frame.site)
-            .is_some_and(|function| function.name == "main")
+            .executable
+            .symbol_at(frame.site)
+            .is_some_and(|symbol| &*symbol.name == "main")
         {
             return None;
         }

@@ -120,6 +120,7 @@ __fatal:
 
 /* Timer interrupt: R9 is the return address. */
         .align 4096
+__timer_entry:
         iadd    R14,R14,-48
         iwr     R14,R15,0
         loadPc  R15
@@ -188,6 +189,7 @@ __fatal:
  * both kinds of interrupt disabled, and the job ends at __thread_stop or with R14 still 0.
  * With bit 3 set, the high word is a message for the program's handler. */
         .align 4096
+__software_entry:
         jnz     R14,.Lwas_running
         ldix    R2
         ior     R2,R2,4
