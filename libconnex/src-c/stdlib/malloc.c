@@ -2,7 +2,10 @@
 /* A heap of chunks that merge with their free neighbours.
  *
  * A chunk starts with a word of size and flags, and its payload follows. A free chunk is linked in
- * the bin for its size and repeats the size in its last word. An empty chunk in use ends the heap. */
+ * the bin for its size and repeats the size in its last word. An empty chunk in use ends the heap.
+ *
+ * Small chunks take a shorter way. A freed one is cached as it is, unmerged, until the heap would
+ * otherwise grow, and a new one is cut from the front of a spare chunk. */
 #include <bits/system.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -13,12 +16,12 @@ typedef struct chunk {
     struct chunk *next, **link;
 } chunk;
 
-enum { IN_USE = 1, AFTER_FREE = 2, HEAD = sizeof(size_t), ALIGNMENT = 8, SMALLEST = 16 };
+enum { IN_USE = 1, AFTER_FREE = 2, CACHED = 4, HEAD = sizeof(size_t), ALIGNMENT = 8, SMALLEST = 16 };
 /* Small chunks have a bin for each size, and larger ones a bin for each power of two. */
-enum { BINS = 32, SMALL_BINS = 14, LARGE = SMALLEST + SMALL_BINS * ALIGNMENT };
+enum { BINS = 32, SMALL_BINS = 14, LARGE = SMALLEST + SMALL_BINS * ALIGNMENT, MOST_CACHED = 256 };
 enum { GROWTH = 1 << 16, MOST_BYTES = 0x7ff00000, PATIENCE = 16 };
 
-static chunk *bins[BINS], *last;
+static chunk *bins[BINS], *cache[MOST_CACHED / ALIGNMENT + 1], *spare, *last;
 /* A bit for each bin that may hold something. */
 static unsigned stocked;
 static volatile unsigned lock;
@@ -52,7 +55,7 @@ static void release(chunk *c) {
 }
 
 /* Cuts a chunk in use into two, and returns the second. */
-static chunk *split(chunk *c, size_t size) {
+static inline chunk *split(chunk *c, size_t size) {
     chunk *rest = at(c, size);
     rest->head = (size_of(c) - size) | IN_USE;
     c->head = size | (c->head & (IN_USE | AFTER_FREE));
@@ -98,24 +101,43 @@ static int grow(size_t size) {
     return 1;
 }
 
+static void empty_cache(void) {
+    for (chunk **list = cache; list != cache + sizeof cache / sizeof *cache; list++)
+        for (chunk *c; (c = *list); release(c)) *list = c->next;
+    if (spare) release(spare), spare = NULL;
+}
+
+__attribute__((noinline)) static void *allocate(size_t size) {
+    chunk *found = find(size, PATIENCE);
+    if (!found) empty_cache(), found = find(size, PATIENCE);
+    if (!found) {
+        if (!grow(size + GROWTH)) grow(size);
+        if (!(found = find(size, -1))) return errno = ENOMEM, NULL;
+    }
+    take(found);
+    if (size > MOST_CACHED || size_of(found) - size < SMALLEST) return trim(found, size);
+    if (spare) release(spare);
+    spare = split(found, size);
+    return at(found, HEAD);
+}
+
 void *malloc(size_t payload) {
     if (payload > MOST_BYTES) return errno = ENOMEM, NULL;
     size_t size = chunk_size(payload);
     unsigned held = __lock(&lock);
-    chunk *found = find(size, PATIENCE);
-    if (!found) {
-        if (!grow(size + GROWTH)) grow(size);
-        found = find(size, -1);
+    chunk *c = NULL;
+    if (size <= MOST_CACHED) {
+        if ((c = cache[size / ALIGNMENT])) cache[size / ALIGNMENT] = c->next, c->head &= ~CACHED;
+        else if (spare && size_of(spare) >= size + SMALLEST) c = spare, spare = split(c, size);
     }
-    void *result = found ? trim(take(found), size) : NULL;
+    void *result = c ? at(c, HEAD) : allocate(size);
     __unlock(&lock, held);
-    if (!result) errno = ENOMEM;
     return result;
 }
 
-static chunk *chunk_of(void *payload) {
+static inline chunk *chunk_of(void *payload) {
     chunk *c = at(payload, -HEAD);
-    if ((size_t)payload % ALIGNMENT || c >= last || !(c->head & IN_USE) || size_of(c) - 1 >= (size_t)last - (size_t)c)
+    if ((size_t)payload % ALIGNMENT || c >= last || (c->head & (IN_USE | CACHED)) != IN_USE)
         __fatal("free or realloc was given memory that is already free, or not from malloc\n");
     return c;
 }
@@ -123,7 +145,10 @@ static chunk *chunk_of(void *payload) {
 void free(void *payload) {
     if (!payload) return;
     unsigned held = __lock(&lock);
-    release(chunk_of(payload));
+    chunk *c = chunk_of(payload);
+    size_t size = size_of(c);
+    if (size > MOST_CACHED) release(c);
+    else c->head |= CACHED, c->next = cache[size / ALIGNMENT], cache[size / ALIGNMENT] = c;
     __unlock(&lock, held);
 }
 

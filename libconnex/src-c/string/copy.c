@@ -5,7 +5,12 @@
 #include <strings.h>
 
 size_t strlen(const char *text) {
+    typedef unsigned __attribute__((may_alias)) word;
     const char *end = text;
+    for (; (size_t)end & 3; end++)
+        if (!*end) return end - text;
+    /* Subtracting 1 from each byte sets a clear top bit only if some byte is zero. */
+    while (!((*(const word *)end - 0x01010101) & ~*(const word *)end & 0x80808080)) end += 4;
     while (*end) end++;
     return end - text;
 }
