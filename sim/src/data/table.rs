@@ -4,17 +4,28 @@ use std::fmt::Write;
 
 use super::array::{Array, Element, Kind, Number};
 
-/// Fields are parted by commas, semicolons or tabs. A first row with no number in it is a heading.
+/// Fields are parted by commas, semicolons or tabs. Rows with no number before the first
+/// that has one are headings, and `#` starts a comment line. Where commas part no fields, they are
+/// decimal points.
 pub(super) fn decode(file: &[u8], element: Option<Element>) -> Result<Array, String> {
-    let text = text_of(file);
+    let text = text_of(file).replace('\u{2212}', "-");
     let last = text
         .lines()
-        .rfind(|line| !line.trim().is_empty())
+        .rfind(|line| !line.trim().is_empty() && !is_comment(line))
         .unwrap_or_default();
     let delimiter = [b';', b'\t']
         .into_iter()
         .find(|&each| last.contains(char::from(each)))
         .unwrap_or(b',');
+    let number = |field: &str| match field.split_once(',') {
+        // In `1,000` the comma could also be grouping thousands.
+        Some((whole, fraction))
+            if delimiter == b';' || delimiter == b'\t' && fraction.len() != 3 =>
+        {
+            number(&format!("{whole}.{fraction}"))
+        }
+        _ => number(field),
+    };
     let mut reader = csv::ReaderBuilder::new();
     reader
         .has_headers(false)
@@ -26,7 +37,7 @@ pub(super) fn decode(file: &[u8], element: Option<Element>) -> Result<Array, Str
         kind: Kind::Signed,
         bytes: 8,
     });
-    for (index, record) in reader.from_reader(text.as_bytes()).records().enumerate() {
+    for record in reader.from_reader(text.as_bytes()).records() {
         let record = record.map_err(|error| error.to_string())?;
         let line = record.position().map_or(0, csv::Position::line);
         let trailing = record
@@ -35,7 +46,8 @@ pub(super) fn decode(file: &[u8], element: Option<Element>) -> Result<Array, Str
             .take_while(|field| field.is_empty())
             .count();
         let fields = || record.iter().take(record.len() - trailing);
-        if trailing == record.len() || index == 0 && fields().all(|field| number(field).is_none()) {
+        let is_heading = rows == 0 && fields().all(|field| number(field).is_none());
+        if trailing == record.len() || is_heading || is_comment(&record[0]) {
             continue;
         } else if rows > 0 && fields().count() != columns {
             return Err(format!(
@@ -55,6 +67,12 @@ pub(super) fn decode(file: &[u8], element: Option<Element>) -> Result<Array, Str
         element,
         bytes,
     })
+}
+
+/// Spreadsheets' error values, such as `#N/A`, are not comments.
+fn is_comment(line: &str) -> bool {
+    let rest = line.strip_prefix('#');
+    rest.is_some_and(|rest| !rest.starts_with(|c: char| c.is_ascii_uppercase()))
 }
 
 /// UTF-8, or UTF-16 behind its byte-order mark, as spreadsheets write.
@@ -102,4 +120,35 @@ pub(super) fn encode(array: &Array) -> Vec<u8> {
         let _ = write!(text, "{number}{after}");
     }
     text.into_bytes()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(text: &str) -> Result<String, String> {
+        let array = decode(text.as_bytes(), Element::named("f32"))?;
+        Ok(String::from_utf8(encode(&array)).unwrap())
+    }
+
+    #[test]
+    fn tables_are_read_as_people_write_them() {
+        let plain = read("1.5,-2\n3,4\n");
+        assert!(plain.is_ok());
+        for text in [
+            "Results\n\nx,y\n1.5,-2\n3,4",
+            "# 2 rows, 2\n1.5,-2\n# more\n3,4\n# done; bye\n",
+            "1,5;\u{2212}2\r\n3;4\r\n",
+            "1,5\t-2\n3\t4\n",
+        ] {
+            assert_eq!(read(text), plain, "{text}");
+        }
+    }
+
+    #[test]
+    fn doubtful_fields_are_named() {
+        for text in ["1,2\n#N/A,4", "1\t2\n3,000\t4"] {
+            assert!(read(text).unwrap_err().starts_with("line 2, field 1"));
+        }
+    }
 }

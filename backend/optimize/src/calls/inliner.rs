@@ -9,6 +9,8 @@ use crate::{Context, Level};
 
 /// A caller of this size takes only callees that are no larger than their calls.
 const LARGEST_CALLER: usize = 2500;
+/// Even `always_inline` stops here, since each level of such calls can double the code.
+const LARGEST_FORCED: usize = 20_000;
 /// Slots are not shared, so inlining may add only this many bytes to a frame.
 const FRAME_GROWTH: u32 = 1536;
 /// Local memory is scarcer by about this much.
@@ -220,7 +222,7 @@ fn wants(
     );
     let args = arguments(&caller[site.call]);
     match attributes.inlining {
-        Inlining::Always => return true,
+        Inlining::Always => return callee.size <= LARGEST_FORCED,
         Inlining::Never => return false,
         _ if context.level == Level::O0 || context.options.no_inlining => return false,
         _ if attributes.section != symbols[caller.symbol].attributes.section => return false,
