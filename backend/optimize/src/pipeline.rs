@@ -16,7 +16,10 @@ const ROUNDS: usize = 3;
 macro_rules! passes {
     ($function:ident, $context:ident: $($module:ident::$pass:ident($($arg:expr),*);)+) => {{
         let mut changed = false;
-        $(changed |= $context.run(stringify!($pass), $function, |it| $module::$pass(it $(, $arg)*));)+
+        $(
+            let pass = |function: &mut Function| $module::$pass(function $(, $arg)*);
+            changed |= $context.run(stringify!($pass), $function, pass);
+        )+
         changed
     }};
 }
@@ -114,18 +117,22 @@ fn simplify(function: &mut Function, context: &Context, has_grown: bool) {
     }
     thread(function, context);
     passes!(function, context:
-        scalar::form_selects(context);
-        scalar::drop_undemanded();
-    );
+            scalar::propagate_constants();
+    scalar::form_selects(context);
+            scalar::drop_undemanded();
+        );
     tidy(function, context);
     let dropped_stores = passes!(function, context: scalar::remove_dead_stores(context););
     let flow = &canonical_loops(function, context);
     if dropped_stores {
         passes!(function, context: scalar::remove_dead_code(context););
     }
-    if flow.has_loops()
-        && passes!(function, context: loops::hoist_invariants(context, flow); loops::delete_loops(context, flow);)
-    {
+    let moved = flow.has_loops()
+        && passes!(function, context:
+            loops::hoist_invariants(context, flow);
+            loops::delete_loops(context, flow);
+        );
+    if moved {
         tidy(function, context);
         canonical_loops(function, context);
     }
@@ -205,8 +212,11 @@ fn tune_loops(function: &mut Function, context: &Context) {
         return;
     }
     passes!(function, context: loops::hoist_invariants(context, flow););
-    if passes!(function, context: loops::promote_places(context, flow); loops::reuse_across_iterations(context, flow);)
-    {
+    let fewer_accesses = passes!(function, context:
+        loops::promote_places(context, flow);
+        loops::reuse_across_iterations(context, flow);
+    );
+    if fewer_accesses {
         passes!(function, context: scalar::remove_dead_code(context););
     }
     passes!(function, context:

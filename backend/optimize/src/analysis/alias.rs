@@ -91,8 +91,11 @@ pub struct Aliases<'a> {
 impl<'a> Aliases<'a> {
     pub fn new(function: &Function, cfg: &Cfg, context: &'a Context) -> Aliases<'a> {
         let origins = Origins::new(function, cfg, context);
-        let leaked = |object: &Object| matches!(*object, Object::Symbol(symbol) if !context.is_exposed(symbol));
-        let leaks = origins.escaped.iter().any(leaked);
+        let mut symbols = origins
+            .escaped
+            .iter()
+            .filter_map(|&object| Origin::Object(object).symbol());
+        let leaks = symbols.any(|symbol| !context.is_exposed(symbol));
         Aliases {
             context,
             origins,
@@ -263,7 +266,10 @@ impl<'a> Aliases<'a> {
 
     /// Whether nothing ever writes to a place.
     pub fn is_constant(&self, place: &Place) -> bool {
-        matches!(place.origin, Origin::Object(Object::Symbol(symbol)) if self.context.constant_data(symbol).is_some())
+        place
+            .origin
+            .symbol()
+            .is_some_and(|symbol| self.context.constant_data(symbol).is_some())
     }
 
     /// Whether a place can be read without a fault, wherever the program is.

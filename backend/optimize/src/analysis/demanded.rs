@@ -2,13 +2,13 @@
 
 use connex_ir::{Binary, Conversion, Function, Op, Table, Type, Unary, Value};
 
-use crate::edit::Arguments;
+use crate::edit::incoming;
 
 /// The demanded bits of every value, or of each cell of it. Dead values have none.
 pub fn demanded_bits(function: &Function) -> Table<Value, u64> {
     let mut demanded = Table::filled(function.values.len(), 0);
     let mut pending: Vec<(Value, u64)> = Vec::new();
-    let arguments = Arguments::new(function);
+    let arguments = incoming(function);
     for block in function.blocks.values() {
         for &inst in block
             .insts

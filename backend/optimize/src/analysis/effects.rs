@@ -187,18 +187,11 @@ impl Effects {
 fn scan(function: &Function, context: &Context) -> Scan {
     let cfg = Cfg::new(function);
     let aliases = Aliases::new(function, &cfg, context);
-    let symbol_of = |origin| {
-        if let Origin::Object(Object::Symbol(symbol)) = origin {
-            Some(symbol)
-        } else {
-            None
-        }
-    };
     let mut scan = Scan::default();
     scan.exposed.extend(
         aliases
             .escaped()
-            .filter_map(|object| symbol_of(Origin::Object(object))),
+            .filter_map(|object| Origin::Object(object).symbol()),
     );
     scan.summary.acts = may_not_return(function, &cfg);
     for &inst in cfg.order().iter().flat_map(|&block| &function[block].insts) {
@@ -213,7 +206,7 @@ fn scan(function: &Function, context: &Context) -> Scan {
             (Op::Load(access), _) if !access.volatile => {}
             (Op::Load(_) | Op::Store(_) | Op::CopyBytes { .. } | Op::FillBytes { .. }, _) => {
                 scan.written
-                    .extend(symbol_of(aliases.origin(function, data.args[0])));
+                    .extend(aliases.origin(function, data.args[0]).symbol());
                 scan.summary.acts |=
                     matches!(data.op, Op::Load(access) | Op::Store(access) if access.volatile);
             }

@@ -8,7 +8,7 @@ use connex_ir::{Binary, Block, Function, Op, Table, Value};
 use rustc_hash::FxHashMap;
 
 use super::{Flow, Range, Ranges, Shape};
-use crate::edit::Arguments;
+use crate::edit::{Lists, incoming};
 
 /// After this many walks a bound that still moves jumps to the next of [`STEPS`], and after twice
 /// as many to the end of its type.
@@ -34,7 +34,7 @@ impl<'a> Ranges<'a> {
         let Some(shapes) = shapes.collect::<Option<Vec<_>>>() else {
             return plain;
         };
-        let (homes, arguments) = (&function.homes(&flow.cfg), &Arguments::new(function));
+        let (homes, arguments) = (&function.homes(&flow.cfg), &incoming(function));
         let trips = &shapes
             .iter()
             .map(|shape| (shape.header, (*shape, most_trips(function, shape, &plain))))
@@ -127,7 +127,7 @@ struct Sums<'a> {
     function: &'a Function,
     ranges: &'a Ranges<'a>,
     homes: &'a Table<Value, Option<Block>>,
-    arguments: &'a Arguments,
+    arguments: &'a Lists<Value>,
     /// By header.
     trips: &'a FxHashMap<Block, (Shape<'a>, Option<i128>)>,
     param: Value,

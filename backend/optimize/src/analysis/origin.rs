@@ -27,6 +27,24 @@ pub enum Origin {
     Any,
 }
 
+impl Origin {
+    pub fn symbol(self) -> Option<Symbol> {
+        if let Origin::Object(Object::Symbol(symbol)) = self {
+            Some(symbol)
+        } else {
+            None
+        }
+    }
+
+    pub fn slot(self) -> Option<Slot> {
+        if let Origin::Object(Object::Slot(slot)) = self {
+            Some(slot)
+        } else {
+            None
+        }
+    }
+}
+
 pub(super) struct Origins {
     origins: Table<Value, Option<Origin>>,
     pub escaped: FxHashSet<Object>,

@@ -3,6 +3,7 @@
 mod clone;
 mod import;
 mod inline;
+mod lists;
 mod rewrite;
 
 pub use clone::{Cloner, new_slot, reload_uses, spill_escaping, whole};
@@ -11,6 +12,7 @@ use connex_ir::{Block, Cfg, Edge, Function, Op, Slot, Table, Terminator, Type, V
 pub use import::import_function;
 pub(crate) use inline::{arguments, matches_signature};
 pub use inline::{can_inline, inline_call};
+pub(crate) use lists::{Lists, incoming};
 pub(crate) use rewrite::has_op;
 pub use rewrite::{Replacements, rewrite};
 
@@ -100,34 +102,6 @@ pub(crate) fn use_counts(function: &Function, cfg: &Cfg) -> Table<Value, u32> {
     let mut counts = Table::filled(function.values.len(), 0);
     for_each_use(function, cfg, |_, value| counts[value] += 1);
     counts
-}
-
-/// The arguments that each parameter receives.
-pub(crate) struct Arguments {
-    heads: Table<Value, u32>,
-    links: Vec<(Value, u32)>,
-}
-
-impl Arguments {
-    pub fn new(function: &Function) -> Arguments {
-        let (mut heads, mut links) = (Table::filled(function.values.len(), u32::MAX), Vec::new());
-        for edge in function
-            .blocks
-            .values()
-            .flat_map(|block| block.terminator.edges())
-        {
-            for (&param, &arg) in function[edge.to].params.iter().zip(&edge.args) {
-                links.push((arg, heads[param]));
-                heads[param] = links.len() as u32 - 1;
-            }
-        }
-        Arguments { heads, links }
-    }
-
-    pub fn of(&self, param: Value) -> impl Iterator<Item = Value> {
-        let link = |index: u32| self.links.get(index as usize);
-        std::iter::successors(link(self.heads[param]), move |last| link(last.1)).map(|link| link.0)
-    }
 }
 
 /// Every listed instruction, block by block.

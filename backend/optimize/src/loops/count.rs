@@ -35,15 +35,9 @@ pub(super) fn iterations(
         }
         _ => stride as i32 - 1 + i32::from(inclusive),
     };
-    // If the variable could step over the bound and wrap, a loop with no other way out would never end.
-    let exact = stride == 1 && !inclusive;
-    let bounded = function.signed_of(counter.bound).is_some_and(|bound| {
-        (1 << 20..1 << 30).contains(&(bound + (1 << 21)))
-            && (bound > stride as i64
-                || rising && bound >= 0
-                || matches!(counter.condition, Condition::Lt | Condition::Le))
-    });
-    let safe = exact || (stride.is_power_of_two() && shape.exits(function).len() == 1);
+    let lands = stride == 1 && !inclusive;
+    let safe = lands || (stride.is_power_of_two() && must_end_by_counting(function, shape));
+    let bounded = has_margin(function, counter);
     let distance = distance.plus_constant(rounding).cancelled(function);
     match distance.as_constant() {
         _ if stride == 1 => (safe || bounded).then_some(distance),
@@ -64,6 +58,26 @@ pub(super) fn iterations(
         }
         _ => None,
     }
+}
+
+/// Such a loop would never end if its variable stepped over the bound and wrapped.
+fn must_end_by_counting(function: &Function, shape: &Shape) -> bool {
+    let calls = |&inst: &Value| matches!(function[inst].op, Op::Call(_));
+    shape.exits(function).len() == 1 && !shape.instructions(function).iter().any(calls)
+}
+
+/// Whether the bound is a constant that the variable can pass without wrapping.
+fn has_margin(function: &Function, counter: &Counter) -> bool {
+    let margin = counter.step.abs();
+    let lowest = match counter.condition {
+        Condition::Lt | Condition::Le => i64::from(i32::MIN) + margin,
+        _ if counter.step > 0 => 0,
+        _ => margin,
+    };
+    let allowed = lowest..i64::from(i32::MAX) - margin;
+    function
+        .signed_of(counter.bound)
+        .is_some_and(|bound| allowed.contains(&bound))
 }
 
 /// Whether a test before the first would have stayed in the loop.

@@ -39,9 +39,9 @@ pub fn canonicalize(function: &mut Function) -> Flow {
             .iter()
             .filter(is_old)
             .any(|&from| !flow.dominators.dominates(data.header, from));
-        if !irreducible
-            && !matches!(entries, &[only] if matches!(function[only].terminator, Terminator::Jump(_)))
-        {
+        let has_preheader =
+            entries.len() == 1 && matches!(function[entries[0]].terminator, Terminator::Jump(_));
+        if !irreducible && !has_preheader {
             gather(function, entries, data.header);
         }
         if !irreducible && latches.len() > 1 {

@@ -106,9 +106,14 @@ impl Candidate {
         let (mut own, mut observed) = (Vec::new(), false);
         let extent = Extent::Place(self.place);
         for touch in touches {
-            let is_same = |extent: &Extent| matches!(extent, Extent::Place(place) if self.place.is_same(place));
-            let plain = matches!(function[touch.inst].op, Op::Load(access) | Op::Store(access) if !access.volatile);
-            if plain && (is_same(&touch.reads) || is_same(&touch.writes)) {
+            let is_same = match (function[touch.inst].op, touch.reads, touch.writes) {
+                (Op::Load(access), Extent::Place(place), _)
+                | (Op::Store(access), _, Extent::Place(place)) => {
+                    !access.volatile && self.place.is_same(&place)
+                }
+                _ => false,
+            };
+            if is_same {
                 own.push(touch);
             } else if aliases.may_overlap(&touch.writes, &extent) {
                 return false;

@@ -3,7 +3,7 @@
 //! The blocks between setting the state and switching on it are copied once for each arm of the
 //! switch, and each copy jumps straight to its arm. The loop usually ends up with several entries.
 
-use connex_ir::{Block, Function, Op, Table, Terminator, Value};
+use connex_ir::{Block, BlockData, Function, Op, Table, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use super::form::shapes;
@@ -37,13 +37,9 @@ pub(crate) fn thread_state_machines(
     context: &Context,
     flow: &Flow,
 ) -> bool {
-    let tests_param = |function: &Function, block: Block| matches!(function[block].terminator, Terminator::Switch { value, .. } if function[value].op == Op::Param);
-    if !matches!(context.level, Level::O2 | Level::O3)
-        || !function
-            .blocks
-            .keys()
-            .any(|block| tests_param(function, block))
-    {
+    let switches = |block: &BlockData| matches!(block.terminator, Terminator::Switch { .. });
+    let may_grow = matches!(context.level, Level::O2 | Level::O3);
+    if !may_grow || !flow.has_loops() || !function.blocks.values().any(switches) {
         return false;
     }
     let ranges = Ranges::new(function, &flow.cfg, &flow.dominators);
@@ -51,6 +47,9 @@ pub(crate) fn thread_state_machines(
         .iter()
         .filter_map(|shape| Machine::find(function, &ranges, shape))
         .collect();
+    if machines.is_empty() {
+        return false;
+    }
     let mut copied = Table::filled(function.blocks.len(), false);
     machines
         .iter()
@@ -59,7 +58,7 @@ pub(crate) fn thread_state_machines(
     spill_escaping(function, &flow.cfg, |home, _| copied[home]);
     machines.iter().for_each(|machine| machine.thread(function));
     promote_slots(function);
-    !machines.is_empty()
+    true
 }
 
 impl Machine {

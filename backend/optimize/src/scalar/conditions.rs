@@ -93,7 +93,8 @@ impl Joiner {
     /// The test of `value` that an edge leads to, if its block does nothing else.
     fn follower(&self, function: &Function, edge: &Edge, value: Value) -> Option<Test> {
         let data = &function[edge.to];
-        let only_tests = matches!(data.insts[..], [only] if Some(only) == data.terminator.operand() && self.uses.get(only) == Some(&1));
+        let condition = data.terminator.operand()?;
+        let only_tests = data.insts == [condition] && self.uses.get(condition) == Some(&1);
         let is_private = self.cfg.predecessors(edge.to).len() == 1 && data.params.is_empty();
         Test::of(function, edge.to).filter(|test| only_tests && is_private && test.value == value)
     }

@@ -3,7 +3,7 @@
 use connex_ir::{Function, Op, Table, Value};
 
 use crate::Context;
-use crate::edit::{Arguments, retain_params};
+use crate::edit::{incoming, retain_params};
 
 pub fn remove_dead_code(function: &mut Function, context: &Context) -> bool {
     let live = live_values(function, context);
@@ -28,7 +28,7 @@ fn live_values(function: &Function, context: &Context) -> Table<Value, bool> {
         pending.extend(roots.filter(|&&inst| must_stay(function, context, inst)));
         pending.extend(block.terminator.operand());
     }
-    let arguments = Arguments::new(function);
+    let arguments = incoming(function);
     let mut live = Table::filled(function.values.len(), false);
     while let Some(value) = pending.pop() {
         if !std::mem::replace(&mut live[value], true) {

@@ -6,7 +6,7 @@
 use connex_ir::{Block, Cfg, Function, Op, Slot, Table, Terminator, Value};
 
 use crate::Context;
-use crate::analysis::{Aliases, Extent, Object, Origin, Place};
+use crate::analysis::{Aliases, Extent, Object, Place};
 
 const PLACES: usize = 16;
 
@@ -38,14 +38,6 @@ pub(crate) fn remove_dead_stores(function: &mut Function, context: &Context) -> 
     changed
 }
 
-fn slot_of(place: &Place) -> Option<Slot> {
-    if let Origin::Object(Object::Slot(slot)) = place.origin {
-        Some(slot)
-    } else {
-        None
-    }
-}
-
 fn read_slots(function: &Function, cfg: &Cfg, aliases: &Aliases) -> Table<Slot, bool> {
     let mut read: Table<Slot, bool> = function
         .slots
@@ -54,7 +46,7 @@ fn read_slots(function: &Function, cfg: &Cfg, aliases: &Aliases) -> Table<Slot, 
         .collect();
     for &inst in cfg.order().iter().flat_map(|&block| &function[block].insts) {
         if let Extent::Place(place) = aliases.reads(function, inst)
-            && let Some(slot) = slot_of(&place)
+            && let Some(slot) = place.origin.slot()
         {
             read[slot] = true;
         }
@@ -93,7 +85,10 @@ impl Doomed {
         let stores = matches!(data.op, Op::CopyBytes { .. } | Op::FillBytes { .. })
             || matches!(data.op, Op::Store(access) if !access.volatile);
         if stores && let Extent::Place(place) = aliases.writes(function, inst) {
-            let unread = slot_of(&place).is_some_and(|slot| self.frame || !read_slots[slot]);
+            let unread = place
+                .origin
+                .slot()
+                .is_some_and(|slot| self.frame || !read_slots[slot]);
             if unread || self.places.iter().any(|wider| wider.covers(&place)) {
                 return true;
             }
@@ -105,13 +100,7 @@ impl Doomed {
         }
         let read = aliases.reads(function, inst);
         if read != Extent::Nothing {
-            self.frame &= matches!(
-                read,
-                Extent::Place(Place {
-                    origin: Origin::Object(Object::Symbol(_)),
-                    ..
-                })
-            );
+            self.frame &= matches!(read, Extent::Place(place) if place.origin.symbol().is_some());
             self.places
                 .retain(|&place| !aliases.may_overlap(&read, &Extent::Place(place)));
         }

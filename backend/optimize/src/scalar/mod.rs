@@ -2,6 +2,7 @@
 
 mod cfg;
 mod conditions;
+mod constants;
 mod dead_code;
 mod division;
 mod localize;
@@ -14,6 +15,7 @@ mod threading;
 pub use cfg::simplify_cfg;
 pub(crate) use cfg::{clear_unreachable, edge_taken, is_dead_end};
 pub(crate) use conditions::join_conditions;
+pub(crate) use constants::propagate_constants;
 pub(crate) use dead_code::must_stay;
 pub use dead_code::remove_dead_code;
 pub(crate) use division::{expand_divisions, expand_multiplications};

@@ -1,7 +1,7 @@
 //! Jump threading: where the edge into a small block decides its branch, that edge gets a copy of
 //! the block without the branch. Loop headers are not copied, so loops keep their shape.
 
-use connex_ir::{Block, Cfg, Dominators, Function, Op, Table, Terminator, Value};
+use connex_ir::{Block, Cfg, Condition, Dominators, Function, Op, Table, Terminator, Value};
 use smallvec::SmallVec;
 
 use super::{edge_taken, promote_slots};
@@ -119,6 +119,34 @@ struct Arrival<'a> {
 }
 
 impl Arrival<'_> {
+    /// The outcome of a comparison that the branch on the way here has already made.
+    fn repeats_test(&self, value: Value) -> Option<bool> {
+        let (function, params) = (self.function, &self.function[self.block].params);
+        let &(earlier, range) = self.learned.first()?;
+        let (Op::Compare(test), Op::Compare(known)) = (function[value].op, function[earlier].op)
+        else {
+            return None;
+        };
+        let given = |arg: Value| {
+            params
+                .iter()
+                .position(|&param| param == arg)
+                .map_or(arg, |index| self.args[index])
+        };
+        let [a, b] = [0, 1].map(|index| given(function[value].args[index]));
+        let is = |test: Condition, pair: [Value; 2]| {
+            let args = &function[earlier].args[..];
+            test == known
+                && (args == pair
+                    || (matches!(test, Condition::Eq | Condition::Ne)
+                        && args == [pair[1], pair[0]]))
+        };
+        let holds = range.truth()?;
+        is(test, [a, b])
+            .then_some(holds)
+            .or(is(test.opposite(), [b, a]).then_some(!holds))
+    }
+
     fn range(&self, value: Value, depth: u32) -> Range {
         let (function, data) = (self.function, &self.function[self.block]);
         let outside = |value| self.ranges.given(function, self.from, &self.learned, value);
@@ -130,6 +158,9 @@ impl Arrival<'_> {
             return outside(value);
         } else if depth == 0 || inst.args.is_empty() || !inst.op.is_pure() {
             return self.ranges.of(function, value);
+        }
+        if let Some(holds) = self.repeats_test(value) {
+            return Range::constant(holds.into());
         }
         let args: SmallVec<[Range; 3]> = inst
             .args

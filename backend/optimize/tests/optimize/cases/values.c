@@ -12,6 +12,16 @@ int numbered(int a, int b, int c) { int x = a * b; return c ? x + b * a : x; }
 // early conditional: branch=0 load=0
 int conditional(void) { int i = 1; if (i > 0) i += 2; else i = 0; return squares[i]; }
 
+// early optimistic: mul=0 store=0
+int optimistic(int *p, int n) {
+    int scale = 1;
+    for (int i = 0; i < n; i++) {
+        if (scale != 1) scale *= n;
+        p[i] *= scale;
+    }
+    return scale;
+}
+
 // early bounded: branch=1 div=0 rem=0
 int bounded(int n) {
     int sum = 0;
