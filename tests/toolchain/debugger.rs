@@ -194,6 +194,17 @@ fn steps_back_undo_steps_forward() {
 }
 
 #[test]
+fn inlined_parameters_are_not_the_callers() {
+    let mut session = session(
+        program("connex", "tests/debugger/calls.c", Level::O2),
+        &Default::default(),
+    );
+    ask(&mut session, "until 20");
+    assert_eq!(ask(&mut session, "backtrace"), "#0 main () at calls.c:20");
+    assert_eq!(ask(&mut session, "print word"), "word = \"sum\"");
+}
+
+#[test]
 fn a_wrong_pixel_leads_back_to_its_line() {
     let sandbox = Sandbox::new();
     let source = std::fs::read_to_string(checkout("examples/filter.c")).unwrap();

@@ -3,7 +3,7 @@
 //! `UPDATE=1 cargo test --test toolchain kernels` rewrites the cycles. `KERNELS=loops/` runs only
 //! the kernels whose names start so.
 
-use crate::support::{build, checkout, files_under, machine, simulate};
+use crate::support::{build, checkout, files_under, machine, simulate_counting};
 use connex::toolchain::Settings;
 use connex_isa::Machine;
 use connex_optimize::Level;
@@ -33,7 +33,7 @@ fn kernels() -> Vec<(String, String)> {
         .collect()
 }
 
-/// The cycles of each kernel. A wrong result fails the test.
+/// The cycles of each kernel, or of its whole run if it times nothing. A wrong result fails the test.
 fn run(machine: &Arc<Machine>, level: Level, kernels: &[(String, String)]) -> Vec<u64> {
     let one = |(name, checksum): &(String, String)| {
         let program = build(
@@ -44,8 +44,9 @@ fn run(machine: &Arc<Machine>, level: Level, kernels: &[(String, String)]) -> Ve
                 ..Settings::default()
             },
         )?;
-        let output = simulate(machine, &program)?;
+        let (output, whole_run) = simulate_counting(machine, &program)?;
         match output.split_whitespace().collect::<Vec<_>>()[..] {
+            ["checksum", printed, "cycles", "0", ..] if printed == checksum => Ok(whole_run),
             ["checksum", printed, "cycles", cycles, ..] if printed == checksum => {
                 Ok(cycles.parse().unwrap())
             }

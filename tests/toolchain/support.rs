@@ -53,6 +53,14 @@ pub fn build(machine: &Machine, path: &Path, settings: &Settings) -> Result<Exec
 
 /// What a program prints, if it exits with status 0.
 pub fn simulate(machine: &Arc<Machine>, program: &Executable) -> Result<String, String> {
+    simulate_counting(machine, program).map(|(output, _)| output)
+}
+
+/// The same, with the cycles of the run.
+pub fn simulate_counting(
+    machine: &Arc<Machine>,
+    program: &Executable,
+) -> Result<(String, u64), String> {
     let mut simulator = Simulator::new(machine.clone(), program, Default::default())
         .map_err(|cause| cause.to_string())?;
     let console = CapturedConsole::default();
@@ -60,7 +68,7 @@ pub fn simulate(machine: &Arc<Machine>, program: &Executable) -> Result<String, 
     let stop = simulator.run(CYCLE_LIMIT);
     simulator.flush().unwrap();
     match simulator.exit_status() {
-        Some(0) => Ok(text(&console.output())),
+        Some(0) => Ok((text(&console.output()), simulator.cycles())),
         _ => Err(format!("{stop:?}\n{}", text(&console.error()))),
     }
 }

@@ -5,7 +5,7 @@ use super::types::Types;
 use super::writer::{Addresses, ENCODING, Writer};
 use super::{DW_AT_LAST_LINE, FunctionDebug, Storage, Whereabouts};
 use crate::{Label, Statement, Unit};
-use connex_ir::debug::{SourceType, SourceTypeData, Variable};
+use connex_ir::debug::{SourceType, SourceTypeData, VariableData};
 use connex_ir::{Linkage, Location, Module};
 use connex_isa::Machine;
 use gimli::write::{
@@ -175,9 +175,13 @@ impl Describer<'_> {
         entry
     }
 
-    fn variable(&mut self, parent: Option<UnitEntryId>, variable: Variable) -> UnitEntryId {
-        let data = &self.module.debug.variables[variable];
-        let tag = if data.parameter {
+    fn variable(
+        &mut self,
+        parent: Option<UnitEntryId>,
+        data: &VariableData,
+        is_parameter: bool,
+    ) -> UnitEntryId {
+        let tag = if is_parameter {
             dw::DW_TAG_formal_parameter
         } else {
             dw::DW_TAG_variable
@@ -194,7 +198,7 @@ impl Describer<'_> {
             let Some(variable) = data.variable else {
                 continue;
             };
-            let entry = self.variable(None, variable);
+            let entry = self.variable(None, &self.module.debug.variables[variable], false);
             let symbol = &self.module.symbols[data.symbol];
             let mut location = write::Expression::new();
             location.op_addr(self.unit.addresses.of(Label::named(&symbol.name), 0));
@@ -206,10 +210,14 @@ impl Describer<'_> {
     }
 
     fn function(&mut self, function: &FunctionDebug) {
-        let result = function.result.map(|ty| match self.module.debug.types[ty] {
-            SourceTypeData::Function { result, .. } => result,
-            _ => ty,
-        });
+        let module = self.module;
+        let (result, mut parameters_left) = match function.result.map(|ty| &module.debug.types[ty])
+        {
+            Some(SourceTypeData::Function { result, parameters }) => {
+                (Some(*result), parameters.len())
+            }
+            _ => (function.result, 0),
+        };
         let entry = self.declare(
             None,
             dw::DW_TAG_subprogram,
@@ -228,8 +236,22 @@ impl Describer<'_> {
         if function.external {
             self.set(entry, dw::DW_AT_external, Value::FlagPresent);
         }
-        for (variable, whereabouts) in &function.variables {
-            let variable = self.variable(Some(entry), *variable);
+        // Inlining has brought in other functions' variables. Their parameters are locals here.
+        let mut variables: Vec<_> = function
+            .variables
+            .iter()
+            .map(|(variable, whereabouts)| (&module.debug.variables[*variable], whereabouts))
+            .collect();
+        variables.retain(|(data, _)| {
+            module.is_built_in(function.location) || !module.is_built_in(data.location)
+        });
+        variables.sort_by_key(|(data, _)| data.location);
+        for (data, whereabouts) in variables {
+            let follows_name =
+                data.location.file == function.location.file && data.location > function.location;
+            let is_parameter = data.parameter && follows_name && parameters_left > 0;
+            parameters_left -= usize::from(is_parameter);
+            let variable = self.variable(Some(entry), data, is_parameter);
             if let Some(location) = self.whereabouts(whereabouts) {
                 self.set(variable, dw::DW_AT_location, location);
             }

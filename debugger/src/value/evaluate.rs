@@ -60,18 +60,27 @@ impl<'a> Scope<'a> {
         })
     }
 
-    /// The frame's variables that are in scope, outermost first.
+    /// The frame's variables, outermost first: those in scope at its line, and before them any that
+    /// optimized code still holds, as it does the caller's during an inlined call.
     pub fn locals(&self) -> impl DoubleEndedIterator<Item = &'a Variable> + use<'a> {
         let (program, site) = (self.program, self.frame.site);
-        let line = program
-            .line(site)
-            .filter(|line| !program.files[line.file].is_library() || program.in_library(site));
+        let line = program.line(site);
+        let in_scope = move |variable: &&Variable| {
+            variable.parameter || line.is_none_or(|line| variable.scope.contains(&line.number))
+        };
+        let held = move |variable: &&Variable| {
+            variable
+                .homes
+                .iter()
+                .any(|(addresses, _)| addresses.end < u32::MAX && addresses.contains(&site))
+        };
         let variables = program
             .function(site)
             .map_or(&[][..], |function| &function.variables);
-        variables.iter().filter(move |variable| {
-            variable.parameter || line.is_none_or(|line| variable.scope.contains(&line.number))
-        })
+        let others = variables
+            .iter()
+            .filter(move |variable| !in_scope(variable) && held(variable));
+        others.chain(variables.iter().filter(in_scope))
     }
 
     fn look_up(&self, name: &str) -> Result<Value, String> {
