@@ -4,6 +4,8 @@
 //! relative to an enclosing one, and is mostly a single comparison however deep it lies.
 
 use connex_ir::{Binary, Builder, Condition, Function, Op, Probe, Type, Value};
+use connex_optimize::analysis::Range;
+use smallvec::SmallVec;
 
 /// The cells where a vector of zeros and ones is 1, or those where it is 0.
 #[derive(Clone, Copy)]
@@ -81,21 +83,27 @@ impl Literal {
     }
 }
 
-/// Whether a vector holds only zeros and ones, also in inactive cells.
-pub fn is_boolean(function: &Function, value: Value) -> bool {
-    let (mut pending, mut budget) = (vec![value], 0..32);
-    while let Some(value) = pending.pop() {
+/// What the last few operations say of a value. Unlike other ranges, it holds in inactive cells too.
+pub fn range_anywhere(function: &Function, value: Value) -> Range {
+    fn within(function: &Function, value: Value, depth: u32) -> Range {
         let inst = &function[value];
-        let last = inst.args.last().and_then(|&arg| function.bits_of(arg));
-        match (inst.op, last) {
-            _ if budget.next().is_none() => return false,
-            (Op::Compare(_) | Op::Const(0 | 1), _) => {}
-            (Op::Binary(Binary::And), Some(1)) | (Op::Binary(Binary::ShrUnsigned), Some(15)) => {}
-            (Op::Binary(Binary::And | Binary::Or | Binary::Xor), _) => pending.extend(&inst.args),
-            _ => return false,
-        }
+        let looks = depth > 0 && matches!(inst.op, Op::Unary(_) | Op::Binary(_) | Op::Splat);
+        let operand = |&arg: &Value| {
+            if looks {
+                within(function, arg, depth - 1)
+            } else {
+                Range::full(function[arg].ty)
+            }
+        };
+        let args: SmallVec<[Range; 3]> = inst.args.iter().map(operand).collect();
+        let from = inst.args.first().map_or(inst.ty, |&arg| function[arg].ty);
+        Range::of(inst.op, inst.ty, from, &args)
     }
-    true
+    within(function, value, 5)
+}
+
+pub fn is_boolean(function: &Function, value: Value) -> bool {
+    range_anywhere(function, value).is_within(0, 1)
 }
 
 /// A node of [`Masks`]; the default is that of all cells.

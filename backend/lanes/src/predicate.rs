@@ -4,7 +4,7 @@ use connex_ir::{Binary, Builder, Function, Op, Reduction, Type, Value};
 use connex_optimize::edit::new_slot;
 
 use crate::Obstacle;
-use crate::mask::{Literal, is_boolean};
+use crate::mask::{Literal, is_boolean, range_anywhere};
 
 /// Whether an instruction differs under a mask.
 pub fn needs_mask(function: &Function, inst: Value) -> bool {
@@ -28,19 +28,8 @@ pub fn needs_a_cell(function: &Function, inst: Value) -> bool {
 
 fn may_divide_by_zero(function: &Function, inst: Value) -> bool {
     let data = &function[inst];
-    matches!(data.op, Op::Binary(op) if op.divides()) && !is_never_zero(function, data.args[1])
-}
-
-/// Ranges are no help here, as they hold only in active cells.
-fn is_never_zero(function: &Function, value: Value) -> bool {
-    let data = &function[value];
-    let constant = || function.signed_of(data.args[1]).unwrap_or(0);
-    match data.op {
-        Op::Const(bits) => bits != 0,
-        Op::Binary(Binary::Or | Binary::MaxUnsigned) => constant() != 0,
-        Op::Binary(Binary::Max) => constant() > 0,
-        _ => false,
-    }
+    matches!(data.op, Op::Binary(op) if op.divides())
+        && range_anywhere(function, data.args[1]).contains(0)
 }
 
 /// Rewrites the operands of an instruction that the caller is about to append.

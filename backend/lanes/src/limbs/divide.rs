@@ -1,9 +1,13 @@
 //! Division of numbers: by the array's divider where they fit it, by multiplying where the divisor
-//! is a constant, and otherwise a bit at a time.
+//! is a constant, and otherwise by multiplying repeatedly with a rough reciprocal.
 
-use connex_ir::Binary;
+use connex_ir::{Binary, Op};
 
+use super::limb::Limb;
 use super::number::{Limbs, Number, Shape};
+
+/// The bits of a quotient that a [`rough_reciprocal`]  is sure to get right.
+const DIGIT: u32 = 12;
 
 /// The quotient, rounded toward zero, and the remainder. Dead code removal drops the unused one.
 pub fn divide<'w>(a: &Number<'w>, b: &Number<'w>) -> [Number<'w>; 2] {
@@ -23,7 +27,7 @@ pub fn divide<'w>(a: &Number<'w>, b: &Number<'w>) -> [Number<'w>; 2] {
             Number::signed(&[remainder]),
         ];
     }
-    let [quotient, remainder] = magnitudes(&a.magnitude(), &b.magnitude());
+    let [quotient, remainder] = magnitudes(&a.magnitude(), b);
     if !a.signed && !b.signed {
         return [quotient, remainder];
     }
@@ -40,7 +44,12 @@ fn by_power_of_two<'w>(a: &Number<'w>, divisor: u128) -> [Number<'w>; 2] {
     [quotient, kept.subtract(&bias, shape)]
 }
 
-fn magnitudes<'w>(a: &Number<'w>, b: &Number<'w>) -> [Number<'w>; 2] {
+/// Divides a number that is not negative by the magnitude of another.
+fn magnitudes<'w>(a: &Number<'w>, divisor: &Number<'w>) -> [Number<'w>; 2] {
+    let b = &divisor.magnitude();
+    if let Some(both) = b.value().and_then(|divisor| by_halves(a, b, divisor)) {
+        return both;
+    }
     if let Some((factor, count)) = b.value().and_then(|divisor| reciprocal(divisor, a.most())) {
         let factor = Number::constant(a.low().writer, factor);
         let whole = Shape::unsigned(a.limbs.len() + factor.limbs.len());
@@ -67,7 +76,17 @@ fn magnitudes<'w>(a: &Number<'w>, b: &Number<'w>) -> [Number<'w>; 2] {
     };
     let mut usual = small(Binary::Div, a.shape());
     usual.extend(small(Binary::Rem, b.shape()));
-    let both = large.if_any(usual, || bit_by_bit(a, b));
+    // What follows from a divisor that all cells share can leave the loop, but not from a rare path.
+    let is_shared = |limb: &Limb| {
+        matches!(
+            limb.writer.function()[limb.value].op,
+            Op::Splat | Op::Const(_)
+        )
+    };
+    let early = divisor.limbs.iter().all(is_shared).then(|| Inverse::of(b));
+    let both = large.if_any(usual, || {
+        early.unwrap_or_else(|| Inverse::of(b)).divide(a, b)
+    });
     [&both[..split], &both[split..]].map(Number::unsigned)
 }
 
@@ -80,28 +99,59 @@ fn reciprocal(divisor: u128, most: u128) -> Option<(u128, usize)> {
     })
 }
 
-/// The limbs of the quotient, shaped as `a`, then those of the remainder, shaped as `b`.
-fn bit_by_bit<'w>(a: &Number<'w>, b: &Number<'w>) -> Limbs<'w> {
-    let split = a.limbs.len();
-    let rest = Shape::unsigned(b.signed_shape().limbs.min(split));
-    let whole = Shape::unsigned(split + rest.limbs);
-    let state = a
-        .low()
-        .writer
-        .repeat(16 * split as u32, &a.fit(whole).limbs, |state| {
-            let mut state = Number::unsigned(state)
-                .shift_left(1, whole)
-                .limbs
-                .into_vec();
-            let remainder = Number::unsigned(&state.split_off(split));
-            let short = remainder.less(b);
-            state[0] = state[0] | short ^ 1;
-            state.extend(
-                Number::select(short, &remainder, &remainder.subtract(b, rest), rest).limbs,
-            );
-            state
-        });
-    let mut limbs = Limbs::from(&state[..split]);
-    limbs.extend(Number::unsigned(&state[split..]).fit(b.shape()).limbs);
-    limbs
+/// Short division of a number that is a few bits too wide for a limb, by a small constant.
+fn by_halves<'w>(a: &Number<'w>, b: &Number<'w>, divisor: u128) -> Option<[Number<'w>; 2]> {
+    let extra = (128 - a.most().leading_zeros()).checked_sub(15)? as usize;
+    if a.limbs.len() != 2 || !(1..=0x8000 >> extra.min(16)).contains(&divisor) {
+        return None;
+    }
+    let [upper, rest] = magnitudes(&a.shift_right(extra).low().between(0, 0x7fff).into(), b);
+    let rest = rest.low().between(0, divisor as i64 - 1) << extra as i32;
+    let [lower, remainder] = magnitudes(&(rest | a.low() & ((1 << extra) - 1)).into(), b);
+    let mut quotient = upper.shift_left(extra, a.shape());
+    quotient.limbs[0] = quotient.low() | lower.low();
+    Some([quotient, remainder])
+}
+
+/// Just under 2³¹ over a limb whose top bit is set, and over the next number too: seven bits from
+/// the divider, which one step of Newton's method takes past [`DIGIT`].
+pub fn rough_reciprocal(limb: Limb) -> Limb {
+    let estimate = limb.constant(0x7fff).binary(Binary::Div, (limb >> 8) + 1) << 8;
+    let error = 0x7ffe - estimate.times_high(limb);
+    estimate + estimate.times_high(error << 1)
+}
+
+/// A factor and a shift that take a number to just under its quotient by a divisor.
+struct Inverse<'w> {
+    factor: Limb<'w>,
+    /// Beyond the limb that the factor adds.
+    count: Limb<'w>,
+}
+
+impl<'w> Inverse<'w> {
+    fn of(b: &Number<'w>) -> Inverse<'w> {
+        let (spare, last) = (b.spare_bits(), 16 * b.limbs.len() as i32 - 1);
+        let spare = spare.between(0, last.into());
+        Inverse {
+            factor: rough_reciprocal(b.shift_left_by(spare, b.shape()).top()),
+            count: last - spare,
+        }
+    }
+
+    /// The limbs of the quotient, shaped as `a`, then those of the remainder, shaped as `b`. Each
+    /// round finds a digit more of the quotient, and in the end it is at most one short.
+    fn divide(self, a: &Number<'w>, b: &Number<'w>) -> Limbs<'w> {
+        let (shape, writer) = (a.shape(), self.factor.writer);
+        let (mut quotient, mut rest) = (Number::constant(writer, 0), a.clone());
+        for _ in 0..(128 - a.most().leading_zeros()).div_ceil(DIGIT) {
+            let product = rest.multiply(&self.factor.into(), Shape::unsigned(shape.limbs + 1));
+            let part = product.shift_right(16).shift_right_by(self.count);
+            rest = rest.subtract(&part.multiply(b, shape), shape);
+            quotient = quotient.add(&part, shape);
+        }
+        let exact = rest.less(b);
+        let mut limbs = quotient.add(&(exact ^ 1).into(), shape).limbs;
+        limbs.extend(Number::select(exact, &rest, &rest.subtract(b, shape), b.shape()).limbs);
+        limbs
+    }
 }

@@ -109,38 +109,6 @@ impl<'w> Writer<'w> {
         };
         (block, like.iter().map(param).collect())
     }
-
-    /// Passes a state through `step` this many times, in a canonical loop.
-    pub fn repeat(
-        &'w self,
-        times: u32,
-        state: &[Limb<'w>],
-        step: impl FnOnce(&[Limb<'w>]) -> Vec<Limb<'w>>,
-    ) -> Vec<Limb<'w>> {
-        let (header, params) = self.block_for(state);
-        let counter = self.function().add_param(header, Type::I32);
-        let round = |state: &[Limb], count| {
-            let mut edge = edge(header, state);
-            edge.args.push(count);
-            edge
-        };
-        self.build(|builder| {
-            let times = builder.int(times.into());
-            builder.terminate(Terminator::Jump(round(state, times)));
-        });
-        self.move_to(header);
-        let next = step(&params);
-        let (after, results) = self.block_for(state);
-        self.build(|builder| {
-            let left = builder.binary_with(Binary::Add, counter, -1);
-            let latch = builder.function.add_block();
-            builder.branch(left, latch, edge(after, &next));
-            builder.block = latch;
-            builder.terminate(Terminator::Jump(round(&next, left)));
-        });
-        self.move_to(after);
-        results
-    }
 }
 
 fn edge(to: Block, limbs: &[Limb]) -> Edge {

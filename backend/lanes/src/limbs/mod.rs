@@ -6,6 +6,7 @@
 
 mod divide;
 mod float;
+mod idioms;
 mod integer;
 mod limb;
 mod number;
@@ -36,6 +37,8 @@ pub fn split(
     let mut splitter = Splitter {
         source,
         ranges: Ranges::inductive(&analyzed, &flow),
+        flow: &flow,
+        homes: source.homes(&flow.cfg),
         writer: &writer,
         varying,
         numbers: Table::filled(function.values.len(), None),
@@ -95,6 +98,8 @@ fn width(ty: Type) -> usize {
 struct Splitter<'w> {
     source: &'w Function,
     ranges: Ranges<'w>,
+    flow: &'w Flow,
+    homes: Table<Value, Option<Block>>,
     writer: &'w Writer<'w>,
     varying: &'w Table<Value, bool>,
     numbers: Table<Value, Option<Number<'w>>>,
@@ -180,6 +185,9 @@ impl<'w> Splitter<'w> {
         }
         if args.iter().any(|&arg| self.source[arg].ty == Type::Vector) {
             return Err(self.obstacle(inst));
+        }
+        if let Some(number) = self.idiom(inst, block) {
+            return Ok(number);
         }
         let numbers: Vec<_> = args.iter().map(|&arg| self.number(arg, block)).collect();
         let shape = Shape::of(self.range(inst));

@@ -217,7 +217,16 @@ impl<'w> Number<'w> {
     pub fn magnitude(&self) -> Number<'w> {
         match self.limbs[..] {
             [only] if self.signed => only.unary(Unary::Abs).into(),
-            _ => self.with_sign(self.sign(), Shape::unsigned(self.limbs.len())),
+            _ if !self.signed => self.clone(),
+            _ => {
+                let (top, shape) = (self.top().range, Shape::unsigned(self.limbs.len()));
+                let mut magnitude = self.with_sign(self.sign(), shape);
+                if top.low > -0x8000 {
+                    magnitude.limbs[shape.limbs - 1] =
+                        magnitude.top().between(0, top.high.max(-top.low));
+                }
+                magnitude
+            }
         }
     }
 

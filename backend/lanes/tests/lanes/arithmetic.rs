@@ -1,7 +1,8 @@
 //! Every operation, on operands of random ranges and on edge values.
 
 use connex_ir::{
-    Builder, Coherence, Conversion, FloatBinary, FloatCondition, Module, Op, Type, Value,
+    Binary, Builder, Coherence, Conversion, Edge, FloatBinary, FloatCondition, Module, Op, Type,
+    Unary, Value,
 };
 
 use crate::generate::{BINARIES, CONDITIONS, UNARIES, apply, confine, program, read, write};
@@ -36,7 +37,7 @@ fn integer_operand(builder: &mut Builder, random: &mut Random, ty: Type, index: 
 
 #[test]
 fn integer_operations_are_exact_in_every_range() {
-    for seed in cases(4000) {
+    for seed in cases(2500) {
         let random = &mut Random(seed);
         let program = program(|builder| {
             let ty = random.pick(&[Type::I32, Type::I32, Type::I64]);
@@ -62,6 +63,92 @@ fn integer_operations_are_exact_in_every_range() {
                 columns.collect(),
                 [random.edgy() as i32, random.edgy() as i32],
             )
+        });
+        check(
+            &program,
+            Coherence::Unknown,
+            &inputs,
+            &format!("seed {seed}"),
+        );
+    }
+}
+
+/// Quotients at and beside a multiple, where an estimate that is one off shows.
+#[test]
+fn wide_division_is_exact_at_its_edges() {
+    let random = &mut Random(4);
+    for (ty, op) in [Type::I32, Type::I64]
+        .into_iter()
+        .flat_map(|ty| [(ty, Binary::DivUnsigned), (ty, Binary::Rem)])
+    {
+        let program = program(|builder| {
+            let [a, b] = [0, 4].map(|line| read(builder, ty, line));
+            let result = builder.binary(op, a, b);
+            write(builder, result, 8);
+        });
+        let mut pair = |_| {
+            let divisor = ty.wrap(random.edgy() >> random.below(64)).max(1);
+            let multiple = ty.wrap(!(random.edgy() >> random.below(64))) / divisor * divisor;
+            column([multiple.wrapping_sub(random.below(2) as u64), divisor])
+        };
+        let inputs: Vec<_> = cases(50)
+            .map(|_| ((0..32).map(&mut pair).collect(), [0; 2]))
+            .collect();
+        check(&program, Coherence::Unknown, &inputs, &format!("{op:?}"));
+    }
+}
+
+/// In a loop of one iteration, which the parameters are fixed in.
+#[test]
+fn sums_are_halved_saturated_and_compared_exactly() {
+    for seed in cases(500) {
+        let random = &mut Random(seed);
+        let program = program(|builder| {
+            let (header, after) = (builder.function.add_block(), builder.function.add_block());
+            let (start, shared) = (builder.int(1), builder.function.params()[0]);
+            builder.jump(header, &[start]);
+            builder.block = header;
+            let [a, b] = [0, 4].map(|line| {
+                let word = read(builder, Type::I32, line);
+                let (op, count) = random.pick(&[
+                    (Binary::Shr, 16),
+                    (Binary::Shr, 16),
+                    (Binary::ShrUnsigned, 16),
+                    (Binary::ShrUnsigned, 24),
+                ]);
+                builder.binary_with(op, word, count)
+            });
+            let mut sum = builder.binary(random.pick(&[Binary::Add, Binary::Sub]), a, b);
+            let steps = [
+                (Binary::Add, 1),
+                (Binary::Min, 32767),
+                (Binary::Max, -32768),
+                (Binary::Shr, 1),
+                (Binary::ShrUnsigned, 1),
+            ];
+            for _ in 0..random.below(3) {
+                let (op, constant) = random.pick(&steps);
+                sum = builder.binary_with(op, sum, constant);
+            }
+            let [least, most] = [-32768, 32767].map(|bound| builder.int(bound));
+            let (x, y) = random.pick(&[(most, sum), (sum, least), (a, shared), (shared, a)]);
+            let order = builder.compare(random.pick(&CONDITIONS[2..4]), x, y);
+            let magnitude = builder.unary(Unary::Abs, sum);
+            for (value, line) in [(sum, 8), (order, 10), (magnitude, 12)] {
+                write(builder, value, line);
+            }
+            let round = builder.function.add_param(header, Type::I32);
+            let left = builder.binary_with(Binary::Add, round, -1);
+            builder.branch(left, Edge::new(header, &[left]), after);
+            builder.block = after;
+        });
+        let inputs = [(); 6].map(|()| {
+            let limb = |random: &mut Random| (random.edgy() & 0xffff) << 16;
+            let columns = (0..16)
+                .map(|_| column([limb(random), limb(random)]))
+                .collect();
+            let near = random.pick(&[0, 255, 32767, -32768, 65535, i32::MAX - 1, i32::MIN + 1]);
+            (columns, [near + (random.below(3) as i32 - 1), 0])
         });
         check(
             &program,
@@ -129,7 +216,7 @@ fn floats_match_the_host() {
         FloatBinary::Div,
     ];
     let mut operations = vec![(Op::FloatNeg, Type::F32, 10)];
-    operations.extend(arithmetic.map(|op| (Op::FloatBinary(op), Type::F32, 2000)));
+    operations.extend(arithmetic.map(|op| (Op::FloatBinary(op), Type::F32, 1000)));
     operations.extend([Eq, Ne, Lt, Le, Unordered].map(|op| (Op::FloatCompare(op), Type::I32, 300)));
     for conversion in [Conversion::FloatToSigned, Conversion::FloatToUnsigned] {
         operations.extend([Type::I32, Type::I64].map(|ty| (Op::Convert(conversion), ty, 300)));

@@ -16,6 +16,14 @@ pub(crate) fn drop_undemanded(function: &mut Function) -> bool {
                 continue;
             };
             let constant = data.args.get(1).and_then(|&arg| function.bits_of(arg));
+            if let (Op::Binary(Binary::Or), &[a, b]) = (data.op, &data.args[..])
+                && let Some(&[_, kept]) = [[a, b], [b, a]]
+                    .iter()
+                    .find(|[other, _]| bits & reach(function, *other) == 0)
+            {
+                replacements.insert(inst, kept);
+                continue;
+            }
             // The bits that it may change, and the narrow load that would do the same.
             let (touched, load) = match (data.op, constant) {
                 (Op::Binary(Binary::And), Some(0xff)) => (!0xff, Some((1, false))),
@@ -44,6 +52,18 @@ pub(crate) fn drop_undemanded(function: &mut Function) -> bool {
         }
     }
     replacements.apply(function) || changed
+}
+
+/// The bits that a value can have set, if it is a shift to the left.
+fn reach(function: &Function, value: Value) -> u64 {
+    let data = &function[value];
+    let count = (data.op == Op::Binary(Binary::Shl))
+        .then(|| function.bits_of(data.args[1]))
+        .flatten();
+    u64::MAX
+        << count
+            .filter(|&count| count < data.ty.bits().into())
+            .unwrap_or(0)
 }
 
 /// Makes narrow loads sign-extend where no use can tell, since some machines have no other kind.

@@ -1,6 +1,6 @@
 //! Multiplication and division, which differ only in what they do with two significands.
 
-use connex_ir::Binary;
+use super::super::divide::rough_reciprocal;
 
 use super::{Float, INFINITY, Limb, Number, SIGN, Shape, WORD, shift_sticky, shift_up};
 
@@ -21,7 +21,7 @@ impl<'w> Float<'w> {
     /// than one part in 1024, so the remainder stays below twice the divisor.
     pub fn divide(self, other: Float<'w>) -> Float<'w> {
         let ([mut remainder, divisor], exponent) = self.factors(other, true);
-        let reciprocal = reciprocal(&divisor);
+        let reciprocal = rough_reciprocal(divisor.shift_right(8).low());
         let [first, second, third] = [8, 9, 9].map(|bits| {
             let digit = remainder.shift_right(9).low().times_high(reciprocal) >> (14 - bits);
             let taken = divisor.multiply(&digit.into(), WORD);
@@ -110,12 +110,4 @@ impl<'w> Float<'w> {
         });
         Float::round(exponent, [low, high]).signed_as(sign)
     }
-}
-
-/// Just under 2³⁹ over a significand: seven bits from the divider, doubled by one Newton step.
-fn reciprocal<'w>(divisor: &Number<'w>) -> Limb<'w> {
-    let top = divisor.top();
-    let estimate = top.constant(0x7fff).binary(Binary::Div, top + 1) << 8;
-    let error = 0x7ffe - estimate.times_high(divisor.shift_right(8).low());
-    estimate + estimate.times_high(error << 1)
 }
