@@ -8,7 +8,7 @@ use connex_isa::{Convention, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
 use connex_optimize::Level;
 
 use crate::allocate::{Allocation, Recipes};
-use crate::code::{Base, Cells, Code, Inst, Known, Opcode, Reg, Role};
+use crate::code::{Base, Code, Inst, Known, Opcode, Reg, Role};
 use crate::emit::Emitter;
 use crate::finish::Stack;
 use crate::flow::Flow;
@@ -145,7 +145,7 @@ impl<'a> Job<'a> {
                     .contains(&reg)
         };
         matches!(inst.opcode, Opcode::Machine(_) | Opcode::Copy)
-            && (inst.role, inst.cells) == (Role::Plain, Cells::All)
+            && (inst.role, inst.guard()) == (Role::Plain, None)
             && traits.computes
             && !traits.may_fault
             && inst

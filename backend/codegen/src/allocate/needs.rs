@@ -73,7 +73,7 @@ impl Needs {
             .order
             .iter()
             .rev()
-            .filter(|&&block| flow.loops.of(block).is_some());
+            .filter(|&&block| job.optimizing() && flow.loops.of(block).is_some());
         in_loops.for_each(|&block| needs.scan(code, job, block, &mut scan, 0.0));
         flow.order
             .iter()

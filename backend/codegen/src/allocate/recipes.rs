@@ -5,7 +5,7 @@ use connex_ir::{Location, Table};
 use smallvec::SmallVec;
 
 use crate::Job;
-use crate::code::{Arg, Code, Inst, Opcode, Reg, Role};
+use crate::code::{Arg, Cells, Code, Inst, Opcode, Reg, Role};
 
 /// The most instructions in a recipe.
 const LONGEST: usize = 2;
@@ -82,7 +82,8 @@ impl Recipes {
         {
             let mut inst = Inst {
                 location,
-                cells: Default::default(),
+                // It may outlast the mask under which it is first needed.
+                cells: Cells::All,
                 value: step.result(),
                 ..step.clone()
             };

@@ -50,7 +50,9 @@ pub fn lay_out(code: &mut Code, job: &Job) -> Vec<Item> {
         ));
     }
     align_loops(job, &order, &mut pieces);
-    pieces.into_iter().flatten().collect()
+    let mut items = Vec::with_capacity(pieces.iter().map(Vec::len).sum());
+    pieces.into_iter().for_each(|piece| items.extend(piece));
+    items
 }
 
 fn edge_weights(code: &Code, job: &Job) -> Table<Block, SmallVec<[f32; 2]>> {

@@ -11,7 +11,8 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use super::calls::tail_call;
-use super::cover::{Choice, Cover};
+use super::choices::Choice;
+use super::cover::Cover;
 use super::import::{Imported, input_number, is_term, mode_of, word_count};
 use super::store::Lists;
 use crate::code::{Arg, Base, Class, Code, Constraint, Guard, Inst, Opcode, Reg, Role};
@@ -92,7 +93,7 @@ pub fn elaborate(
         insts: Vec::new(),
         location: function.location,
         epoch: 0,
-        available: vec![None; cover.len()],
+        available: vec![None; cover.item_count()],
         inputs: vec![Reg(0); 2 * function.values.len()],
         probes: (imported.probes.iter())
             .map(|&(class, probe)| (graph.canonical(class), probe))

@@ -17,33 +17,18 @@ impl Elaborator<'_> {
     ) -> Elaborated<()> {
         let (function, data) = (self.job.function, &self.job.module.asms[asm]);
         let (mut args, mut copies) = (Args::new(), Vec::new());
-        for (ty, operand) in &data.outputs {
-            let (result, mode) = (self.fresh(mode_of(*ty)), mode_of(*ty));
+        let later = following
+            .iter()
+            .take_while(|&&next| matches!(function[next].op, Op::AsmOutput(_)));
+        for (number, (ty, operand)) in (0..).zip(&data.outputs) {
             self.require_one_register(word_count(*ty))?;
-            args.push(match operand {
-                AsmOperand::EarlyRegister => Arg::Def(result, Constraint::Early),
-                AsmOperand::Fixed(name) => match self.register_named(name, Some(mode))? {
-                    register if self.job.target.allocatable().contains(register) => {
-                        Arg::Def(result, Constraint::Fixed(register))
-                    }
-                    register => {
-                        copies.push(Inst {
-                            role: Role::Pinned,
-                            ..Inst::copy(result, register.into(), self.location)
-                        });
-                        Arg::write(register)
-                    }
-                },
-                _ => Arg::write(result),
-            });
-            let number = args.len() - 1;
-            let mut later = following
-                .iter()
-                .take_while(|&&next| matches!(function[next].op, Op::AsmOutput(_)));
-            match later.find(|&&next| function[next].op == Op::AsmOutput(number as u8)) {
-                _ if number == 0 => self.define(value, 0, result),
-                Some(&output) => self.define(output, 0, result),
-                None => {}
+            let result = self.fresh(mode_of(*ty));
+            args.push(self.assembly_output(result, operand, &args, &mut copies)?);
+            let output = later
+                .clone()
+                .find(|&&next| function[next].op == Op::AsmOutput(number));
+            if let Some(&output) = if number == 0 { Some(&value) } else { output } {
+                self.define(output, 0, result);
             }
         }
         for (&input, operand) in function[value].args.iter().zip(&data.inputs) {
@@ -52,15 +37,43 @@ impl Elaborator<'_> {
         }
         for name in &data.clobbers {
             let register = self.register_named(name, None)?;
-            if !args.iter().any(
-                |arg| matches!(*arg, Arg::Def(_, Constraint::Fixed(other)) if other == register),
-            ) {
+            if !has_output_in(&args, register) {
                 args.push(Arg::write(register));
             }
         }
         self.push(Opcode::Asm(asm), &args);
         self.insts.extend(copies);
         Ok(())
+    }
+
+    /// An output in a register that is never allocated is copied from there afterwards.
+    fn assembly_output(
+        &self,
+        result: Reg,
+        operand: &AsmOperand,
+        earlier: &[Arg],
+        copies: &mut Vec<Inst>,
+    ) -> Result<Arg, Error> {
+        let name = match operand {
+            AsmOperand::Fixed(name) => name,
+            AsmOperand::EarlyRegister => return Ok(Arg::Def(result, Constraint::Early)),
+            _ => return Ok(Arg::write(result)),
+        };
+        let register = self.register_named(name, Some(self.code.mode(result)))?;
+        if has_output_in(earlier, register) {
+            return Err(Error::new(
+                self.location,
+                format!("two outputs need register `{name}`"),
+            ));
+        }
+        if self.job.target.allocatable().contains(register) {
+            return Ok(Arg::Def(result, Constraint::Fixed(register)));
+        }
+        copies.push(Inst {
+            role: Role::Pinned,
+            ..Inst::copy(result, register.into(), self.location)
+        });
+        Ok(Arg::write(register))
     }
 
     fn assembly_input(
@@ -172,4 +185,9 @@ impl Elaborator<'_> {
         self.push(Opcode::Machine(id), &args);
         Ok(())
     }
+}
+
+fn has_output_in(args: &[Arg], register: Register) -> bool {
+    args.iter()
+        .any(|arg| matches!(*arg, Arg::Def(_, Constraint::Fixed(other)) if other == register))
 }

@@ -5,6 +5,7 @@
 
 mod booleans;
 mod calls;
+mod choices;
 mod cover;
 mod elaborate;
 mod graph;
@@ -27,7 +28,7 @@ pub fn select(job: &Job, frame: &Frame) -> Result<Code, Error> {
         let mut graph = Graph::new(job.rules, job.optimizing(), 2 * job.function.values.len());
         import::import(job, &mut graph, frame).map(|imported| (graph.finish(), imported))
     })?;
-    let mut cover = job.timed("cover", || {
+    let cover = job.timed("cover", || {
         Cover::new(job.target, &graph, &imported.demands, job.optimizing())
     });
     job.timed("elaborate", || {

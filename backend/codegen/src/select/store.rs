@@ -42,6 +42,14 @@ impl Lists {
         self.places.len().max(self.classes.len())
     }
 
+    /// Whether a class takes no instruction to compute.
+    pub fn is_in_register(&self, id: Id) -> bool {
+        self.class(id)
+            .1
+            .iter()
+            .any(|node| matches!(node.kind, Kind::Input(_) | Kind::Register(_)))
+    }
+
     pub fn canonical(&self, id: Id) -> usize {
         self.class(id).0.into()
     }

@@ -138,57 +138,68 @@ impl<'a, C: Classes, F: FnMut(&Bindings)> Search<'a, C, F> {
     }
 
     fn term(&mut self, term: &'a Term, class: Id) {
-        let (class, nodes, facts) = self.classes.class(class);
-        match *term {
-            Term::Number(number) if facts.known == Some(Known::Number(number)) => self.proceed(),
-            Term::Number(_) => {}
-            Term::Hole(hole) => match (self.holes[usize::from(hole)], facts.known) {
-                (Hole::Value(mode), _) if mode == facts.mode => {
-                    self.bind(hole, Bound::Class(class))
-                }
-                (Hole::Boolean, _) if facts.boolean => self.bind(hole, Bound::Class(class)),
-                (kind, Some(known)) if accepts(kind, known) => self.bind(hole, Bound::Known(known)),
-                _ => {}
-            },
-            Term::Computed(hole, ref term) => {
-                let fits = |value| accepts(self.holes[usize::from(hole)], Known::Number(value));
-                if let Some(value) = facts
-                    .known
-                    .and_then(|known| term.solve(known.number()?, fits))
-                {
-                    self.bind(hole, Bound::Known(Known::Number(value)));
-                }
-            }
-            Term::Node(kind, mode, ref operands) => {
-                for node in nodes
-                    .iter()
-                    .filter(|node| node.kind == kind && node.mode == mode)
-                {
-                    self.operands(operands, node);
-                }
-            }
+        if let Term::Node(kind, mode, ref operands) = *term {
+            let nodes = self.classes.class(class).1.iter();
+            return nodes
+                .filter(|node| node.kind == kind && node.mode == mode)
+                .for_each(|node| self.operands(operands, node));
+        }
+        self.each(std::slice::from_ref(term), [class; 3]);
+    }
+
+    fn operands(&mut self, terms: &'a [Term], node: &Node) {
+        let [a, b, c] = node.operands;
+        self.each(terms, [a, b, c]);
+        if node.kind.commutes() && a != b {
+            self.each(terms, [b, a, c]);
         }
     }
 
-    /// The last operand is tried first: it is the one that is most often a constant.
-    fn operands(&mut self, terms: &'a [Term], node: &Node) {
-        let height = self.pending.len();
-        self.pending.extend(terms.iter().zip(node.operands));
-        self.proceed();
-        if node.kind.commutes() && node.operands[0] != node.operands[1] {
-            self.pending[height].1 = node.operands[1];
-            self.pending[height + 1].1 = node.operands[0];
+    /// Matches the leaves at once, and the rest if they do. The last goes first: it is the one that
+    /// is most often a constant.
+    fn each(&mut self, terms: &'a [Term], classes: [Id; 3]) {
+        let (height, mut bound) = (self.pending.len(), 0u32);
+        let fits = terms.iter().zip(classes).rev().all(|(term, class)| {
+            let (hole, value) = match *term {
+                Term::Node(..) => {
+                    self.pending.push((term, class));
+                    return true;
+                }
+                Term::Number(number) => {
+                    return self.classes.class(class).2.known == Some(Known::Number(number));
+                }
+                Term::Hole(hole) | Term::Computed(hole, _) => {
+                    (usize::from(hole), self.filler(term, hole, class))
+                }
+            };
+            if self.bindings[hole] == Bound::Nothing {
+                (self.bindings[hole], bound) = (value, bound | 1 << hole);
+            }
+            value != Bound::Nothing && self.bindings[hole] == value
+        });
+        if fits {
             self.proceed();
         }
         self.pending.truncate(height);
+        while bound != 0 {
+            self.bindings[bound.trailing_zeros() as usize] = Bound::Nothing;
+            bound &= bound - 1;
+        }
     }
 
-    fn bind(&mut self, hole: u8, value: Bound) {
-        let before = self.bindings[usize::from(hole)];
-        if before == Bound::Nothing || before == value {
-            self.bindings[usize::from(hole)] = value;
-            self.proceed();
-            self.bindings[usize::from(hole)] = before;
+    /// What a hole must be for its term to be a class.
+    fn filler(&self, term: &Term, hole: u8, class: Id) -> Bound {
+        let ((class, _, facts), kind) = (self.classes.class(class), self.holes[usize::from(hole)]);
+        match (term, kind, facts.known) {
+            (Term::Computed(_, term), _, Some(Known::Number(wanted))) => {
+                let solution = term.solve(wanted, |value| accepts(kind, Known::Number(value)));
+                solution.map_or(Bound::Nothing, |value| Bound::Known(Known::Number(value)))
+            }
+            (Term::Computed(..), ..) => Bound::Nothing,
+            (_, Hole::Value(mode), _) if mode == facts.mode => Bound::Class(class),
+            (_, Hole::Boolean, _) if facts.boolean => Bound::Class(class),
+            (_, _, Some(known)) if accepts(kind, known) => Bound::Known(known),
+            _ => Bound::Nothing,
         }
     }
 }

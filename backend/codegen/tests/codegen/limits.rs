@@ -1,8 +1,10 @@
-//! Functions too large for a branch's or an offset's reach.
+//! Functions too large for a branch's or an offset's reach, and statements that ask too much.
 
 use std::fmt::Write;
 
-use crate::run::{check, machine};
+use connex_optimize::Level;
+
+use crate::run::{check, compile, machine, module};
 
 fn check_on_both(source: &str) {
     for description in ["(include connex)", "(include rv32im)"] {
@@ -51,4 +53,32 @@ fn more_spills_than_an_offset_reaches() {
         .unwrap();
     }
     check_on_both(&(source + " return y700\n}"));
+}
+
+#[test]
+fn impossible_assembly_is_refused() {
+    let machine = machine("(include connex)");
+    let refusal = |constraints: &str, inputs: &str| {
+        let source = format!(
+            "asm \"nop\" {constraints}\nfunction @f(a) -> i32 {{\n x = asm.0 {inputs}\n return x\n}}"
+        );
+        compile(&machine, &module(&source), Level::O2).unwrap_err()
+    };
+    assert_eq!(
+        refusal(r#"("R1": i32, "R1": i32) (register) ()"#, "a"),
+        "two outputs need register `R1`"
+    );
+    assert_eq!(
+        refusal(r#"(register: i32) ("R1", "R1") ()"#, "a, 5"),
+        "two operands need the same register"
+    );
+    assert_eq!(
+        refusal(r#"("R16": i32) (register) ()"#, "a"),
+        "register `R16` cannot hold a value of this type"
+    );
+    let all = r#"("R0", "R1", "R2", "R3", "R4", "R5", "R6", "R7", "R11", "R12", "R13", "R15")"#;
+    assert_eq!(
+        refusal(&format!("(register: i32) (register) {all}"), "a"),
+        "this statement needs more registers than the machine has"
+    );
 }

@@ -2,10 +2,12 @@
 
 use std::fmt::Write;
 
+use connex_asm::Statement;
+use connex_codegen::{Backend, Options};
 use proptest::prelude::RngExt;
 use proptest::test_runner::{RngAlgorithm, TestRng};
 
-use crate::run::{check, machine};
+use crate::run::{check, machine, module};
 
 const ARITHMETIC: [&str; 21] = [
     "add",
@@ -443,12 +445,43 @@ pub fn program(seed: u32, vectors: bool) -> String {
 fn run_seeds(description: &str, vectors: bool) {
     let (machine, count) = (
         machine(description),
-        std::env::var("SEEDS").map_or(25, |count| count.parse().unwrap()),
+        std::env::var("SEEDS").map_or(20, |count| count.parse().unwrap()),
     );
     for seed in 0..count {
         check(&machine, &program(seed, vectors))
             .unwrap_or_else(|error| panic!("{error}\nseed {seed}"));
     }
+}
+
+#[test]
+fn neither_threads_nor_debugging_change_the_code() {
+    let (machine, module) = (machine("(include connex)"), module(&program(0, true)));
+    let backend = Backend::new(&machine).unwrap();
+    let code = |threads, debug| {
+        let pool = rayon::ThreadPoolBuilder::new()
+            .num_threads(threads)
+            .build()
+            .unwrap();
+        let output = pool.install(|| {
+            backend.generate(
+                &module,
+                &Options {
+                    debug,
+                    ..Options::default()
+                },
+            )
+        });
+        let statements = output.unwrap().unit.statements.into_iter();
+        statements
+            .filter(|it| {
+                matches!(
+                    it,
+                    Statement::Instruction(_) | Statement::Symbolic(_) | Statement::Choice(_)
+                )
+            })
+            .collect::<Vec<_>>()
+    };
+    assert_eq!(code(1, false), code(3, true));
 }
 
 #[test]

@@ -1,0 +1,49 @@
+/* Operands of `asm` in every kind of register, with values live around the statement. */
+#include <vector.h>
+#include "../check.h"
+
+static volatile int one = 1;
+
+static void tied(void) {
+    int a = one + 4, b = a, c = a;
+    __asm__("inc %0,%0\n\tdec %1,%1" : "+r"(b), "+r"(c));
+    CHECK(a == 5 && b == 6 && c == 4);
+}
+
+static void early(void) {
+    int a = one + 1, b = one + 9, sum;
+    __asm__("vload %0,100\n\tadd %0,%0,%1\n\tadd %0,%0,%2" : "=&r"(sum) : "r"(a), "r"(b));
+    CHECK(sum == 112);
+}
+
+static void fixed(void) {
+    int kept = one + 2;
+    register int first __asm__("R1") = one + 6, second __asm__("R0") = kept, result __asm__("R6");
+    __asm__("sub R6,R1,R0" : "=r"(result) : "r"(first), "r"(second));
+    CHECK(result == 4 && kept == 3);
+}
+
+__attribute__((noinline)) static int clobbering(int a, int b, int c, int d, int e, int f) {
+    int sum;
+    __asm__("vload R0,0\n\tvload R1,0\n\tvload R7,0\n\tvload R12,0\n\tvload R15,0\n\tadd %0,%1,%2"
+            : "=r"(sum)
+            : "r"(a), "r"(b)
+            : "R0", "R1", "R7", "R12", "R15");
+    return sum + a + b + c + d + e + f;
+}
+
+static void vectors(void) {
+    vector a = INDEX, b = a, c;
+    __asm__("iadd %0,%0,%2\n\tadd %1,%0,%3" : "+v"(b), "=&v"(c) : "i"(7), "r"(one) : "R16", "R31");
+    CHECK(reduceSum(b - a) == 7 * CELLS && reduceSum(c - a) == 8 * CELLS);
+}
+
+int main(void) {
+    int a = one * 3, b = one * 5, c = one * 7, d = one * 11;
+    tied();
+    early();
+    fixed();
+    CHECK(clobbering(one, 2, 3, 4, 5, 6) == 24);
+    vectors();
+    CHECK(a + b + c + d == 26);
+}
