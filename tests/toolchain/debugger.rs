@@ -205,6 +205,21 @@ fn inlined_parameters_are_not_the_callers() {
 }
 
 #[test]
+fn a_breakpoint_stops_in_every_pass_through_its_line() {
+    let sandbox = Sandbox::new();
+    let source = "volatile int n = 7, a[7] = {1, 2, 3};\nint main(void) {\nint sum = 0;\nfor (int i = 0, end = n; i < end; i++)\nif (a[i] & 1) sum += i;\nreturn sum - 2;\n}";
+    sandbox
+        .write("a.c", source)
+        .write("script", format!("break 5\n{}", "continue\n".repeat(20)));
+    for level in ["-O0", "-O2"] {
+        let replies = sandbox.run(&format!(
+            "connexcc {level} a.c; connex-sim a.out --batch script 2>&1"
+        ));
+        assert_eq!(replies.matches("Breakpoint 1\n").count(), 7, "{replies}");
+    }
+}
+
+#[test]
 fn a_wrong_pixel_leads_back_to_its_line() {
     let sandbox = Sandbox::new();
     let source = std::fs::read_to_string(checkout("examples/filter.c")).unwrap();

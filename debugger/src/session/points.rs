@@ -1,7 +1,7 @@
 //! The user's breakpoints and watchpoints.
 
 use super::Session;
-use crate::program::SourceLine;
+use crate::program::{Row, SourceLine};
 use crate::value::{Expression, Value, parse};
 use connex_sim::Watchpoint;
 
@@ -146,22 +146,16 @@ impl Session {
         // A line that calls come back to, or that others interleave with, has several runs of code.
         // Each copy of the line, though, has a run from its first column.
         let own: Vec<_> = rows.iter().filter(|row| row.line == line).collect();
-        let mut addresses: Vec<u32> = Vec::new();
-        for row in own.iter().filter(|row| row.column == own[0].column) {
-            let function = self
-                .program
-                .function(row.addresses.start)
-                .filter(|function| function.addresses.start == row.addresses.start);
-            let follows_itself =
-                self.program.line(row.addresses.start.wrapping_sub(1)) == Some(line);
-            match function {
-                Some(function) => {
-                    addresses.push(self.program.body_start(&self.simulator, function))
-                }
-                None if follows_itself && !addresses.is_empty() => {}
-                None => addresses.push(row.addresses.start),
+        let address = |row: &&Row| match self.program.function(row.addresses.start) {
+            Some(function) if function.addresses.start == row.addresses.start => {
+                self.program.body_start(&self.simulator, function)
             }
-        }
-        Ok(addresses)
+            _ => row.addresses.start,
+        };
+        Ok(own
+            .iter()
+            .filter(|row| row.column == own[0].column)
+            .map(address)
+            .collect())
     }
 }

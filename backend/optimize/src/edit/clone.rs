@@ -17,6 +17,9 @@ pub struct Cloner {
     pub blocks: FxHashMap<Block, Block>,
 }
 
+/// Each copy looks at every binding, so in a function with more than this, copies go without.
+const MOST_BINDINGS: usize = 512;
+
 impl Cloner {
     /// The copy of a value, or the value itself if it has none.
     pub fn value(&self, value: Value) -> Value {
@@ -72,10 +75,13 @@ impl Cloner {
             .filter_map(|(mask, probe)| Some((*self.values.get(mask)?, *probe)))
             .collect();
         function.probes.extend(copies);
+        if function.bindings.len() <= MOST_BINDINGS {
+            self.clone_bindings(function);
+        }
     }
 
     /// Gives the copies the source variables of their originals.
-    pub fn clone_bindings(&self, function: &mut Function) {
+    fn clone_bindings(&self, function: &mut Function) {
         let copies: Vec<Binding> = (function.bindings.iter())
             .filter_map(|binding| {
                 let value = *self.values.get(&binding.value)?;

@@ -165,7 +165,7 @@ fn copy_body(function: &mut Function, body: Block, masked: Block) -> Cloner {
     debug_assert_eq!(blocks[0], body);
     let mut cloner = Cloner::default();
     cloner.clone_blocks(function, &blocks);
-    cloner.clone_bindings(function);
+
     for &block in &blocks {
         if let Some(source) = &mut function[cloner.block(block)].source_loop {
             source.unroll = Some(1);
