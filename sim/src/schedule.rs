@@ -137,7 +137,7 @@ impl Simulator {
         let issued = self.issue(thread, cycle);
         self.system.host_is_barred = false;
         self.spare_changes = issued?.changes;
-        self.claim_issued(queued);
+        self.claim_issued(thread, queued);
         if let Some(site) = self
             .code
             .site_at(address)

@@ -5,7 +5,7 @@
 
 use std::ops::Range;
 
-use connex_isa::{Event, Machine, Mode, Register, StateId};
+use connex_isa::{DeviceKind, Event, Machine, Mode, Register, StateId};
 
 use crate::ahead::Trace;
 use crate::devices::System;
@@ -105,6 +105,9 @@ pub(crate) struct Reach {
     pub line_permits: *const Permits,
     /// The pairs of permits that apply to the thread now.
     pub permits: Permits,
+    /// The transfer engine's registers that start nothing, and their guest address.
+    pub settings: *mut [u32; 4],
+    pub settings_address: Option<u32>,
     /// Where its timing goes while it runs ahead.
     pub trace: *mut Trace,
     pub local_lines: usize,
@@ -155,6 +158,12 @@ impl Thread {
                 line_permits: std::ptr::null(),
                 permits: Permits::PLAIN,
                 trace: std::ptr::null_mut(),
+                settings: std::ptr::null_mut(),
+                settings_address: machine
+                    .devices
+                    .iter()
+                    .find(|device| matches!(device.kind, DeviceKind::Transfer { .. }))
+                    .map(|device| device.base),
                 local_lines: machine.array.map_or(0, |array| array.lines as usize),
                 cells: layout.cells,
                 stride: Lines::stride_for(layout.cells),
@@ -191,6 +200,7 @@ impl Thread {
         self.reach.main = system.memory.base();
         self.reach.lines = self.lines.as_mut_ptr();
         self.reach.local = system.local.lines.as_mut_ptr();
+        self.reach.settings = &raw mut system.devices.transfers.registers;
         self.reach.line_permits = system.local.permits().as_ptr();
     }
 

@@ -10,23 +10,20 @@
 //! memory, an interrupt, or the end of the run. This happens in *epochs* that begin with a snapshot,
 //! and an epoch that fails is run again in issue order. The host's journal keeps that unseen.
 
+mod burst;
 mod rights;
 mod trace;
 
 use std::ops::Range;
 
-use crate::engine::Pause;
-use crate::engine::step::{Action, Kernel, Scalar};
 use crate::fault::Access;
 use crate::memory::GRANULE_BITS;
 use crate::permit::Permits;
 use crate::profile::Profiler;
-use crate::thread::DEPTH_LINE;
 use crate::timeline::{Mark, Timeline};
-use crate::{Engine, Simulator, Snapshot};
-use rights::{Conflict, Rights, Unit};
+use crate::{Change, Engine, Simulator, Snapshot};
+use rights::{Rights, Unit};
 pub(crate) use trace::{Detail, Trace};
-use trace::{LONGEST_TRACE, Merged, merge};
 
 /// When running ahead pays, in cycles.
 #[derive(Clone, Copy)]
@@ -68,8 +65,6 @@ pub(crate) struct Ahead {
     /// `None` for an engine that never runs ahead.
     policy: Option<Policy>,
     traces: Option<[Box<Trace>; 4]>,
-    /// Whether each thread's last burst ended at an instruction that must run in issue order.
-    blocked: [bool; 4],
     rights: Rights,
     epoch: Option<Epoch>,
     /// The length of the next epoch, which begins no earlier than `resumes`.
@@ -89,7 +84,6 @@ impl Ahead {
         Self {
             policy,
             traces: None,
-            blocked: [false; 4],
             rights: Rights::default(),
             epoch: None,
             span: 0,
@@ -153,6 +147,7 @@ impl Simulator {
         ahead
             .traces
             .get_or_insert_with(|| std::array::from_fn(|_| Trace::new()));
+        (0..4).for_each(|index| ahead.rights.publish(&mut self.system, index));
         self.jit.settle(self.profiler.as_mut());
         self.ahead.epoch = Some(Epoch {
             start: self.save(),
@@ -188,7 +183,6 @@ impl Simulator {
         let (Some(epoch), Some(policy)) = (ahead.epoch.take(), ahead.policy) else {
             return;
         };
-        ahead.rights.revoke_all(&mut self.system);
         self.jit.effort.epochs += 1;
         self.jit.effort.failed_epochs += u64::from(failed);
         let now = self.clock.next;
@@ -202,6 +196,8 @@ impl Simulator {
             now
         };
         if failed {
+            // Rights that outlive their use are the usual cause, so all are handed out anew.
+            ahead.rights.revoke_all(&mut self.system);
             ahead
                 .traces
                 .iter_mut()
@@ -220,173 +216,21 @@ impl Simulator {
         self.ahead.resumes = Some(resumes);
     }
 
-    /// Issues instructions before `horizon`, running each thread ahead whenever its trace drains.
-    pub(crate) fn run_ahead(&mut self, horizon: u64, counting: bool) -> Pause {
-        let ends = self.ahead.epoch.as_ref().map_or(0, |epoch| epoch.ends);
-        let horizon = horizon.min(ends.max(self.clock.next + 1));
-        loop {
-            let traces = self.ahead.traces.as_mut().expect("an epoch has traces");
-            let profiler = self.profiler.as_mut().filter(|_| counting);
-            let (index, cycle) = match merge(
-                traces,
-                &mut self.threads,
-                &mut self.clock,
-                horizon,
-                profiler,
-            ) {
-                Merged::Drained(index, cycle) => (index, cycle),
-                Merged::Held => return Pause::Held,
-                Merged::Horizon => return Pause::Horizon,
-            };
-            match self.burst(index, cycle, ends, counting) {
-                Ok(Some(op)) => return Pause::Bailed(op),
-                Ok(None) if !self.system.memory.code_overwritten() => {}
-                Ok(None) | Err(Conflict) => {
-                    self.ahead.fail_if(true);
-                    return Pause::Horizon;
-                }
-            }
-        }
-    }
-
-    /// Runs a thread ahead from `cycle`, in which it issues, by no more than can issue before `ends`.
-    /// Gives the op that bailed if not even one instruction could run.
-    fn burst(
-        &mut self,
-        index: usize,
-        cycle: u64,
-        ends: u64,
-        counting: bool,
-    ) -> Result<Option<usize>, Conflict> {
-        let horizon = cycle + self.lead(index, cycle, ends);
-        let (thread, clock) = (&mut self.threads[index], self.clock);
-        let timing = (
-            thread.ready,
-            thread.shift_ends,
-            thread.held_until,
-            thread.held_by,
-        );
-        let trace = &mut *self.ahead.traces.as_mut().expect("an epoch has traces")[index];
-        trace.clear();
-        (thread.reach.trace, thread.ready) = (trace, cycle);
-        let issued = thread.issued;
-
-        let mut pause = Pause::Bailed(0);
-        if !self.ahead.blocked[index] {
-            pause = self.run_granting(index, horizon, None, counting)?;
-        }
-        if self.threads[index].issued == issued {
-            pause =
-                self.run_granting(index, cycle + 1, Some(self.ahead.threads_ahead()), counting)?;
-            if pause == Pause::Horizon && self.threads[index].ready < horizon {
-                self.threads[index].at_entry = true;
-                pause = self.run_granting(index, horizon, None, counting)?;
-            }
-        }
-
-        let thread = &mut self.threads[index];
-        (
-            thread.ready,
-            thread.shift_ends,
-            thread.held_until,
-            thread.held_by,
-        ) = timing;
-        (thread.reach.permits, self.clock) = (Permits::PLAIN, clock);
-        self.ahead.traces.as_mut().expect("an epoch has traces")[index].close();
-        let ran = thread.issued - issued;
-        self.ahead.blocked[index] = ran > 0 && matches!(pause, Pause::Bailed(_));
-        if let Some(epoch) = &mut self.ahead.epoch {
-            (epoch.bursts, epoch.instructions) = (epoch.bursts + 1, epoch.instructions + ran);
-        }
-        Ok(match pause {
-            Pause::Bailed(op) if ran == 0 => Some(op),
-            _ => None,
-        })
-    }
-
-    /// How many of its own cycles a thread can run ahead and still issue them all before `ends`, and
-    /// before the timer can interrupt it. Among `n` threads, each takes at most `n` real ones.
-    fn lead(&self, index: usize, cycle: u64, mut ends: u64) -> u64 {
-        let enable = self
-            .machine
-            .interrupts
-            .map(|interrupts| interrupts.hardware.enable);
-        if enable.is_some_and(|enable| self.is_set(&self.threads[index], enable)) {
-            ends = ends.min(self.system.devices.timer.pending_from());
-        }
-        (ends.saturating_sub(cycle) / 4).clamp(1, LONGEST_TRACE as u64)
-    }
-
-    /// Runs a thread with the rights that it has or can get. See [`Rights::acquire`] for `others`.
-    fn run_granting(
-        &mut self,
-        index: usize,
-        horizon: u64,
-        others: Option<Permits>,
-        counting: bool,
-    ) -> Result<Pause, Conflict> {
-        let in_order = others.map_or(Permits::NONE, |_| Permits::IN_ORDER);
-        self.threads[index].reach.permits = Permits::ahead(index) | in_order;
-        loop {
-            let (mut runner, threads, clock) = self.runner();
-            let pause = match counting {
-                true => runner.alone::<true, true>(&mut threads[index], clock, horizon),
-                false => runner.alone::<true, false>(&mut threads[index], clock, horizon),
-            };
-            match pause {
-                Pause::Bailed(op) if self.grant(index, op, others)? => {}
-                _ => return Ok(pause),
-            }
-        }
-    }
-
-    /// Tries to get the rights for want of which an op may have bailed.
-    fn grant(
-        &mut self,
-        index: usize,
-        op: usize,
-        others: Option<Permits>,
-    ) -> Result<bool, Conflict> {
-        let (action, op, thread) = (
-            self.code.steps[op].action,
-            self.code.ops[op],
-            &self.threads[index],
-        );
-        let (rights, system) = (&mut self.ahead.rights, &mut self.system);
-        let mut acquire = |unit, access| rights.acquire(system, unit, access, index, others);
-        let address = op.word(thread) as usize;
-        match action {
-            Action::Scalar(Scalar::Load { .. }) => {
-                acquire(Unit::Granule(address >> GRANULE_BITS), Access::Load)
-            }
-            Action::Scalar(Scalar::Store { .. }) => {
-                acquire(Unit::Granule(address >> GRANULE_BITS), Access::Store)
-            }
-            Action::Scalar(Scalar::CheckLine(access)) => acquire(Unit::Line(address / 4), access),
-            Action::Array(Kernel::CheckColumns(access)) => {
-                let columns = thread
-                    .line(op.inputs[0])
-                    .iter()
-                    .zip(thread.line(DEPTH_LINE));
-                let mut lines = columns
-                    .filter(|(_, depth)| **depth == 0)
-                    .map(|(address, _)| usize::from(address / 4));
-                lines.try_fold(false, |gained, line| {
-                    Ok(acquire(Unit::Line(line), access)? || gained)
-                })
-            }
-            _ => Ok(false),
-        }
-    }
-
     /// After the reference has issued an instruction, before which `queued` transfers had started.
-    pub(crate) fn claim_issued(&mut self, queued: usize) {
+    pub(crate) fn claim_issued(&mut self, index: usize, queued: usize) {
         if self.ahead.epoch.is_none() {
             return;
         }
         let ahead = self.ahead.threads_ahead();
         self.ahead
             .fail_if(self.system.touched.memory && ahead != Permits::NONE);
+        // These are where a thread hands what it has written to another, or to the bus.
+        let hands_over = |change: &Change| matches!(change, Change::Mailbox { .. } | Change::Stop);
+        if self.system.devices.transfers.queue.len() > queued
+            || self.spare_changes.iter().any(hands_over)
+        {
+            self.ahead.rights.publish(&mut self.system, index);
+        }
         if let Some(transfer) = self.system.devices.transfers.queue.get(queued) {
             let (access, lines) = (transfer.accesses().1, transfer.lines.clone());
             // Its thread's rights stay: the transfer's hold is enough for one that is not ahead.
@@ -416,7 +260,6 @@ impl Simulator {
     pub(crate) fn claim_thread(&mut self, index: usize) {
         self.ahead
             .fail_if(self.ahead.threads_ahead().meets(Permits::ahead(index)));
-        self.ahead.blocked[index] = false;
     }
 
     fn claim(

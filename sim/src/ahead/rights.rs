@@ -21,8 +21,12 @@ pub(super) struct Conflict;
 
 #[derive(Default)]
 pub(super) struct Rights {
-    granted: Vec<Unit>,
-    /// Units that have had a conflict. They are only ever touched in issue order.
+    granted: FxHashSet<Unit>,
+    /// The granules that each thread has been allowed to store to.
+    written: [Vec<usize>; 4],
+    /// Lines that have had one conflict, which a line that changes hands may have.
+    suspects: FxHashSet<Unit>,
+    /// Units that threads contend for. They are only ever touched in issue order.
     contended: FxHashSet<Unit>,
 }
 
@@ -84,9 +88,14 @@ impl Rights {
         } & Permits::up_to(access);
         self.revoke(system, unit, access, !own, others.unwrap_or_default())?;
         if !before.meets(!Permits::PLAIN) {
-            self.granted.push(unit);
+            self.granted.insert(unit);
         }
         unit.set_rights(system, unit.rights(system) | gained);
+        if let (Unit::Granule(granule), true) =
+            (unit, (gained & !before).meets(own & Permits::STORES))
+        {
+            self.written[thread].push(granule);
+        }
         Ok(before & gained != gained)
     }
 
@@ -103,7 +112,9 @@ impl Rights {
         let rights = unit.rights(system);
         let opposed = rights & opposing(access) & holders;
         if opposed.meets(ahead) {
-            self.contended.insert(unit);
+            if matches!(unit, Unit::Granule(_)) || !self.suspects.insert(unit) {
+                self.contended.insert(unit);
+            }
             return Err(Conflict);
         } else if opposed != Permits::NONE {
             unit.set_rights(system, rights & !opposed);
@@ -111,8 +122,19 @@ impl Rights {
         Ok(())
     }
 
+    /// Takes away the rights to store to main memory of a thread that is not ahead.
+    pub fn publish(&mut self, system: &mut System, thread: usize) {
+        for unit in self.written[thread].drain(..).map(Unit::Granule) {
+            unit.set_rights(
+                system,
+                unit.rights(system) & !(Permits::ahead(thread) & Permits::STORES),
+            );
+        }
+    }
+
     pub fn revoke_all(&mut self, system: &mut System) {
-        for unit in self.granted.drain(..) {
+        self.written.iter_mut().for_each(Vec::clear);
+        for unit in self.granted.drain() {
             unit.set_rights(system, unit.rights(system) & Permits::PLAIN);
         }
     }

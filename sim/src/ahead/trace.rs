@@ -77,6 +77,10 @@ impl Trace {
         self.codes[self.length] = END;
     }
 
+    pub fn remaining(&self) -> usize {
+        self.length - self.issued
+    }
+
     pub fn is_drained(&self) -> bool {
         self.issued == self.length
     }
@@ -162,7 +166,7 @@ struct Merger<'a> {
 impl Merger<'_> {
     #[inline(always)]
     fn run<const PROFILE: bool>(&mut self) -> Merged {
-        let mut patience = 1;
+        let mut patience = 8;
         loop {
             if !self.take_turns::<PROFILE>(patience)
                 && let Some(merged) = self.issue_one::<PROFILE>()

@@ -134,24 +134,45 @@ impl Transfer {
     }
 }
 
+/// Writes a cell to every `stride` bytes. The usual strides get loops of their own, which vectorize.
 fn spread(cells: &[u16], bytes: &mut [u8], stride: usize) {
-    let put = |(cell, pair): (&u16, &mut [u8; 2])| *pair = cell.to_le_bytes();
-    let pairs = bytes.as_chunks_mut().0.iter_mut();
+    #[inline(always)]
+    fn by(cells: &[u16], bytes: &mut [u8], stride: usize) {
+        for (cell, place) in cells.iter().zip(bytes.chunks_exact_mut(stride)) {
+            [place[0], place[1]] = cell.to_le_bytes();
+        }
+    }
     match stride {
-        2 => cells.iter().zip(pairs).for_each(put),
-        _ => cells.iter().zip(pairs.step_by(stride / 2)).for_each(put),
+        2 => by(cells, bytes, 2),
+        4 => by(cells, bytes, 4),
+        _ => by(cells, bytes, stride),
+    }
+    // The bytes end with the last cell, short of a whole stride.
+    if let (Some(cell), Some(place)) = (cells.last(), bytes.last_chunk_mut()) {
+        *place = cell.to_le_bytes();
     }
 }
 
+/// The reverse of [`spread`].
 fn collect(bytes: &[u8], stride: usize, cells: &mut [u16]) {
-    let get = |(cell, pair): (&mut u16, &[u8; 2])| *cell = u16::from_le_bytes(*pair);
-    let pairs = bytes.as_chunks().0.iter();
+    #[inline(always)]
+    fn by<const STRIDE: usize>(bytes: &[u8], cells: &mut [u16]) {
+        for (cell, place) in cells.iter_mut().zip(bytes.as_chunks::<STRIDE>().0) {
+            let word = std::array::from_fn(|at| if at < STRIDE { place[at] } else { 0 });
+            *cell = u32::from_le_bytes(word) as u16;
+        }
+    }
     match stride {
-        2 => cells.iter_mut().zip(pairs).for_each(get),
-        _ => cells
-            .iter_mut()
-            .zip(pairs.step_by(stride / 2))
-            .for_each(get),
+        2 => by::<2>(bytes, cells),
+        4 => by::<4>(bytes, cells),
+        _ => {
+            for (cell, place) in cells.iter_mut().zip(bytes.chunks_exact(stride)) {
+                *cell = u16::from_le_bytes([place[0], place[1]]);
+            }
+        }
+    }
+    if let (Some(cell), Some(place)) = (cells.last_mut(), bytes.last_chunk()) {
+        *cell = u16::from_le_bytes(*place);
     }
 }
 
@@ -176,7 +197,7 @@ pub(crate) struct Starter {
 pub(crate) struct TransferEngine {
     bus: Bus,
     /// Main address, cell stride, line stride, local address.
-    registers: [u32; 4],
+    pub registers: [u32; 4],
     pub queue: VecDeque<Transfer>,
     /// Totals over the transfers that have ended.
     pub finished: u64,

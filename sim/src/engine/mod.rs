@@ -4,7 +4,7 @@
 //! the handler from `scalar` or [`kernels`] that performs it, and `interpret` runs them. [`jit`]
 //! compiles the steps of hot regions to host code, and `fuse` their runs of array steps.
 //!
-//! No engine faults or reaches a device. A step that meets anything unusual *bails*, before its
+//! No engine faults or sets a device going. A step that meets anything unusual *bails*, before its
 //! instruction has changed any state, and the scheduler hands the instruction to the reference.
 
 pub(crate) mod code;

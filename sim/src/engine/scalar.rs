@@ -153,7 +153,34 @@ unsafe extern "C" fn store<const BYTES: usize>(thread: &mut Thread, op: &Op, _: 
         let at = open::<BYTES>(thread, op.word(thread), Permits::STORES);
         at.map(|at| *at = *value.as_ptr().cast())
     };
-    bail_if(stored.is_none())
+    match stored {
+        Some(()) => Flow::Next,
+        // SAFETY: as above.
+        None if BYTES == 4 => unsafe { set_up_transfer(thread, op) },
+        None => Flow::Bail,
+    }
+}
+
+/// Most of a transfer's stores to the engine only set a register, which needs no reference.
+///
+/// # Safety
+/// The thread is connected.
+#[cold]
+unsafe fn set_up_transfer(thread: &mut Thread, op: &Op) -> Flow {
+    let reach = &thread.reach;
+    match reach
+        .settings_address
+        .map(|address| op.word(thread).wrapping_sub(address))
+    {
+        Some(offset @ (0 | 4 | 8 | 12))
+            if reach.permits.meets(Permits::PLAIN | Permits::IN_ORDER) =>
+        {
+            // SAFETY: the registers live as long as the simulator.
+            unsafe { (*reach.settings)[offset as usize / 4] = input(thread, op, 0) };
+            Flow::Next
+        }
+        _ => Flow::Bail,
+    }
 }
 
 extern "C" fn check(thread: &mut Thread, op: &Op, _: u64) -> Flow {
