@@ -6,7 +6,8 @@ use connex_debugger::{Program, Session};
 use connex_optimize::Level;
 use connex_sim::{CapturedConsole, Simulator};
 use proptest::collection::vec;
-use proptest::sample::select;
+use proptest::prelude::any;
+use proptest::sample::{Index, select};
 use proptest::test_runner::{Config, RngSeed, TestRunner};
 
 pub fn session(program: Program, console: &CapturedConsole) -> Session {
@@ -293,4 +294,53 @@ fn faults_and_bad_scripts_say_where() {
         &sandbox.fail("connex-sim a.out --tui", 1),
         "needs a terminal",
     );
+}
+
+#[test]
+fn any_command_gets_an_answer_whatever_the_debugging_information() {
+    let verbs = "p p/x p/c x/9g x/3i x/s set watch break until origin goto rc rs rn rni n s fin bt up thread list disassemble condition info";
+    let words = "points points[0] .name ->x total word main printf ratio $pc $sp $R16 $line $depth $zero locals calls.c:12 0 1 -1 4096 \
+        0xffffffff 0x7fffffffffffffff 1.5 'é' = = * & @ + / % << [ ] [1] ( ) (char*) (vector*) (void) (float) sizeof if é";
+    let command = (
+        select(verbs.split(' ').collect::<Vec<_>>()),
+        vec(select(words.split_whitespace().collect::<Vec<_>>()), 0..5),
+    );
+    let Program {
+        executable,
+        machine,
+        ..
+    } = program("connex", "tests/debugger/calls.c", Level::O0);
+    let cases = std::env::var("PROPTEST_CASES").map_or(60, |cases| cases.parse().unwrap());
+    let config = Config {
+        cases,
+        rng_seed: RngSeed::Fixed(7),
+        failure_persistence: None,
+        max_shrink_iters: 0,
+        ..Config::default()
+    };
+    let inputs = (vec(any::<(Index, Index, u8)>(), 0..12), vec(command, 40));
+    let outcome = TestRunner::new(config).run(&inputs, |(damage, commands)| {
+        let mut executable = executable.clone();
+        let mut sections: Vec<_> = executable
+            .object
+            .sections
+            .iter_mut()
+            .filter(|section| section.name.starts_with(".debug_"))
+            .collect();
+        for (section, place, byte) in damage {
+            *place.get_mut(&mut section.get_mut(&mut sections).bytes) = byte;
+        }
+        let mut session = session(
+            Program::new(executable, machine.clone()),
+            &Default::default(),
+        );
+        ask(&mut session, "goto 400");
+        for (verb, words) in commands {
+            // An edit may have made the program endless.
+            let reply = session.execute(&format!("{verb} {}", words.join(" ")), &mut |_| false);
+            assert!(reply.is_ok() || reply.is_err_and(|cause| !cause.is_empty()));
+        }
+        Ok(())
+    });
+    outcome.unwrap();
 }
