@@ -94,7 +94,6 @@ impl Frame {
         let mut frame = Frame {
             slots,
             outgoing: outgoing[0],
-
             fixed: [near_spills.end, outgoing[1]],
             near_spills,
         };

@@ -120,84 +120,14 @@ impl Backend<'_> {
 
     /// The operations that some program may need and that nothing covers, as `name:MODE`.
     pub fn uncovered(&self) -> Vec<String> {
-        use BinaryOp::*;
         let machine = self.target.machine;
-        let both = [
-            Add, Sub, And, Or, Xor, Shl, ShrS, ShrU, Eq, Ne, LtS, LeS, LtU, LeU,
-        ]
-        .map(Kind::Binary);
-        let both = both.into_iter().chain([
-            Kind::Unary(UnaryOp::SignExtend8),
-            Kind::If,
-            Kind::Number(0x1234_5678),
-        ]);
-        let mut scalar = vec![
-            Kind::Unary(UnaryOp::SignExtend16),
-            Kind::Symbol(Base::Here),
-            Kind::Jump,
-            Kind::Call,
-        ];
-        for bytes in [1, 2, 4] {
-            scalar.extend([
-                Kind::Store(bytes),
-                Kind::Load {
-                    bytes,
-                    signed: false,
-                },
-            ]);
-            scalar.extend((bytes < 4).then_some(Kind::Load {
-                bytes,
-                signed: true,
-            }));
-        }
-        scalar.extend((machine.threads > 1).then_some(Kind::Index));
-        let mut vector = Vec::new();
-        if machine.array.is_some() {
-            vector.extend(
-                [
-                    Mul,
-                    MulHighS,
-                    MulHighU,
-                    DivS,
-                    RemS,
-                    RotateRight,
-                    MinS,
-                    MaxS,
-                    MinU,
-                    MaxU,
-                ]
-                .map(Kind::Binary),
-            );
-            vector.extend([
-                Kind::Unary(UnaryOp::Abs),
-                Kind::Splat,
-                Kind::Index,
-                Kind::Select,
-                Kind::StoreWhere,
-            ]);
-            vector.extend(
-                [Kind::load(Mode::Vector), Kind::store(Mode::Vector)]
-                    .into_iter()
-                    .chain(both.clone()),
-            );
-            vector.extend(Direction::ALL.iter().flat_map(|&direction| {
-                Fill::ALL
-                    .iter()
-                    .map(move |&fill| Kind::Shift(direction, fill))
-            }));
-            scalar.extend(
-                [Reduction::Sum, Reduction::Or, Reduction::Max]
-                    .into_iter()
-                    .flat_map(|op| [Kind::Reduce(op), Kind::ReduceWhere(op)]),
-            );
-        }
-        let scalar = both.chain(scalar).map(|kind| (kind, Mode::Scalar));
-        let operators: Vec<_> = scalar
-            .chain(vector.into_iter().map(|kind| (kind, Mode::Vector)))
-            .collect();
+        let mut operators: Vec<_> = controller_operators().collect();
+        operators.extend((machine.threads > 1).then_some((Kind::Index, Mode::Scalar)));
+        operators.extend(array_operators().filter(|_| machine.array.is_some()));
+        let costs = costs(&self.target, &self.rules, &operators);
         let gaps = operators
             .iter()
-            .zip(costs(&self.target, &self.rules, &operators))
+            .zip(costs)
             .filter(|(_, cost)| cost.is_none());
         gaps.map(|((kind, mode), _)| format!("{}:{}", kind.name(), mode.name()))
             .collect()
@@ -236,4 +166,75 @@ fn optional_operations() -> Vec<(Op, Type, u32)> {
     operations.extend(branched.map(|op| (op, Type::I32, 3 * UNIT)));
     operations.extend(cellwise.map(|op| (op, Type::Vector, CALL_COST)));
     operations
+}
+
+/// What legalization leaves on scalars and on vectors alike.
+fn common_operators() -> impl Iterator<Item = Kind> {
+    use BinaryOp::*;
+    let binary = [
+        Add, Sub, And, Or, Xor, Shl, ShrS, ShrU, Eq, Ne, LtS, LeS, LtU, LeU,
+    ];
+    let others = [
+        Kind::Unary(UnaryOp::SignExtend8),
+        Kind::If,
+        Kind::Number(0x1234_5678),
+    ];
+    binary.map(Kind::Binary).into_iter().chain(others)
+}
+
+fn controller_operators() -> impl Iterator<Item = (Kind, Mode)> {
+    let others = [
+        Kind::Unary(UnaryOp::SignExtend16),
+        Kind::Symbol(Base::Here),
+        Kind::Jump,
+        Kind::Call,
+    ];
+    let loads = [(1, false), (1, true), (2, false), (2, true), (4, false)]
+        .map(|(bytes, signed)| Kind::Load { bytes, signed });
+    let kinds = common_operators()
+        .chain(others)
+        .chain(loads)
+        .chain([1, 2, 4].map(Kind::Store));
+    kinds.map(|kind| (kind, Mode::Scalar))
+}
+
+fn array_operators() -> impl Iterator<Item = (Kind, Mode)> {
+    use BinaryOp::*;
+    let binary = [
+        Mul,
+        MulHighS,
+        MulHighU,
+        DivS,
+        RemS,
+        RotateRight,
+        MinS,
+        MaxS,
+        MinU,
+        MaxU,
+    ]
+    .map(Kind::Binary);
+    let others = [
+        Kind::Unary(UnaryOp::Abs),
+        Kind::Splat,
+        Kind::Index,
+        Kind::Select,
+    ];
+    let accesses = [
+        Kind::load(Mode::Vector),
+        Kind::store(Mode::Vector),
+        Kind::StoreWhere,
+    ];
+    let shifts = Direction::ALL
+        .iter()
+        .flat_map(|&way| Fill::ALL.iter().map(move |&fill| Kind::Shift(way, fill)));
+    let kinds = common_operators()
+        .chain(binary)
+        .chain(others)
+        .chain(accesses)
+        .chain(shifts);
+    let reductions = [Reduction::Sum, Reduction::Or, Reduction::Max].into_iter();
+    let reductions = reductions.flat_map(|op| [Kind::Reduce(op), Kind::ReduceWhere(op)]);
+    kinds
+        .map(|kind| (kind, Mode::Vector))
+        .chain(reductions.map(|kind| (kind, Mode::Scalar)))
 }

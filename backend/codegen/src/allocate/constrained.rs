@@ -11,87 +11,100 @@ use super::registers::{Bits, Held, bit, members};
 use crate::Error;
 use crate::code::{Arg, Constraint, Inst, Opcode, Reg};
 
+/// The register in which each operand is to be.
+type Wanted = SmallVec<[(Register, Reg); 8]>;
+
+fn registers_of(wanted: &Wanted) -> Bits {
+    wanted
+        .iter()
+        .fold(0, |bits, &(register, _)| bits | bit(register))
+}
+
+/// The registers that an instruction writes whatever the allocator decides.
+pub fn claimed(inst: &Inst) -> Bits {
+    let registers = inst.args.iter().filter_map(|arg| match *arg {
+        Arg::Def(_, Constraint::Fixed(register)) => Some(register),
+        Arg::Def(reg, _) => reg.physical(),
+        _ => None,
+    });
+    registers.fold(0, |bits, register| bits | bit(register))
+}
+
 impl Allocator<'_> {
     /// Puts the operands in place and the surviving values out of harm's way; gives the operands' registers.
     pub(super) fn arrange(&mut self, inst: &mut Inst, after: &[(Reg, u32)]) -> Result<Bits, Error> {
-        let mut overwritten = self.job.target.overwritten_by(inst);
-        let mut wanted: SmallVec<[(Register, Reg); 8]> = SmallVec::new();
-        for arg in &mut inst.args {
-            match *arg {
-                Arg::Def(_, Constraint::Fixed(register)) => overwritten |= bit(register),
-                Arg::Def(reg, _) => overwritten |= reg.physical().map_or(0, bit),
-                Arg::Use(value, Constraint::Fixed(register)) if value.is_virtual() => {
-                    if wanted
-                        .iter()
-                        .any(|&(other, held)| other == register && held != value)
-                    {
-                        return Err(Error::new(
-                            self.location,
-                            "two operands need the same register",
-                        ));
-                    }
-                    wanted.push((register, value));
-                    *arg = Arg::read(register);
-                }
-                _ => {}
-            }
-        }
-        wanted.dedup();
-        // The text of an `asm` may overwrite a register before it reads its operands.
-        let barred = if matches!(inst.opcode, Opcode::Asm(_)) {
-            overwritten
-        } else {
-            0
-        };
-        let spare = if inst.is_call() {
-            bit(self.job.target.jump_register)
-        } else {
-            0
-        };
-        let mut inputs = wanted
-            .iter()
-            .fold(0, |bits, &(register, _)| bits | bit(register));
-        for position in 0..inst.args.len() {
-            let (Arg::Use(value, _), true) =
-                (inst.args[position], inst.args[position].is_allocated())
-            else {
-                continue;
-            };
-            let barred = barred | self.job.target.refused(inst, position);
-            let register = match self
-                .registers
-                .of(value)
-                .filter(|&register| (inputs | barred) & bit(register) == 0)
-            {
-                Some(register) => register,
-                // A call's target is loaded into a register that the call overwrites anyway.
-                None if spare & !inputs & !barred != 0 => self.job.target.jump_register,
-                None => self.choose(value, inputs | barred)?,
-            };
-            inputs |= bit(register);
-            wanted.push((register, value));
-            inst.args[position] = Arg::read(register);
-        }
+        let overwritten = self.job.target.overwritten_by(inst) | claimed(inst);
+        let mut wanted = self.fixed_operands(inst)?;
+        self.free_operands(inst, overwritten, &mut wanted)?;
         let source = |value: Reg| {
             self.registers
                 .of(value)
                 .map_or(Place::Home(value), Place::Register)
         };
-        let mut moves: Vec<Move> = wanted
-            .iter()
-            .map(|&(register, value)| Move {
-                to: Place::Register(register),
-                from: source(value),
-                value,
-            })
-            .collect();
-        let before = self.registers.occupied;
-        after
-            .iter()
-            .for_each(|&(value, next)| self.next_use[value] = next);
+        let bring = |&(register, value): &(Register, Reg)| Move {
+            to: Place::Register(register),
+            from: source(value),
+            value,
+        };
+        let mut moves: Vec<Move> = wanted.iter().map(bring).collect();
+        let (before, inputs) = (self.registers.occupied, registers_of(&wanted));
+        for &(value, next) in after {
+            self.next_use[value] = next;
+        }
         self.evacuate(overwritten, inputs, &wanted, &mut moves);
         self.resolve(moves, before | inputs | self.registers.occupied);
         Ok(inputs)
+    }
+
+    fn fixed_operands(&self, inst: &mut Inst) -> Result<Wanted, Error> {
+        let mut wanted = Wanted::new();
+        for arg in &mut inst.args {
+            let Arg::Use(value, Constraint::Fixed(register)) = *arg else {
+                continue;
+            };
+            match wanted.iter().find(|&&(other, _)| other == register) {
+                None => wanted.push((register, value)),
+                Some(&(_, held)) if held == value => {}
+                Some(_) => {
+                    return Err(Error::new(
+                        self.location,
+                        "two operands need the same register",
+                    ));
+                }
+            }
+            *arg = Arg::read(register);
+        }
+        Ok(wanted)
+    }
+
+    fn free_operands(
+        &mut self,
+        inst: &mut Inst,
+        overwritten: Bits,
+        wanted: &mut Wanted,
+    ) -> Result<(), Error> {
+        let target = self.job.target;
+        // The text of an `asm` may overwrite a register before it reads its operands.
+        let is_asm = matches!(inst.opcode, Opcode::Asm(_));
+        for position in 0..inst.args.len() {
+            let arg = inst.args[position];
+            let (Arg::Use(value, _), true) = (arg, arg.is_allocated()) else {
+                continue;
+            };
+            let barred = registers_of(wanted)
+                | target.refused(inst, position)
+                | if is_asm { overwritten } else { 0 };
+            // A call's target can be loaded into a register that the call overwrites anyway.
+            let spare = inst.is_call().then_some(target.jump_register);
+            let mut handy = self.registers.of(value).into_iter().chain(spare);
+            let register = match handy.find(|&register| barred & bit(register) == 0) {
+                Some(register) => register,
+                None => self.choose(value, barred)?,
+            };
+            wanted.push((register, value));
+            inst.args[position] = Arg::read(register);
+        }
+        Ok(())
     }
 
     /// Finds other places for the values that outlive the instruction and are in its way.

@@ -100,31 +100,8 @@ pub fn allocate(
     reserved: RegisterSet,
 ) -> Result<Allocation, Error> {
     let needs = &Needs::new(code, job);
-    let (target, count, blocks) = (job.target, code.classes.len(), code.blocks.len());
-    let link = u64::from(needs.frame_point.is_none()) << job.convention().link.0;
-    let mut allocator = Allocator {
-        job,
-        code,
-        needs,
-        recipes,
-        weights: weights::weigh_loops(code, job, needs, |value| recipes.has(value)),
-        banks: [Mode::Scalar, Mode::Vector].map(|mode| target.banks[mode as usize].0 & !reserved.0),
-        untouched: target.callee_saved.0 | link,
-        registers: Registers::new(count),
-        next_use: Table::filled(count, needs::DEAD),
-        wish: Table::filled(count, None),
-        spilled: Table::filled(count, false),
-        definitions: Vec::with_capacity(count),
-        entries: Table::filled(blocks, Vec::new()),
-        exits: Table::filled(blocks, None),
-        block: connex_ir::Function::ENTRY,
-        position: 0,
-        location: job.function.location,
-        promised: 0,
-        turn: 0,
-        out: Vec::new(),
-    };
-    let mut done: Table<Block, Vec<Inst>> = Table::filled(blocks, Vec::new());
+    let mut allocator = Allocator::new(code, job, needs, recipes, reserved);
+    let mut done: Table<Block, Vec<Inst>> = Table::filled(code.blocks.len(), Vec::new());
     for &block in &job.flow.order {
         allocator.enter(block);
         allocator.walk()?;
@@ -135,34 +112,70 @@ pub fn allocate(
         allocator.connect(block, &slots, &mut done[block]);
     }
     allocator.place_stores(&mut slots, &mut done);
-    let is_shown = |value: &Reg| {
-        allocator.spilled[*value]
-            && code
-                .variables
-                .binary_search_by_key(value, |it| it.0)
-                .is_ok()
-    };
-    let live = |block: &needs::BlockNeeds| {
-        block
-            .incoming
-            .iter()
-            .filter(|it| it.1 != needs::DEAD)
-            .map(|it| it.0)
-            .filter(is_shown)
-            .collect()
-    };
-    let (at_home, entries) = (needs.blocks.values().map(live).collect(), allocator.entries);
-
     Ok(Allocation {
         insts: done,
         spills: slots.counts,
-        entries,
+        at_home: allocator.variables_at_home(),
+        entries: allocator.entries,
         slots,
-        at_home,
     })
 }
 
-impl Allocator<'_> {
+impl<'a> Allocator<'a> {
+    fn new(
+        code: &'a Code,
+        job: &'a Job<'a>,
+        needs: &'a Needs,
+        recipes: &'a Recipes,
+        reserved: RegisterSet,
+    ) -> Self {
+        let (target, count, blocks) = (job.target, code.classes.len(), code.blocks.len());
+        let link = u64::from(needs.frame_point.is_none()) << job.convention().link.0;
+        Allocator {
+            job,
+            code,
+            needs,
+            recipes,
+            weights: weights::weigh_loops(code, job, needs, |value| recipes.has(value)),
+            banks: [Mode::Scalar, Mode::Vector]
+                .map(|mode| target.banks[mode as usize].0 & !reserved.0),
+            untouched: target.callee_saved.0 | link,
+            registers: Registers::new(count),
+            next_use: Table::filled(count, needs::DEAD),
+            wish: Table::filled(count, None),
+            spilled: Table::filled(count, false),
+            definitions: Vec::with_capacity(count),
+            entries: Table::filled(blocks, Vec::new()),
+            exits: Table::filled(blocks, None),
+            block: connex_ir::Function::ENTRY,
+            position: 0,
+            location: job.function.location,
+            promised: 0,
+            turn: 0,
+            out: Vec::new(),
+        }
+    }
+
+    fn variables_at_home(&self) -> Table<Block, Vec<Reg>> {
+        let is_variable = |value: &Reg| {
+            self.code
+                .variables
+                .binary_search_by_key(value, |it| it.0)
+                .is_ok()
+        };
+        let of_block = |block: &needs::BlockNeeds| {
+            let live = block
+                .incoming
+                .iter()
+                .filter(|it| it.1 != needs::DEAD)
+                .map(|it| it.0);
+            live.filter(|&value| self.spilled[value])
+                .filter(is_variable)
+                .collect()
+        };
+        self.needs.blocks.values().map(of_block).collect()
+    }
+
     fn bank(&self, value: Reg) -> Bits {
         self.banks[self.code.mode(value) as usize]
     }

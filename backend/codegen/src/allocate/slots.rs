@@ -4,8 +4,9 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use connex_ir::{Block, Table};
-use rustc_hash::FxHashMap;
+use connex_ir::{Block, Location, Table};
+use connex_isa::{Mode, Register};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::needs::DEAD;
 use super::{Allocator, Spills};
@@ -15,14 +16,42 @@ use crate::code::{Arg, Inst, Opcode, Reg};
 pub const CYCLE: i32 = -1;
 pub const BORROWED: i32 = -2;
 
+#[derive(Default)]
 pub struct Slots {
     numbers: FxHashMap<Reg, i32>,
+    /// The slots that stand-ins have become.
+    extra: FxHashMap<(i32, Mode), i32>,
     pub counts: Spills,
+}
+
+/// A store of a value to its own slot, whose number is filled in later.
+pub fn spill(value: Reg, register: Register, location: Location) -> Inst {
+    Inst {
+        value: Some(value),
+        ..Inst::new(
+            Opcode::Spill,
+            &[Arg::Number(0), Arg::read(register)],
+            location,
+        )
+    }
 }
 
 impl Slots {
     pub fn of(&self, value: Reg) -> Option<i32> {
         self.numbers.get(&value).copied()
+    }
+
+    /// The slot for an access that names a value, a slot or a stand-in.
+    fn settle(&mut self, number: i32, value: Option<Reg>, mode: Mode) -> i32 {
+        let count = &mut self.counts[mode as usize];
+        match value {
+            Some(value) => self.numbers[&value],
+            None if number >= 0 => number,
+            None => *self
+                .extra
+                .entry((number, mode))
+                .or_insert_with(|| std::mem::replace(count, *count + 1) as i32),
+        }
     }
 }
 
@@ -35,10 +64,7 @@ struct Group {
 
 impl Allocator<'_> {
     pub(super) fn assign_slots(&self) -> Slots {
-        let mut slots = Slots {
-            numbers: FxHashMap::default(),
-            counts: [0; 2],
-        };
+        let mut slots = Slots::default();
         if !self.spilled.values().any(|&spilled| spilled) {
             return slots;
         }
@@ -167,79 +193,62 @@ impl Allocator<'_> {
 
     /// Stores a value where it is made if that is rarer than its being sent home, and numbers the slots.
     pub(super) fn place_stores(&mut self, slots: &mut Slots, done: &mut Table<Block, Vec<Inst>>) {
+        let stored_early = self.choose_early_stores(done);
+        let mut early = self.definitions.iter().peekable();
+        let is_access = |inst: &Inst| matches!(inst.opcode, Opcode::Spill | Opcode::Reload);
+        for &block in &self.job.flow.order {
+            let insts = &mut done[block];
+            if early.peek().is_none_or(|it| it.block != block) && !insts.iter().any(is_access) {
+                continue;
+            }
+            for (position, inst) in std::mem::take(insts).into_iter().enumerate() {
+                while let Some(made) =
+                    early.next_if(|it| (it.block, it.position) == (block, position))
+                {
+                    insts.push(spill(
+                        made.value,
+                        made.register,
+                        insts.last().unwrap_or(&inst).location,
+                    ));
+                }
+                if inst.opcode != Opcode::Spill
+                    || inst
+                        .value
+                        .is_none_or(|value| !stored_early.contains(&value))
+                {
+                    insts.push(inst);
+                }
+            }
+            for inst in insts.iter_mut().filter(|inst| is_access(inst)) {
+                let register = inst
+                    .args
+                    .iter()
+                    .find_map(|arg| arg.reg())
+                    .expect("an access has a register");
+                if let Arg::Number(number) =
+                    &mut inst.args[usize::from(inst.opcode == Opcode::Reload)]
+                {
+                    *number = slots.settle(*number, inst.value, self.code.mode(register));
+                }
+            }
+        }
+    }
+
+    /// Keeps the definitions that run less often than their values are sent home; gives those values.
+    fn choose_early_stores(&mut self, done: &Table<Block, Vec<Inst>>) -> FxHashSet<Reg> {
         let frequency = &self.job.flow.frequency;
         let mut costs: FxHashMap<Reg, f32> = FxHashMap::default();
         for (block, insts) in done.iter() {
-            for value in insts
-                .iter()
-                .filter(|inst| inst.opcode == Opcode::Spill)
-                .filter_map(|inst| inst.value)
-            {
+            let spills = insts.iter().filter(|inst| inst.opcode == Opcode::Spill);
+            for value in spills.filter_map(|inst| inst.value) {
                 *costs.entry(value).or_default() += frequency[block];
             }
         }
         self.definitions.retain(|it| {
-            self.spilled[it.value]
-                && costs
-                    .get(&it.value)
-                    .is_some_and(|&cost| cost > 1.01 * frequency[it.block])
+            costs
+                .get(&it.value)
+                .is_some_and(|&cost| cost > 1.01 * frequency[it.block])
         });
-        for definition in &self.definitions {
-            costs.remove(&definition.value);
-        }
-        let (mut early, mut extra) = (self.definitions.iter().peekable(), FxHashMap::default());
-        for &block in &self.job.flow.order {
-            let is_access = |inst: &Inst| matches!(inst.opcode, Opcode::Spill | Opcode::Reload);
-            if early.peek().is_none_or(|it| it.block != block) && !done[block].iter().any(is_access)
-            {
-                continue;
-            }
-            for (position, mut inst) in std::mem::take(&mut done[block]).into_iter().enumerate() {
-                while let Some(definition) =
-                    early.next_if(|it| (it.block, it.position) == (block, position))
-                {
-                    let args = [
-                        Arg::Number(slots.numbers[&definition.value]),
-                        Arg::read(definition.register),
-                    ];
-                    let location = done[block]
-                        .last()
-                        .map_or(inst.location, |last| last.location);
-                    done[block].push(Inst {
-                        value: Some(definition.value),
-                        ..Inst::new(Opcode::Spill, &args, location)
-                    });
-                }
-                if is_access(&inst) {
-                    let mode = usize::from(
-                        inst.args
-                            .iter()
-                            .filter_map(|arg| arg.reg())
-                            .any(|reg| self.code.is_vector(reg)),
-                    );
-                    let Arg::Number(number) =
-                        &mut inst.args[usize::from(inst.opcode == Opcode::Reload)]
-                    else {
-                        continue;
-                    };
-                    match inst.value {
-                        Some(value)
-                            if inst.opcode == Opcode::Spill && !costs.contains_key(&value) =>
-                        {
-                            continue;
-                        }
-                        Some(value) => *number = slots.numbers[&value],
-                        None if *number < 0 => {
-                            *number = *extra.entry((mode, *number)).or_insert_with(|| {
-                                slots.counts[mode] += 1;
-                                slots.counts[mode] as i32 - 1
-                            });
-                        }
-                        None => {}
-                    }
-                }
-                done[block].push(inst);
-            }
-        }
+        self.definitions.iter().map(|it| it.value).collect()
     }
 }

@@ -3,11 +3,13 @@
 use connex_isa::Register;
 use smallvec::SmallVec;
 
+use super::constrained::claimed;
 use super::needs::DEAD;
 use super::registers::{Bits, Held, bit, members};
+use super::slots::spill;
 use super::{Allocator, Definition};
 use crate::Error;
-use crate::code::{Arg, Constraint, Inst, Opcode, Reg, Role};
+use crate::code::{Arg, Cells, Constraint, Inst, Opcode, Reg, Role};
 
 impl Allocator<'_> {
     pub(super) fn walk(&mut self) -> Result<(), Error> {
@@ -65,17 +67,15 @@ impl Allocator<'_> {
             return Ok(());
         }
         let mut inst = original.clone();
-        let is_bound = |arg: &Arg| match *arg {
-            Arg::Use(_, Constraint::Fixed(_)) | Arg::Def(_, Constraint::Fixed(_)) => true,
-            Arg::Def(reg, _) => reg
-                .physical()
-                .is_some_and(|register| self.job.target.allocatable().contains(register)),
-            _ => false,
-        };
-        let mut inputs = match inst.is_call()
-            || self.job.target.traits(&inst).restricted
-            || inst.args.iter().any(is_bound)
-        {
+        let target = self.job.target;
+        let is_bound = inst.is_call()
+            || target.traits(&inst).restricted
+            || claimed(&inst) & target.allocatable().0 != 0
+            || inst
+                .args
+                .iter()
+                .any(|arg| matches!(arg, Arg::Use(_, Constraint::Fixed(_))));
+        let mut inputs = match is_bound {
             true => self.arrange(&mut inst, after)?,
             false => self.bring_operands(&mut inst, after)?,
         };
@@ -132,24 +132,43 @@ impl Allocator<'_> {
             }
             let register = match self.registers.of(value) {
                 Some(register) => register,
-                None => {
-                    // A tied operand is loaded straight into the result's register.
-                    let tied = inst.args.iter().find(|arg| matches!(arg, Arg::Def(_, Constraint::Tied(input)) if usize::from(*input) == position));
-                    let register =
-                        self.choose(tied.and_then(|arg| arg.reg()).unwrap_or(value), inputs)?;
-                    self.load(value, register);
-                    self.registers.hold(Held {
-                        value,
-                        register,
-                        dirty: false,
-                    });
-                    register
-                }
+                None => self.load_operand(inst, value, after.contains(&(value, DEAD)), inputs)?,
             };
             inputs |= bit(register);
             inst.args[position] = Arg::Use(register.into(), constraint);
         }
         Ok(inputs)
+    }
+
+    fn load_operand(
+        &mut self,
+        inst: &Inst,
+        value: Reg,
+        dies: bool,
+        inputs: Bits,
+    ) -> Result<Register, Error> {
+        // A tied operand is loaded straight into the result's register.
+        let tied = inst.args.iter().find_map(|arg| match *arg {
+            Arg::Def(result, Constraint::Tied(input)) => {
+                (inst.args[usize::from(input)].reg() == Some(value)).then_some(result)
+            }
+            _ => None,
+        });
+        let register = self.choose(tied.unwrap_or(value), inputs)?;
+        let start = self.out.len();
+        self.load(value, register);
+        self.registers.hold(Held {
+            value,
+            register,
+            dirty: false,
+        });
+        // What only a masked instruction reads can be loaded without closing its region.
+        if let (Cells::Only(guard) | Cells::AtLeast(guard), None, true) = (inst.cells, tied, dies) {
+            self.out[start..]
+                .iter_mut()
+                .for_each(|load| load.cells = Cells::AtLeast(guard));
+        }
+        Ok(register)
     }
 
     /// Gives each tied operand a register that may be overwritten, and gives those registers.
@@ -206,16 +225,7 @@ impl Allocator<'_> {
         inst: &mut Inst,
         inputs: Bits,
     ) -> Result<(), Error> {
-        let claimed = |arg: &Arg| match *arg {
-            Arg::Def(_, Constraint::Fixed(register)) => Some(register),
-            Arg::Def(reg, _) => reg.physical(),
-            _ => None,
-        };
-        let mut taken = original
-            .args
-            .iter()
-            .filter_map(claimed)
-            .fold(0, |bits, register| bits | bit(register));
+        let mut taken = claimed(original);
         for (position, arg) in original.args.iter().enumerate() {
             if let Arg::Def(_, Constraint::Tied(input)) = *arg {
                 let register = inst.args[usize::from(input)]
@@ -272,15 +282,8 @@ impl Allocator<'_> {
     /// Appends a store of a value to its slot, which is dropped if it is stored where it is made.
     pub(super) fn store(&mut self, held: Held) {
         if held.dirty {
-            let spill = Inst::new(
-                Opcode::Spill,
-                &[Arg::Number(0), Arg::read(held.register)],
-                self.location,
-            );
-            self.out.push(Inst {
-                value: Some(held.value),
-                ..spill
-            });
+            self.out
+                .push(spill(held.value, held.register, self.location));
         }
     }
 

@@ -155,63 +155,62 @@ impl<'a> Stack<'a> {
         }
         for inst in old {
             writer.location = inst.location;
-            let (start, value) = (writer.insts.len(), inst.value);
-            match (inst.opcode, &inst.args[..]) {
-                (Opcode::Define, _) => {}
-                (Opcode::Copy, &[Arg::Def(to, _), Arg::Use(from, _), ..]) => {
-                    if to != from {
-                        writer.compute(to, Sketch::Reg(from))?;
-                        writer
-                            .insts
-                            .last_mut()
-                            .expect("a copy is an instruction")
-                            .cells = inst.cells;
-                    }
-                }
-                (Opcode::Spill, &[Arg::Number(slot), Arg::Use(reg, _)])
-                | (Opcode::Reload, &[Arg::Def(reg, _), Arg::Number(slot)]) => {
-                    let offset = self.frame.spill_offset(self.mode(reg), slot as u32) as i32;
-                    writer.access(
-                        inst.opcode == Opcode::Spill,
-                        reg,
-                        (self.base(self.mode(reg)), offset),
-                        self.link(),
-                    )?;
-                }
-                (Opcode::Incoming, &[Arg::Def(reg, _), Arg::Number(offset)]) => {
-                    let mode = self.mode(reg);
-                    let scratch = if mode == Mode::Scalar {
-                        reg
-                    } else {
-                        self.link()
-                    };
-                    writer.access(
-                        false,
-                        reg,
-                        (self.base(mode), self.bytes[mode as usize] as i32 + offset),
-                        scratch,
-                    )?;
-                }
-                (Opcode::IncomingAddress, &[Arg::Def(reg, _), Arg::Number(offset)]) => {
-                    writer.offset(
-                        reg,
-                        self.base(Mode::Scalar),
-                        self.bytes[0] as i32 + offset,
-                        reg,
-                    )?;
-                }
-                _ if inst.role == Role::Leave && self.framed[block] => {
-                    self.epilogue(&mut writer, code)?;
-                    writer.insts.push(inst);
-                }
-                _ => writer.insts.push(inst),
+            if inst.role == Role::Leave && self.framed[block] {
+                self.epilogue(&mut writer, code)?;
             }
-            writer.insts[start..]
-                .last_mut()
-                .into_iter()
-                .for_each(|last| last.value = value);
+            let (start, value, cells) = (writer.insts.len(), inst.value, inst.cells);
+            self.lower(&mut writer, inst)?;
+            if let Some(last) = writer.insts[start..].last_mut() {
+                (last.value, last.cells) = (value, cells);
+            }
         }
         code.blocks[block].insts = insts;
+        Ok(())
+    }
+
+    /// Writes an instruction, or what a pseudo-instruction stands for.
+    fn lower(&self, writer: &mut Writer, inst: Inst) -> Result<(), Error> {
+        match (inst.opcode, &inst.args[..]) {
+            (Opcode::Define, _) => {}
+            (Opcode::Copy, &[Arg::Def(to, _), Arg::Use(from, _), ..]) => {
+                if to != from {
+                    writer.compute(to, Sketch::Reg(from))?;
+                }
+            }
+            (Opcode::Spill, &[Arg::Number(slot), Arg::Use(reg, _)])
+            | (Opcode::Reload, &[Arg::Def(reg, _), Arg::Number(slot)]) => {
+                let offset = self.frame.spill_offset(self.mode(reg), slot as u32) as i32;
+                writer.access(
+                    inst.opcode == Opcode::Spill,
+                    reg,
+                    (self.base(self.mode(reg)), offset),
+                    self.link(),
+                )?;
+            }
+            (Opcode::Incoming, &[Arg::Def(reg, _), Arg::Number(offset)]) => {
+                let mode = self.mode(reg);
+                let scratch = if mode == Mode::Scalar {
+                    reg
+                } else {
+                    self.link()
+                };
+                writer.access(
+                    false,
+                    reg,
+                    (self.base(mode), self.bytes[mode as usize] as i32 + offset),
+                    scratch,
+                )?;
+            }
+            (Opcode::IncomingAddress, &[Arg::Def(reg, _), Arg::Number(offset)]) => {
+                writer.offset(
+                    reg,
+                    self.base(Mode::Scalar),
+                    self.bytes[0] as i32 + offset,
+                    reg,
+                )?;
+            }
+            _ => writer.insts.push(inst),
+        }
         Ok(())
     }
 

@@ -4,11 +4,11 @@
 //! that value. This is all that the allocator needs to know: regions are opened after it has run.
 
 use connex_ir::Table;
-use connex_isa::Space;
+use connex_isa::{Mode, Space};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Job;
-use crate::code::{Arg, Cells, Code, Constraint, Guard, Inst, Opcode, Reg, Role};
+use crate::code::{Arg, Cells, Class, Code, Constraint, Guard, Inst, Opcode, Reg, Role};
 use crate::liveness::Liveness;
 
 /// Makes each select the masked form of the instruction that computes one operand, or a masked copy.
@@ -130,37 +130,24 @@ fn leads_to(
     found
 }
 
-fn fuse_block(
-    insts: Vec<Inst>,
-    mut live: FxHashSet<Reg>,
-    uses: &Table<Reg, u32>,
-    carried: &Table<Reg, Option<Reg>>,
-    job: &Job,
-) -> Vec<Inst> {
-    // For each value with one use: where it is computed, and the last place that it can sink to.
-    let mut movable: FxHashMap<Reg, (usize, usize)> = FxHashMap::default();
+/// For each value with one use that a masked instruction could compute: its place in the block, and
+/// the last place that it can sink to.
+fn maskable(insts: &[Inst], uses: &Table<Reg, u32>, job: &Job) -> FxHashMap<Reg, (usize, usize)> {
+    let mut maskable = FxHashMap::default();
     let (mut next_call, mut next_store) = (insts.len(), insts.len());
     for (position, inst) in insts.iter().enumerate().rev() {
         let traits = job.target.traits(inst);
-        let plain = matches!(inst.opcode, Opcode::Machine(_))
-            && inst.role == Role::Plain
-            && inst.cells == Cells::All;
-        let free = inst.args.iter().all(|arg| arg.is_free());
+        let is_plain = matches!(inst.opcode, Opcode::Machine(_))
+            && (inst.role, inst.cells) == (Role::Plain, Cells::All)
+            && inst.args.iter().all(|arg| arg.is_free());
         if let Some(result) = inst
             .result()
-            .filter(|&result| plain && free && traits.cellwise && uses[result] == 1)
+            .filter(|&result| is_plain && traits.cellwise && uses[result] == 1)
         {
-            movable.insert(
-                result,
-                (
-                    position,
-                    if traits.loads.is_some() {
-                        next_store.min(next_call)
-                    } else {
-                        next_call
-                    },
-                ),
-            );
+            let limit = traits
+                .loads
+                .map_or(next_call, |_| next_store.min(next_call));
+            maskable.insert(result, (position, limit));
         }
         if traits.stores == Some(Space::Local) {
             next_store = position;
@@ -168,45 +155,51 @@ fn fuse_block(
             next_call = position;
         }
     }
+    maskable
+}
+
+/// Goes backward, so that `live` tells whether an operand's register may be overwritten.
+fn fuse_block(
+    insts: Vec<Inst>,
+    mut live: FxHashSet<Reg>,
+    uses: &Table<Reg, u32>,
+    carried: &Table<Reg, Option<Reg>>,
+    job: &Job,
+) -> Vec<Inst> {
+    let maskable = maskable(&insts, uses, job);
     let mut insts: Vec<Option<Inst>> = insts.into_iter().map(Some).collect();
     for position in (0..insts.len()).rev() {
         let Some(mut inst) = insts[position].take() else {
             continue;
         };
-        if let (
-            Opcode::Select,
-            Some(guard),
-            [Arg::Def(result, _), Arg::Use(yes, _), Arg::Use(no, _)],
-        ) = (inst.opcode, inst.guard(), &inst.args[..])
-        {
+        if let (Opcode::Select, Some(guard)) = (inst.opcode, inst.guard()) {
+            let [result, yes, no] = [0, 1, 2].map(|place| {
+                inst.args[place]
+                    .reg()
+                    .expect("a select has three registers")
+            });
             let source = |arm: Reg| {
-                movable
+                maskable
                     .get(&arm)
-                    .filter(|(_, limit)| position <= *limit)
-                    .map(|(place, _)| *place)
+                    .filter(|it| position <= it.1)
+                    .map(|it| it.0)
             };
+            // In quarters of an instruction.
             let cost = |&(arm, base, _): &(Reg, Reg, Guard)| {
-                let rides = source(arm).is_none_or(|place| {
-                    insts[place]
-                        .as_ref()
-                        .is_some_and(|it| job.target.takes_rider(it))
-                });
-                4 * u32::from(source(arm).is_none())
-                    + 4 * u32::from(live.contains(&base))
-                    + u32::from(!rides)
-                    + 3 * u32::from(
-                        carried[*result].is_some_and(|param| carried[base] != Some(param)),
-                    )
+                let masked = source(arm).and_then(|place| insts[place].as_ref());
+                let masking = masked.map_or(4, |masked| u32::from(!job.target.takes_rider(masked)));
+                let strays = carried[result].is_some_and(|param| carried[base] != Some(param));
+                masking + 4 * u32::from(live.contains(&base)) + 3 * u32::from(strays)
             };
-            let ways = [(*yes, *no, guard), (*no, *yes, guard.inverted())];
-            let (arm, base, guard) = ways
-                .into_iter()
-                .min_by_key(cost)
-                .expect("there are two ways");
-            let masked = source(arm)
-                .and_then(|place| insts[place].take())
-                .unwrap_or_else(|| Inst::copy(*result, arm, inst.location));
-            inst = tie(masked, *result, base, guard);
+            let (arm, base, guard) =
+                std::cmp::min_by_key((yes, no, guard), (no, yes, guard.inverted()), cost);
+            let masked = source(arm).and_then(|place| insts[place].take());
+            inst = tie(
+                masked.unwrap_or_else(|| Inst::copy(result, arm, inst.location)),
+                result,
+                base,
+                guard,
+            );
         }
         live.extend(inst.uses());
         insts[position] = Some(inst);
@@ -234,6 +227,7 @@ pub fn relax_masks(code: &mut Code, job: &Job) {
         return;
     }
     let uses = code.use_counts();
+    let classes = &code.classes;
     let mut masked_uses: FxHashMap<(Reg, Guard), u32> = FxHashMap::default();
     let mut last_guard: FxHashMap<Reg, Guard> = FxHashMap::default();
     for inst in code
@@ -242,8 +236,14 @@ pub fn relax_masks(code: &mut Code, job: &Job) {
         .rev()
         .flat_map(|data| data.insts.iter_mut().rev())
     {
-        if inst.cells == Cells::All && inst.role == Role::Plain && job.target.traits(inst).cellwise
-        {
+        // One that may fault would do so on the other cells of its operands, if only those ran masked.
+        let traits = job.target.traits(inst);
+        let is_harmless = traits.cellwise
+            && !(traits.may_fault
+                && inst
+                    .uses()
+                    .any(|reg| classes[reg] == Class::Bank(Mode::Vector)));
+        if inst.cells == Cells::All && inst.role == Role::Plain && is_harmless {
             let covers = |guard: &Guard| {
                 inst.defs()
                     .all(|reg| masked_uses.get(&(reg, *guard)).unwrap_or(&0) == &uses[reg])

@@ -441,13 +441,14 @@ pub fn program(seed: u32, vectors: bool) -> String {
     generator.text
 }
 
-/// `SEEDS=1000` runs more programs than the usual few.
+/// `SEEDS=1000` runs more programs than the usual few, and `FIRST_SEED` other ones.
 fn run_seeds(description: &str, vectors: bool) {
     let (machine, count) = (
         machine(description),
         std::env::var("SEEDS").map_or(20, |count| count.parse().unwrap()),
     );
-    for seed in 0..count {
+    let first = std::env::var("FIRST_SEED").map_or(0, |first| first.parse().unwrap());
+    for seed in first..first + count {
         check(&machine, &program(seed, vectors))
             .unwrap_or_else(|error| panic!("{error}\nseed {seed}"));
     }
