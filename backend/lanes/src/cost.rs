@@ -11,8 +11,11 @@ use crate::schedule::Schedule;
 /// What putting one instruction or one value under a mask adds.
 pub const MASKING: f32 = 2.0;
 
+/// How much less a jump saves than it seems to, since selects on one mask share its cost.
+const MARGIN: f32 = 4.0;
+
 /// The chance that no cell takes an edge of which nothing is known, and one said to be unlikely.
-const UNKNOWN_EMPTY: f32 = 0.125;
+const UNKNOWN_EMPTY: f32 = 0.08;
 const UNLIKELY_EMPTY: f32 = 0.7;
 /// The greatest chance for one cell, out of 65535, that counts as unlikely.
 const UNLIKELY: u16 = 8192;
@@ -72,8 +75,6 @@ impl Prices {
 
     /// Whether to test that no cell takes the first edge of a branch, if that saves `saving`.
     pub fn test_pays(&self, hint: BranchHint, saving: f32) -> bool {
-        // Taking the whole wait leaves a margin, since short arms are cheaper than they look.
-        let test = self.costs.reduce + 1.0;
         let chance = match (hint.coherence, hint.taken) {
             (Coherence::Masked, _) => 0.0,
             (Coherence::Coherent, _) => return saving > self.test(),
@@ -82,7 +83,7 @@ impl Prices {
             (_, Some(taken)) if !taken <= UNLIKELY => 0.0,
             _ => UNKNOWN_EMPTY,
         };
-        chance * saving > test
+        chance * (saving - MARGIN) > self.test()
     }
 }
 
