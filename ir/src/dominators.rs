@@ -64,22 +64,25 @@ impl Dominators {
 
 fn immediate_dominators(cfg: &Cfg) -> Table<Block, Option<Block>> {
     let mut parents: Table<Block, Option<Block>> = Table::filled(cfg.block_count(), None);
+    // Blocks climbed for one join lie below its answer so far, and are not climbed again.
+    let (mut climbed, mut join) = (Table::filled(cfg.block_count(), 0u32), 0);
     let mut changed = true;
     while std::mem::take(&mut changed) {
         for &block in &cfg.order()[1..] {
-            let meet = |mut one: Block, mut other: Block| {
-                while one != other {
-                    let later = if cfg.position(one) > cfg.position(other) {
-                        &mut one
+            join += 1;
+            let meet = |mut answer: Block, mut other: Block| {
+                while answer != other && climbed[other] != join {
+                    let later = if cfg.position(answer) > cfg.position(other) {
+                        &mut answer
                     } else {
                         &mut other
                     };
+                    climbed[*later] = join;
                     *later = parents[*later].expect("only the entry lacks a dominator");
                 }
-                one
+                answer
             };
-            // Latest first, so that a chain of branches to one block is climbed once.
-            let seen = cfg.predecessors(block).iter().rev().copied();
+            let seen = cfg.predecessors(block).iter().copied();
             let parent = seen
                 .filter(|&from| from == Function::ENTRY || parents[from].is_some())
                 .reduce(meet);

@@ -11,6 +11,9 @@ use crate::Context;
 use crate::analysis::{Counter, Flow, Ranges, Shape};
 use crate::edit::{Replacements, edges_to, use_counts};
 
+/// Only this many families of a loop gain more than one root.
+const FAMILIES: usize = 64;
+
 /// An affine value that something other than an affine value needs.
 struct Root {
     value: Value,
@@ -167,14 +170,19 @@ impl Reducer<'_> {
                         .distance_to(form)
                         .is_some_and(|it| self.context.target.immediates.contains(&it.into()))
                 };
-                let index = self.families.iter().position(near).unwrap_or_else(|| {
-                    self.families.push(Family {
-                        form: form.clone(),
-                        roots: Vec::new(),
-                        variable: None,
+                let index = self
+                    .families
+                    .iter()
+                    .take(FAMILIES)
+                    .position(near)
+                    .unwrap_or_else(|| {
+                        self.families.push(Family {
+                            form: form.clone(),
+                            roots: Vec::new(),
+                            variable: None,
+                        });
+                        self.families.len() - 1
                     });
-                    self.families.len() - 1
-                });
                 self.families[index].roots.push(Root {
                     value,
                     block,
