@@ -27,7 +27,11 @@ def reference(seed: int, scratch: Path) -> tuple[Path, bytes]:
         subprocess.run(["csmith", "--seed", str(seed), "-o", source], cwd=scratch, check=True)
         subprocess.run(["gcc", "-m32", "-w", HEADERS, source, "-o", program], check=True)
         try:
-            answer.write_bytes(subprocess.run([program], capture_output=True, timeout=PROMPT_SECONDS, check=True).stdout)
+            answer.write_bytes(
+                subprocess.run(
+                    [program], capture_output=True, timeout=PROMPT_SECONDS, check=True
+                ).stdout
+            )
         except (subprocess.TimeoutExpired, subprocess.CalledProcessError):
             answer.write_bytes(b"")
         program.unlink()
@@ -40,7 +44,9 @@ def differences(options: argparse.Namespace, seed: int) -> list[str] | None:
     if not wanted:
         return None
     found = []
-    for machine, level in itertools.product(options.machine or ["connex", "rv32im"], options.level or ["0", "2"]):
+    for machine, level in itertools.product(
+        options.machine or ["connex", "rv32im"], options.level or ["0", "2"]
+    ):
         flags = [f"--machine={machine}", f"-O{level}", HEADERS]
         run = outside_suite.build_and_run(options, source, flags, source.with_suffix(".bin"))
         if run.output != wanted:
@@ -54,7 +60,9 @@ def outcomes(options: argparse.Namespace) -> Iterator[list[str]]:
     seeds, missing = itertools.count(options.first), options.count
     with ThreadPoolExecutor(options.jobs) as pool:
         while missing > 0:
-            for outcome in pool.map(lambda seed: differences(options, seed), itertools.islice(seeds, missing)):
+            for outcome in pool.map(
+                lambda seed: differences(options, seed), itertools.islice(seeds, missing)
+            ):
                 if outcome is not None:
                     missing -= 1
                     yield outcome
@@ -64,7 +72,9 @@ def main() -> int:
     parser = outside_suite.arguments(__doc__)
     parser.add_argument("--count", type=int, default=1000)
     parser.add_argument("--first", type=int, default=1, help="the first seed")
-    parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir()) / "connex-csmith")
+    parser.add_argument(
+        "--scratch", type=Path, default=Path(tempfile.gettempdir()) / "connex-csmith"
+    )
     options = parser.parse_args()
     options.scratch = options.scratch.resolve()
     options.scratch.mkdir(parents=True, exist_ok=True)

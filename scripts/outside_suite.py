@@ -3,6 +3,7 @@
 import argparse
 import os
 import subprocess
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -21,9 +22,13 @@ class Run:
 
 def arguments(description: str | None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("--bin", type=Path, default=Path("target/release"), help="where the commands are")
+    parser.add_argument(
+        "--bin", type=Path, default=Path("target/release"), help="where the commands are"
+    )
     parser.add_argument("--machine", action="append", help="may be repeated")
-    parser.add_argument("--level", action="append", help="0, 2, s...; may be repeated (default: 0 and 2)")
+    parser.add_argument(
+        "--level", action="append", help="0, 2, s...; may be repeated (default: 0 and 2)"
+    )
     parser.add_argument("--cc", action="append", default=[], help="another option for connexcc")
     parser.add_argument("--jobs", type=int, default=os.cpu_count())
     parser.add_argument("--max-cycles", type=int, default=4_000_000_000)
@@ -38,14 +43,26 @@ def first_complaint(stderr: bytes) -> str:
     return next((line for line in lines if "error" in line), lines[0] if lines else "")
 
 
-def build_and_run(options: argparse.Namespace, source: Path, flags: list[str], program: Path) -> Run:
+def build_and_run(
+    options: argparse.Namespace, source: Path, flags: list[str], program: Path
+) -> Run:
     compiler = [options.bin / "connexcc", "-w", "-j1", *flags, *options.cc, source, "-o", program]
-    simulator = [options.bin / "connex-sim", "--max-cycles", str(options.max_cycles), program]
+    simulator = [
+        options.bin.resolve() / "connex-sim",
+        "--dir=.",
+        f"--max-cycles={options.max_cycles}",
+        program,
+    ]
     try:
         built = subprocess.run(compiler, capture_output=True, timeout=SECONDS, check=False)
         if built.returncode != 0:
-            return Run("refused" if built.returncode == 1 else "crashed", first_complaint(built.stderr))
-        ran = subprocess.run(simulator, capture_output=True, stdin=subprocess.DEVNULL, timeout=SECONDS, check=False)
+            return Run(
+                "refused" if built.returncode == 1 else "crashed", first_complaint(built.stderr)
+            )
+        with tempfile.TemporaryDirectory() as folder:
+            ran = subprocess.run(
+                simulator, cwd=folder, input=b"", capture_output=True, timeout=SECONDS, check=False
+            )
     except subprocess.TimeoutExpired as late:
         return Run("too slow", f"{Path(late.cmd[0]).name} took over {SECONDS} s")
     finally:

@@ -27,7 +27,9 @@ def unpack(scratch: Path) -> Path:
         if archive is None:
             sys.exit("install Debian's gcc-12-source first")
         scratch.mkdir(parents=True, exist_ok=True)
-        subprocess.run(["tar", "-xf", archive, "-C", scratch, "--wildcards", f"{pattern}/*"], check=True)
+        subprocess.run(
+            ["tar", "-xf", archive, "-C", scratch, "--wildcards", f"{pattern}/*"], check=True
+        )
     return next(scratch.glob(pattern))
 
 
@@ -45,7 +47,10 @@ def attempt(options: argparse.Namespace, source: Path, programs: Path) -> Run:
             flags = [f"--machine={machine}", f"-O{level}", *dialect]
             run = outside_suite.build_and_run(options, source, flags, programs / source.stem)
             if run.verdict != "ran":
-                return Run(run.verdict, f"{machine} -O{level}: {run.detail.replace(f'{source.parent}/', '')}")
+                return Run(
+                    run.verdict,
+                    f"{machine} -O{level}: {run.detail.replace(f'{source.parent}/', '')}",
+                )
     return run
 
 
@@ -53,21 +58,29 @@ def main() -> int:
     parser = outside_suite.arguments(__doc__)
     parser.add_argument("tests", nargs="*", help="file names (default: all)")
     parser.add_argument("--list", type=Path, help="a file of such names")
-    parser.add_argument("--scratch", type=Path, default=Path(tempfile.gettempdir()) / "connex-torture")
+    parser.add_argument(
+        "--scratch", type=Path, default=Path(tempfile.gettempdir()) / "connex-torture"
+    )
     options = parser.parse_args()
     folder, reasons = unpack(options.scratch), left_open()
     names = options.tests + (options.list.read_text().split() if options.list else [])
     sources = [folder / name for name in names] or sorted(folder.glob("*.c"))
     passed = refused = wrong = 0
     with tempfile.TemporaryDirectory() as programs, ThreadPoolExecutor(options.jobs) as pool:
-        for source, run in zip(sources, pool.map(lambda source: attempt(options, source, Path(programs)), sources)):
+        for source, run in zip(
+            sources, pool.map(lambda source: attempt(options, source, Path(programs)), sources)
+        ):
             if run.verdict == "ran":
                 passed += 1
                 continue
             refused += run.verdict == "refused"
             wrong += run.verdict != "refused" and source.name not in reasons
-            print(f"{source.name}: {run.verdict}: {reasons.get(source.name, run.detail)}", flush=True)
-    print(f"{passed} of {len(sources)} pass, {refused} are refused, {wrong} go wrong with no reason listed")
+            print(
+                f"{source.name}: {run.verdict}: {reasons.get(source.name, run.detail)}", flush=True
+            )
+    print(
+        f"{passed} of {len(sources)} pass, {refused} are refused, {wrong} go wrong with no reason listed"
+    )
     return int(wrong > 0)
 
 

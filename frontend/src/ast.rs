@@ -377,7 +377,7 @@ pub enum Definition {
     Alias(Object),
 }
 
-/// The initial contents of a static object, as [`ir::Data`] holds them.
+/// The constant initial contents of an object, as [`ir::Data`] holds them.
 #[derive(Clone, Default)]
 pub struct Image {
     pub bytes: Vec<u8>,

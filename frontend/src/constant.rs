@@ -293,6 +293,7 @@ pub fn image(unit: &Unit, ty: Type, items: &[Item], cells: u32) -> Result<Image,
             ..Image::default()
         },
         bytes_per_unit,
+        end: 0,
     };
     items.iter().try_for_each(|item| painter.item(item, 0))?;
     Ok(painter.image)
@@ -302,13 +303,17 @@ struct Painter<'u> {
     unit: &'u Unit,
     image: Image,
     bytes_per_unit: u32,
+    /// Nothing from this offset on is painted yet.
+    end: u32,
 }
 
 impl Painter<'_> {
     fn item(&mut self, item: &Item, base: u32) -> Result<(), Expr> {
         let (unit, offset) = (self.unit, base + item.offset);
         self.image.size = self.image.size.max(offset + item.size);
-        if item.bits.is_none() {
+        let overrides = offset < self.end;
+        self.end = self.end.max(offset + item.size);
+        if overrides && item.bits.is_none() {
             self.clear(offset, item.size);
         }
         let Some(expr) = item.value else {
@@ -319,7 +324,11 @@ impl Painter<'_> {
         {
             return self.copy(place, offset, item.size).ok_or(expr);
         }
-        let Known { base, bits } = value(unit, expr).ok_or(expr)?;
+        let Known { base, bits } = unit
+            .constant(expr)
+            .map(Known::from)
+            .or_else(|| value(unit, expr))
+            .ok_or(expr)?;
         match (base, item.bits) {
             (Some(_), Some(_)) => return Err(expr),
             (Some(object), None) => _ = self.image.addresses.insert(offset, (object, bits as i32)),
@@ -363,7 +372,13 @@ impl Painter<'_> {
                 .try_for_each(|item| self.item(item, offset))
                 .ok();
         }
-        let Known { base, bits } = address(unit, place)?;
+        let Known { base, bits } = match unit.kind(place) {
+            ExprKind::Literal(object) => Known {
+                base: Some(object),
+                bits: 0,
+            },
+            _ => address(unit, place)?,
+        };
         let (source, start) = (constant_image(unit, base?)?, bits as u32);
         let end = start.checked_add(size).filter(|&end| end <= source.size)?;
         let bytes = source

@@ -14,6 +14,7 @@ pub struct Step {
 }
 
 /// `from` and `to` are scalars or vectors.
+#[inline]
 pub fn steps(types: &Types, from: Type, to: Type) -> SmallVec<[Step; 2]> {
     use ir::Type::{I32, I64, Vector};
     let mut steps = SmallVec::new();

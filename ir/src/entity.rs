@@ -92,6 +92,11 @@ impl<K: Entity, V> Table<K, V> {
         K::new(self.items.len() - 1)
     }
 
+    /// Forgets the newest entities, which nothing may name any more.
+    pub fn truncate(&mut self, len: usize) {
+        self.items.truncate(len);
+    }
+
     pub fn len(&self) -> usize {
         self.items.len()
     }

@@ -9,6 +9,9 @@ use crate::types::{ATOMIC, CONST, Length, Shape, Type};
 use crate::{constant, limits};
 use connex_ir::Binary;
 
+/// An automatic object with more constants than this is copied from read-only data.
+const MOST_STORES: usize = 8;
+
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum StorageClass {
     #[default]
@@ -371,11 +374,30 @@ impl Checker<'_> {
             *value = self.constant(bits, self.ty(*value), self.span(*value));
         }
         let definition = match storage.is_automatic() {
+            true if let Some(image) = self.image_to_copy(ty, &items) => Definition::Image(image),
             true => Definition::Items(items),
             false => Definition::Image(self.image(ty, &items, token).unwrap_or_default()),
         };
         let data = &mut self.unit.objects[object];
         (data.ty, data.definition, data.usage.written) = (ty, definition, true);
+    }
+
+    /// The contents of an automatic object that is better copied than stored item by item.
+    fn image_to_copy(&self, ty: Type, items: &[Item]) -> Option<Image> {
+        let types = &self.unit.types;
+        let pays = items.len() > MOST_STORES
+            && types.size(ty) <= limits::INITIALIZED_BYTES
+            && types.space(ty) == connex_ir::Space::Main;
+        pays.then(|| constant::image(&self.unit, ty, items, 0).ok())?
+    }
+
+    /// Takes back the nodes, from number `first` on, of an initializer that has become an image.
+    pub fn reclaim_initializer(&mut self, object: Object, first: usize) {
+        if matches!(self.unit.objects[object].definition, Definition::Image(_))
+            && self.packed_addresses.is_empty()
+        {
+            self.unit.exprs.truncate(first);
+        }
     }
 
     fn image(&mut self, ty: Type, items: &[Item], token: u32) -> Option<Image> {

@@ -339,6 +339,7 @@ impl Checker<'_> {
     }
 
     /// A constant that fits the narrower type neither as a signed nor as an unsigned number.
+    #[inline]
     pub(super) fn lint_narrowing(&mut self, value: Expr, to: Type) {
         let Some(number) = self.number(value) else {
             return;

@@ -177,6 +177,7 @@ impl<'a> Checker<'a> {
         })
     }
 
+    #[inline]
     pub fn constant(&mut self, bits: u64, ty: Type, span: Span) -> Expr {
         let kind = ExprKind::Constant(self.unit.types.representation(ty).wrap(bits));
         self.unit.exprs.push(ExprData { kind, ty, span })

@@ -4,12 +4,9 @@ use super::function::Lowering;
 use super::place::{Place, STACK_ALIGN};
 use crate::ast::{Definition, ExprKind, Image, Item, Object};
 use crate::types::Type;
-use crate::{constant, limits};
 use connex_ir::{self as ir, Access, Binary, Condition, Data, Edge, Op, Space};
 use std::ops::Range;
 
-/// An initializer with more constants than this is copied from read-only data.
-const MOST_STORES: usize = 8;
 /// With more gaps than this between the items, the whole object is cleared first.
 const MOST_GAPS: usize = 3;
 
@@ -20,18 +17,15 @@ impl Lowering<'_, '_> {
             return self.allocate_array(object, size);
         }
         let place = self.object_slot(object);
-        let Definition::Items(items) = &data.definition else {
-            return place;
+        let items = match &data.definition {
+            Definition::Items(items) => items,
+            Definition::Image(image) => {
+                self.copy_image(place, image);
+                return place;
+            }
+            _ => return place,
         };
         let size = self.types.size(place.ty);
-        if items.len() > MOST_STORES
-            && size <= limits::INITIALIZED_BYTES
-            && self.types.space(place.ty) == Space::Main
-            && let Ok(image) = constant::image(self.unit, place.ty, items, 0)
-        {
-            self.copy_image(place, &image);
-            return place;
-        }
         for gap in gaps(items, size) {
             self.clear(place, gap);
         }

@@ -177,8 +177,12 @@ impl Parser<'_> {
             _ => self.check.require_complete(object),
         }
         self.check.unit.objects[object].token = declared.token;
+        let first = self.check.unit.exprs.len();
         let (ty, items) = self.initializer(self.check.unit.objects[object].ty)?;
         self.check.initialize(object, ty, items);
+        if self.sizes.is_empty() {
+            self.check.reclaim_initializer(object, first);
+        }
         Ok(())
     }
 
