@@ -216,7 +216,11 @@ impl Checker<'_> {
         self.lint_condition(expr);
         let value = self.tested(expr);
         if self.unit.types.is_vector(self.ty(value)) {
-            return self.invalid(self.span(value), "a condition must be a scalar; use 'where' to mask cells, or 'reduceOr' to test them all");
+            let advice = "use 'where' to mask cells, or 'reduceOr' to test them all";
+            return self.invalid(
+                self.span(value),
+                format!("a condition must be a scalar; {advice}"),
+            );
         }
         value
     }

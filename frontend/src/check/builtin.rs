@@ -213,16 +213,8 @@ impl Checker<'_> {
                 let double = self.constant(value.to_bits(), Type::DOUBLE, span);
                 self.convert(double, ty)
             }
-            Intrinsic::FloatAbs(ty) | Intrinsic::CopySign(ty) => {
-                let value = argument(self, 0, ty);
-                let mut bits = self.float_bits(value, false);
-                if let Intrinsic::CopySign(_) = intrinsic {
-                    let source = argument(self, 1, ty);
-                    let sign = self.float_bits(source, true);
-                    bits = self.binary(Kind::Pipe, bits, sign, span);
-                }
-                self.node(ExprKind::Reinterpret(bits), ty, span)
-            }
+            Intrinsic::FloatAbs(ty) => self.with_sign(ty, arguments[0], None, span),
+            Intrinsic::CopySign(ty) => self.with_sign(ty, arguments[0], Some(arguments[1]), span),
             Intrinsic::Class(class) => self.float_class(class, arguments[0], span),
             Intrinsic::SignBit => {
                 let value = self.floating(arguments[0]);
@@ -359,6 +351,18 @@ impl Checker<'_> {
         let bits = self.node(ExprKind::Reinterpret(value), ty, span);
         let mask = self.constant(if sign { top } else { top - 1 }, ty, span);
         self.operate(Operator::Integer(Binary::And), [bits, mask], ty, span)
+    }
+
+    /// The magnitude of a float, with the sign of another if one is given.
+    fn with_sign(&mut self, ty: Type, magnitude: Expr, sign: Option<Expr>, span: Span) -> Expr {
+        let value = self.assigned(magnitude, ty, Purpose::Argument);
+        let mut bits = self.float_bits(value, false);
+        if let Some(sign) = sign {
+            let source = self.assigned(sign, ty, Purpose::Argument);
+            let sign = self.float_bits(source, true);
+            bits = self.binary(Kind::Pipe, bits, sign, span);
+        }
+        self.node(ExprKind::Reinterpret(bits), ty, span)
     }
 
     /// Each class is a range of magnitudes, which one subtraction and one comparison test.

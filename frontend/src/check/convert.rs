@@ -241,7 +241,10 @@ impl Checker<'_> {
                 (b, a)
             };
             let (local, main) = (self.quoted(local), self.quoted(main));
-            self.error(span, format!("{local} points into local memory and {main} into main memory; only 'read' and 'write' move data between them"));
+            self.error(
+                span,
+                format!("{local} points into local memory, but {main} into main memory"),
+            );
         }
         first == second
     }

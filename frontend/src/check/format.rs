@@ -14,6 +14,32 @@ enum Wanted {
     AnyPointer,
 }
 
+fn argument_of(conversion: u8, length: &[u8], scans: bool) -> Option<Wanted> {
+    let integer = match length {
+        b"hh" => Type::SIGNED_CHAR,
+        b"h" => Type::SHORT,
+        b"l" => Type::LONG,
+        b"ll" | b"j" | b"q" | b"L" => Type::LONG_LONG,
+        _ => Type::INT,
+    };
+    let (is_integer, is_real, wide) = (
+        b"diuoxXb".contains(&conversion),
+        b"aefgAEFG".contains(&conversion),
+        integer >= Type::LONG,
+    );
+    Some(match conversion {
+        _ if is_integer && !scans => Wanted::Value(integer.max(Type::INT)),
+        _ if is_integer || conversion == b'n' => Wanted::PointerTo(integer),
+        _ if is_real && !scans => Wanted::Value(Type::DOUBLE),
+        _ if is_real => Wanted::PointerTo(if wide { Type::DOUBLE } else { Type::FLOAT }),
+        b'c' if !scans => Wanted::Value(Type::INT),
+        b'[' if !scans => return None,
+        b's' | b'c' | b'[' => Wanted::PointerTo(if wide { Type::INT } else { Type::CHAR }),
+        b'p' => Wanted::AnyPointer,
+        _ => return None,
+    })
+}
+
 /// Each conversion that takes an argument, as written, or what is wrong with the format.
 fn conversions(mut text: &[u8], scans: bool) -> Result<Vec<(String, Wanted)>, String> {
     let mut found = Vec::new();
@@ -32,39 +58,13 @@ fn conversions(mut text: &[u8], scans: bool) -> Result<Vec<(String, Wanted)>, St
             .iter()
             .filter(|&&byte| byte == b'*')
             .count();
-        let (integer, wide) = match &text[length..letter] {
-            b"hh" => (Type::SIGNED_CHAR, false),
-            b"h" => (Type::SHORT, false),
-            b"l" => (Type::LONG, true),
-            b"ll" | b"j" | b"q" | b"L" => (Type::LONG_LONG, true),
-            _ => (Type::INT, false),
-        };
-        let wanted = match (text.get(letter), scans) {
-            (Some(b'%'), _) => None,
-            (Some(b'$'), _) => return Ok(found),
-            (Some(b'd' | b'i' | b'u' | b'o' | b'x' | b'X' | b'b'), false) => {
-                Some(Wanted::Value(integer.max(Type::INT)))
-            }
-            (Some(b'd' | b'i' | b'u' | b'o' | b'x' | b'X' | b'b'), true) | (Some(b'n'), _) => {
-                Some(Wanted::PointerTo(integer))
-            }
-            (Some(b'a' | b'A' | b'e'..=b'g' | b'E'..=b'G'), false) => {
-                Some(Wanted::Value(Type::DOUBLE))
-            }
-            (Some(b'a' | b'A' | b'e'..=b'g' | b'E'..=b'G'), true) => {
-                Some(Wanted::PointerTo(if wide {
-                    Type::DOUBLE
-                } else {
-                    Type::FLOAT
-                }))
-            }
-            (Some(b'c'), false) => Some(Wanted::Value(Type::INT)),
-            (Some(b's'), _) | (Some(b'c' | b'['), true) => {
-                Some(Wanted::PointerTo(if wide { Type::INT } else { Type::CHAR }))
-            }
-            (Some(b'p'), _) => Some(Wanted::AnyPointer),
-            (Some(_), _) => return Err(format!("invalid conversion '{written}' in the format")),
-            (None, _) => return Err("the format ends inside a conversion".into()),
+        let wanted = match text.get(letter) {
+            Some(b'%') => None,
+            Some(&conversion) => Some(
+                argument_of(conversion, &text[length..letter], scans)
+                    .ok_or_else(|| format!("invalid conversion '{written}' in the format"))?,
+            ),
+            None => return Err("the format ends inside a conversion".into()),
         };
         if text[letter] == b'[' {
             let members = (run(end, b"^") + 1).min(text.len());

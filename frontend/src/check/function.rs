@@ -22,6 +22,8 @@ pub struct Function {
     pub labels: FxHashMap<Name, Label>,
     first_label: u32,
     addressed_labels: Vec<Label>,
+    /// The token of a computed `goto`.
+    computed_jump: Option<u32>,
     /// Each jump's target, origin and token.
     jumps: Vec<(Label, Region, u32)>,
 }
@@ -39,6 +41,7 @@ impl Default for Function {
             labels: FxHashMap::default(),
             first_label: 0,
             addressed_labels: Vec::new(),
+            computed_jump: None,
             jumps: Vec::new(),
         }
     }
@@ -74,65 +77,62 @@ impl Checker<'_> {
         block: Stmt,
         closing_brace: u32,
     ) {
-        let Function {
-            object,
-            reads_inactive_cells,
-            first_label,
-            mut addressed_labels,
-            jumps,
-            ..
-        } = std::mem::take(&mut self.function);
-        for label in (first_label..self.unit.labels.len() as u32).map(Label) {
-            let LabelData {
-                name,
-                token,
-                region,
-                used,
-            } = self.unit.labels[label];
-            match (region, used) {
-                _ if name.is_none() => {}
-                (None, true) => self.error(
-                    token,
-                    format!("use of undeclared label '{}'", self.names.text(name)),
-                ),
-                (_, false) => self.warn(
-                    Warning::UnusedLabel,
-                    token,
-                    format!("unused label '{}'", self.names.text(name)),
-                ),
-                _ => {}
-            }
+        let mut function = std::mem::take(&mut self.function);
+        self.check_labels(function.first_label);
+        function.addressed_labels.sort();
+        function.addressed_labels.dedup();
+        if let Some(token) = function.computed_jump {
+            let targets = function.addressed_labels.iter();
+            function.jumps.extend(
+                targets
+                    .map(|&label| (label, Region::OUTERMOST, token))
+                    .filter(|&(label, ..)| self.is_sealed(label)),
+            );
         }
-        for (label, from, token) in jumps {
+        for (label, from, token) in function.jumps {
             if let Some(to) = self.unit.labels[label].region {
                 self.check_jump(from, to, token);
             }
         }
-        addressed_labels.sort();
-        addressed_labels.dedup();
-        // No computed jump may enter a statement expression or a `where`.
-        let is_open = |region: &RegionData| {
-            !matches!(
-                region.kind,
-                RegionKind::Where | RegionKind::StatementExpression
-            )
-        };
-        addressed_labels.retain(|&label| {
-            self.unit.labels[label].region.is_some_and(|region| {
-                self.unit
-                    .regions_between(region, Region::OUTERMOST)
-                    .all(is_open)
-            })
-        });
         let body = Body {
             parameters,
             block,
             closing_brace,
-            addressed_labels,
-            reads_inactive_cells,
+            addressed_labels: function.addressed_labels,
+            reads_inactive_cells: function.reads_inactive_cells,
         };
-        if let Some(object) = object {
+        if let Some(object) = function.object {
             self.unit.objects[object].definition = Definition::Function(Box::new(body));
+        }
+    }
+
+    /// Whether a label lies where no computed jump may go, wherever that comes from.
+    fn is_sealed(&self, label: Label) -> bool {
+        let region = self.unit.labels[label].region.unwrap_or(Region::OUTERMOST);
+        self.unit
+            .regions_between(region, Region::OUTERMOST)
+            .any(|region| {
+                matches!(
+                    region.kind,
+                    RegionKind::Where | RegionKind::StatementExpression
+                )
+            })
+    }
+
+    fn check_labels(&mut self, first: u32) {
+        for label in (first..self.unit.labels.len() as u32).map(Label) {
+            let data = &self.unit.labels[label];
+            let (token, name) = (data.token, self.names.text(data.name));
+            match (data.region, data.used) {
+                _ if name.is_empty() => {}
+                (None, true) => self.error(token, format!("use of undeclared label '{name}'")),
+                (_, false) => self.warn(
+                    Warning::UnusedLabel,
+                    token,
+                    format!("unused label '{name}'"),
+                ),
+                _ => {}
+            }
         }
     }
 
@@ -239,6 +239,7 @@ impl Checker<'_> {
             .pointer_to(Type::VOID.with(crate::types::CONST));
         let target = self.assigned(target, to_any, Purpose::Argument);
         self.check_jump(self.function.region, Region::OUTERMOST, token);
+        self.function.computed_jump = Some(token);
         self.statement(StmtKind::ComputedGoto(target), token)
     }
 

@@ -26,19 +26,21 @@ const HEADERS: &[(&str, &str)] = &[
     ("vector.h", "vector uvector where CELLS INDEX localMemory"),
     (
         "stdio.h",
-        "FILE EOF stdin stdout stderr fopen fclose fgets printf:iS. fprintf:ipS. sprintf:isS. snprintf:isuS. \
-         vprintf:iSp vfprintf:ipSp vsprintf:isSp vsnprintf:isuSp scanf:iS. fscanf:ipS. sscanf:iSS. puts:iS putchar:ii \
-         getchar:i fputs:iSp fputc:iip fwrite:uPuup",
+        "FILE EOF stdin stdout stderr fopen fclose fgets printf:iS. fprintf:ipS. sprintf:isS. \
+         snprintf:isuS. vprintf:iSp vfprintf:ipSp vsprintf:isSp vsnprintf:isuSp scanf:iS. \
+         fscanf:ipS. sscanf:iSS. puts:iS putchar:ii getchar:i fputs:iSp fputc:iip fwrite:uPuup",
     ),
     (
         "stdlib.h",
-        "EXIT_SUCCESS EXIT_FAILURE qsort abort:v exit:vi _Exit:vi malloc:pu calloc:puu realloc:ppu free:vp abs:ii labs:ll llabs:LL atoi:iS rand:i",
+        "EXIT_SUCCESS EXIT_FAILURE qsort abort:v exit:vi _Exit:vi malloc:pu calloc:puu \
+         realloc:ppu free:vp abs:ii labs:ll llabs:LL atoi:iS rand:i",
     ),
     (
         "string.h",
-        "memcpy:ppPu memmove:ppPu mempcpy:ppPu memset:ppiu memcmp:iPPu memchr:pPiu strlen:uS strnlen:uSu strcpy:ssS stpcpy:ssS \
-         strncpy:ssSu strcat:ssS strncat:ssSu strcmp:iSS strncmp:iSSu strchr:sSi strrchr:sSi strstr:sSS strspn:uSS strcspn:uSS \
-         strpbrk:sSS strdup:sS strndup:sSu",
+        "memcpy:ppPu memmove:ppPu mempcpy:ppPu memset:ppiu memcmp:iPPu memchr:pPiu strlen:uS \
+         strnlen:uSu strcpy:ssS stpcpy:ssS strncpy:ssSu strcat:ssS strncat:ssSu strcmp:iSS \
+         strncmp:iSSu strchr:sSi strrchr:sSi strstr:sSS strspn:uSS strcspn:uSS strpbrk:sSS \
+         strdup:sS strndup:sSu",
     ),
     (
         "strings.h",
@@ -46,13 +48,15 @@ const HEADERS: &[(&str, &str)] = &[
     ),
     (
         "ctype.h",
-        "isalpha:ii isdigit:ii isalnum:ii isspace:ii isprint:ii isupper:ii islower:ii toupper:ii tolower:ii",
+        "isalpha:ii isdigit:ii isalnum:ii isspace:ii isprint:ii isupper:ii islower:ii \
+         toupper:ii tolower:ii",
     ),
     (
         "math.h",
-        "M_PI fabs:dd fabsf:ff sqrt:dd sqrtf:ff sin:dd sinf:ff cos:dd cosf:ff tan:dd tanf:ff atan:dd atan2:ddd exp:dd expf:ff \
-         log:dd logf:ff log2:dd log10:dd pow:ddd powf:fff floor:dd floorf:ff ceil:dd ceilf:ff round:dd roundf:ff trunc:dd \
-         truncf:ff rint:dd rintf:ff fmod:ddd fmodf:fff fmin:ddd fminf:fff fmax:ddd fmaxf:fff ldexp:ddi ldexpf:ffi \
+        "M_PI fabs:dd fabsf:ff sqrt:dd sqrtf:ff sin:dd sinf:ff cos:dd cosf:ff tan:dd tanf:ff \
+         atan:dd atan2:ddd exp:dd expf:ff log:dd logf:ff log2:dd log10:dd pow:ddd powf:fff \
+         floor:dd floorf:ff ceil:dd ceilf:ff round:dd roundf:ff trunc:dd truncf:ff rint:dd \
+         rintf:ff fmod:ddd fmodf:fff fmin:ddd fminf:fff fmax:ddd fmaxf:fff ldexp:ddi ldexpf:ffi \
          frexp:ddp modf:ddp copysign:ddd copysignf:fff fma:dddd fmaf:ffff",
     ),
 ];

@@ -3,7 +3,7 @@
 
 use super::function::Lowering;
 use super::place::Place;
-use crate::ast::Asm;
+use crate::ast::{self, Asm};
 use crate::constant;
 use crate::types::Type;
 use connex_ir::{self as ir, AsmData, AsmOperand, Op, Operands};
@@ -54,21 +54,7 @@ impl Lowering<'_, '_> {
                 Some(AsmOperand::Tied(output)) => AsmOperand::Tied(renumbered(output.into()) as u8),
                 constraint => constraint.unwrap_or(AsmOperand::Register),
             });
-            let known = constant::value(self.unit, input.expr)
-                .filter(|_| input.constraint == Some(AsmOperand::Immediate));
-            values.push(match known {
-                Some(constant::Known {
-                    base: Some(object),
-                    bits,
-                }) => self
-                    .builder
-                    .address(self.output.symbol(object), bits as i32),
-                Some(known) => self.builder.constant(
-                    self.types.representation(self.unit.ty(input.expr)),
-                    known.bits as i64,
-                ),
-                None => self.value(input.expr),
-            });
+            values.push(self.asm_input(input));
         }
         for (number, (&place, (_, output))) in places.iter().zip(&results).enumerate() {
             data.outputs.extend(
@@ -84,6 +70,20 @@ impl Lowering<'_, '_> {
         }
         self.builder.location = location;
         self.emit_asm(data, &values, &places);
+    }
+
+    fn asm_input(&mut self, input: &ast::AsmOperand) -> ir::Value {
+        let is_immediate = input.constraint == Some(AsmOperand::Immediate);
+        let Some(known) = constant::value(self.unit, input.expr).filter(|_| is_immediate) else {
+            return self.value(input.expr);
+        };
+        let ty = self.types.representation(self.unit.ty(input.expr));
+        match known.base {
+            Some(object) => self
+                .builder
+                .address(self.output.symbol(object), known.bits as i32),
+            None => self.builder.constant(ty, known.bits as i64),
+        }
     }
 
     fn emit_asm(&mut self, data: AsmData, inputs: &[ir::Value], places: &[Place]) {

@@ -26,6 +26,7 @@ pub struct Lowering<'f, 'a> {
     /// The values of `Old` and `Operand` in the update being lowered.
     pub update: Option<[Value; 2]>,
     pub depth: u32,
+    pub strict_aliasing: bool,
     /// The last block that was started with no way into it.
     dead_block: Option<Block>,
     /// Control may leave a `switch` by a path that its enumeration rules out.
@@ -50,6 +51,7 @@ pub fn lower<'a>(output: &mut Output<'a>, object: Object, body: &'a Body) -> Fun
         .then(|| output.source_type(data.ty));
     let is_main = output.module.name(function.symbol) == "main";
     let mut lowering = Lowering {
+        strict_aliasing: output.options.strict_aliasing && !data.attributes.has(Flag::MayAlias),
         output,
         unit,
         types: &unit.types,

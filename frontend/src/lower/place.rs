@@ -323,8 +323,7 @@ impl Lowering<'_, '_> {
     }
 
     fn access(&self, place: Place) -> Access {
-        let is_typed =
-            self.output.options.strict_aliasing && !place.punned && !self.types.may_alias(place.ty);
+        let is_typed = self.strict_aliasing && !place.punned && !self.types.may_alias(place.ty);
         let class = match self.types.shape(place.ty) {
             _ if !is_typed => 0,
             Shape::Integer { bytes, .. } => bytes.ilog2() as u8,

@@ -4,6 +4,7 @@ use super::{Parsed, Parser};
 use crate::ast::{Asm, AsmOperand, Expr, ExprKind, Stmt, StmtKind, Storage};
 use crate::constant;
 use crate::token::Kind;
+use crate::types::Shape;
 use connex_ir::AsmOperand as Constraint;
 
 /// Outputs and inputs together.
@@ -109,26 +110,56 @@ impl Parser<'_> {
         } else {
             place
         };
-        let (types, ty) = (&self.check.unit.types, self.check.ty(value));
-        let (is_vector, is_aggregate) = (
-            types.is_vector(ty),
-            !types.is_scalar(ty) && !types.is_error(ty),
-        );
+        let ty = self.check.ty(value);
+        if let Shape::Void | Shape::Array(..) | Shape::Record(_) | Shape::Function(_) =
+            self.check.unit.types.shape(ty)
+        {
+            return self.fail(
+                span,
+                format!("type {} fits no register", self.check.quoted(ty)),
+            );
+        }
         let constraint = match tied {
-            _ if is_aggregate && !is_vector => return self.fail(span, format!("an operand of type {} fits no register", self.check.quoted(ty))),
-            Some(output) if outputs.and_then(|outputs| outputs.get(output)).is_some_and(|output| output.constraint.is_some()) => Constraint::Tied(output as u8),
-            None if has("inIsg") && !is_vector && outputs.is_some() && constant::value(&self.check.unit, value).is_some() => Constraint::Immediate,
-            None if has(if is_vector { "vgX" } else { "rgXmp" }) => self.register_of(place).unwrap_or(if has("&") { Constraint::EarlyRegister } else { Constraint::Register }),
-            _ => return self.fail(token, format!("constraint '{letters}' does not suit this operand; the letters are r, v, i, n, m and g")),
+            Some(output) => outputs
+                .and_then(|outputs| outputs.get(output)?.constraint.as_ref())
+                .map(|_| Constraint::Tied(output as u8)),
+            None if outputs.is_some() && has("inIsg") && self.is_immediate(value) => {
+                Some(Constraint::Immediate)
+            }
+            None => self.register_constraint(&letters, place),
         };
+        if constraint.is_none() {
+            return self.fail(
+                token,
+                format!("constraint '{letters}' does not suit this operand"),
+            );
+        }
         if outputs.is_none() {
             self.check.modifiable(place, span);
         }
         Ok(AsmOperand {
             expr: if outputs.is_some() { value } else { place },
-            constraint: Some(constraint),
+            constraint,
             updated: has("+"),
         })
+    }
+
+    fn is_immediate(&self, value: Expr) -> bool {
+        let unit = &self.check.unit;
+        unit.types.is_scalar(unit.ty(value)) && constant::value(unit, value).is_some()
+    }
+
+    fn register_constraint(&self, letters: &str, place: Expr) -> Option<Constraint> {
+        let is_vector = self.check.unit.types.is_vector(self.check.ty(place));
+        let suitable = if is_vector { "vgX" } else { "rgXmp" };
+        let any = if letters.contains('&') {
+            Constraint::EarlyRegister
+        } else {
+            Constraint::Register
+        };
+        letters
+            .contains(|letter| suitable.contains(letter))
+            .then(|| self.register_of(place).unwrap_or(any))
     }
 
     /// The register that `register int x asm("name")` chose.

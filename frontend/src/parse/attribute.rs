@@ -20,16 +20,20 @@ enum Attribute {
     Cleanup,
     Format,
     Mode,
+    /// Of its options, only `-fno-strict-aliasing` changes what a program means.
+    Optimize,
     /// Accepted, and of no effect on a correct program.
     Advice,
     /// Ignoring it would change what the program means.
     Refused,
 }
 
-const ADVICE: &str = "access alloc_align alloc_size artificial assume_aligned cdecl error externally_visible fallthrough flatten \
-    format_arg gcc_struct hot leaf malloc no_icf no_instrument_function no_reorder no_sanitize no_sanitize_address \
-    no_stack_protector noclone nocommon common nonnull nonstring nothrow optimize reproducible retain returns_nonnull sentinel \
-    tls_model unsequenced visibility warning";
+const ADVICE: &str = "\
+    access alloc_align alloc_size artificial assume_aligned cdecl error externally_visible \
+    fallthrough flatten format_arg gcc_struct hot leaf malloc no_icf no_instrument_function \
+    no_reorder no_sanitize no_sanitize_address no_stack_protector noclone nocommon common \
+    nonnull nonstring nothrow reproducible retain returns_nonnull sentinel tls_model unsequenced \
+    visibility warning";
 
 fn find(word: &str) -> Option<Attribute> {
     Some(match bare(word) {
@@ -57,6 +61,7 @@ fn find(word: &str) -> Option<Attribute> {
         "cleanup" => Attribute::Cleanup,
         "format" => Attribute::Format,
         "mode" => Attribute::Mode,
+        "optimize" => Attribute::Optimize,
         "vector_size" | "scalar_storage_order" | "naked" | "interrupt" | "ifunc" | "weakref" => {
             Attribute::Refused
         }
@@ -143,6 +148,15 @@ impl Parser<'_> {
             Some(Attribute::Cleanup) => self.parenthesized(|this| this.cleanup(into))?,
             Some(Attribute::Format) => into.format = self.parenthesized(Self::format)?,
             Some(Attribute::Mode) => into.mode = self.parenthesized(Self::mode)?,
+            Some(Attribute::Optimize) => {
+                let first = self.at;
+                self.skip_parentheses()?;
+                if (first..self.at)
+                    .any(|option| self.check.token_text(option).contains("no-strict-aliasing"))
+                {
+                    into.set(Flag::MayAlias, true);
+                }
+            }
             Some(Attribute::Advice) => {}
             Some(Attribute::Refused) => self
                 .check

@@ -1,0 +1,26 @@
+/* The ways in which one object may be reached as another type. */
+#include "check.h"
+#include <string.h>
+
+#define APART __attribute__((noinline))
+
+typedef short __attribute__((may_alias)) any_short;
+union Word {
+    int whole;
+    short halves[2];
+};
+
+APART int through_char(int *word, char *byte) { return *word = 1, *byte = 2, *word; }
+APART int through_type(int *word, any_short *half) { return *word = 1, *half = 3, *word; }
+APART int through_union(union Word *a, union Word *b, int i) { return a->whole = 1, b->halves[i] = 4, a->whole; }
+APART int through_copy(int *word, short *half) { return *word = 1, memcpy(half, &(short){5}, 2), *word; }
+APART __attribute__((optimize("-fno-strict-aliasing"))) int anyhow(int *word, short *half) {
+    return *word = 1, *half = 6, *word;
+}
+
+int main(void) {
+    static union Word word;
+    void *same = HIDE(&word);
+    CHECK(through_char(same, same) == 2 && through_type(same, same) == 3 && through_union(same, same, HIDE(0)) == 4);
+    CHECK(through_copy(same, same) == 5 && anyhow(same, same) == 6);
+}
