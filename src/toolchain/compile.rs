@@ -190,7 +190,8 @@ impl Toolchain<'_> {
         let options = connex_vectorize::Options {
             array: settings.vectorize,
             threads: settings.parallelize,
-            fast_math: settings.fast_math,
+            always: settings.offload_always,
+fast_math: settings.fast_math,
             local_lines,
             optimizer: optimizer.clone(),
             coherence: settings.coherence,

@@ -15,6 +15,8 @@ pub struct Settings {
     /// Whether loops may run on the array, and on idle threads, at `-O2` and above.
     pub vectorize: bool,
     pub parallelize: bool,
+    /// `-fno-vect-cost-model`: whether every loop that can run on the array does, at any size.
+    pub offload_always: bool,
     pub fast_math: bool,
     pub inline: bool,
     /// Whether plain `char` is signed, if not as the machine has it.
@@ -39,7 +41,8 @@ impl Default for Settings {
             debug: true,
             vectorize: true,
             parallelize: true,
-            fast_math: false,
+            offload_always: false,
+ fast_math: false,
             inline: true,
             char_is_signed: None,
             local_lines: None,

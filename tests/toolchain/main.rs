@@ -13,4 +13,5 @@ mod profiler;
 mod profiles;
 mod screen;
 mod simulator;
+mod loops;
 mod support;

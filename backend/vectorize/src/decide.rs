@@ -4,6 +4,7 @@ use connex_ir::{Block, Location, Loop};
 use connex_optimize::Context;
 use connex_optimize::analysis::Shape;
 
+use crate::Options;
 use crate::hardware::Hardware;
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
@@ -45,7 +46,7 @@ pub struct Decider<'a> {
     pub site: &'a Site<'a>,
     pub context: &'a Context<'a>,
     pub hardware: &'a Hardware,
-    pub fast_math: bool,
+    pub options: &'a Options<'a>,
 }
 
 impl Decider<'_> {
@@ -134,7 +135,7 @@ impl Decider<'_> {
 
     /// The plan that beats `below`, the cycles with only inner loops offloaded, and its own cycles.
     fn best_plan(&self, nest: &Nest, scalar: f64, below: f64) -> Result<(Plan, f64)> {
-        let planner = Planner::new(nest, self.hardware, self.fast_math)?;
+        let planner = Planner::new(nest, self.hardware, self.options)?;
         let hints = nest.function[nest.header(nest.root)]
             .source_loop
             .unwrap_or_default();
@@ -153,8 +154,8 @@ impl Decider<'_> {
         let array_cycles = on_array
             .as_ref()
             .map_or(f64::INFINITY, |plan| plan.estimate.cycles);
-        if array_cycles > OVERLAPPED * below
-            && let Ok(mut plan) = planner.on_threads(hints.parallel)
+        let forced = self.options.always && on_array.is_ok();
+ if !forced && array_cycles > OVERLAPPED * below && let Ok(mut plan) = planner.on_threads(hints.parallel)
         {
             let cycles = if below < scalar {
                 OVERLAPPED * below
@@ -167,7 +168,7 @@ impl Decider<'_> {
             }
         }
         match on_array? {
-            plan if array_cycles < below => Ok((plan, array_cycles)),
+            plan if array_cycles < below || self.options.always => Ok((plan, array_cycles)),
             _ if below < scalar => Err(Obstacle::new("its inner loops run faster on their own")),
             _ => Err(Obstacle::new("the controller alone is faster")),
         }

@@ -46,7 +46,7 @@ fn judge(
         site,
         context,
         hardware,
-        fast_math: options.fast_math,
+        options,
     };
     let verdicts = flow
         .loops

@@ -9,6 +9,8 @@ pub struct Options<'a> {
     pub array: bool,
     /// Whether loops may use idle threads.
     pub threads: bool,
+    /// Whether a loop goes to the array even where the cost model says that it loses.
+    pub always: bool,
     /// Whether sums of floats may be reordered.
     pub fast_math: bool,
     /// The lines that a program takes for itself by naming `localMemory`.

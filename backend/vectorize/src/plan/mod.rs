@@ -25,6 +25,7 @@ pub use schedule::{Role, Schedule};
 pub use sizes::Sizes;
 pub use stream::Stream;
 
+use crate::Options;
 use crate::algebra::{Domain, Guard, Poly};
 use crate::hardware::Hardware;
 use crate::nest::{Counters, Nest, Reduction};
@@ -59,14 +60,14 @@ pub struct Plan {
 pub struct Planner<'a> {
     nest: &'a Nest,
     hardware: &'a Hardware,
-    fast_math: bool,
-    samples: Samples,
+    options: &'a Options<'a>,
+ samples: Samples,
     reductions: Vec<Reduction>,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(nest: &'a Nest, hardware: &'a Hardware, fast_math: bool) -> Result<Planner<'a>> {
-        let reductions = nest.reductions(nest.root, fast_math)?;
+    pub fn new(nest: &'a Nest, hardware: &'a Hardware, options: &'a Options) -> Result<Planner<'a>> {
+        let reductions = nest.reductions(nest.root, options.fast_math)?;
         if nest.searches() {
             check_search(nest, &reductions)?;
         }
@@ -76,9 +77,7 @@ impl<'a> Planner<'a> {
         }
         Ok(Planner {
             nest,
-            hardware,
-            fast_math,
-            samples,
+            hardware, options, samples,
             reductions,
         })
     }
@@ -102,7 +101,7 @@ impl<'a> Planner<'a> {
             }
         }
         let plan = best.ok_or_else(|| obstacle.expect("there is always a candidate"))?;
-        self.worthwhile(plan, false)
+        self.worthwhile(plan, self.options.always)
     }
 
     /// The root's iterations shared among the threads, with all else left as it is. If the programmer has `asked`
@@ -135,7 +134,7 @@ impl<'a> Planner<'a> {
 
     fn tuned(&self, candidate: &schedule::Outline) -> Result<Plan> {
         let (nest, hardware) = (self.nest, self.hardware);
-        let schedule = Schedule::new(nest, candidate, &self.reductions, self.fast_math)?;
+        let schedule = Schedule::new(nest, candidate, &self.reductions, self.options.fast_math)?;
         let (accesses, lookups) = access::classify(nest, &schedule)?;
         let mut plan = Plan {
             threads: self.threads(&lookups)?,
