@@ -191,7 +191,7 @@ impl Toolchain<'_> {
             array: settings.vectorize,
             threads: settings.parallelize,
             always: settings.offload_always,
-fast_math: settings.fast_math,
+            fast_math: settings.fast_math,
             local_lines,
             optimizer: optimizer.clone(),
             coherence: settings.coherence,

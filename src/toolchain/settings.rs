@@ -42,7 +42,7 @@ impl Default for Settings {
             vectorize: true,
             parallelize: true,
             offload_always: false,
- fast_math: false,
+            fast_math: false,
             inline: true,
             char_is_signed: None,
             local_lines: None,

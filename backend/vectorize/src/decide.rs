@@ -8,9 +8,9 @@ use crate::Options;
 use crate::hardware::Hardware;
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
-use crate::outline::{self, Site};
-use crate::plan::{self, Plan, Planner, Sizes};
-use crate::prepare::prepare;
+use crate::outline::{self, Outline, Site};
+use crate::plan::{self, Distribution, Plan, Planner, Sizes};
+use crate::prepare;
 
 /// Nests are analyzed from this many levels above their innermost loops.
 const TALLEST: u32 = 7;
@@ -19,21 +19,17 @@ const LEAST_WORK: usize = 250;
 /// The share of their cycles that inner offloads keep when threads overlap their waits.
 const OVERLAPPED: f64 = 0.45;
 
-pub struct Offload {
-    pub preheader: Block,
-    pub nest: Nest,
-    pub plan: Plan,
-}
-
-/// What becomes of a loop.
+/// What becomes of a loop. The block is its preheader.
 pub enum Verdict {
-    Offloaded(Box<Offload>),
+    Offloaded(Block, Box<Nest>, Box<Plan>),
+    /// It becomes several loops, which are judged anew.
+    Distributed(Block, Box<Nest>, Distribution),
     Stays(Obstacle),
     /// A loop around it is offloaded.
     Within(Location),
 }
 
-/// The verdicts on a loop and those inside it, with the cycles of one run through it before and after.
+/// The verdicts on a loop and those inside it, with the cycles of one run through it that they save and leave.
 #[derive(Default)]
 pub struct Decision {
     pub verdicts: Vec<(Loop, Verdict)>,
@@ -42,11 +38,22 @@ pub struct Decision {
     height: u32,
 }
 
+/// The best plan for one shape of a nest.
+struct Proposal {
+    nest: Nest,
+    plan: Plan,
+    /// Whether the original loop may be left a whole iteration.
+    leaves_work: bool,
+    /// As a share of the cycles on the controller alone.
+    share: f64,
+}
+
 pub struct Decider<'a> {
     pub site: &'a Site<'a>,
     pub context: &'a Context<'a>,
     pub hardware: &'a Hardware,
     pub options: &'a Options<'a>,
+    pub distributes: bool,
 }
 
 impl Decider<'_> {
@@ -61,44 +68,56 @@ impl Decider<'_> {
             );
             inner.height = inner.height.max(decision.height + 1);
         }
-        let (preheader, nest) = match self.analyze(id, inner.height) {
-            Ok(analyzed) => analyzed,
-            Err(obstacle) => return inner.staying(id, obstacle, 8.0),
+        let (preheader, outline) = match self.outline(id, inner.height) {
+            Ok(outlined) => outlined,
+            Err(obstacle) => return inner.with(id, Verdict::Stays(obstacle), 8.0),
         };
-        let (scalar, trips) = (
-            plan::scalar_cycles(&nest, self.hardware),
-            Sizes::usual(&nest).trips(nest.root),
+        let plain = self.analyze(id, outline.clone());
+        let sized = |nest: &Nest| {
+            (
+                plan::scalar_cycles(nest, self.hardware),
+                Sizes::usual(nest).trips(nest.root),
+            )
+        };
+        let (scalar, trips) = plain.as_ref().map_or((0.0, 8.0), sized);
+        let below = if scalar > 0.0 {
+            ((scalar - trips * inner.saved).max(trips * inner.remaining) / scalar).min(1.0)
+        } else {
+            1.0
+        };
+        let variants = prepare::variants(&outline, self.context).into_iter();
+        let others = variants.filter_map(|(outline, paired)| {
+            self.propose(self.analyze(id, outline).ok()?, paired, below)
+                .ok()
+        });
+        let (best, distribution) = (
+            others.min_by(|one, other| one.share.total_cmp(&other.share)),
+            plain.as_ref().ok().filter(|_| self.distributes).cloned(),
         );
-        let below = (scalar - trips * inner.saved)
-            .max(trips * inner.remaining)
-            .min(scalar);
-        match self.best_plan(&nest, scalar, below) {
-            Ok((plan, cycles)) => {
-                let location = nest.location(nest.root);
-                let absorbed = inner.verdicts.into_iter().filter(|_| plan.uses_array());
-                let mut verdicts: Vec<_> = absorbed
-                    .map(|(id, _)| (id, Verdict::Within(location)))
-                    .collect();
-                verdicts.push((
-                    id,
-                    Verdict::Offloaded(Box::new(Offload {
-                        preheader,
-                        nest,
-                        plan,
-                    })),
-                ));
-                Decision {
-                    verdicts,
-                    saved: scalar - cycles,
-                    remaining: cycles,
-                    height: inner.height,
-                }
+        let proposal = match (
+            plain.and_then(|nest| self.propose(nest, false, below)),
+            best,
+        ) {
+            (Ok(plain), Some(other)) if plain.share < other.share && !self.options.always => {
+                Ok(plain)
             }
-            Err(obstacle) => inner.staying(id, obstacle, trips),
+            (_, Some(other)) => Ok(other),
+            (plain, None) => plain,
+        };
+        match proposal {
+            Ok(proposal) => inner.absorbed(id, preheader, proposal, self.hardware),
+            Err(obstacle) => {
+                let split = distribution
+                    .and_then(|nest| Some((plan::distribute(&nest, self.options.always)?, nest)));
+                let verdict = split.map_or(Verdict::Stays(obstacle), |(parts, nest)| {
+                    Verdict::Distributed(preheader, Box::new(nest), parts)
+                });
+                inner.with(id, verdict, trips)
+            }
         }
     }
 
-    fn analyze(&self, id: Loop, height: u32) -> Result<(Block, Nest)> {
+    fn outline(&self, id: Loop, height: u32) -> Result<(Block, Outline)> {
         let Site {
             module,
             function,
@@ -111,77 +130,144 @@ impl Decider<'_> {
             )));
         }
         outline::screen(module, function, flow, id)?;
-        let shape = Shape::new(function, flow, id)
-            .filter(|shape| function[shape.header].source_loop.is_some());
-        let shape = shape.ok_or_else(|| Obstacle::new("a jump leads into it"))?;
+        let (shape, hints) = Shape::new(function, flow, id)
+            .zip(function[flow.loops[id].header].source_loop)
+            .ok_or_else(|| Obstacle::new("a jump leads into it"))?;
         let brief = |trips: u32| {
             shape.is_innermost() && shape.size(function) * (trips as usize) < LEAST_WORK
         };
-        if shape.simulated_trips(function, 32).is_some_and(brief)
-            && !function[shape.header]
-                .source_loop
-                .is_some_and(|it| it.parallel)
-        {
+        if shape.simulated_trips(function, 32).is_some_and(brief) && !hints.parallel {
             return Err(Obstacle::new("the controller alone is faster"));
         }
         let mut outline = outline::outline(self.site, id, shape.preheader);
-        prepare(&mut outline.function, self.context);
-        let nest = Nest::analyze(outline, module)?;
-        match nest.marks.len() == function[shape.header].params.len() {
-            true => Ok((shape.preheader, nest)),
+        prepare::prepare(&mut outline.function, self.context);
+        Ok((shape.preheader, outline))
+    }
+
+    fn analyze(&self, id: Loop, mut outline: Outline) -> Result<Nest> {
+        prepare::isolate_edges(&mut outline.function);
+        let nest = Nest::analyze(outline, self.site.module)?;
+        match nest.marks.len()
+            == self.site.function[self.site.flow.loops[id].header]
+                .params
+                .len()
+        {
+            true => Ok(nest),
             false => Err(Obstacle::new("it never ends")),
         }
     }
 
-    /// The plan that beats `below`, the cycles with only inner loops offloaded, and its own cycles.
-    fn best_plan(&self, nest: &Nest, scalar: f64, below: f64) -> Result<(Plan, f64)> {
-        let planner = Planner::new(nest, self.hardware, self.options)?;
-        let hints = nest.function[nest.header(nest.root)]
-            .source_loop
-            .unwrap_or_default();
+    /// The plan that beats `below`, the share of the cycles that is left with only inner loops offloaded.
+    fn propose(&self, nest: Nest, paired: bool, below: f64) -> Result<Proposal> {
+        let planner = Planner::new(&nest, self.hardware, self.options)?;
+        let hints = |header: Block| nest.function[header].source_loop.unwrap_or_default();
         let on_array = match self.hardware.cells {
             0 => Err(Obstacle::new("-fno-vectorize keeps it off the array")),
-            _ if nest.flow.loops.all.values().any(|it| {
-                nest.function[it.header]
-                    .source_loop
-                    .is_some_and(|it| it.no_vectorize)
-            }) =>
+            _ if nest
+                .flow
+                .loops
+                .all
+                .values()
+                .any(|data| hints(data.header).no_vectorize) =>
             {
                 Err(Obstacle::new("a pragma turns vectorizing off"))
             }
             _ => planner.on_array(),
         };
-        let array_cycles = on_array
-            .as_ref()
-            .map_or(f64::INFINITY, |plan| plan.estimate.cycles);
+        let share_of = |plan: &Plan| plan.estimate.cycles / plan.estimate.scalar;
+        let (array_share, asked) = (
+            on_array.as_ref().map_or(f64::INFINITY, share_of),
+            hints(nest.header(nest.root)).parallel,
+        );
         let forced = self.options.always && on_array.is_ok();
- if !forced && array_cycles > OVERLAPPED * below && let Ok(mut plan) = planner.on_threads(hints.parallel)
+        let on_threads = (!forced && array_share > OVERLAPPED * below)
+            .then(|| planner.on_threads(asked).ok())
+            .flatten();
+        let on_threads = on_threads.map(|plan| {
+            (
+                if below < 1.0 {
+                    OVERLAPPED * below
+                } else {
+                    share_of(&plan)
+                },
+                plan,
+            )
+        });
+        let (share, plan) = match on_threads
+            .filter(|&(share, _)| share < array_share && (share < below || asked))
         {
-            let cycles = if below < scalar {
-                OVERLAPPED * below
-            } else {
-                plan.estimate.cycles
-            };
-            if cycles < array_cycles && (cycles < below || hints.parallel) {
-                plan.array_obstacle = on_array.err();
-                return Ok((plan, cycles));
+            Some((share, plan)) => (
+                share,
+                Plan {
+                    array_obstacle: on_array.err(),
+                    ..plan
+                },
+            ),
+            None if array_share < below || forced => (array_share, on_array?),
+            None if below < 1.0 => {
+                return Err(on_array
+                    .err()
+                    .unwrap_or(Obstacle::new("its inner loops run faster on their own")));
             }
-        }
-        match on_array? {
-            plan if array_cycles < below || self.options.always => Ok((plan, array_cycles)),
-            _ if below < scalar => Err(Obstacle::new("its inner loops run faster on their own")),
-            _ => Err(Obstacle::new("the controller alone is faster")),
-        }
+            None => {
+                return Err(on_array
+                    .err()
+                    .unwrap_or(Obstacle::new("the controller alone is faster")));
+            }
+        };
+        let leaves_work = paired || nest.leaves_last || plan.may_not_fit();
+        Ok(Proposal {
+            nest,
+            plan,
+            leaves_work,
+            share,
+        })
     }
 }
 
 impl Decision {
-    fn staying(mut self, id: Loop, obstacle: Obstacle, trips: f64) -> Decision {
-        self.verdicts.push((id, Verdict::Stays(obstacle)));
+    fn with(mut self, id: Loop, verdict: Verdict, trips: f64) -> Decision {
+        self.verdicts.push((id, verdict));
         Decision {
             saved: trips * self.saved,
             remaining: trips * self.remaining,
             ..self
+        }
+    }
+
+    /// The inner loops keep their own plans only for the work that the original nest is left. A worker
+    /// for threads alone has its loops judged when it is made.
+    fn absorbed(
+        self,
+        id: Loop,
+        preheader: Block,
+        proposal: Proposal,
+        hardware: &Hardware,
+    ) -> Decision {
+        let Proposal {
+            nest,
+            plan,
+            leaves_work,
+            share,
+        } = proposal;
+        let (location, scalar) = (
+            nest.location(nest.root),
+            plan::scalar_cycles(&nest, hardware),
+        );
+        let within = |(id, verdict)| match verdict {
+            Verdict::Offloaded(..) if leaves_work => Some((id, verdict)),
+            _ => plan.uses_array().then_some((id, Verdict::Within(location))),
+        };
+        let mut verdicts: Vec<_> = self.verdicts.into_iter().filter_map(within).collect();
+        verdicts.push((
+            id,
+            Verdict::Offloaded(preheader, Box::new(nest), Box::new(plan)),
+        ));
+        Decision {
+            verdicts,
+            saved: (1.0 - share) * scalar,
+            remaining: share * scalar,
+            height: self.height,
         }
     }
 }

@@ -10,11 +10,16 @@
 //! | `plan` | try schedules, test their dependences, fit them to local memory, and price them |
 //! | `decide` | weigh the best plan against those of the loops inside |
 //! | `emit` | write the launcher, and the worker as a lane program that `connex-lanes` widens |
+//!
+//! `judge` takes a function through these steps, and `offload` acts on its verdicts. Beforehand,
+//! `fuse` joins neighbouring loops and `specialize` copies functions for constant sizes.
 
 mod algebra;
 mod decide;
 mod emit;
+mod fuse;
 mod hardware;
+mod judge;
 mod math;
 mod nest;
 mod obstacle;
@@ -23,13 +28,15 @@ mod options;
 mod outline;
 mod plan;
 mod prepare;
+mod specialize;
 
-use connex_ir::Module;
+use connex_ir::{Function, Module};
 use connex_isa::Machine;
 use connex_optimize::{Context, clean_up, edit};
 use hardware::Hardware;
 pub use math::import_math;
-use offload::{Installer, Offloader};
+use judge::{Judge, Verdicts};
+use offload::Installer;
 pub use options::{Library, Options, Remark};
 use rayon::prelude::*;
 
@@ -42,15 +49,19 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
     };
     let runtime = &emit::Runtime::declare(module);
     let mut functions = std::mem::take(&mut module.functions);
-    let context = &Context::new(module, &options.optimizer);
-    let offloader = Offloader {
-        context,
-        options,
-        runtime,
+    let judge_all = |module: &Module, functions: &mut [Function]| -> Vec<Verdicts> {
+        let judge = Judge { context: &Context::new(module, &options.optimizer), hardware, options, runtime };
+        functions.par_iter_mut().with_max_len(1).map(|function| judge.judge(function)).collect()
     };
-    let outcomes: Vec<_> = (functions.par_iter_mut().with_max_len(1))
-        .map(|function| offloader.outcomes(function, hardware))
-        .collect();
+    let mut verdicts = judge_all(module, &mut functions);
+    let sizes: Vec<_> = functions.iter().zip(&verdicts).map(|(function, verdicts)| judge::sizes(function, verdicts)).collect();
+    let mut copies = specialize::specialize(&mut functions, &sizes, module, &options.optimizer);
+    verdicts.extend(judge_all(module, &mut copies));
+    functions.extend(copies);
+
+    let judge = Judge { context: &Context::new(module, &options.optimizer), hardware, options, runtime };
+    let judged = functions.par_iter().zip(verdicts).with_max_len(1);
+    let outcomes: Vec<_> = judged.map(|(function, verdicts)| judge.outcomes(function.symbol, verdicts)).collect();
     let mut installer = Installer {
         module,
         runtime,

@@ -27,6 +27,7 @@ pub struct Site<'a> {
     pub range_at: &'a dyn Fn(Value, Block) -> Range,
 }
 
+#[derive(Clone)]
 pub struct Outline {
     pub function: Function,
     /// For each parameter, the value in the original function.

@@ -157,7 +157,7 @@ fn apply_feature(feature: &str, settings: &mut Settings, watch: &mut Watch) -> b
     match name {
         "vectorize" | "tree-vectorize" => settings.vectorize = on,
         "parallelize" => settings.parallelize = on,
-"vect-cost-model" => settings.offload_always = !on || value == Some("unlimited"),
+        "vect-cost-model" => settings.offload_always = !on || value == Some("unlimited"),
         "fast-math" => settings.fast_math = on,
         "inline" => settings.inline = on,
         "freestanding" => settings.language.builtins = !on,

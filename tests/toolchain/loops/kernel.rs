@@ -7,7 +7,9 @@ use super::dice::Dice;
 
 pub const POINTERS: usize = 4;
 pub const RESULTS: usize = 8;
-pub const INTEGERS: [&str; 6] = ["int8_t", "uint8_t", "int16_t", "uint16_t", "int32_t", "uint32_t"];
+pub const INTEGERS: [&str; 6] = [
+    "int8_t", "uint8_t", "int16_t", "uint16_t", "int32_t", "uint32_t",
+];
 
 #[derive(Clone, Copy, PartialEq, Debug)]
 pub enum Kind {
@@ -43,7 +45,11 @@ pub struct Kernel<'a> {
 
 impl<'a> Kernel<'a> {
     pub fn new(dice: &'a mut Dice, kind: Kind) -> Kernel<'a> {
-        let common = if dice.chance(50) { "int16_t" } else { dice.pick(&INTEGERS) };
+        let common = if dice.chance(50) {
+            "int16_t"
+        } else {
+            dice.pick(&INTEGERS)
+        };
         let (mixed, floats, plain) = (dice.chance(40), dice.chance(6), dice.chance(60));
         let types = [(); POINTERS].map(|()| match () {
             _ if floats && dice.chance(70) => "float",
@@ -52,19 +58,60 @@ impl<'a> Kernel<'a> {
         });
         let timed = dice.chance(50);
         let shapes = [0, 1, 2, 3].map(|pointer| match plain || dice.chance(40) {
-            true if pointer < 2 || dice.chance(50) => ["1", "w", if timed { "0" } else { dice.pick(&["w * 4", "0"]) }],
-            true => dice.pick(&[["1", "0", "w"], ["0", "w", "1"], ["1", "0", "0"], ["0", "1", "0"], ["1", "w", "1"], ["1", "w", "w"]]),
-            false => [dice.pick(&["1", "2", "2", "3", "4", "-1", "-2", "v"]), dice.pick(&["w", "w", "-w", "1", "0"]), dice.pick(&["0", "1", "w"])],
+            true if pointer < 2 || dice.chance(50) => [
+                "1",
+                "w",
+                if timed {
+                    "0"
+                } else {
+                    dice.pick(&["w * 4", "0"])
+                },
+            ],
+            true => dice.pick(&[
+                ["1", "0", "w"],
+                ["0", "w", "1"],
+                ["1", "0", "0"],
+                ["0", "1", "0"],
+                ["1", "w", "1"],
+                ["1", "w", "w"],
+            ]),
+            false => [
+                dice.pick(&["1", "2", "2", "3", "4", "-1", "-2", "v"]),
+                dice.pick(&["w", "w", "-w", "1", "0"]),
+                dice.pick(&["0", "1", "w"]),
+            ],
         });
         let (outputs, reach) = (dice.pick(&[1, 1, 2]), dice.pick(&[0, 30, 70]));
         let totals = (0..RESULTS / 2).collect();
-        Kernel { dice, kind, types, shapes, outputs, levels: Vec::new(), locals: Vec::new(), names: 0, totals, reach, body: String::new() }
+        Kernel {
+            dice,
+            kind,
+            types,
+            shapes,
+            outputs,
+            levels: Vec::new(),
+            locals: Vec::new(),
+            names: 0,
+            totals,
+            reach,
+            body: String::new(),
+        }
     }
 
     /// The definition. `prologue` may make some parameters constants.
     pub fn write(&mut self, name: &str, prologue: &str) -> String {
         let order: &[&'static str] = match self.kind {
-            Kind::Nest => self.dice.pick(&[&["m", "n"][..], &["m", "n"], &["n", "m"], &["k", "m", "n"], &["k", "m", "n"], &["m", "k", "n"], &["m", "n", "k"], &["k", "n"], &["n", "k"]]),
+            Kind::Nest => self.dice.pick(&[
+                &["m", "n"][..],
+                &["m", "n"],
+                &["n", "m"],
+                &["k", "m", "n"],
+                &["k", "m", "n"],
+                &["m", "k", "n"],
+                &["m", "n", "k"],
+                &["k", "n"],
+                &["n", "k"],
+            ]),
             _ if self.dice.chance(15) => &["m", "n"],
             _ => &["n"],
         };
@@ -72,10 +119,26 @@ impl<'a> Kernel<'a> {
         if self.dice.chance(15) {
             self.nest(order);
         }
-        let pointers: String = (0..POINTERS).map(|each| format!("{} *p{each}, ", self.types[each])).collect();
-        let declare = |each| format!("{} t{each} = x; int at{each} = -1;\n", self.dice.pick(&["int", "int", "unsigned", "int16_t", "uint8_t", "long long"]));
+        let pointers: String = (0..POINTERS)
+            .map(|each| format!("{} *p{each}, ", self.types[each]))
+            .collect();
+        let declare = |each| {
+            format!(
+                "{} t{each} = x; int at{each} = -1;\n",
+                self.dice
+                    .pick(&["int", "int", "unsigned", "int16_t", "uint8_t", "long long"])
+            )
+        };
         let totals: String = (0..RESULTS / 2).map(declare).collect();
-        let results: String = (0..RESULTS / 2).map(|each| format!("out[{}] = t{each}; out[{}] = at{each};\n", 2 * each, 2 * each + 1)).collect();
+        let results: String = (0..RESULTS / 2)
+            .map(|each| {
+                format!(
+                    "out[{}] = t{each}; out[{}] = at{each};\n",
+                    2 * each,
+                    2 * each + 1
+                )
+            })
+            .collect();
         format!(
             "__attribute__((noinline)) void {name}({pointers}int n, int m, int k, int w, int v, int x, long long *out) {{\n{prologue}{totals}{}{results}}}\n",
             self.body
@@ -108,7 +171,10 @@ impl<'a> Kernel<'a> {
         };
         let counter = self.fresh("i");
         let (head, tail) = self.header(&counter, bound);
-        let swaps = bound == "k" && !inner.is_empty() && self.types[0] == self.types[1] && self.dice.chance(15);
+        let swaps = bound == "k"
+            && !inner.is_empty()
+            && self.types[0] == self.types[1]
+            && self.dice.chance(15);
         self.block(head, tail, |this| {
             this.levels.push(Level { counter, bound });
             if !inner.is_empty() && this.dice.chance(10) {
@@ -129,14 +195,34 @@ impl<'a> Kernel<'a> {
     }
 
     fn header(&mut self, i: &str, bound: &str) -> (String, String) {
-        let outer = self.levels.last().map_or("0".into(), |level| level.counter.clone());
-        let ty = self.dice.pick(&["int", "int", "int", "int", "unsigned", "short", "uint16_t", "long long"]);
+        let outer = self
+            .levels
+            .last()
+            .map_or("0".into(), |level| level.counter.clone());
+        let ty = self.dice.pick(&[
+            "int",
+            "int",
+            "int",
+            "int",
+            "unsigned",
+            "short",
+            "uint16_t",
+            "long long",
+        ]);
         let head = match self.dice.between(0, 24) {
             0 | 1 => format!("for (int {i} = {bound} - 1; {i} >= 0; {i}--)"),
             2 => format!("for ({ty} {i} = {bound}; {i}-- > 0;)"),
-            3 => format!("for ({ty} {i} = 0; {i} < {bound}; {i} += {})", self.dice.between(2, 3)),
+            3 => format!(
+                "for ({ty} {i} = 0; {i} < {bound}; {i} += {})",
+                self.dice.between(2, 3)
+            ),
             4 => format!("for ({ty} {i} = 0; {i} != {bound}; {i}++)"),
-            5 => return (format!("if ({bound} > 0) {{ int {i} = 0; do"), format!("while (++{i} < {bound}); }}")),
+            5 => {
+                return (
+                    format!("if ({bound} > 0) {{ int {i} = 0; do"),
+                    format!("while (++{i} < {bound}); }}"),
+                );
+            }
             6 => format!("for (int {i} = {outer}; {i} < {bound}; {i}++)"),
             7 => format!("for (int {i} = 0; {i} <= (int){outer}; {i}++)"),
             8..=13 => format!("for (int {i} = 1; {i} < {bound} - 1; {i}++)"),
@@ -147,9 +233,14 @@ impl<'a> Kernel<'a> {
 
     /// A total over an inner loop, stored after it.
     fn inner_total(&mut self, bound: &'static str) {
-        let (total, counter, ty) = (self.fresh("s"), self.fresh("i"), self.dice.pick(&["uint16_t", "int16_t", "unsigned", "int"]));
+        let (total, counter, ty) = (
+            self.fresh("s"),
+            self.fresh("i"),
+            self.dice.pick(&["uint16_t", "int16_t", "unsigned", "int"]),
+        );
         let (head, tail) = self.header(&counter, bound);
-        self.line(format!("{ty} {total} = {}; int {total}_at = 0;", self.dice.pick(&["0", "0", "x"])));
+        let start = self.dice.pick(&["0", "0", "x"]);
+        self.line(format!("{ty} {total} = {start}; int {total}_at = 0;"));
         self.block(head, tail, |this| {
             this.levels.push(Level { counter, bound });
             this.accumulate(&total, &format!("{total}_at"));
@@ -157,18 +248,35 @@ impl<'a> Kernel<'a> {
         });
         self.locals.extend([format!("{total}_at"), total.clone()]);
         let (target, more) = (self.target(), self.expression(1));
-        self.line(format!("{target} = (int16_t)({total} >> 1) + {total}_at + (int8_t){more};"));
+        self.line(format!(
+            "{target} = (int16_t)({total} >> 1) + {total}_at + (int8_t){more};"
+        ));
     }
 
     fn element(&mut self, pointer: usize, reach: i64) -> String {
         let mut index = String::from("0");
         for level in self.levels.clone() {
-            let factor = self.shapes[pointer][["n", "m", "k"].iter().position(|&bound| bound == level.bound).expect("a size")];
-            let step = if self.dice.chance(reach) { self.dice.pick(&[-1, -1, 1, 1, 2, -3]) } else { 0 };
-            let halved = if self.dice.chance(1) { self.dice.pick(&[" / 2", " >> 1"]) } else { "" };
+            let factor = self.shapes[pointer][["n", "m", "k"]
+                .iter()
+                .position(|&bound| bound == level.bound)
+                .expect("a size")];
+            let step = if self.dice.chance(reach) {
+                self.dice.pick(&[-1, -1, 1, 1, 2, -3])
+            } else {
+                0
+            };
+            let halved = if self.dice.chance(1) {
+                self.dice.pick(&[" / 2", " >> 1"])
+            } else {
+                ""
+            };
             index += &format!(" + (((int){}{halved}) + {step}) * {factor}", level.counter);
         }
-        let offset = if self.dice.chance(reach / 4) { self.dice.pick(&["1", "1", "2", "v", "150"]) } else { "0" };
+        let offset = if self.dice.chance(reach / 4) {
+            self.dice.pick(&["1", "1", "2", "v", "150"])
+        } else {
+            "0"
+        };
         format!("AT(p{pointer}, {index} + {offset})")
     }
 
@@ -178,7 +286,14 @@ impl<'a> Kernel<'a> {
     }
 
     fn source(&mut self) -> (usize, String) {
-        let first = if self.dice.chance(if self.kind == Kind::Nest { 60 } else { 20 }) { 0 } else { self.outputs };
+        let first = if self
+            .dice
+            .chance(if self.kind == Kind::Nest { 60 } else { 20 })
+        {
+            0
+        } else {
+            self.outputs
+        };
         let pointer = self.dice.between(first as i64, POINTERS as i64 - 1) as usize;
         (pointer, self.element(pointer, self.reach))
     }
@@ -187,21 +302,32 @@ impl<'a> Kernel<'a> {
     fn expression(&mut self, depth: u32) -> String {
         if depth == 0 || self.dice.chance(15) {
             return match self.dice.between(0, 11) {
-                0 => self.dice.pick(&["1", "3", "255", "-77", "40000", "x"]).into(),
+                0 => self
+                    .dice
+                    .pick(&["1", "3", "255", "-77", "40000", "x"])
+                    .into(),
                 1 => format!("(int){}", self.dice.pick(&self.levels).counter),
-                2..=5 if !self.locals.is_empty() => format!("(int){}", self.dice.pick(&self.locals)),
+                2..=5 if !self.locals.is_empty() => {
+                    format!("(int){}", self.dice.pick(&self.locals))
+                }
                 _ => format!("(int){}", self.source().1),
             };
         }
         let (a, b) = (self.expression(depth - 1), self.expression(depth - 1));
         match self.dice.between(0, 15) {
-            0..=5 => format!("(int)((unsigned){a} {} {b})", self.dice.pick(&["+", "+", "-", "*"])),
+            0..=5 => format!(
+                "(int)((unsigned){a} {} {b})",
+                self.dice.pick(&["+", "+", "-", "*"])
+            ),
             6 | 7 => format!("({a} {} {b})", self.dice.pick(&["&", "|", "^", "<", "=="])),
             8 => format!("({a} >> {})", self.dice.between(1, 17)),
             9 => format!("{}({a}, {b})", self.dice.pick(&["least", "most"])),
             10 => format!("({})({a} ^ {b})", self.dice.pick(&INTEGERS[..4])),
             11 => format!("({} ? {a} : {b})", self.condition()),
-            12 => format!("((int16_t){a} {} ({b} & 255 | 1))", self.dice.pick(&["/", "%"])),
+            12 => format!(
+                "((int16_t){a} {} ({b} & 255 | 1))",
+                self.dice.pick(&["/", "%"])
+            ),
             13 => format!("(int)AT(p3, {a} & {})", self.dice.pick(&[7, 63, 255])),
             14 => format!("({a} / {})", self.dice.pick(&[2, 3, 10])),
             _ => a,
@@ -213,20 +339,43 @@ impl<'a> Kernel<'a> {
         let test = match self.dice.between(0, 3) {
             0 => format!("{a} & 1"),
             1 => format!("({a} & 63) {} 0", self.dice.pick(&["==", "!="])),
-            _ => format!("{a} {} {}", self.dice.pick(&["<", ">", "<=", "!="]), self.expression(0)),
+            _ => format!(
+                "{a} {} {}",
+                self.dice.pick(&["<", ">", "<=", "!="]),
+                self.expression(0)
+            ),
         };
-        if self.dice.chance(10) { format!("__builtin_expect(!!({test}), {})", self.dice.between(0, 1)) } else { test }
+        if self.dice.chance(10) {
+            format!("__builtin_expect(!!({test}), {})", self.dice.between(0, 1))
+        } else {
+            test
+        }
     }
 
     fn accumulate(&mut self, total: &str, position: &str) {
-        let (value, name, counter) = (self.expression(1), self.fresh("e"), self.levels[self.levels.len() - 1].counter.clone());
+        let (value, name, counter) = (
+            self.expression(1),
+            self.fresh("e"),
+            self.levels[self.levels.len() - 1].counter.clone(),
+        );
         let better = self.dice.pick(&["<", ">", "<=", ">="]);
         let text = match self.dice.between(0, 9) {
-            0..=3 => format!("{total} = {total} {} (unsigned){value};", self.dice.pick(&["+", "+", "+", "-", "*"])),
+            0..=3 => format!(
+                "{total} = {total} {} (unsigned){value};",
+                self.dice.pick(&["+", "+", "+", "-", "*"])
+            ),
             4 => format!("{total} {}= {value};", self.dice.pick(&["&", "|", "^"])),
-            5 | 6 => format!("{{ int {name} = {value}; if ({name} {better} {total}) {total} = {name}; }}"),
-            7 | 8 => format!("{{ int {name} = {value}; if ({name} {better} {total}) {total} = {name}, {position} = {counter}; }}"),
-            _ => format!("if ({}) {position} = {};", self.condition(), self.dice.pick(&[&counter, "1"])),
+            5 | 6 => format!(
+                "{{ int {name} = {value}; if ({name} {better} {total}) {total} = {name}; }}"
+            ),
+            7 | 8 => format!(
+                "{{ int {name} = {value}; if ({name} {better} {total}) {total} = {name}, {position} = {counter}; }}"
+            ),
+            _ => format!(
+                "if ({}) {position} = {};",
+                self.condition(),
+                self.dice.pick(&[&counter, "1"])
+            ),
         };
         self.line(text);
     }
@@ -234,11 +383,30 @@ impl<'a> Kernel<'a> {
     fn store(&mut self) {
         let target = self.target();
         let value = match target.starts_with("AT(p0") && self.types[0] == "float" {
-            true => format!("(float){} {} {}", self.source().1, self.dice.pick(&["+", "-"]), self.dice.pick(&["0.5f", "x * 0.37f"])),
+            true => format!(
+                "(float){} {} {}",
+                self.source().1,
+                self.dice.pick(&["+", "-"]),
+                self.dice.pick(&["0.5f", "x * 0.37f"])
+            ),
             false => format!("({})", self.expression(2)),
         };
-        let small = if self.types[..self.outputs].contains(&"float") && !value.starts_with("(float)") { "(int8_t)" } else { "" };
-        let operator = if self.dice.chance(25) && (!small.is_empty() || self.types[..self.outputs].iter().all(|ty| !ty.contains("32"))) { "+= (int8_t)" } else { "= " };
+        let small =
+            if self.types[..self.outputs].contains(&"float") && !value.starts_with("(float)") {
+                "(int8_t)"
+            } else {
+                ""
+            };
+        let operator = if self.dice.chance(25)
+            && (!small.is_empty()
+                || self.types[..self.outputs]
+                    .iter()
+                    .all(|ty| !ty.contains("32")))
+        {
+            "+= (int8_t)"
+        } else {
+            "= "
+        };
         self.line(format!("{target} {operator}{small}({value});"));
     }
 
@@ -248,15 +416,25 @@ impl<'a> Kernel<'a> {
             0..=59 if divergent => self.divergence(depth - 1),
             0..=9 if depth > 0 => {
                 let (condition, both) = (self.condition(), self.dice.chance(50));
-                self.block(format!("if ({condition})"), String::new(), |this| this.statement(depth - 1));
+                self.block(format!("if ({condition})"), String::new(), |this| {
+                    this.statement(depth - 1)
+                });
                 if both {
-                    self.block("else".into(), String::new(), |this| this.statement(depth - 1));
+                    self.block("else".into(), String::new(), |this| {
+                        this.statement(depth - 1)
+                    });
                 }
             }
-            10..=24 if let Some(total) = self.totals.pop() => self.accumulate(&format!("t{total}"), &format!("at{total}")),
+            10..=24 if let Some(total) = self.totals.pop() => {
+                self.accumulate(&format!("t{total}"), &format!("at{total}"))
+            }
             25..=36 => self.rarity(),
             37..=44 => {
-                let (name, value, ty) = (self.fresh("l"), self.expression(2), self.dice.pick(&INTEGERS));
+                let (name, value, ty) = (
+                    self.fresh("l"),
+                    self.expression(2),
+                    self.dice.pick(&INTEGERS),
+                );
                 self.line(format!("{ty} {name} = {value};"));
                 self.locals.push(name);
                 self.store();
@@ -267,16 +445,26 @@ impl<'a> Kernel<'a> {
 
     /// The statements that need a treatment of their own.
     fn rarity(&mut self) {
-        let (value, counter) = (self.expression(1), self.levels[self.levels.len() - 1].counter.clone());
-        let Some(total) = self.totals.pop().filter(|_| !self.types.contains(&"float")) else { return self.store() };
+        let (value, counter) = (
+            self.expression(1),
+            self.levels[self.levels.len() - 1].counter.clone(),
+        );
+        let Some(total) = self.totals.pop().filter(|_| !self.types.contains(&"float")) else {
+            return self.store();
+        };
         let (target, (pointer, source)) = (self.target(), self.source());
         let text = match self.dice.between(0, 7) {
             0 => format!("AT(p0, {value} & {}) += 1u;", self.dice.pick(&[3, 31, 127])),
             1 => format!("t{total} += (unsigned){value}; {target} = t{total};"),
             2 => format!("{target} = (unsigned){value} - t{total}; t{total} = {source};"),
-            3 | 4 => format!("if (({value} & {}) == 5) {{ at{total} = {counter}; break; }}", self.dice.pick(&[15, 255, 1023])),
+            3 | 4 => format!(
+                "if (({value} & {}) == 5) {{ at{total} = {counter}; break; }}",
+                self.dice.pick(&[15, 255, 1023])
+            ),
             5 => format!("AT(p1, 7) += (unsigned){value};"),
-            6 => format!("if (AT(p{pointer}, (int){counter}) < AT(p{pointer}, at{total})) at{total} = {counter};"),
+            6 => format!(
+                "if (AT(p{pointer}, (int){counter}) < AT(p{pointer}, at{total})) at{total} = {counter};"
+            ),
             _ => format!("t{total} = {value};"),
         };
         self.line(text);
@@ -302,17 +490,26 @@ impl<'a> Kernel<'a> {
             });
         } else {
             let (condition, most) = (self.condition(), self.dice.pick(&["5", "20", "k"]));
-            self.block(format!("for (; {steps} < {most} && ({condition} || {state} & 2); {steps}++)"), String::new(), |this| {
-                for _ in 0..this.dice.between(1, 3) {
-                    let (condition, jump, pragma) = (this.condition(), this.dice.pick(&["break", "continue"]), this.dice.pick(&["masked", "coherent"]));
-                    match this.dice.between(0, 5) {
-                        0 => this.line(format!("#pragma connex {pragma}\nif ({condition}) {jump};")),
-                        1 => this.line(format!("if ({condition}) {jump};")),
-                        2 if depth > 0 => this.statement(depth - 1),
-                        _ => update(this),
+            self.block(
+                format!("for (; {steps} < {most} && ({condition} || {state} & 2); {steps}++)"),
+                String::new(),
+                |this| {
+                    for _ in 0..this.dice.between(1, 3) {
+                        let (condition, jump, pragma) = (
+                            this.condition(),
+                            this.dice.pick(&["break", "continue"]),
+                            this.dice.pick(&["masked", "coherent"]),
+                        );
+                        match this.dice.between(0, 5) {
+                            0 => this
+                                .line(format!("#pragma connex {pragma}\nif ({condition}) {jump};")),
+                            1 => this.line(format!("if ({condition}) {jump};")),
+                            2 if depth > 0 => this.statement(depth - 1),
+                            _ => update(this),
+                        }
                     }
-                }
-            });
+                },
+            );
         }
         let target = self.target();
         self.line(format!("{target} = (int16_t){state} + {steps};"));

@@ -40,39 +40,77 @@ struct Run {
 
 impl Run {
     /// Builds a program, fills its arrays as the seed says, and runs it.
-    fn new(machine: &Arc<Machine>, toolchain: &Toolchain, program: &Program, source: &str, settings: &Settings, seed: u64) -> Result<Run, String> {
-        let built = toolchain.build("loops.c", source.as_bytes(), settings).map_err(|failure| failure.to_string())?;
-        let mut simulator = Simulator::new(machine.clone(), &built, Default::default()).map_err(|cause| cause.to_string())?;
+    fn new(
+        machine: &Arc<Machine>,
+        toolchain: &Toolchain,
+        program: &Program,
+        source: &str,
+        settings: &Settings,
+        seed: u64,
+    ) -> Result<Run, String> {
+        let built = toolchain
+            .build("loops.c", source.as_bytes(), settings)
+            .map_err(|failure| failure.to_string())?;
+        let mut simulator = Simulator::new(machine.clone(), &built, Default::default())
+            .map_err(|cause| cause.to_string())?;
         let mut state = seed as u32;
         let mask = Dice::new(seed).pick(&[!0, !0, 0x0303_0303, 0x8081_80FF]);
         for (name, floats) in &program.arrays {
             let symbol = built.symbol(name).expect("the arrays are global");
-            for word in simulator.main_mut(symbol.address, symbol.size as usize).expect("it is in memory").chunks_exact_mut(4) {
+            for word in simulator
+                .main_mut(symbol.address, symbol.size as usize)
+                .expect("it is in memory")
+                .chunks_exact_mut(4)
+            {
                 state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-                let bits = (state ^ state >> 15).wrapping_mul(0x2C1B_3C6D).rotate_left(13);
-                word.copy_from_slice(&if *floats { (bits as i16 as f32 / 9.0).to_bits() } else { bits & mask }.to_le_bytes());
+                let bits = (state ^ state >> 15)
+                    .wrapping_mul(0x2C1B_3C6D)
+                    .rotate_left(13);
+                word.copy_from_slice(
+                    &if *floats {
+                        (bits as i16 as f32 / 9.0).to_bits()
+                    } else {
+                        bits & mask
+                    }
+                    .to_le_bytes(),
+                );
             }
         }
         simulator.record_writes(settings.vectorize);
         let stop = simulator.run(CYCLE_LIMIT);
         match simulator.exit_status() {
-            Some(0) => Ok(Run { program: built, simulator }),
+            Some(0) => Ok(Run {
+                program: built,
+                simulator,
+            }),
             _ => Err(format!("stopped with {stop:?}")),
         }
     }
 
     fn array(&self, name: &str) -> (u32, &[u8]) {
         let symbol = self.program.symbol(name).expect("the arrays are global");
-        (symbol.address, self.simulator.main(symbol.address, symbol.size as usize).expect("it is in memory"))
+        (
+            symbol.address,
+            self.simulator
+                .main(symbol.address, symbol.size as usize)
+                .expect("it is in memory"),
+        )
     }
 
     /// A profile of the right shape for this program, whose counts have nothing to do with it.
     fn random_profile(&self, dice: &mut Dice) -> connex_profile::Profile {
-        let mut profile = connex_profile::collect(&self.program, 100_000, |_| Default::default()).expect("the program has probes");
+        let mut profile = connex_profile::collect(&self.program, 100_000, |_| Default::default())
+            .expect("the program has probes");
         let mut count = || dice.pick(&[0, 0, 1, 30, 5000, 1 << 33]);
         for function in &mut profile.source_functions {
             for condition in &mut function.conditions {
-                [condition.held, condition.failed, condition.all, condition.some, condition.none] = [(); 5].map(|()| count());
+                [
+                    condition.held,
+                    condition.failed,
+                    condition.all,
+                    condition.some,
+                    condition.none,
+                ] = [(); 5].map(|()| count());
             }
             for each in &mut function.loops {
                 (each.entries, each.iterations) = (count(), count());
@@ -87,32 +125,89 @@ fn compare(program: &Program, reference: &Run, run: &mut Run) -> Result<(), Stri
     for (name, _) in &program.arrays {
         let ((there, expected), (here, found)) = (reference.array(name), run.array(name));
         if expected != found {
-            let byte = expected.iter().zip(found).position(|(one, other)| one != other).unwrap_or(0);
-            return Err(format!("byte {byte} of {name} is {}, not {}", found[byte], expected[byte]));
+            let byte = expected
+                .iter()
+                .zip(found)
+                .position(|(one, other)| one != other)
+                .unwrap_or(0);
+            return Err(format!(
+                "byte {byte} of {name} is {}, not {}",
+                found[byte], expected[byte]
+            ));
         }
-        let touched = &reference.array("touched").1[there as usize..][..found.len()];
-        let written = writes.iter().flat_map(|write| write.bytes.start.max(here)..write.bytes.end.min(here + found.len() as u32));
-        if let Some(byte) = written.map(|address| (address - here) as usize).find(|&byte| touched[byte] == 0 && name != "results") {
-            return Err(format!("byte {byte} of {name} was written, though the program never touches it"));
+        let touched = reference.array("touched").1;
+        let written = writes.iter().flat_map(|write| {
+            write.bytes.start.max(here)..write.bytes.end.min(here + found.len() as u32)
+        });
+        if let Some(byte) = written
+            .map(|address| (address - here) as usize)
+            .find(|&byte| {
+                touched[(there as usize + byte) % touched.len()] == 0 && name != "results"
+            })
+        {
+            return Err(format!(
+                "byte {byte} of {name} was written, though the program never touches it"
+            ));
         }
     }
     Ok(())
 }
 
 /// Returns how many loops ran on the array.
-fn check(machine: &Arc<Machine>, toolchain: &Toolchain, program: &Program, dice: &mut Dice, seed: u64) -> Result<usize, String> {
-    let scalar = Settings { vectorize: false, parallelize: false, debug: false, ..Settings::default() };
-    let reference = Run::new(machine, toolchain, program, &format!("#define TRACE\n{}", program.source), &scalar, seed)?;
+fn check(
+    machine: &Arc<Machine>,
+    toolchain: &Toolchain,
+    program: &Program,
+    dice: &mut Dice,
+    seed: u64,
+) -> Result<usize, String> {
+    let scalar = Settings {
+        vectorize: false,
+        parallelize: false,
+        debug: false,
+        ..Settings::default()
+    };
+    let reference = Run::new(
+        machine,
+        toolchain,
+        program,
+        &format!("#define TRACE\n{}", program.source),
+        &scalar,
+        seed,
+    )?;
     let profiled = dice.chance(15);
-    let mut settings = Settings { offload_always: dice.chance(85), debug: profiled, ..Settings::default() };
-    let mut run = Run::new(machine, toolchain, program, &program.source, &settings, seed)?;
+    let mut settings = Settings {
+        offload_always: dice.chance(85),
+        debug: profiled,
+        ..Settings::default()
+    };
+    let mut run = Run::new(
+        machine,
+        toolchain,
+        program,
+        &program.source,
+        &settings,
+        seed,
+    )?;
     compare(program, &reference, &mut run)?;
     if profiled {
         settings.profile = Some(Arc::new(run.random_profile(dice)));
-        run = Run::new(machine, toolchain, program, &program.source, &settings, seed)?;
-        compare(program, &reference, &mut run).map_err(|cause| format!("with a random profile, {cause}"))?;
+        run = Run::new(
+            machine,
+            toolchain,
+            program,
+            &program.source,
+            &settings,
+            seed,
+        )?;
+        compare(program, &reference, &mut run)
+            .map_err(|cause| format!("with a random profile, {cause}"))?;
     }
-    Ok(run.program.symbols().filter(|symbol| symbol.name.ends_with(".frame")).count())
+    Ok(run
+        .program
+        .symbols()
+        .filter(|symbol| symbol.name.ends_with(".frame"))
+        .count())
 }
 
 #[test]
@@ -123,17 +218,39 @@ fn random_loops_do_what_scalar_code_does() {
     let toolchains = machines.each_ref().map(|machine| Toolchain::new(machine));
     let one = |seed: u64| {
         let (which, dice) = (seed as usize % MACHINES.len(), &mut Dice::new(seed));
-        let program = Program::new(dice, machines[which].parameter("cells").expect("Connex has cells"));
-        let checked = std::panic::AssertUnwindSafe(|| check(&machines[which], &toolchains[which], &program, dice, seed));
-        std::panic::catch_unwind(checked).unwrap_or(Err("the toolchain panicked".into())).inspect_err(|cause| {
-            let path = env::temp_dir().join(format!("loops-{seed}.c"));
-            fs::write(&path, &program.source).unwrap();
-            eprintln!("{} with {:?}: {cause}", path.display(), MACHINES[which]);
-        })
+        let program = Program::new(
+            dice,
+            machines[which]
+                .parameter("cells")
+                .expect("Connex has cells"),
+        );
+        let checked = std::panic::AssertUnwindSafe(|| {
+            check(&machines[which], &toolchains[which], &program, dice, seed)
+        });
+        std::panic::catch_unwind(checked)
+            .unwrap_or(Err("the toolchain panicked".into()))
+            .inspect_err(|cause| {
+                let path = env::temp_dir().join(format!("loops-{seed}.c"));
+                fs::write(&path, &program.source).unwrap();
+                eprintln!("{} with {:?}: {cause}", path.display(), MACHINES[which]);
+            })
     };
-    let results: Vec<_> = (first.parse().unwrap()..end.parse::<u64>().unwrap()).into_par_iter().with_max_len(1).map(one).collect();
-    let (failed, offloaded) = (results.iter().filter(|result| result.is_err()).count(), results.iter().flatten().sum::<usize>());
-    println!("{} programs, {offloaded} loops on the array, {failed} wrong", results.len());
+    let results: Vec<_> = (first.parse().unwrap()..end.parse::<u32>().unwrap())
+        .into_par_iter()
+        .with_max_len(1)
+        .map(|seed| one(seed.into()))
+        .collect();
+    let (failed, offloaded) = (
+        results.iter().filter(|result| result.is_err()).count(),
+        results.iter().flatten().sum::<usize>(),
+    );
+    println!(
+        "{} programs, {offloaded} loops on the array, {failed} wrong",
+        results.len()
+    );
     assert_eq!(failed, 0);
-    assert!(offloaded >= results.len(), "the programs hardly use the array");
+    assert!(
+        offloaded >= results.len(),
+        "the programs hardly use the array"
+    );
 }

@@ -7,9 +7,9 @@ const CALLS: usize = 3;
 
 const PRELUDE: &str = "#include <stdint.h>
 #ifdef TRACE
-unsigned char touched[1 << 24];
+unsigned char touched[1 << 23];
 static inline void *touch(void *p, int size) {
-    while (size--) touched[(uintptr_t)p + size] = 1;
+    while (size--) touched[((uintptr_t)p + size) % sizeof touched] = 1;
     return p;
 }
 #define AT(p, i) (*(__typeof__(p))touch(&(p)[i], sizeof *(p)))
@@ -29,18 +29,49 @@ pub struct Program {
 
 /// `n`, `m`, `k`, `w`, `v` and `x`.
 fn sizes(dice: &mut Dice, kind: Kind, cells: i64) -> [i64; 6] {
-    let blocks = dice.pick(&[0, 1, 1, 2, 2, 3, if kind == Kind::Nest { 4 } else { 2048 / cells }]);
-    let n = (blocks * cells + if dice.chance(60) { dice.between(-2, 3) } else { dice.between(0, cells) }).max(0);
-    let m = if dice.chance(20) { dice.between(0, 2) } else { dice.between(3, (3000 / n.max(1)).clamp(4, 40)) };
+    let blocks = dice.pick(&[
+        0,
+        1,
+        1,
+        2,
+        2,
+        3,
+        if kind == Kind::Nest { 4 } else { 2048 / cells },
+    ]);
+    let n = (blocks * cells
+        + if dice.chance(60) {
+            dice.between(-2, 3)
+        } else {
+            dice.between(0, cells)
+        })
+    .max(0);
+    let m = if dice.chance(20) {
+        dice.between(0, 2)
+    } else {
+        dice.between(3, (3000 / n.max(1)).clamp(4, 40))
+    };
     let w = dice.pick(&[n, n, n + 1, n + 2, n + 7, 2 * n + 4, 3 * n, n / 2]);
-    [n, m, dice.pick(&[0, 1, 2, 3, 3, 4, 9, 12]), w, dice.pick(&[1, 2, 5, m, -3, 0]), dice.pick(&[0, 1, -5, 200, 30000, 70000])]
+    [
+        n,
+        m,
+        dice.pick(&[0, 1, 2, 3, 3, 4, 9, 12]),
+        w,
+        dice.pick(&[1, 2, 5, m, -3, 0]),
+        dice.pick(&[0, 1, -5, 200, 30000, 70000]),
+    ]
 }
 
 impl Program {
     pub fn new(dice: &mut Dice, cells: i64) -> Program {
-        let mut program = Program { source: PRELUDE.into(), arrays: vec![("results".into(), false)] };
+        let mut program = Program {
+            source: PRELUDE.into(),
+            arrays: vec![("results".into(), false)],
+        };
         program.source += &format!("long long results[3][{CALLS}][{RESULTS}];\n");
-        let calls: String = [Kind::Loop, Kind::Nest, Kind::Divergent].into_iter().map(|kind| program.kernel(dice, kind, cells)).collect();
+        let calls: String = [Kind::Loop, Kind::Nest, Kind::Divergent]
+            .into_iter()
+            .map(|kind| program.kernel(dice, kind, cells))
+            .collect();
         program.source += &format!("int main(void) {{\n{calls}}}\n");
         program
     }
@@ -53,31 +84,56 @@ impl Program {
         if constant {
             calls = [calls[0]; CALLS];
         }
-        let span = |[n, m, k, w, v, _]: [i64; 6]| (n.max(m).max(k) + 4) * (v.abs() + 5) + (4 * (k + 4) + m + n.min(m + k) + 8) * w + 600;
+        let span = |[n, m, k, w, v, _]: [i64; 6]| {
+            (n.max(m).max(k) + 4) * (v.abs() + 5) + (4 * (k + 4) + m + n.min(m + k) + 8) * w + 600
+        };
         let reach = calls.into_iter().map(span).max().expect("there are calls");
         let mut prologue = String::new();
-        for (size, value) in ["n", "m", "k", "w", "v"].iter().zip(calls[0]).filter(|_| constant) {
+        for (size, value) in ["n", "m", "k", "w", "v"]
+            .iter()
+            .zip(calls[0])
+            .filter(|_| constant)
+        {
             prologue += &format!("{size} = {value};\n");
         }
         for pointer in (0..POINTERS).filter(|_| global) {
-            prologue += &format!("p{pointer} = {name}{pointer} + {};\n", reach + dice.between(0, 3));
+            prologue += &format!(
+                "p{pointer} = {name}{pointer} + {};\n",
+                reach + dice.between(0, 3)
+            );
         }
         let mut kernel = Kernel::new(dice, kind);
         let (types, definition) = (kernel.types, kernel.write(&name, &prologue));
         for (pointer, ty) in types.iter().enumerate() {
             self.source += &format!("{ty} {name}{pointer}[{}];\n", 2 * reach + 1000);
-            self.arrays.push((format!("{name}{pointer}"), *ty == "float"));
+            self.arrays
+                .push((format!("{name}{pointer}"), *ty == "float"));
         }
         self.source += &definition;
         let call = |(number, sizes): (usize, [i64; 6])| {
             let (start, overlaps) = (reach + dice.between(150, 300), dice.chance(35));
-            let pointer = |pointer: usize| match overlaps && types[pointer] == types[0] && dice.chance(60) {
-                true => format!("{name}0 + {}, ", start + if pointer == 0 { 0 } else { dice.pick(&[0, 0, 0, 1, -1, 2, 17, -130, 300]) }),
-                false => format!("{name}{pointer} + {start}, "),
-            };
+            let pointer =
+                |pointer: usize| match overlaps && types[pointer] == types[0] && dice.chance(60) {
+                    true => format!(
+                        "{name}0 + {}, ",
+                        start
+                            + if pointer == 0 {
+                                0
+                            } else {
+                                dice.pick(&[0, 0, 0, 1, -1, 2, 17, -130, 300])
+                            }
+                    ),
+                    false => format!("{name}{pointer} + {start}, "),
+                };
             let pointers: String = (0..POINTERS).map(pointer).collect();
-            let sizes: String = sizes.iter().map(|size| format!("zero + {size}, ")).collect();
-            format!("{name}({pointers}{sizes}results[{}][{number}]);\n", kind as usize)
+            let sizes: String = sizes
+                .iter()
+                .map(|size| format!("zero + {size}, "))
+                .collect();
+            format!(
+                "{name}({pointers}{sizes}results[{}][{number}]);\n",
+                kind as usize
+            )
         };
         calls.into_iter().enumerate().map(call).collect()
     }

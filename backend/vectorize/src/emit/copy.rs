@@ -18,6 +18,8 @@ pub struct Copy {
     pub values: FxHashMap<Value, Value>,
     /// The counters of the loops that have roles.
     pub counters: FxHashMap<Loop, Value>,
+    /// Accesses that are not to be made here, each with the value that stands for it.
+    pub picked: Vec<(Value, Value)>,
     /// In a partial block: whether this cell's iteration exists.
     pub active: Option<Value>,
     /// Where to go when the nest is left by an exit that no count foresees.
@@ -196,7 +198,7 @@ impl Emitter<'_, '_> {
                 .is_some_and(|id| id != owner && plan.schedule.role(id).is_none())
         };
         blocks.iter().any(|&block| {
-            plan.schedule.spanning_at(nest, block).is_some()
+            plan.schedule.diverging_at(nest, block).is_some()
                 && (loops(block) || nest.function[block].insts.iter().any(faults))
         })
     }
@@ -239,6 +241,9 @@ impl Emitter<'_, '_> {
                 .filter(|_| !self.verbatim);
             let copied = match reference {
                 _ if let Some(&known) = self.known.get(&Atom::Value(value)) => known,
+                _ if let Some(picked) = copy.picked.iter().find(|picked| picked.0 == value) => {
+                    picked.1
+                }
                 Some(place) => self.access(copy, place),
                 None => {
                     let args: Vec<Value> = inst

@@ -38,6 +38,7 @@ impl Runtime {
             run,
             next: scalar("__offload_next"),
             meet: scalar("__offload_meet"),
+            await_turn: scalar("__offload_await"),
             transfer_in: scalar("__transfer_in"),
             transfer_out: scalar("__transfer_out"),
             wait: scalar("__transfer_wait"),

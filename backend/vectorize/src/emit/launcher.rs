@@ -1,16 +1,22 @@
 //! The code in front of the original loop.
 
-use connex_ir::{Binary, Block, Builder, Function, Space, Symbol, Type, Value};
+use connex_ir::{Binary, Block, Builder, Entity, Function, Space, Symbol, Type, Value};
 
 use super::copy::Copy;
 use super::job::Job;
 use super::{Emitter, Order};
-use crate::algebra::Atom;
+use crate::algebra::{Atom, Guard};
+use crate::plan::Distribution;
 
-/// A search often ends at once, so the controller makes its first iterations: a few if its length
-/// is known to be worth a launch, and otherwise enough to dwarf one.
-const PROBE_BOUNDED: i64 = 16;
-const PROBE_UNBOUNDED: i64 = 384;
+/// The ways into the original loop.
+#[derive(Clone)]
+pub struct Entry {
+    /// Takes the values of the header's parameters.
+    resume: Block,
+    /// Enters with the values that the loop would have had anyway.
+    decline: Block,
+    initial: Vec<Value>,
+}
 
 /// Puts a launcher at the end of the loop's preheader. `frame` is the vector stack that a worker needs, if that is known.
 pub fn launch(
@@ -20,18 +26,97 @@ pub fn launch(
     worker: Symbol,
     frame: Option<Symbol>,
 ) {
-    let nest = order.nest;
-    let entry = caller[preheader].terminator.edges()[0].clone();
+    let (mut emitter, entry) = intercept(order, caller, preheader, &order.plan.guard);
+    if order.nest.searches() {
+        emitter.probe(&entry);
+    }
+    let (job, workers) = emitter.run(worker, frame, entry.decline);
+    emitter.require(workers, entry.decline);
+    let (done, totals) = emitter.gather(job, workers);
+    let schedule = &order.plan.schedule;
+    let mut finals: Vec<(Value, Value)> = schedule.reductions[&order.nest.root]
+        .iter()
+        .map(|it| it.param)
+        .zip(totals)
+        .collect();
+    for (place, scan) in schedule.scans.iter().enumerate() {
+        let address = emitter.scan_address(job, place);
+        finals.push((
+            scan.param,
+            emitter.get(order.nest.function[scan.param].ty, address),
+        ));
+    }
+    emitter.resume(&entry, done, &finals);
+}
+
+/// Puts the parts of a loop, one after another, at the end of its preheader.
+pub fn distribute(
+    order: Order,
+    distribution: &Distribution,
+    caller: &mut Function,
+    preheader: Block,
+) {
+    let (nest, (mut emitter, entry)) = (
+        order.nest,
+        intercept(order, caller, preheader, &distribution.guard),
+    );
+    let (root, mut finals) = (nest.root, Vec::new());
+    let trips = emitter.uniform(nest.trips(root));
+    emitter.verbatim = true;
+    for (statements, _) in &distribution.parts {
+        let others = nest
+            .references
+            .iter()
+            .filter(|it| it.writes && !statements.contains(&it.inst));
+        let mut copy = [Copy {
+            picked: others.map(|store| (store.inst, trips)).collect(),
+            ..Copy::default()
+        }];
+        for param in nest.carried(root) {
+            let first = emitter.invariant(nest.incoming(root, param)[0]);
+            emitter.carry(&copy[0], param, first);
+        }
+        let header = Block::new(emitter.b.function.blocks.len());
+        emitter.repeat(0, trips, 1, |this, counter| {
+            this.iteration(root, &mut copy, |_, _| counter);
+            if let Some(data) = this
+                .b
+                .function
+                .blocks
+                .get(header)
+                .filter(|data| data.params == [counter])
+                .map(|_| header)
+            {
+                this.b.function[data].source_loop = nest.function[nest.header(root)].source_loop;
+            }
+        });
+        finals.extend(
+            nest.carried(root)
+                .filter(|param| statements.contains(param))
+                .map(|param| (param, emitter.carried(&copy[0], param))),
+        );
+    }
+    emitter.resume(&entry, trips, &finals);
+}
+
+/// Takes over the jump into the loop, and goes on where the guard holds.
+fn intercept<'a, 'f>(
+    order: Order<'a>,
+    caller: &'f mut Function,
+    preheader: Block,
+    guard: &Guard,
+) -> (Emitter<'a, 'f>, Entry) {
+    let (nest, edge) = (order.nest, caller[preheader].terminator.edges()[0].clone());
     let [resume, decline] = [(); 2].map(|()| caller.add_block());
-    let state: Vec<Value> = entry
+    let state: Vec<Value> = edge
         .args
         .iter()
         .map(|&arg| caller.add_param(resume, caller[arg].ty))
         .collect();
     let mut emitter = Emitter::new(order, Builder::new(caller, decline));
-    emitter.b.jump(resume, &entry.args);
+    emitter.b.jump(resume, &edge.args);
     emitter.b.block = resume;
-    emitter.b.jump(entry.to, &state);
+    emitter.b.jump(edge.to, &state);
     emitter.b.block = preheader;
     emitter.known.extend(
         nest.function
@@ -40,29 +125,76 @@ pub fn launch(
             .map(|&param| Atom::Value(param))
             .zip(nest.arguments.iter().copied()),
     );
-    emitter.guard(&order.plan.guard, decline);
+    emitter.guard(guard, decline);
     emitter.pin_invariants();
-    if nest.searches() {
-        emitter.probe(resume, &entry.args);
-    }
-    let (job, workers) = emitter.run(worker, frame);
-    emitter.require(workers, decline);
-    let (done, finals) = emitter.gather(job, workers);
-    emitter.resume(resume, done, &finals, &entry.args);
+    (
+        emitter,
+        Entry {
+            resume,
+            decline,
+            initial: edge.args.to_vec(),
+        },
+    )
 }
 
 impl Emitter<'_, '_> {
+    /// Enters the original loop at an iteration, with the final values of the variables that are not inductions.
+    /// One that each iteration overwrites has none, and keeps its first value.
+    pub fn resume(&mut self, entry: &Entry, iteration: Value, finals: &[(Value, Value)]) {
+        let nest = self.nest;
+        let at = Copy {
+            counters: [(nest.root, iteration)].into_iter().collect(),
+            ..Copy::default()
+        };
+        let state = |this: &mut Self, value: Value| match finals.iter().find(|each| each.0 == value)
+        {
+            Some(each) => Some(each.1),
+            None => nest
+                .carried(nest.root)
+                .all(|param| param != value)
+                .then(|| this.payload(&at, value)),
+        };
+        let each = |(&mark, &initial): (&Value, &Value)| state(self, mark).unwrap_or(initial);
+        let arguments: Vec<Value> = nest.marks.iter().zip(&entry.initial).map(each).collect();
+        for store in nest
+            .promoted
+            .iter()
+            .filter(|each| each.0 == nest.root)
+            .map(|each| &nest.function[each.1.inst])
+        {
+            if let Some(value) = state(self, store.args[1]) {
+                let address = self.invariant(store.args[0]);
+                self.b.inst(store.op, store.ty, &[address, value]);
+            }
+        }
+        self.b.jump(entry.resume, &arguments);
+    }
+
     /// Returns the job, and how many workers did it: none if the runtime declined.
-    fn run(&mut self, worker: Symbol, frame: Option<Symbol>) -> (Job, Value) {
+    fn run(&mut self, worker: Symbol, frame: Option<Symbol>, decline: Block) -> (Job, Value) {
+        let (items, lines) = match self.plan.resident {
+            Some(_) => {
+                let (length, lines) = self.measure_sheets();
+                self.require(length, decline);
+                (self.b.int(self.plan.threads), lines)
+            }
+            None => (self.item_count(), self.b.int(self.plan.shared_lines())),
+        };
         let job = Job::new(self.nest, self.slot(Space::Main, self.job_bytes()));
         for (place, &argument) in self.nest.arguments.iter().enumerate() {
             let address = self.argument_address(job, place);
             self.set(address, argument);
         }
+        for (place, scan) in self.plan.schedule.scans.iter().enumerate() {
+            let (address, first) = (
+                self.scan_address(job, place),
+                self.invariant(self.nest.incoming(self.nest.root, scan.param)[0]),
+            );
+            self.set(address, first);
+        }
         let (threads, ordered) = (self.variable(Type::I32), self.b.function.add_block());
         self.set(threads, 1);
         self.guard(&self.plan.unordered, ordered);
-        let items = self.item_count();
         let wanted = self.op(Binary::Min, items, self.plan.threads);
         self.set(threads, wanted);
         self.b.jump(ordered, &[]);
@@ -73,7 +205,7 @@ impl Emitter<'_, '_> {
             self.b.address(worker, 0),
             self.get(Type::I32, threads),
             frame,
-            self.b.int(4 * self.plan.shared_lines()),
+            self.mul(lines, 4),
         ];
         (job, self.b.call(self.runtime.run, Type::I32, &args))
     }
@@ -131,57 +263,5 @@ impl Emitter<'_, '_> {
             .map(|&param| self.invariant(nest.incoming(root, param)[0]))
             .collect();
         (trips, self.conclude(root, &copy, &initial, &total))
-    }
-
-    /// Enters the original loop at an iteration. A variable that each iteration overwrites keeps its first value.
-    fn resume(&mut self, resume: Block, iteration: Value, finals: &[Value], initial: &[Value]) {
-        let nest = self.nest;
-        let at = Copy {
-            counters: [(nest.root, iteration)].into_iter().collect(),
-            ..Copy::default()
-        };
-        let each = |(&mark, &initial): (&Value, &Value)| {
-            let reduction = self.plan.schedule.reductions[&nest.root]
-                .iter()
-                .position(|reduction| reduction.param == mark);
-            match reduction {
-                Some(place) => finals[place],
-                None if nest.inductions.contains_key(&mark) => self.induction(&at, mark),
-                None => initial,
-            }
-        };
-        let state: Vec<Value> = nest.marks.iter().zip(initial).map(each).collect();
-        self.b.jump(resume, &state);
-    }
-
-    /// Runs the first iterations of a search on the controller, and hands the one that leaves to the original loop.
-    fn probe(&mut self, resume: Block, initial: &[Value]) {
-        let root = self.nest.root;
-        let trips = self.uniform(self.nest.trips(root));
-        let count = self.op(
-            Binary::Min,
-            trips,
-            if self.nest.count(root).exit.is_some() {
-                PROBE_BOUNDED
-            } else {
-                PROBE_UNBOUNDED
-            },
-        );
-        self.verbatim = true;
-        self.repeat(0, count, 1, |this, iteration| {
-            let escape = this.b.function.add_block();
-            this.iteration(
-                root,
-                &mut [Copy {
-                    escape: Some(escape),
-                    ..Copy::default()
-                }],
-                |_, _| iteration,
-            );
-            let stays = std::mem::replace(&mut this.b.block, escape);
-            this.resume(resume, iteration, &[], initial);
-            this.b.block = stays;
-        });
-        self.verbatim = false;
     }
 }

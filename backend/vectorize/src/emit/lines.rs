@@ -11,6 +11,7 @@ use connex_ir::{
 use super::Emitter;
 use super::copy::Copy;
 use crate::algebra::{Atom, Poly};
+use crate::nest::Reference;
 use crate::plan::{Access, Part, Piece, Role, Source, Stream, Write};
 
 impl Emitter<'_, '_> {
@@ -28,6 +29,16 @@ impl Emitter<'_, '_> {
             }
             (Access::Indexed(table, index), Some(_)) => return self.count_hit(copy, *table, index),
             (Access::Indexed(table, index), None) => self.look_up(copy, *table, index),
+            (Access::Piped, _) => unreachable!("a wavefront makes this load ahead of time"),
+            (Access::Resident(spot), _) => {
+                let sweep = plan.schedule.spanning_at(self.nest, reference.block);
+                let Some(value) = stored else {
+                    let parts = self.read_spot(copy, spot, sweep);
+                    return self.element(reference, &parts);
+                };
+                self.write_spot(copy, spot, sweep, value);
+                return value;
+            }
             (Access::Streamed(..), Some(value)) => {
                 for (piece, part) in plan.layout.pieces[&(place, copy.phase)]
                     .iter()
@@ -50,11 +61,16 @@ impl Emitter<'_, '_> {
                     .collect()
             }
         };
+        self.element(reference, &parts)
+    }
+
+    /// What a load gives, from its byte or halfwords.
+    pub fn element(&mut self, reference: &Reference, parts: &[Value]) -> Value {
         match (reference.access.bytes, reference.access.signed) {
             (1, true) => self.b.unary(Unary::Extend8, parts[0]),
             (2, true) => self.b.unary(Unary::Extend16, parts[0]),
             (bytes @ (1 | 2), false) => self.op(Binary::And, parts[0], (1 << (8 * bytes)) - 1),
-            _ => self.join(inst.ty, &parts),
+            _ => self.join(self.nest.function[reference.inst].ty, parts),
         }
     }
 
@@ -165,12 +181,16 @@ impl Emitter<'_, '_> {
             .sum();
         let class =
             AliasClass(((2 * (number + piece.column) + usize::from(of_marks)) % 200 + 1) as u8);
+        let mut address = self.add(address, 4 * offset);
+        if self.plan.schedule.is_wavefront() && stream.moves_with(self.nest.root) {
+            address = self.line(address);
+        }
         (
             connex_ir::Access {
                 class,
                 ..connex_ir::Access::LINE
             },
-            self.add(address, 4 * offset),
+            address,
         )
     }
 
@@ -183,7 +203,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn read_cell(&mut self, copy: &Copy, piece: &Piece) -> Value {
+    pub fn read_cell(&mut self, copy: &Copy, piece: &Piece) -> Value {
         let stream = &self.plan.layout.streams[piece.stream];
         if let Source::Shift(column) = stream.columns[piece.column].source {
             let neighbour = self.read_cell(
@@ -193,7 +213,8 @@ impl Emitter<'_, '_> {
                     ..piece.clone()
                 },
             );
-            return self.shift_in(copy, stream, piece, neighbour);
+            let edge = self.edge(copy, stream, piece);
+            return self.shift_in(neighbour, Some(edge));
         }
         let (access, address) = self.line_of(copy, piece, false);
         let mut line = self.b.load(Type::Vector, access, address);
@@ -203,8 +224,8 @@ impl Emitter<'_, '_> {
         self.cell(line)
     }
 
-    /// Each cell takes what the cell before it has of the next column. The controller reads the first cell's from memory.
-    fn shift_in(&mut self, copy: &Copy, stream: &Stream, piece: &Piece, neighbour: Value) -> Value {
+    /// The first cell's value in a column, which the controller reads from main memory.
+    pub fn edge(&mut self, copy: &Copy, stream: &Stream, piece: &Piece) -> Value {
         let address = stream.address(&stream.columns[piece.column], &piece.steps);
         let bytes = stream
             .members
@@ -222,12 +243,20 @@ impl Emitter<'_, '_> {
             let placed = self.op(Binary::Shl, loaded, 8 * within);
             edge = self.op(Binary::Or, edge, placed);
         }
-        let (line, one) = (self.line(neighbour), self.b.int(1));
+        edge
+    }
+
+    /// Each cell takes the value of the cell before it, and the first takes `edge`.
+    pub fn shift_in(&mut self, value: Value, edge: Option<Value>) -> Value {
+        let (line, one) = (self.line(value), self.b.int(1));
         let shifted = self.b.inst(
             Op::CellShift(Direction::Right, Fill::Zero),
             Type::Vector,
             &[line, one],
         );
+        let Some(edge) = edge else {
+            return self.cell(shifted);
+        };
         let (index, zero) = (
             self.b.inst(Op::CellIndex, Type::Vector, &[]),
             self.b.constant(Type::Vector, 0),

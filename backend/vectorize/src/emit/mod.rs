@@ -11,16 +11,21 @@ mod copy;
 mod job;
 mod launcher;
 mod lines;
+mod scan;
+mod search;
+mod sheets;
+mod sweep;
 mod tables;
 mod terms;
 mod tiles;
 mod totals;
 mod transfers;
 mod walk;
+mod wavefront;
 
 use connex_ir::{Builder, Loop, Value};
 pub use job::Runtime;
-pub use launcher::launch;
+pub use launcher::{distribute, launch};
 use rustc_hash::FxHashMap;
 pub use tiles::worker;
 
@@ -74,6 +79,13 @@ struct Emitter<'a, 'f> {
     shared: Value,
     /// The number of this worker among those of the job.
     index: Value,
+    /// The job, and the variable that counts the times that its workers have met.
+    meeting: Option<(job::Job, Value)>,
+    placements: Vec<sheets::Placement>,
+    /// Where this worker's share of a divided loop starts and ends, as fractions.
+    fractions: [Value; 2],
+    /// Whether a sweep is at a block that may be a sheet's first or last.
+    at_edge: bool,
 }
 
 impl<'a, 'f> Emitter<'a, 'f> {
@@ -98,6 +110,10 @@ impl<'a, 'f> Emitter<'a, 'f> {
             space: zero,
             shared: zero,
             index: zero,
+            meeting: None,
+            placements: Vec::new(),
+            fractions: [zero; 2],
+            at_edge: false,
         }
     }
 }

@@ -49,12 +49,6 @@ impl Emitter<'_, '_> {
         });
     }
 
-    fn meet(&mut self, job: Job, time: i64) {
-        let time = self.b.int(time);
-        self.b
-            .call(self.runtime.meet, Type::Void, &[job.address, time]);
-    }
-
     pub fn fill_tables(&mut self, job: Job) {
         let plan = self.plan;
         if plan.lookups.0.is_empty() {
@@ -89,7 +83,7 @@ impl Emitter<'_, '_> {
                 }
             });
         }
-        self.meet(job, 1);
+        self.meet();
     }
 
     /// The lines that the cells pick, as a vector of addresses. Cells that run ahead of a search's exit stay inside the table.
@@ -136,7 +130,7 @@ impl Emitter<'_, '_> {
             .iter()
             .any(|lookup| lookup.increment.is_some())
         {
-            self.meet(job, 2);
+            self.meet();
         }
         for (table, lookup) in plan.lookups.0.iter().enumerate() {
             let Some(increment) = lookup.increment else {

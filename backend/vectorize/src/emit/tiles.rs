@@ -10,7 +10,7 @@ use connex_ir::{
 use super::copy::Copy;
 use super::job::{self, Job};
 use super::{Emitter, Order, Span};
-use crate::algebra::Atom;
+use crate::algebra::{Atom, Guard};
 use crate::nest::MOST_TRIPS;
 
 /// How many tiles each thread should get, so that all end at about the same time.
@@ -40,12 +40,45 @@ pub fn worker(order: Order, symbol: Symbol) -> Function {
 
 impl Emitter<'_, '_> {
     fn work(&mut self, job: Job) {
-        let root = self.nest.root;
-        let all = self.copies(self.plan.layout.jam);
+        let (root, all, meetings) = (
+            self.nest.root,
+            self.copies(self.plan.layout.jam),
+            self.variable(Type::I32),
+        );
+        self.set(meetings, 0);
+        self.meeting = Some((job, meetings));
         self.fill_tables(job);
         self.clear_partials(root, &all);
         let none_found = self.b.int(MOST_TRIPS);
         self.carry(&Copy::default(), self.nest.counters[root], none_found);
+        match self.plan.resident {
+            Some(_) => self.over_sheets(job),
+            None => self.over_tiles(job),
+        }
+        let totals = match self.nest.searches() {
+            true => {
+                let any = self.has_found();
+                self.when(any, |this| this.set_field(job, job::NEXT, 1 << 20));
+                vec![self.carried(&Copy::default(), self.nest.counters[root])]
+            }
+            false => self.total(root, &all),
+        };
+        for (place, &total) in totals.iter().enumerate() {
+            let address = self.total_address(job, self.index, place);
+            self.set(address, total);
+        }
+        self.empty_histograms(job);
+        if self.plan.layout.streams.iter().any(|stream| stream.writes) {
+            self.wait();
+        }
+    }
+
+    fn has_found(&mut self) -> Value {
+        let found = self.carried(&Copy::default(), self.nest.counters[self.nest.root]);
+        self.test(Condition::Ne, found, MOST_TRIPS)
+    }
+
+    fn over_tiles(&mut self, job: Job) {
         let (length, [header, done]) = (
             self.tile_length(),
             [(); 2].map(|()| self.b.function.add_block()),
@@ -60,36 +93,23 @@ impl Emitter<'_, '_> {
             }
         }
         self.fetch(None);
+        self.hand_on_scans(job, number);
         self.items();
         self.send(None);
         if self.nest.searches() {
-            let found = self.carried(&Copy::default(), self.nest.counters[root]);
-            let none = self.test(Condition::Eq, found, none_found);
+            let any = self.has_found();
+            let none = self.test(Condition::Eq, any, 0);
             self.require(none, done);
         }
-        let next = self.b.call(self.runtime.next, Type::I32, &[job.address]);
+        let next = match self.plan.threads == 1 || self.plan.unordered == Guard::FALSE {
+            true => self.add(number, 1),
+            false => self.b.call(self.runtime.next, Type::I32, &[job.address]),
+        };
         self.b.jump(header, &[next]);
         self.b.block = done;
-        let totals = match self.nest.searches() {
-            true => {
-                let found = self.carried(&Copy::default(), self.nest.counters[root]);
-                let any = self.test(Condition::Ne, found, none_found);
-                self.when(any, |this| this.set_field(job, job::NEXT, 1 << 20));
-                vec![found]
-            }
-            false => self.total(root, &all),
-        };
-        for (place, &total) in totals.iter().enumerate() {
-            let address = self.total_address(job, self.index, place);
-            self.set(address, total);
-        }
-        self.empty_histograms(job);
-        if self.plan.layout.streams.iter().any(|stream| stream.writes) {
-            self.wait();
-        }
     }
 
-    fn copies(&self, rows: i64) -> Vec<Copy> {
+    pub fn copies(&self, rows: i64) -> Vec<Copy> {
         let phases = if self.plan.schedule.lane().is_some() {
             self.plan.layout.phases
         } else {
@@ -226,7 +246,9 @@ impl Emitter<'_, '_> {
             .or(plan.schedule.lane())
             .expect("something is shared");
         let (count, jam) = (self.spans[&id].count, plan.layout.jam);
-        let accumulates = nest.searches() || !plan.schedule.reductions[&nest.root].is_empty();
+        let accumulates = nest.searches()
+            || !plan.schedule.scans.is_empty()
+            || !plan.schedule.reductions[&nest.root].is_empty();
         let valid = self
             .valid
             .filter(|_| accumulates || self.is_hazardous(nest.blocks(nest.root), nest.root));

@@ -146,7 +146,8 @@ impl<'a> Emitter<'a, '_> {
         reductions.iter().enumerate().map(each).collect()
     }
 
-    fn payload(&mut self, at: &Copy, value: Value) -> Value {
+    /// Computes a value again from the counters.
+    pub fn payload(&mut self, at: &Copy, value: Value) -> Value {
         let inst = &self.nest.function[value];
         if self.nest.inductions.contains_key(&value) {
             self.induction(at, value)
@@ -158,7 +159,7 @@ impl<'a> Emitter<'a, '_> {
         }
     }
 
-    fn fold(&mut self, fold: &Fold, a: Value, b: Value) -> Value {
+    pub fn fold(&mut self, fold: &Fold, a: Value, b: Value) -> Value {
         let value = self.b.inst(fold.op, fold.ty, &[a, b]);
         fold.narrowing
             .map_or(value, |narrowing| narrowing.apply(&mut self.b, value))
@@ -218,7 +219,7 @@ impl<'a> Emitter<'a, '_> {
         self.b.inst(Op::Reduce(reduction), Type::I32, &[line])
     }
 
-    fn fold_cells(&mut self, fold: &Fold, mut value: Value) -> Value {
+    pub fn fold_cells(&mut self, fold: &Fold, mut value: Value) -> Value {
         use Binary::{Add, And, Max, MaxUnsigned, Min, MinUnsigned, Or};
         match fold.op {
             Op::Binary(Add) => return self.sum(fold, value),

@@ -59,6 +59,29 @@ impl Emitter<'_, '_> {
                     .call(this.runtime.transfer_in, Type::Void, &run.arguments());
             });
         }
+        for &(stream, column) in columns
+            .iter()
+            .filter(|each| each.1.source == Source::Margin)
+        {
+            let axis = stream
+                .axes
+                .iter()
+                .position(|axis| axis.loops == [self.nest.root])
+                .expect("a wavefront's columns have rows");
+
+            self.runs(stream, column, &column.halo, &mut |this, run| {
+                let rows = if stream.long_axis() == Some(axis) {
+                    this.b.int(-column.halo[axis].0)
+                } else {
+                    run.count
+                };
+                this.b.call(
+                    this.runtime.transfer_in,
+                    Type::Void,
+                    &Run { count: rows, ..run }.arguments(),
+                );
+            });
+        }
         if !columns.is_empty() {
             self.wait();
         }

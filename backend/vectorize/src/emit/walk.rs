@@ -1,20 +1,24 @@
 //! Runs the nest's loops as their roles say, for all the copies at once.
 
-use connex_ir::{Binary, Condition, Loop, Type, Value};
+use connex_ir::{Binary, Condition, Loop, Value};
 
 use super::copy::Copy;
 use super::{Emitter, Span};
 use crate::nest::Test;
 use crate::plan::Role;
 
+/// For each copy, values of a loop with the variables that take them out of it.
+pub type Kept = [Vec<(Value, Value)>];
+
 impl Emitter<'_, '_> {
     /// One row group or block of a tile. The copies are complete but for their counters.
     pub fn item(&mut self, copies: &mut [Copy]) {
         let root = self.nest.root;
+        self.start_scans(copies);
         let before = self.partials_before(root, copies);
         self.hold(None, copies);
         match self.plan.schedule.role(root) {
-            Some(Role::Serial) => self.serial(root, copies),
+            Some(Role::Serial | Role::Skewed) => self.serial(root, copies),
             Some(Role::Lane) if self.nest.searches() => self.search_block(copies),
             Some(Role::Lane) => self.lane(root, copies),
             _ => {
@@ -47,6 +51,7 @@ impl Emitter<'_, '_> {
             {
                 Some((inner, Some(Role::Lane))) => self.lane(inner, copies),
                 Some((inner, Some(Role::Strip))) => self.strip(inner, copies),
+                Some((inner, Some(Role::Sweep))) => self.sweep(inner, copies),
                 Some((inner, _)) => self.serial(inner, copies),
                 None => {}
             }
@@ -75,7 +80,7 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn lane(&mut self, id: Loop, copies: &mut [Copy]) {
+    pub fn lane(&mut self, id: Loop, copies: &mut [Copy]) {
         let first = self.iterations[&self.plan.schedule.lane().expect("this is one")];
         self.iteration(id, copies, |this, copy| this.lane_number(copy, id, first));
         self.finish(id, copies, &[]);
@@ -91,7 +96,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Leaves the copies as the code after a loop expects them.
-    fn finish(&mut self, id: Loop, copies: &mut [Copy], saved: &[Vec<(Value, Value)>]) {
+    fn finish(&mut self, id: Loop, copies: &mut [Copy], saved: &Kept) {
         let nest = self.nest;
         if id == nest.root {
             return;
@@ -139,34 +144,79 @@ impl Emitter<'_, '_> {
     }
 
     fn serial(&mut self, id: Loop, copies: &mut [Copy]) {
-        let (trips, outlasting, mut saved) = (
-            self.uniform(self.nest.trips(id)),
-            self.outlasting(id),
-            Vec::new(),
-        );
-        let mut run = |this: &mut Self, start: Value, count: Value| {
-            this.repeat(0, count, 1, |this, position| {
-                let counter = this.add(start, position);
-                this.positions.insert(id, position);
-                this.iterations.insert(id, counter);
-                this.iteration(id, copies, |_, _| counter);
-                saved = copies
-                    .iter()
-                    .map(|copy| this.save(copy, &outlasting))
-                    .collect();
-            });
-        };
+        let (trips, mut saved) = (self.uniform(self.nest.trips(id)), Vec::new());
         match self.plan.layout.chunks.get(&id) {
             Some(&length) => self.repeat(0, trips, length, |this, start| {
-                let count = this.next_count(start, trips, length);
-                this.chunk(id, Span { start, count }, |this| run(this, start, count));
+                let span = Span {
+                    start,
+                    count: this.next_count(start, trips, length),
+                };
+                this.chunk(id, span, |this| saved = this.run_span(id, span, copies));
             }),
             None => {
-                let zero = self.b.int(0);
-                run(self, zero, trips);
+                let start = self.b.int(0);
+                saved = self.run_span(
+                    id,
+                    Span {
+                        start,
+                        count: trips,
+                    },
+                    copies,
+                );
             }
         }
         self.finish(id, copies, &saved);
+    }
+
+    /// Runs some iterations of a loop in order, or this thread's share of them.
+    pub fn run_span(
+        &mut self,
+        id: Loop,
+        span: Span,
+        copies: &mut [Copy],
+    ) -> Vec<Vec<(Value, Value)>> {
+        let (nest, outlasting, mut saved) = (self.nest, self.outlasting(id), Vec::new());
+        let role = self.plan.schedule.role(id);
+        if role == Some(Role::Skewed) {
+            self.wavefront(id, span, copies);
+            return saved;
+        }
+        let (mut from, mut to, mut step) = (self.b.int(0), span.count, self.b.int(1));
+        if role == Some(Role::Shared) {
+            self.meet_if_watched();
+            // Rows that differ in length are dealt out in turn; otherwise neighbours stay together.
+            match nest
+                .counts
+                .values()
+                .flatten()
+                .any(|count| !count.trips.stride(id).is_zero())
+            {
+                true => {
+                    (from, step) = (
+                        self.index,
+                        self.field(
+                            self.meeting.expect("this is a worker").0,
+                            super::job::THREADS,
+                        ),
+                    )
+                }
+                false => [from, to] = self.share(span.count),
+            }
+        }
+        self.repeat(from, to, step, |this, position| {
+            let counter = this.add(span.start, position);
+            this.positions.insert(id, position);
+            this.iterations.insert(id, counter);
+            this.iteration(id, copies, |_, _| counter);
+            saved = copies
+                .iter()
+                .map(|copy| this.save(copy, &outlasting))
+                .collect();
+        });
+        if role == Some(Role::Shared) {
+            self.meet();
+        }
+        saved
     }
 
     /// How many of the positions from `start` to `end` a chunk of this length takes.
@@ -183,10 +233,16 @@ impl Emitter<'_, '_> {
         self.op(Binary::Min, left, length)
     }
 
-    fn strip(&mut self, id: Loop, rows: &mut [Copy]) {
-        let (layout, outlasting) = (&self.plan.layout, self.outlasting(id));
+    /// Runs a loop over the cells where it stands: `blocks` gets a copy for each row and phase, and the totals are made after it.
+    pub fn spread(
+        &mut self,
+        id: Loop,
+        rows: &mut [Copy],
+        blocks: impl FnOnce(&mut Self, &[Copy], &Kept),
+    ) {
+        let (phases, outlasting) = (self.plan.layout.phases, self.outlasting(id));
         let phased = |row: &Copy| {
-            (0..layout.phases)
+            (0..phases)
                 .map(|phase| Copy {
                     phase,
                     ..row.clone()
@@ -198,48 +254,18 @@ impl Emitter<'_, '_> {
         self.clear_partials(id, &copies);
         let kept: Vec<Vec<(Value, Value)>> =
             rows.iter().map(|row| self.save(row, &outlasting)).collect();
-        let trips = self.uniform(self.nest.trips(id));
-        let lanes = self.op(Binary::Max, trips, 0);
-        let (whole, rest) = (
-            self.op(Binary::DivUnsigned, lanes, layout.width),
-            self.op(Binary::And, lanes, layout.width - 1),
-        );
-        let length = layout.chunks[&id];
-        self.repeat(0, whole, length, |this, block| {
-            let span = Span {
-                start: this.mul(block, layout.width),
-                count: this.next_count(block, whole, length),
-            };
-            this.strip_chunk(id, span, copies.clone(), &kept);
-        });
-        self.when(rest, |this| {
-            let span = Span {
-                start: this.sub(lanes, rest),
-                count: this.b.int(1),
-            };
-            this.valid = Some(rest);
-            this.strip_chunk(id, span, copies.clone(), &kept);
-            this.valid = None;
-        });
-        if layout
-            .streams
+        blocks(self, &copies, &kept);
+        for (((row, phases), initial), kept) in rows
             .iter()
-            .any(|stream| stream.lane == id && stream.writes)
-        {
-            self.wait();
-        }
-        let mut finals = Vec::new();
-        for ((row, phases), initial) in rows
-            .iter()
-            .zip(copies.chunks(layout.phases as usize))
+            .zip(copies.chunks(phases as usize))
             .zip(initial)
+            .zip(&kept)
         {
             let total = self.total(id, phases);
-            finals.push(self.conclude(id, row, &initial, &total));
-        }
-        let reductions = &self.plan.schedule.reductions[&id];
-        for ((row, finals), kept) in rows.iter().zip(finals).zip(&kept) {
-            for (reduction, value) in reductions.iter().zip(finals) {
+            for (reduction, value) in self.plan.schedule.reductions[&id]
+                .iter()
+                .zip(self.conclude(id, row, &initial, &total))
+            {
                 self.carry(row, reduction.param, value);
                 let next = self.nest.incoming(id, reduction.param)[1];
                 kept.iter()
@@ -250,31 +276,63 @@ impl Emitter<'_, '_> {
         self.finish(id, rows, &kept);
     }
 
-    fn strip_chunk(
-        &mut self,
-        id: Loop,
-        span: Span,
-        mut copies: Vec<Copy>,
-        kept: &[Vec<(Value, Value)>],
-    ) {
+    pub fn spread_block(&mut self, id: Loop, first: Value, copies: &mut [Copy], kept: &Kept) {
+        let before = self.partials_before(id, copies);
+        self.iteration(id, copies, |this, copy| this.lane_number(copy, id, first));
+        self.partials_after(id, copies, before);
+        for (copy, kept) in copies.iter().filter(|copy| copy.phase == 0).zip(kept) {
+            for &(value, variable) in kept
+                .iter()
+                .filter(|each| !self.plan.schedule.varying[each.0])
+            {
+                let copied = self.operand(copy, value);
+                self.set(variable, copied);
+            }
+        }
+    }
+
+    fn strip(&mut self, id: Loop, rows: &mut [Copy]) {
+        let layout = &self.plan.layout;
+        self.spread(id, rows, |this, copies, kept| {
+            let trips = this.uniform(this.nest.trips(id));
+            let lanes = this.op(Binary::Max, trips, 0);
+            let (whole, rest) = (
+                this.op(Binary::DivUnsigned, lanes, layout.width),
+                this.op(Binary::And, lanes, layout.width - 1),
+            );
+            let length = layout.chunks[&id];
+            this.repeat(0, whole, length, |this, block| {
+                let span = Span {
+                    start: this.mul(block, layout.width),
+                    count: this.next_count(block, whole, length),
+                };
+                this.strip_chunk(id, span, copies.to_vec(), kept);
+            });
+            this.when(rest, |this| {
+                let span = Span {
+                    start: this.sub(lanes, rest),
+                    count: this.b.int(1),
+                };
+                this.valid = Some(rest);
+                this.strip_chunk(id, span, copies.to_vec(), kept);
+                this.valid = None;
+            });
+            if layout
+                .streams
+                .iter()
+                .any(|stream| stream.lane == id && stream.writes)
+            {
+                this.wait();
+            }
+        });
+    }
+
+    fn strip_chunk(&mut self, id: Loop, span: Span, mut copies: Vec<Copy>, kept: &Kept) {
         self.mask(&mut copies, self.valid);
         self.chunk(id, span, |this| {
             this.repeat(0, span.count, 1, |this, position| {
                 let first = this.enter_block(id, span, position);
-                let before = this.partials_before(id, &copies);
-                this.iteration(id, &mut copies, |this, copy| {
-                    this.lane_number(copy, id, first)
-                });
-                this.partials_after(id, &copies, before);
-                for (copy, kept) in copies.iter().filter(|copy| copy.phase == 0).zip(kept) {
-                    for &(value, variable) in kept
-                        .iter()
-                        .filter(|each| !this.plan.schedule.varying[each.0])
-                    {
-                        let copied = this.operand(copy, value);
-                        this.set(variable, copied);
-                    }
-                }
+                this.spread_block(id, first, &mut copies, kept);
             });
         });
     }
@@ -303,42 +361,5 @@ impl Emitter<'_, '_> {
                 self.test(Condition::Lt, cell, cells)
             });
         }
-    }
-
-    /// Runs a block of a search, and lowers the root's counter variable to the first iteration that leaves.
-    fn search_block(&mut self, copies: &mut [Copy]) {
-        let (root, mut best) = (self.nest.root, self.b.int(-0x8000));
-        for copy in copies.iter_mut().rev() {
-            let (left, [escape, after]) = (
-                self.variable(Type::I32),
-                [(); 2].map(|()| self.b.function.add_block()),
-            );
-            self.set(left, best);
-            copy.escape = Some(escape);
-            self.lane(root, std::slice::from_mut(copy));
-            self.b.jump(after, &[]);
-            self.b.block = escape;
-            let cell = self.cell_number();
-            let within = self.mul(cell, self.plan.layout.phases);
-            let negated = self.sub(-copy.phase, within);
-            self.set(left, negated);
-            self.b.jump(after, &[]);
-            self.b.block = after;
-            let found = self.get(Type::I32, left);
-            best = copy
-                .active
-                .map_or(found, |active| self.choose(active, found, best));
-        }
-        let negated = self.reduce(connex_ir::Reduction::Max, best);
-        let any = self.test(Condition::Ne, negated, -0x8000);
-        self.when(any, |this| {
-            let (counter, position) = (
-                this.nest.counters[root],
-                this.sub(this.iterations[&root], negated),
-            );
-            let earlier = this.carried(&Copy::default(), counter);
-            let first = this.op(Binary::Min, earlier, position);
-            this.carry(&Copy::default(), counter, first);
-        });
     }
 }

@@ -283,7 +283,7 @@ fn conversions(nest: &Nest, evolution: &mut Evolution) -> Vec<Guard> {
             nest.function[value].op,
         ) {
             (Some(narrowing), _) => narrowing.range(),
-            (_, Op::Convert(Conversion::ZeroExtend)) => (0, 1 << 30),
+            (_, Op::Convert(Conversion::ZeroExtend) | Op::Binary(_)) => (0, 1 << 30),
             _ => (-1 << 30, 1 << 30),
         };
         let operand = evolution.at(nest, nest.function[value].args[0], block);
@@ -299,6 +299,7 @@ impl Nest {
         let polys = (self.references.iter().map(|reference| &reference.address))
             .chain(self.counts.values().flatten().map(|count| &count.trips))
             .chain(self.inductions.values().map(|induction| &induction.poly))
+            .chain(self.promoted.iter().map(|(_, store)| &store.address))
             .chain(self.results.values())
             .chain(self.assumptions.iter().flat_map(Guard::polys));
         let mut atoms: Vec<Atom> = polys
@@ -355,13 +356,7 @@ fn check_early_reads(nest: &Nest) -> Result<()> {
 /// comes at the end, or if a variable has only what that iteration gives it.
 fn leave_last(nest: &mut Nest) -> Result<()> {
     let root = nest.root;
-    if nest
-        .marks
-        .iter()
-        .any(|&mark| !nest.invariant[mark] && !nest.params(root).contains(&mark))
-    {
-        return Err(Obstacle::new("its variables could not be followed"));
-    }
+    nest.check_marks()?;
     let overwrites = nest.carried(root).any(|param| nest.is_overwritten(param));
     nest.leaves_last = nest.count(root).test == Test::Bottom || overwrites;
     if let Some(count) = nest.counts[root].as_mut().filter(|_| nest.leaves_last) {

@@ -106,7 +106,7 @@ pub fn find(nest: &Nest, evolution: &mut Evolution, id: Loop) -> Option<Found> {
 fn position(nest: &Nest, id: Loop, exit: Block) -> Option<Test> {
     let Flow {
         dominators, loops, ..
-    } = &nest.flow;
+    } = &*nest.flow;
     let idle = |block: Block| {
         let quiet = |&inst: &Value| nest.invariant[inst] || !nest.function[inst].op.may_fault();
         loops.of(block) == Some(id) && nest.function[block].insts.iter().all(quiet)

@@ -288,10 +288,14 @@ impl Evolution {
     ) -> Affine {
         let mut affine = original.clone();
         loop {
-            let replacement = affine
-                .poly
-                .atoms()
-                .find_map(|atom| Some((atom, self.replacement(nest, atom, block, except)?)));
+            let by = |atom| {
+                Some((
+                    atom,
+                    self.replacement(nest, atom, block, except)
+                        .or_else(|| self.divided(nest, atom, block, except))?,
+                ))
+            };
+            let replacement = affine.poly.atoms().find_map(by);
             let Some((atom, by)) = replacement else {
                 return affine;
             };
@@ -327,6 +331,49 @@ impl Evolution {
             Atom::Counter(id) if !nest.contains(id, block) => Some(ended(id)?.passes.clone()),
             _ => None,
         }
+    }
+
+    /// A quotient or remainder by a constant that divides all but the constant term of what it is taken of.
+    fn divided(
+        &mut self,
+        nest: &Nest,
+        atom: Atom,
+        block: Block,
+        except: Option<Loop>,
+    ) -> Option<Affine> {
+        let Atom::Value(value) = atom else {
+            return None;
+        };
+        let inst = &nest.function[value];
+        let (Op::Binary(op), Type::I32, false) = (inst.op, inst.ty, nest.invariant[value]) else {
+            return None;
+        };
+        let (divisor, is_remainder) = match (op, nest.function.signed_of(inst.args[1])?) {
+            (Binary::Shr | Binary::ShrUnsigned, count @ 1..=4) => (1 << count, false),
+            (Binary::And, mask @ (1 | 3 | 7)) => (mask + 1, true),
+            (_, divisor @ 2..=16) if op.divides() => {
+                (divisor, matches!(op, Binary::Rem | Binary::RemUnsigned))
+            }
+            _ => return None,
+        };
+        let whole = self.expand(nest, self.raw[inst.args[0]].clone(), block, except);
+        let (offset, closed) = (whole.poly.offset(), nest.is_closed(&whole.poly));
+        let quotient = (whole.poly.clone() - offset)
+            .exactly_over(divisor)
+            .filter(|_| closed)?
+            + offset.div_euclid(divisor);
+        let own = Affine {
+            poly: Poly::default(),
+            fits: vec![value],
+        };
+        Some(whole.with(
+            &own,
+            if is_remainder {
+                offset.rem_euclid(divisor).into()
+            } else {
+                quotient
+            },
+        ))
     }
 
     pub fn quotient(&mut self, dividend: Poly, divisor: Poly) -> Poly {

@@ -7,11 +7,14 @@
 mod assume;
 mod count;
 mod evolution;
+mod marks;
 mod reduction;
 mod reference;
 
 pub use assume::Counters;
-use connex_ir::{Block, Function, Loop, Module, Op, Table, Value};
+use std::sync::Arc;
+
+use connex_ir::{Block, Function, Loop, Module, Table, Value};
 use connex_optimize::analysis::{Flow, Range, Ranges};
 pub use count::{Count, Test};
 pub use evolution::{Induction, Narrowing};
@@ -26,16 +29,19 @@ use crate::outline::Outline;
 /// The most iterations of one loop. Main memory holds no larger array.
 pub const MOST_TRIPS: i64 = 1 << 29;
 
+#[derive(Clone)]
 pub struct Nest {
     pub function: Function,
     /// The value of each of the function's parameters, where the nest came from.
     pub arguments: Vec<Value>,
-    pub flow: Flow,
+    pub flow: Arc<Flow>,
     pub homes: Table<Value, Option<Block>>,
     pub ranges: Table<Value, Range>,
     pub root: Loop,
     /// What holds each parameter of the original loop's header.
     pub marks: Vec<Value>,
+    /// Stores after a loop, each of a variable that has stood for its address all through that loop.
+    pub promoted: Vec<(Loop, Reference)>,
     /// The same in every iteration, and safe to compute before the first once the trips are known.
     pub invariant: Table<Value, bool>,
     /// A header parameter of each loop that counts its iterations from 0.
@@ -62,7 +68,7 @@ impl Nest {
             mut function,
             arguments,
         } = outline;
-        let flow = Flow::new(&function);
+        let flow = Arc::new(Flow::new(&function));
         let [root] = flow.loops.roots().collect::<Vec<_>>()[..] else {
             return Err(Obstacle::new("it never repeats"));
         };
@@ -80,7 +86,8 @@ impl Nest {
                 .keys()
                 .map(|value| ranges.of(&function, value))
                 .collect(),
-            marks: marks(&function, &flow, root)?,
+            marks: marks::marks(&function, &flow, root)?,
+            promoted: Vec::new(),
             invariant: Table::default(),
             counts: Table::filled(flow.loops.all.len(), None),
             inductions: FxHashMap::default(),
@@ -90,7 +97,7 @@ impl Nest {
             assumptions: Vec::new(),
             leaves_last: false,
             live: Table::default(),
-            flow: Flow::new(&function),
+            flow: flow.clone(),
             function: function.clone(),
             arguments,
             root,
@@ -98,7 +105,12 @@ impl Nest {
         };
         nest.invariant = evolution::invariants(&nest);
         let mut evolution = evolution::Evolution::new(&nest, module);
-        nest.references = reference::references(&nest, &mut evolution, &ranges, module);
+        let (inside, after): (Vec<_>, Vec<_>) =
+            reference::references(&nest, &mut evolution, &ranges, module)
+                .into_iter()
+                .partition(|it| nest.contains(root, it.block));
+        nest.references = inside;
+        marks::find_promoted(&mut nest, after)?;
         assume::settle(&mut nest, evolution)?;
         nest.live = nest.liveness();
         Ok(nest)
@@ -220,6 +232,22 @@ impl Nest {
         &self.count(id).trips
     }
 
+    /// The arguments that the counts are made of.
+    pub fn sizes(&self) -> Vec<Value> {
+        let atoms = self
+            .counts
+            .values()
+            .flatten()
+            .flat_map(|count| count.trips.atoms());
+        let params = atoms.filter_map(|atom| {
+            self.function
+                .params()
+                .iter()
+                .position(|&param| atom == Atom::Value(param))
+        });
+        params.map(|place| self.arguments[place]).collect()
+    }
+
     /// Whether the root has exits that no count foresees.
     pub fn searches(&self) -> bool {
         !self.count(self.root).only_exit
@@ -262,7 +290,11 @@ impl Nest {
     fn liveness(&self) -> Table<Value, bool> {
         let mut needs: Table<Value, Vec<Value>> =
             Table::filled(self.function.values.len(), Vec::new());
-        let mut pending = self.marks.clone();
+        let kept = self
+            .promoted
+            .iter()
+            .map(|(_, store)| self.function[store.inst].args[1]);
+        let mut pending: Vec<Value> = self.marks.iter().copied().chain(kept).collect();
         let is_test = |block| {
             self.counts
                 .values()
@@ -297,23 +329,4 @@ impl Nest {
         }
         live
     }
-}
-
-fn marks(function: &Function, flow: &Flow, root: Loop) -> Result<Vec<Value>> {
-    let outside = flow
-        .cfg
-        .order()
-        .iter()
-        .filter(|&&block| !flow.loops.contains(root, block));
-    let insts = outside
-        .flat_map(|&block| &function[block].insts)
-        .map(|&inst| &function[inst]);
-    let mut marks = Vec::new();
-    for inst in insts.filter(|inst| matches!(inst.op, Op::Store(_))) {
-        if function.bits_of(inst.args[0]) != Some(8 * marks.len() as u64) {
-            return Err(Obstacle::new("its exits could not be followed"));
-        }
-        marks.push(inst.args[1]);
-    }
-    Ok(marks)
 }

@@ -55,8 +55,76 @@ impl Nest {
             .any(|(block, _, value)| value == param && self.contains(self.root, block))
     }
 
-    /// All that a loop carries besides inductions.
-    pub fn reductions(&self, id: Loop, fast_math: bool) -> Result<Vec<Reduction>> {
+    /// A variable's reduction, if it is one by itself.
+    pub fn reduction_of(&self, id: Loop, param: Value) -> Option<Reduction> {
+        let uses: Vec<Use> = self
+            .uses()
+            .filter(|&(block, ..)| self.contains(id, block))
+            .collect();
+        self.reduction(id, param, &uses, false)
+            .ok()
+            .filter(|found| found.1.is_empty())
+            .map(|found| found.0)
+    }
+
+    /// The root's variables that would be reductions if the loop did not also use them as it goes.
+    pub fn scans(&self) -> Vec<Reduction> {
+        let root = self.root;
+        let uses: Vec<Use> = self
+            .uses()
+            .filter(|&(block, ..)| self.contains(root, block))
+            .collect();
+        let scan = |param: Value| {
+            let (mut slice, mut pending) = (FxHashSet::default(), vec![param]);
+            while let Some(value) = pending.pop() {
+                let joins = self.function[value].op == Op::Param
+                    && self.defines(root, value)
+                    && !self.params(root).contains(&value);
+                if slice.insert(value) {
+                    pending.extend(
+                        uses.iter()
+                            .filter(|used| used.1 == Some(value) || joins && used.1.is_none())
+                            .map(|used| used.2),
+                    );
+                }
+            }
+            let within = |used: &&Use| {
+                used.1.is_none_or(|user| slice.contains(&user)) && slice.contains(&used.2)
+            };
+            let (scan, tests) = self
+                .reduction(
+                    root,
+                    param,
+                    &uses.iter().filter(within).copied().collect::<Vec<_>>(),
+                    false,
+                )
+                .ok()?;
+            let is_used = uses.iter().any(|used| {
+                scan.web.contains(&used.2)
+                    && used.1.is_some_and(|user| {
+                        !scan.web.contains(&user)
+                            && !matches!(self.function[user].op, Op::Compare(_))
+                    })
+            });
+            let is_alone = self
+                .carried(root)
+                .all(|other| other == param || !slice.contains(&other));
+            let by_shifts = matches!(&scan.rule, Rule::Fold(fold) if !fold.ty.is_float() && fold.op != Op::Binary(Binary::Mul));
+            (tests.is_empty() && is_used && is_alone && by_shifts).then_some(scan)
+        };
+        self.carried(root)
+            .filter(|_| self.flow.loops.all.len() == 1)
+            .filter_map(scan)
+            .collect()
+    }
+
+    /// All that a loop carries besides inductions and these scans.
+    pub fn reductions(
+        &self,
+        id: Loop,
+        fast_math: bool,
+        scans: &[Reduction],
+    ) -> Result<Vec<Reduction>> {
         let uses: Vec<Use> = self
             .uses()
             .filter(|&(block, ..)| self.contains(id, block))
@@ -65,7 +133,7 @@ impl Nest {
             .carried(id)
             .filter(|&param| id != self.root || !self.is_overwritten(param));
         let mut found = Vec::new();
-        for param in params {
+        for param in params.filter(|&param| scans.iter().all(|scan| scan.param != param)) {
             found.push(
                 self.reduction(id, param, &uses, fast_math)
                     .map_err(|obstacle| {

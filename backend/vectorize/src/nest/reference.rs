@@ -35,7 +35,13 @@ pub fn references(
 ) -> Vec<Reference> {
     let function = &nest.function;
     let mut references = Vec::new();
-    for (block, inst) in nest.instructions(nest.root) {
+    for (block, inst) in nest
+        .flow
+        .cfg
+        .order()
+        .iter()
+        .flat_map(|&block| function[block].insts.iter().map(move |&inst| (block, inst)))
+    {
         let (Op::Load(access) | Op::Store(access)) = function[inst].op else {
             continue;
         };

@@ -3,6 +3,7 @@
 use connex_ir::Loop;
 
 use super::lookup::Lookups;
+use super::resident::Spot;
 use super::schedule::Schedule;
 use crate::algebra::Poly;
 use crate::nest::{Nest, Reference};
@@ -16,6 +17,20 @@ pub enum Access {
     Streamed(Loop, Poly),
     /// Each cell picks an entry of this table by this index.
     Indexed(usize, Poly),
+    /// In a wavefront, the same for a whole row: the controller loads it for the first cell, and each cell hands it on.
+    Piped,
+    /// In an array that is resident in local memory.
+    Resident(Spot),
+}
+
+impl Access {
+    pub fn spot(&self) -> Option<&Spot> {
+        if let Access::Resident(spot) = self {
+            Some(spot)
+        } else {
+            None
+        }
+    }
 }
 
 pub fn classify(nest: &Nest, schedule: &Schedule) -> Result<(Vec<Access>, Lookups)> {
@@ -35,6 +50,22 @@ fn access(
     lookups: &mut Lookups,
 ) -> Result<Access> {
     let subject = || reference.subject();
+    let moves = |id| reference.moves_with(id);
+    if schedule.is_wavefront() && !reference.writes && !schedule.spanning().any(moves) {
+        return match (reference.irregular.is_empty(), moves(nest.root)) {
+            (true, false) => Ok(Access::Scalar),
+            (true, true)
+                if nest.is_sure(reference.block)
+                    && reference.bytes() <= 2
+                    && reference.address.loops() == [nest.root] =>
+            {
+                Ok(Access::Piped)
+            }
+            _ => lookups
+                .add(nest, reference)
+                .map(|(table, index)| Access::Indexed(table, index)),
+        };
+    }
     let Some(spanning) = schedule.spanning_at(nest, reference.block) else {
         return match reference.writes && schedule.lane().is_some() {
             true => Err(Obstacle::new(format!(

@@ -7,7 +7,7 @@
 use connex_ir::{Block, Loop};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::stream::Stream;
+use super::stream::{Member, Stream};
 use crate::algebra::Poly;
 use crate::nest::{Nest, Reference, Test};
 use crate::obstacle::{Obstacle, Result};
@@ -29,6 +29,8 @@ pub enum Source {
     /// Nothing reads what was there before.
     Blank,
     Transfer,
+    /// Only the halo before the first position is read before it is written.
+    Margin,
     /// Each cell's value is the cell's before it in this other column, so the shift network brings it.
     Shift(usize),
 }
@@ -251,7 +253,7 @@ fn settle(
 }
 
 /// The blocks that an iteration of `scope` can come to before any of these accesses, and whether it can end without one.
-fn before(nest: &Nest, scope: Loop, accesses: &[&Reference]) -> (FxHashSet<Block>, bool) {
+pub fn before(nest: &Nest, scope: Loop, accesses: &[&Reference]) -> (FxHashSet<Block>, bool) {
     let repeats = |id: &Loop| {
         let count = nest.counts[*id].as_ref().filter(|_| *id != scope);
         count.is_some_and(|count| {
@@ -311,4 +313,68 @@ pub fn shift_neighbours(nest: &Nest, stream: &mut Stream, phases: i64, reach: us
             widen(&mut stream.columns[neighbour].halo, halo);
         }
     }
+}
+
+/// Arranges a stream for a wavefront, in which a cell sees the new values of the cells before it
+/// and the old values of those after it.
+pub fn skew(nest: &Nest, stream: &mut Stream, phases: i64) -> Result<()> {
+    let refusal = Obstacle::new(format!(
+        "{} has dependences that no wavefront keeps",
+        stream.subject(nest)
+    ));
+    let axis = stream
+        .axes
+        .iter()
+        .position(|axis| axis.loops == [nest.root]);
+    let (Some(axis), Some(pitch)) = (axis, stream.lane_stride().constant()) else {
+        return Err(refusal);
+    };
+    let (low, high) = stream.record(nest);
+    let is_ordered = |member: &Member| {
+        let is_store = nest.references[member.reference].writes;
+        let step = member.steps[axis];
+        step * member.offset >= 0 && member.offset >= -pitch * phases && (!is_store || step == 0)
+    };
+    let plain = stream
+        .columns
+        .iter()
+        .flat_map(|column| &column.writes)
+        .all(|write| !write.marked && write.parts == [Part::Whole]);
+    if high - low > pitch && !(plain && stream.members.iter().all(is_ordered)) {
+        return Err(refusal);
+    }
+    let stores: Vec<&Reference> = stream
+        .members
+        .iter()
+        .map(|member| &nest.references[member.reference])
+        .filter(|it| it.writes)
+        .collect();
+    let is_new = |member: &Member| {
+        nest.references[member.reference].writes || member.steps[axis] < 0 || member.offset < 0
+    };
+    let all_new = plain && stream.members.iter().all(is_new) && !before(nest, nest.root, &stores).1;
+    for place in 0..stream.columns.len() {
+        let next = stream.columns[place].offset.clone() + pitch * phases;
+        let neighbour = stream
+            .columns
+            .iter()
+            .position(|column| column.offset == next && !column.writes.is_empty());
+        if let Some(neighbour) = neighbour {
+            stream.columns[place].source = Source::Shift(neighbour);
+            let halo = stream.columns[place].halo.clone();
+            widen(&mut stream.columns[neighbour].halo, halo);
+        }
+    }
+    for column in stream
+        .columns
+        .iter_mut()
+        .filter(|column| !column.writes.is_empty())
+    {
+        column.source = match column.halo[axis].0 {
+            _ if !all_new => Source::Transfer,
+            0 => Source::Blank,
+            _ => Source::Margin,
+        };
+    }
+    Ok(())
 }

@@ -130,11 +130,7 @@ impl Tester<'_> {
             .row()
             .filter(|&row| in_place && !promised(row) && !store.is_private(nest))
         {
-            let guard = Guard::all([
-                self.across(row, store, other),
-                self.across(row, other, store),
-            ]);
-            self.require(guard, store, other)?;
+            self.require(uncarried(nest, row, store, other), store, other)?;
         }
         let spanning = schedule
             .spanning_at(nest, store.block)
@@ -146,7 +142,8 @@ impl Tester<'_> {
         let around = spanning
             .filter(|_| in_place)
             .map(|id| Counters::default().around(nest, nest.preheader(id), &mut domain));
-        let apart = self.apart(
+        let apart = apart(
+            nest,
             [store, other],
             [&around.unwrap_or_default(); 2],
             &mut domain,
@@ -168,6 +165,7 @@ impl Tester<'_> {
         let ahead = read.clone() - written;
         let flat = in_place
             || schedule.row().is_none()
+                && !schedule.is_wavefront()
                 && !schedule
                     .loops_with(Role::Serial)
                     .any(|serial| store.moves_with(serial));
@@ -205,7 +203,7 @@ impl Tester<'_> {
             (nest.flow.cfg.position(reference.block), within)
         };
         let repeats = |id: Loop| match self.schedule.role(id) {
-            None | Some(Role::Serial) => self
+            None | Some(Role::Serial | Role::Skewed) => self
                 .schedule
                 .loops_with(Role::Strip)
                 .all(|strip| !nest.encloses(id, strip)),
@@ -216,37 +214,6 @@ impl Tester<'_> {
             && !loops
                 .around(store.block)
                 .any(|id| repeats(id) && nest.contains(id, load.block))
-    }
-
-    /// Holds if the two never overlap, each in any iteration that agrees with its counters.
-    fn apart(
-        &self,
-        [one, other]: [&Reference; 2],
-        fixed: [&Counters; 2],
-        domain: &mut Domain,
-    ) -> Guard {
-        match (
-            one.anywhere(self.nest, fixed[0], domain),
-            other.anywhere(self.nest, fixed[1], domain),
-        ) {
-            (Some(first), Some(second)) => {
-                let distance = first - second;
-                match is_between_objects(&one.address, &other.address, self.nest) {
-                    true => domain.separated(&distance, one.bytes(), other.bytes()),
-                    false => domain.disjoint(&distance, one.bytes(), other.bytes()),
-                }
-            }
-            _ => Guard::FALSE,
-        }
-    }
-
-    /// Holds if `later` never overlaps what `earlier` accessed in an earlier iteration of the root.
-    fn across(&self, root: Loop, earlier: &Reference, later: &Reference) -> Guard {
-        let (mut domain, rows) = (Domain::default(), self.nest.trips(root));
-        let first = domain.unknown(rows.clone() - 1);
-        let second = domain.unknown(rows.clone() - &first - 1) + &first + 1;
-        let at = |row| Counters([(root, row)].into_iter().collect());
-        self.apart([earlier, later], [&at(first), &at(second)], &mut domain)
     }
 
     /// Holds if lanes, and the positions of the loops that move a stream, each have bytes of their own.
@@ -267,6 +234,18 @@ impl Tester<'_> {
             most(stream.lane)
         } else {
             schedule.lanes(nest, stream.lane)
+        };
+        let (low, high) = stream.record(nest);
+        // A wavefront's record takes in neighbours, which count as further lanes.
+        let size = stream
+            .lane_stride()
+            .constant()
+            .map_or(high - low, |stride| stride.abs().min(high - low));
+        let wavefront = schedule.is_wavefront() && size > 0;
+        let (lanes, size) = if wavefront {
+            (lanes + ((high - low) / size - 1), size)
+        } else {
+            (lanes, high - low)
         };
         let mut dimensions = vec![(stream.lane_stride(), lanes, false)];
         let moving = stream
@@ -301,7 +280,6 @@ impl Tester<'_> {
             }
         }
         dimensions.sort_by_key(|dimension| std::cmp::Reverse(dimension.0.magnitude()));
-        let (low, high) = stream.record(nest);
         let differing = (0..dimensions.len()).map(|first| {
             let (mut domain, (stride, count, _)) = (Domain::default(), &dimensions[first]);
             let mut distance = stride * &(domain.unknown(count.clone() - 1) + 1);
@@ -309,14 +287,14 @@ impl Tester<'_> {
                 distance = distance
                     + stride * &(domain.unknown(count.clone()) - domain.unknown(count.clone()));
             }
-            domain.disjoint(&distance, high - low, high - low)
+            domain.disjoint(&distance, size, size)
         });
         Guard::all(valid.clone().into_iter().chain(differing))
     }
 }
 
 /// Whether two addresses start from different pointers, which are not worth testing for interleaving.
-fn is_between_objects(one: &Poly, other: &Poly, nest: &Nest) -> bool {
+pub fn is_between_objects(one: &Poly, other: &Poly, nest: &Nest) -> bool {
     let bases = |address: &Poly| {
         let alone = address.terms().filter(|&(atoms, factor)| {
             atoms.len() == 1 && factor == 1 && nest.is_invariant(atoms[0])
@@ -325,4 +303,64 @@ fn is_between_objects(one: &Poly, other: &Poly, nest: &Nest) -> bool {
     };
     let (ours, theirs) = (bases(one), bases(other));
     ours.iter().any(|base| !theirs.contains(base)) && theirs.iter().any(|base| !ours.contains(base))
+}
+
+/// Holds if the two never overlap, each in any iteration that agrees with its counters.
+pub fn apart(
+    nest: &Nest,
+    [one, other]: [&Reference; 2],
+    fixed: [&Counters; 2],
+    domain: &mut Domain,
+) -> Guard {
+    let (Some(first), Some(second)) = (
+        one.anywhere(nest, fixed[0], domain),
+        other.anywhere(nest, fixed[1], domain),
+    ) else {
+        return Guard::FALSE;
+    };
+    match is_between_objects(&one.address, &other.address, nest) {
+        true => domain.separated(&(first - second), one.bytes(), other.bytes()),
+        false => domain.disjoint(&(first - second), one.bytes(), other.bytes()),
+    }
+}
+
+/// Holds if, in one run of a loop, `second` never overlaps what `first` accessed in an earlier iteration.
+pub fn later(nest: &Nest, id: Loop, first: &Reference, second: &Reference) -> Guard {
+    let mut domain = Domain::default();
+    let outer = Counters::default().around(nest, nest.preheader(id), &mut domain);
+    let trips = outer.apply(nest.trips(id));
+    let earlier = domain.unknown(trips.clone() - 1);
+    let later = domain.unknown(trips - &earlier - 1) + &earlier + 1;
+    let [earlier, later] = [earlier, later]
+        .map(|counter| Counters(outer.0.clone().into_iter().chain([(id, counter)]).collect()));
+    apart(nest, [first, second], [&earlier, &later], &mut domain)
+}
+
+/// Holds if neither overlaps what the other accesses in another iteration of a loop.
+pub fn uncarried(nest: &Nest, id: Loop, one: &Reference, other: &Reference) -> Guard {
+    Guard::all([later(nest, id, one, other), later(nest, id, other, one)])
+}
+
+/// Holds if no loop touches an address for which it has been given a variable.
+pub fn exclusion(nest: &Nest) -> Guard {
+    let mut guards = Vec::new();
+    for (id, store) in &nest.promoted {
+        let rivals = nest
+            .promoted
+            .iter()
+            .filter(|(other, rival)| rival.inst != store.inst && nest.encloses(*id, *other))
+            .map(|each| &each.1);
+        for other in nest
+            .references
+            .iter()
+            .filter(|it| nest.contains(*id, it.block))
+            .chain(rivals)
+            .filter(|it| !it.is_apart_from(store))
+        {
+            let mut domain = Domain::default();
+            let outer = Counters::default().around(nest, nest.preheader(*id), &mut domain);
+            guards.push(apart(nest, [store, other], [&outer; 2], &mut domain));
+        }
+    }
+    Guard::all(guards)
 }

@@ -74,6 +74,22 @@ impl Plan {
                 counted(lookup.entries() * lookup.planes(self.threads), "line")
             )
         }));
+        for sheet in self.resident.iter().flat_map(|resident| &resident.sheets) {
+            let moves = if sheet.written.is_some() {
+                "comes in and goes out"
+            } else {
+                "comes in"
+            };
+            let when = if sheet.slope == 0 {
+                "once"
+            } else {
+                "as many rows at a time as fit"
+            };
+            lines.push(format!(
+                "{} is resident in local memory: it {moves} {when}",
+                sheet.subject
+            ));
+        }
         match self.guard.polys().len() as i64 {
             0 => {}
             tests => lines.push(format!(
@@ -110,6 +126,26 @@ impl Plan {
             Role::Strip => format!(
                 "spans the cells where it stands, {} iterations a block",
                 layout.width
+            ),
+            Role::Sweep
+                if self
+                    .resident
+                    .as_ref()
+                    .is_some_and(|resident| resident.shared.contains(&id)) =>
+            {
+                "spans the cells, and its blocks are divided among the threads".into()
+            }
+            Role::Sweep => format!(
+                "spans the cells where it stands, {} iterations a block",
+                layout.width
+            ),
+            Role::Shared => "is divided among the threads".into(),
+            Role::Skewed => format!(
+                "is skewed into a wavefront{}",
+                layout
+                    .chunks
+                    .get(&id)
+                    .map_or(String::new(), |chunk| format!(", in chunks of {chunk}"))
             ),
             Role::Serial => match layout.chunks.get(&id) {
                 Some(chunk) => format!("runs in order, in chunks of {chunk}"),

@@ -76,16 +76,26 @@ impl Layout {
                 .filter(|&id| layout.length(nest, schedule, id).is_none())
                 .min();
             if let Some(id) = unknown {
-                layout.chunks.insert(id, LONGEST);
+                layout.chunks.insert(
+                    id,
+                    if schedule.is_wavefront() {
+                        budget.max(1)
+                    } else {
+                        LONGEST
+                    },
+                );
                 continue;
             }
-            layout.cut(nest, tuning.reach)?;
+            layout.cut(nest, schedule, tuning.reach)?;
             if layout.place(nest, schedule) <= budget {
                 break;
             }
-            let divisible = layout
-                .axis_loops()
-                .filter(|&id| matches!(schedule.role(id), Some(Role::Serial | Role::Strip)));
+            let divisible = layout.axis_loops().filter(|&id| {
+                matches!(
+                    schedule.role(id),
+                    Some(Role::Serial | Role::Strip | Role::Skewed)
+                )
+            });
             let lengths = divisible.filter_map(|id| {
                 Some((
                     layout
@@ -99,9 +109,20 @@ impl Layout {
                     "the data of one block does not fit in local memory",
                 ));
             };
-            layout.chunks.insert(id, ((length + 1) / 2).min(LONGEST));
+            let parts = nest
+                .trips(id)
+                .constant()
+                .map(|trips| (trips, (trips + length - 1) / length + 1));
+            let shorter = match parts {
+                _ if !schedule.is_wavefront() => ((length + 1) / 2).min(LONGEST),
+                Some((trips, parts)) => ((trips + parts - 1) / parts).min(length - 1),
+                None => length * 7 / 8,
+            };
+            layout.chunks.insert(id, shorter);
         }
-        layout.grow(nest, schedule, budget);
+        if !schedule.is_wavefront() {
+            layout.grow(nest, schedule, budget);
+        }
         Ok(layout)
     }
 
@@ -124,11 +145,18 @@ impl Layout {
         }
     }
 
-    fn cut(&mut self, nest: &Nest, reach: usize) -> Result<()> {
+    fn cut(&mut self, nest: &Nest, schedule: &Schedule, reach: usize) -> Result<()> {
         self.pieces.clear();
         for (number, stream) in self.streams.iter_mut().enumerate() {
             column::cut(nest, number, stream, self.phases, &mut self.pieces)?;
-            column::shift_neighbours(nest, stream, self.phases, reach);
+            match schedule.is_wavefront() {
+                true if stream.writes => column::skew(nest, stream, self.phases)?,
+                true if stream.is_reversed() => {
+                    return Err(Obstacle::new("a wavefront cannot read backwards"));
+                }
+                true => {}
+                false => column::shift_neighbours(nest, stream, self.phases, reach),
+            }
         }
         Ok(())
     }
@@ -136,7 +164,13 @@ impl Layout {
     /// Sizes the axes, gives each column its lines, and returns how many there are.
     fn place(&mut self, nest: &Nest, schedule: &Schedule) -> i64 {
         let mut streams = std::mem::take(&mut self.streams);
-        self.lines = 0;
+        // Cells that have not started a wavefront, or have finished it, read lines before and after a column's.
+        let margin = if schedule.is_wavefront() {
+            self.width / self.phases + 2
+        } else {
+            0
+        };
+        self.lines = margin;
         for stream in &mut streams {
             for axis in &mut stream.axes {
                 let length = |id| match schedule.role(id) {
@@ -157,6 +191,7 @@ impl Layout {
             }
         }
         self.streams = streams;
+        self.lines += margin;
         self.lines
     }
 

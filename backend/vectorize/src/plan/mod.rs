@@ -5,9 +5,12 @@ mod access;
 mod column;
 mod cost;
 mod dependence;
+mod distribute;
 mod explain;
 mod layout;
+mod legal;
 mod lookup;
+mod resident;
 mod sample;
 mod schedule;
 mod sizes;
@@ -15,26 +18,26 @@ mod stream;
 
 pub use access::Access;
 pub use column::{Column, Part, Piece, Source, Write};
-use connex_ir::{Loop, Op};
+use connex_ir::Loop;
 pub use cost::{Estimate, scalar_cycles};
+pub use distribute::{Distribution, distribute};
 pub use layout::Layout;
 use layout::Tuning;
 pub use lookup::{Lookup, Lookups};
+pub use resident::{Resident, Sheet, Spot};
 use sample::Samples;
 pub use schedule::{Role, Schedule};
 pub use sizes::Sizes;
 pub use stream::Stream;
 
 use crate::Options;
-use crate::algebra::{Domain, Guard, Poly};
+use crate::algebra::Guard;
 use crate::hardware::Hardware;
-use crate::nest::{Counters, Nest, Reduction};
+use crate::nest::{Nest, Reduction};
 use crate::obstacle::{Obstacle, Result};
 
 /// Lines that each thread keeps for the values that do not fit its registers.
 const SPILL_LINES: i64 = 14;
-/// Transfers may run this far past the program's data without leaving main memory.
-const SLACK_BYTES: i64 = 1 << 19;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -43,6 +46,8 @@ pub struct Plan {
     pub accesses: Vec<Access>,
     pub lookups: Lookups,
     pub layout: Layout,
+    /// The arrays that stay in local memory, if the nest is not tiled.
+    pub resident: Option<Resident>,
     pub threads: i64,
     /// What the launcher tests, in order.
     pub guard: Guard,
@@ -61,24 +66,42 @@ pub struct Planner<'a> {
     nest: &'a Nest,
     hardware: &'a Hardware,
     options: &'a Options<'a>,
- samples: Samples,
+    samples: Samples,
     reductions: Vec<Reduction>,
+    scans: Vec<Reduction>,
+    /// Holds if promoted accumulators are alone at their addresses.
+    exclusion: Guard,
 }
 
 impl<'a> Planner<'a> {
-    pub fn new(nest: &'a Nest, hardware: &'a Hardware, options: &'a Options) -> Result<Planner<'a>> {
-        let reductions = nest.reductions(nest.root, options.fast_math)?;
+    pub fn new(
+        nest: &'a Nest,
+        hardware: &'a Hardware,
+        options: &'a Options,
+    ) -> Result<Planner<'a>> {
+        let scans = nest.scans();
+        let reductions = nest.reductions(nest.root, options.fast_math, &scans)?;
         if nest.searches() {
-            check_search(nest, &reductions)?;
+            legal::check_search(nest, &[&reductions[..], &scans].concat())?;
         }
         let samples = Samples::new(nest);
         if samples.is_empty() {
             return Err(Obstacle::new("it cannot run long enough to gain"));
         }
+        let exclusion = dependence::exclusion(nest);
+        if !samples.allow(&exclusion) {
+            return Err(Obstacle::new(
+                "a total in memory is also accessed through another address",
+            ));
+        }
         Ok(Planner {
             nest,
-            hardware, options, samples,
+            hardware,
+            options,
+            samples,
             reductions,
+            scans,
+            exclusion,
         })
     }
 
@@ -87,8 +110,13 @@ impl<'a> Planner<'a> {
         let (mut best, mut obstacle): (Option<Plan>, _) = (None, None);
         let mut candidates = schedule::candidates(self.nest);
         candidates.retain(|(root, ..)| !self.nest.searches() || *root == Role::Lane);
+        candidates.sort_by_key(|candidate| candidate.1 == Role::Sweep);
         for candidate in &candidates {
             match self.tuned(candidate) {
+                // Arrays of unknown size may not fit, and then a tiled plan is the safer bet.
+                Ok(plan)
+                    if plan.may_not_fit()
+                        && best.as_ref().is_some_and(|best| best.resident.is_none()) => {}
                 Ok(plan)
                     if best
                         .as_ref()
@@ -107,7 +135,7 @@ impl<'a> Planner<'a> {
     /// The root's iterations shared among the threads, with all else left as it is. If the programmer has `asked`
     /// for that, it is done at any size.
     pub fn on_threads(&self, asked: bool) -> Result<Plan> {
-        if self.nest.searches() || self.hardware.threads == 1 {
+        if self.nest.searches() || self.hardware.threads == 1 || !self.scans.is_empty() {
             return Err(Obstacle::new("it has one thread to run on"));
         }
         self.worthwhile(self.tuned(&(Role::Row, Role::Lane, Vec::new()))?, asked)
@@ -119,13 +147,11 @@ impl<'a> Planner<'a> {
         } else {
             cost::threshold(self.nest, self.hardware, &plan)
         };
-        plan.guard = Guard::all(
-            self.nest
-                .assumptions
-                .iter()
-                .cloned()
-                .chain([threshold, plan.guard]),
-        );
+        plan.guard = Guard::all(self.nest.assumptions.iter().cloned().chain([
+            threshold,
+            self.exclusion.clone(),
+            plan.guard,
+        ]));
         match plan.guard == Guard::FALSE {
             true => Err(Obstacle::new("the controller alone is faster")),
             false => Ok(plan),
@@ -134,21 +160,31 @@ impl<'a> Planner<'a> {
 
     fn tuned(&self, candidate: &schedule::Outline) -> Result<Plan> {
         let (nest, hardware) = (self.nest, self.hardware);
-        let schedule = Schedule::new(nest, candidate, &self.reductions, self.options.fast_math)?;
+        let schedule = Schedule::new(
+            nest,
+            candidate,
+            [&self.reductions, &self.scans],
+            self.options.fast_math,
+        )?;
         let (accesses, lookups) = access::classify(nest, &schedule)?;
+        if !self.scans.is_empty() && !lookups.0.is_empty() {
+            return Err(Obstacle::new("it has both a running total and a table"));
+        }
+        let threads = if schedule.is_wavefront() {
+            1
+        } else {
+            self.threads(&lookups)?
+        };
         let mut plan = Plan {
-            threads: self.threads(&lookups)?,
+            threads,
             schedule,
             accesses,
             lookups,
-            layout: Layout::default(),
-            guard: Guard::TRUE,
-            unordered: Guard::TRUE,
-            overlaps: false,
-            least_tile: 1,
-            estimate: Estimate::default(),
-            array_obstacle: None,
+            ..Plan::verbatim(nest)
         };
+        if candidate.1 == Role::Sweep {
+            return self.resident(plan);
+        }
         let share = (hardware.lines - plan.shared_lines()) / plan.threads;
         let budget = share - SPILL_LINES.min(share / 3);
         let mut best: Option<Plan> = None;
@@ -227,120 +263,34 @@ impl<'a> Planner<'a> {
         let jams = [1, 2, 4, 8]
             .into_iter()
             .filter(|&jam| jam == 1 || jam <= rows);
-        let neighbours = nest.references.len() > 2 && schedule.spanning().next().is_some();
+        let neighbours = nest.references.len() > 2
+            && !schedule.is_wavefront()
+            && schedule.spanning().next().is_some();
         let reaches = &[0, 1, 16][..if neighbours { 3 } else { 1 }];
         jams.flat_map(|jam| reaches.iter().map(move |&reach| Tuning { jam, reach }))
             .collect()
     }
-
-    fn legalize(&self, plan: &mut Plan) -> Result<()> {
-        let (nest, layout) = (self.nest, &plan.layout);
-        let legality = dependence::check(
-            nest,
-            &plan.schedule,
-            &plan.accesses,
-            &layout.streams,
-            &self.samples,
-        )?;
-        let movable = layout
-            .streams
-            .iter()
-            .map(|stream| self.movable(plan, stream));
-        let readable = plan
-            .lookups
-            .0
-            .iter()
-            .map(|lookup| lookup.readable(self.hardware));
-        let fits = Guard::all(movable.chain(readable).chain([self.countable(plan)]));
-        if !self.samples.allow(&fits) {
-            return Err(Obstacle::new(
-                "its strides or counts are too large for transfers and cells",
-            ));
-        }
-        let accumulates = !self.reductions.is_empty()
-            || plan
-                .lookups
-                .0
-                .iter()
-                .any(|lookup| lookup.increment.is_some());
-        plan.overlaps = plan.schedule.lane().is_some()
-            && !(legality.in_place || layout.updates() || accumulates || nest.searches());
-        plan.guard = Guard::all([fits, legality.required]);
-        plan.unordered = if self.samples.allow(&legality.unordered) {
-            legality.unordered
-        } else {
-            Guard::FALSE
-        };
-        Ok(())
-    }
-
-    /// Holds if the engine can move a stream's lines, although they may take in more than the program reads.
-    fn movable(&self, plan: &Plan, stream: &Stream) -> Guard {
-        let (nest, width, stride) = (self.nest, plan.layout.width, stream.lane_stride());
-        let mut guards: Vec<Guard> = stream
-            .axes
-            .iter()
-            .map(|axis| Guard::not_zero(&axis.stride))
-            .collect();
-        guards.push(Guard::between(
-            stride.clone() * stride.likely_sign(),
-            1,
-            2 * SLACK_BYTES,
-        ));
-        let reach = stride.clone() * width;
-        let near = reach
-            .constant()
-            .is_some_and(|reach| (-4096..=SLACK_BYTES).contains(&reach));
-        let certain = |place: usize| nest.is_sure(nest.references[place].block) && !nest.searches();
-        if !near
-            || !stream
-                .members
-                .iter()
-                .any(|member| certain(member.reference))
-        {
-            let (mut domain, first) = (
-                Domain::default(),
-                &nest.references[stream.members[0].reference],
-            );
-            let address = first
-                .anywhere(nest, &Counters::default(), &mut domain)
-                .unwrap_or_default();
-            let beyond = &stride * &domain.unknown(Poly::from(width));
-            guards.push(domain.confined(&(address + beyond), 0, self.hardware.memory_end - 4096));
-        }
-        Guard::all(guards)
-    }
-
-    /// Holds if no cell's count in a histogram can outgrow 15 bits.
-    fn countable(&self, plan: &Plan) -> Guard {
-        let nest = self.nest;
-        let counting = nest
-            .references
-            .iter()
-            .zip(&plan.accesses)
-            .filter(|(it, access)| it.writes && matches!(access, Access::Indexed(..)));
-        let mut hits = Poly::default();
-        for (reference, _) in counting {
-            let mut product = Poly::from(1);
-            for id in nest.flow.loops.around(reference.block) {
-                let Some(count) = nest.counts[id]
-                    .as_ref()
-                    .filter(|count| !count.trips.has_counters())
-                else {
-                    return Guard::FALSE;
-                };
-                let spans = plan.schedule.spanning().any(|other| other == id)
-                    && plan.schedule.role(nest.root) != Some(Role::Folded);
-                product =
-                    &product * &(count.trips.clone() + if spans { plan.layout.width } else { 0 });
-            }
-            hits = hits + product;
-        }
-        Guard::between(hits, 0, 0x7FF0 * self.hardware.cells)
-    }
 }
 
 impl Plan {
+    /// The nest as it is, on one thread of the controller.
+    pub fn verbatim(nest: &Nest) -> Plan {
+        Plan {
+            schedule: Schedule::serial(nest),
+            accesses: vec![Access::Scalar; nest.references.len()],
+            lookups: Lookups::default(),
+            layout: Layout::default(),
+            resident: None,
+            threads: 1,
+            guard: Guard::TRUE,
+            unordered: Guard::TRUE,
+            overlaps: false,
+            least_tile: 1,
+            estimate: Estimate::default(),
+            array_obstacle: None,
+        }
+    }
+
     pub fn shared_lines(&self) -> i64 {
         self.lookups
             .lines(self.threads)
@@ -349,39 +299,14 @@ impl Plan {
             .unwrap_or(0)
     }
 
+    /// Whether the loops inside need plans of their own, for when this one turns out too large.
+    pub fn may_not_fit(&self) -> bool {
+        self.resident
+            .as_ref()
+            .is_some_and(|resident| !resident.fits)
+    }
+
     pub fn uses_array(&self) -> bool {
         self.schedule.spanning().next().is_some()
-    }
-}
-
-/// Cells run ahead of the exit, so a search may do nothing that could be seen or go wrong.
-fn check_search(nest: &Nest, reductions: &[Reduction]) -> Result<()> {
-    let reaches_far = |inst| {
-        nest.references
-            .iter()
-            .any(|it| it.inst == inst && !it.is_affine() && it.object_bytes.is_none())
-    };
-    for (_, inst) in nest.instructions(nest.root) {
-        let data = &nest.function[inst];
-        let harmless = match data.op {
-            Op::Load(_) => !reaches_far(inst),
-            Op::Binary(op) if op.divides() => !nest.ranges[data.args[1]].contains(0),
-            op => !op.may_fault(),
-        };
-        if !harmless {
-            return Err(
-                Obstacle::new("it may leave early, and also writes or may fault")
-                    .at(data.location)
-                    .remedy("find the end in one loop, and do the work in another"),
-            );
-        }
-    }
-    let ends = |id: Loop| id == nest.root || nest.counts[id].is_some();
-    match reductions.is_empty() && nest.flow.loops.all.keys().all(ends) {
-        true => Ok(()),
-        false => Err(Obstacle::new(
-            "it may leave early, and also keeps a total or loops on its data",
-        )
-        .remedy("find the end in one loop, and do the work in another")),
     }
 }

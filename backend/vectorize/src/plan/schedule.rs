@@ -19,8 +19,14 @@ pub enum Role {
     Lane,
     /// Spans the cells where it stands, a block of iterations at a time.
     Strip,
+    /// Spans the cells where it stands, over arrays that are resident in local memory.
+    Sweep,
     /// Runs in order on the controller.
     Serial,
+    /// Its iterations, which hold sweeps, are divided among the threads each time that it runs.
+    Shared,
+    /// The root of a wavefront: each cell is one iteration behind the cell before it.
+    Skewed,
 }
 
 #[derive(Clone)]
@@ -32,6 +38,8 @@ pub struct Schedule {
     pub varying: Table<Value, bool>,
     /// Of the root and of each strip.
     pub reductions: BTreeMap<Loop, Vec<Reduction>>,
+    /// The root's prefix sums and the like.
+    pub scans: Vec<Reduction>,
 }
 
 /// A role for the root, and a role for some loops that span the cells.
@@ -75,6 +83,8 @@ pub fn candidates(nest: &Nest) -> Vec<Outline> {
                 (Role::Folded, Role::Lane),
                 (Role::Serial, Role::Lane),
                 (Role::Row, Role::Strip),
+                (Role::Skewed, Role::Lane),
+                (Role::Serial, Role::Sweep),
             ];
             outlines.extend(roles.map(|(root, role)| (root, role, set.clone())));
         }
@@ -87,7 +97,7 @@ impl Schedule {
     pub fn new(
         nest: &Nest,
         (root, role, spanning): &Outline,
-        reductions: &[Reduction],
+        [reductions, scans]: [&[Reduction]; 2],
         fast_math: bool,
     ) -> Result<Schedule> {
         let mut roles: BTreeMap<Loop, Role> = spanning.iter().map(|&id| (id, *role)).collect();
@@ -116,18 +126,33 @@ impl Schedule {
         let mut schedule = Schedule {
             roles,
             backward: false,
+            scans: scans.to_vec(),
             varying: Table::default(),
             reductions: BTreeMap::from([(nest.root, reductions.to_vec())]),
         };
-        for &id in spanning.iter().filter(|_| *role == Role::Strip) {
+        for &id in spanning
+            .iter()
+            .filter(|_| matches!(role, Role::Strip | Role::Sweep))
+        {
             schedule
                 .reductions
-                .insert(id, nest.reductions(id, fast_math)?);
+                .insert(id, nest.reductions(id, fast_math, &[])?);
         }
         schedule.varying = schedule.find_varying(nest);
         schedule.check(nest)?;
         schedule.backward = schedule.prefers_backward(nest);
         Ok(schedule)
+    }
+
+    /// The root in order, and nothing else.
+    pub fn serial(nest: &Nest) -> Schedule {
+        Schedule {
+            roles: BTreeMap::from([(nest.root, Role::Serial)]),
+            backward: false,
+            varying: Table::filled(nest.function.values.len(), false),
+            reductions: BTreeMap::from([(nest.root, Vec::new())]),
+            scans: Vec::new(),
+        }
     }
 
     pub fn role(&self, id: Loop) -> Option<Role> {
@@ -145,6 +170,7 @@ impl Schedule {
     pub fn spanning(&self) -> impl Iterator<Item = Loop> {
         self.loops_with(Role::Lane)
             .chain(self.loops_with(Role::Strip))
+            .chain(self.loops_with(Role::Sweep))
     }
 
     /// The loop whose counter stands for those of all [`Role::Lane`] loops.
@@ -154,6 +180,17 @@ impl Schedule {
 
     pub fn row(&self) -> Option<Loop> {
         self.loops_with(Role::Row).next()
+    }
+
+    pub fn is_wavefront(&self) -> bool {
+        self.loops_with(Role::Skewed).next().is_some()
+    }
+
+    /// The loop within which cells differ, if a block lies in one.
+    pub fn diverging_at(&self, nest: &Nest, block: Block) -> Option<Loop> {
+        self.loops_with(Role::Skewed)
+            .next()
+            .or(self.spanning_at(nest, block))
     }
 
     /// The loop around a block that spans the cells.
@@ -186,8 +223,16 @@ impl Schedule {
     fn find_varying(&self, nest: &Nest) -> Table<Value, bool> {
         let function = &nest.function;
         let mut varying = Table::filled(function.values.len(), false);
-        let spans = |poly: &Poly| self.spanning().any(|id| poly.mentions(Atom::Counter(id)));
-        for &block in self.spanning().flat_map(|id| nest.blocks(id)) {
+        let spans = |poly: &Poly| {
+            self.spanning()
+                .chain(self.loops_with(Role::Skewed))
+                .any(|id| poly.mentions(Atom::Counter(id)))
+        };
+        for &block in nest
+            .blocks(nest.root)
+            .iter()
+            .filter(|&&block| self.diverging_at(nest, block).is_some())
+        {
             let in_step = nest
                 .flow
                 .loops
@@ -203,8 +248,8 @@ impl Schedule {
             for &inst in &function[block].insts {
                 let inside = |&arg: &Value| {
                     varying[arg]
-                        && nest.homes[arg].and_then(|home| self.spanning_at(nest, home))
-                            == self.spanning_at(nest, block)
+                        && nest.homes[arg].and_then(|home| self.diverging_at(nest, home))
+                            == self.diverging_at(nest, block)
                 };
                 varying[inst] = function[inst].args.iter().any(inside);
             }
@@ -227,7 +272,11 @@ impl Schedule {
             self.loops_with(Role::Lane)
                 .map(|id| reference.address.stride(id).likely_sign())
         });
-        !chooses && !nest.searches() && signs.sum::<i64>() < 0
+        !chooses
+            && self.scans.is_empty()
+            && !nest.searches()
+            && !self.is_wavefront()
+            && signs.sum::<i64>() < 0
     }
 
     fn check(&self, nest: &Nest) -> Result<()> {
@@ -258,12 +307,11 @@ impl Schedule {
                 "a total changes outside the loop that would span the cells",
             ));
         }
-        for (block, inst) in nest.instructions(nest.root) {
+        for (_, inst) in nest.instructions(nest.root) {
             let data = &nest.function[inst];
             let memory = matches!(data.op, Op::Load(_) | Op::Store(_));
             let calls = data.op.has_effects() && !memory && self.spanning().next().is_some();
-            let needed =
-                self.varying[inst] && nest.live[inst] && self.spanning_at(nest, block).is_some();
+            let needed = self.varying[inst] && nest.live[inst];
             if calls || needed && !memory && connex_lanes::slots(&nest.function, inst).is_none() {
                 let obstacle = match data
                     .args
@@ -282,6 +330,12 @@ impl Schedule {
         }
         match self.role(nest.root) {
             Some(Role::Folded) => self.check_folded(nest),
+            Some(Role::Skewed)
+                if self.roles.len() > 2
+                    || root.iter().any(|it| matches!(it.rule, Rule::Choice(_))) =>
+            {
+                Err(Obstacle::new("it is too deep for a wavefront"))
+            }
             _ => Ok(()),
         }
     }

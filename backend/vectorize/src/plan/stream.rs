@@ -214,7 +214,21 @@ impl Stream {
         };
         let (low, high) = self.record(nest);
         let span = high.max(offset + nest.references[reference].bytes()) - low.min(offset);
-        let near = span <= if self.writes { pitch } else { WIDEST_RECORD };
+        let (first, other) = (
+            &nest.references[self.members[0].reference],
+            &nest.references[reference],
+        );
+        let follows = schedule.is_wavefront()
+            && !other.writes
+            && other.bytes() == pitch
+            && first.bytes() == pitch
+            && offset % pitch == 0;
+        let near = span
+            <= if self.writes && !follows {
+                pitch
+            } else {
+                WIDEST_RECORD
+            };
         if near {
             self.members.push(Member {
                 reference,

@@ -1,4 +1,4 @@
-/* provides: __offload_run __offload_next __offload_meet */
+/* provides: __offload_run __offload_next __offload_meet __offload_await */
 /* Runs the worker of an offloaded loop on this thread and on those that are idle.
  *
  * The helpers' vector stacks, and the lines for tables, are cut from the caller's own vector stack,
@@ -108,4 +108,9 @@ int __offload_next(struct offload_job *job) { return increment(&job->next); }
 void __offload_meet(struct offload_job *job, int nth) {
     increment(&job->arrived);
     for (int all = nth * job->threads; job->arrived < all;) __pause();
+}
+
+/* Waits until the tiles before this one have had their turn. A job has turns or meetings, never both. */
+void __offload_await(struct offload_job *job, int tile) {
+    while (job->arrived != tile) pause();
 }

@@ -1,9 +1,17 @@
 //! Brings an outlined nest into the shape that the analysis reads best.
 
+mod accumulate;
+mod pair;
+mod remember;
+
 use connex_ir::{Access, Binary, Function, Op, Terminator, Type};
 use connex_optimize::analysis::Shape;
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
 
+use crate::outline::Outline;
+
+/// The most accumulators and remembered values in a nest.
+const MOST_REWRITES: usize = 12;
 /// Inner loops up to this length are unrolled, so that their accesses become a stencil's or a record's.
 const UNROLLED_TRIPS: u32 = 8;
 /// Over bytes, unrolling also lets two iterations share a cell.
@@ -21,7 +29,28 @@ pub fn prepare(function: &mut Function, context: &Context) {
     if scalar::convert_branches(function, CONVERTED_SIZE) {
         clean_up(function, context);
     }
-    isolate_edges(function);
+}
+
+/// Other shapes of a prepared nest that may plan better, each with whether it pairs iterations.
+pub fn variants(outline: &Outline, context: &Context) -> Vec<(Outline, bool)> {
+    let (mut variants, mut variant) = (Vec::new(), outline.clone());
+    let function = &mut variant.function;
+    let rewrites = (0..MOST_REWRITES).take_while(|_| {
+        let rewritten = accumulate::promote_one(function) || remember::rewrite_one(function);
+        if rewritten {
+            clean_up(function, context);
+        }
+        rewritten
+    });
+    if rewrites.count() > 0 {
+        prepare(&mut variant.function, context);
+        variants.push((variant.clone(), false));
+    }
+    if pair::pair_iterations(&mut variant.function) {
+        clean_up(&mut variant.function, context);
+        variants.push((variant, true));
+    }
+    variants
 }
 
 /// Copies and fills of small structs become their loads and stores.
@@ -75,7 +104,7 @@ fn unroll_one(function: &mut Function) -> bool {
 }
 
 /// Makes each back edge a jump, and gives each exit a block of its own without parameters.
-fn isolate_edges(function: &mut Function) {
+pub fn isolate_edges(function: &mut Function) {
     let flow = loops::canonicalize(function);
     for &block in flow.cfg.order() {
         let Some(id) = flow

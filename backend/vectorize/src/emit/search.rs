@@ -1,0 +1,82 @@
+//! Loops that leave early. The array finds the first iteration that would leave, and the original loop runs it.
+
+use connex_ir::{Binary, Condition, Type};
+
+use super::Emitter;
+use super::copy::Copy;
+use super::launcher::Entry;
+
+/// A search often ends at once, so the controller makes its first iterations: a few if its length
+/// is known to be worth a launch, and otherwise enough to dwarf one.
+const PROBE_BOUNDED: i64 = 16;
+const PROBE_UNBOUNDED: i64 = 384;
+
+impl Emitter<'_, '_> {
+    /// Runs a block of a search, and lowers the root's counter variable to the first iteration that leaves.
+    pub fn search_block(&mut self, copies: &mut [Copy]) {
+        let (root, mut best) = (self.nest.root, self.b.int(-0x8000));
+        for copy in copies.iter_mut().rev() {
+            let (left, [escape, after]) = (
+                self.variable(Type::I32),
+                [(); 2].map(|()| self.b.function.add_block()),
+            );
+            self.set(left, best);
+            copy.escape = Some(escape);
+            self.lane(root, std::slice::from_mut(copy));
+            self.b.jump(after, &[]);
+            self.b.block = escape;
+            let cell = self.cell_number();
+            let within = self.mul(cell, self.plan.layout.phases);
+            let negated = self.sub(-copy.phase, within);
+            self.set(left, negated);
+            self.b.jump(after, &[]);
+            self.b.block = after;
+            let found = self.get(Type::I32, left);
+            best = copy
+                .active
+                .map_or(found, |active| self.choose(active, found, best));
+        }
+        let negated = self.reduce(connex_ir::Reduction::Max, best);
+        let any = self.test(Condition::Ne, negated, -0x8000);
+        self.when(any, |this| {
+            let (counter, position) = (
+                this.nest.counters[root],
+                this.sub(this.iterations[&root], negated),
+            );
+            let earlier = this.carried(&Copy::default(), counter);
+            let first = this.op(Binary::Min, earlier, position);
+            this.carry(&Copy::default(), counter, first);
+        });
+    }
+
+    /// Runs the first iterations of a search on the controller, and hands the one that leaves to the original loop.
+    pub fn probe(&mut self, entry: &Entry) {
+        let root = self.nest.root;
+        let trips = self.uniform(self.nest.trips(root));
+        let count = self.op(
+            Binary::Min,
+            trips,
+            if self.nest.count(root).exit.is_some() {
+                PROBE_BOUNDED
+            } else {
+                PROBE_UNBOUNDED
+            },
+        );
+        self.verbatim = true;
+        self.repeat(0, count, 1, |this, iteration| {
+            let escape = this.b.function.add_block();
+            this.iteration(
+                root,
+                &mut [Copy {
+                    escape: Some(escape),
+                    ..Copy::default()
+                }],
+                |_, _| iteration,
+            );
+            let stays = std::mem::replace(&mut this.b.block, escape);
+            this.resume(entry, iteration, &[]);
+            this.b.block = stays;
+        });
+        self.verbatim = false;
+    }
+}

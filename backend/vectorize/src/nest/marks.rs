@@ -1,0 +1,97 @@
+//! Reads back what the outline left in volatile stores: the root's state, and promoted accumulators.
+
+use connex_ir::{Access, Function, Loop, Op, Value};
+use connex_optimize::analysis::Flow;
+
+use super::{Nest, Reference};
+use crate::obstacle::{Obstacle, Result};
+
+fn lost() -> Obstacle {
+    Obstacle::new("its variables could not be followed")
+}
+
+/// What holds each parameter of the original loop's header.
+pub fn marks(function: &Function, flow: &Flow, root: Loop) -> Result<Vec<Value>> {
+    let outside = flow
+        .cfg
+        .order()
+        .iter()
+        .filter(|&&block| !flow.loops.contains(root, block));
+    let stores = outside
+        .flat_map(|&block| &function[block].insts)
+        .map(|&inst| &function[inst])
+        .filter(|inst| matches!(inst.op, Op::Store(_)));
+    let marked = stores.filter_map(|store| Some((function.bits_of(store.args[0])?, store.args[1])));
+    (0..)
+        .zip(marked)
+        .map(|(place, (address, value))| (address == 8 * place).then_some(value).ok_or_else(lost))
+        .collect()
+}
+
+/// Pairs each promoted store with its loop, and makes it an ordinary one. `after` are the references outside the root.
+pub fn find_promoted(nest: &mut Nest, after: Vec<Reference>) -> Result<()> {
+    let all = nest.references.iter().cloned().chain(after);
+    let stores: Vec<Reference> = all
+        .filter(|it| it.access.volatile && it.address.constant().is_none())
+        .collect();
+    for store in stores {
+        let precedes = |&id: &Loop| {
+            let dominates = nest.flow.dominators.dominates(nest.header(id), store.block);
+            dominates && !nest.contains(id, store.block) && nest.location(id) == store.location
+        };
+        let loops = nest.flow.loops.all.keys().filter(precedes);
+        let id = loops
+            .max_by_key(|&id| nest.flow.cfg.position(nest.header(id)))
+            .ok_or_else(lost)?;
+        nest.function[store.inst].op = Op::Store(Access {
+            volatile: false,
+            ..store.access
+        });
+        nest.promoted.push((id, store));
+    }
+    Ok(())
+}
+
+impl Nest {
+    /// Checks that the launcher can work out the state in which the original loop resumes.
+    pub(super) fn check_marks(&self) -> Result<()> {
+        let is_known =
+            |value: Value| self.params(self.root).contains(&value) || self.is_recomputable(value);
+        let runs = |id: Loop| {
+            self.counts[id]
+                .as_ref()
+                .is_some_and(|count| count.sure && !count.trips.has_counters())
+        };
+        let mut kept = self
+            .promoted
+            .iter()
+            .filter(|each| each.0 == self.root)
+            .map(|(_, store)| self.function[store.inst].args[1]);
+        let inner_run = self.promoted.iter().all(|&(id, _)| {
+            self.flow
+                .loops
+                .all
+                .keys()
+                .filter(|&inner| self.encloses(id, inner) && self.counts[inner].is_some())
+                .all(runs)
+                && runs(id)
+        });
+        if self.marks.iter().all(|&mark| is_known(mark)) && kept.all(is_known) && inner_run {
+            Ok(())
+        } else {
+            Err(lost())
+        }
+    }
+
+    /// Whether a value after the root is made of invariants and of the root's inductions.
+    fn is_recomputable(&self, value: Value) -> bool {
+        let inst = &self.function[value];
+        match inst.op {
+            _ if self.invariant[value] => true,
+            Op::Param => {
+                self.params(self.root).contains(&value) && self.inductions.contains_key(&value)
+            }
+            _ => inst.args.iter().all(|&arg| self.is_recomputable(arg)),
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! The issue slots of a nest's body on the array.
+
+use connex_ir::{Block, Loop, Op, Type, Value};
+use rustc_hash::FxHashSet;
+
+use super::Model;
+use super::scalar::{scalar_cost, working};
+use crate::plan::sizes::{self, Sizes};
+use crate::plan::{Access, Part, Role, Source, Stream};
+
+/// Instructions, counted from the generated code.
+const ITERATION: f64 = 2.5;
+const NEIGHBOUR: f64 = 6.0;
+const SWEEP: f64 = 3.0;
+const TOTAL: f64 = 14.0;
+/// Array registers that carried values may take before others spill.
+const REGISTERS: f64 = 13.0;
+/// The most instructions in a body whose rows are jammed.
+const LARGEST_JAM: f64 = 500.0;
+
+impl Model<'_> {
+    /// The issue slots of one pass through the body, for all the jammed rows.
+    pub fn body(&self) -> f64 {
+        let Model { nest, plan, .. } = *self;
+        let (jam, phases) = (plan.layout.jam as f64, plan.layout.phases as f64);
+        let chances = sizes::chances(nest);
+        let (cells, scans) = (self.hardware.cells as f64, plan.schedule.scans.len() as f64);
+        // The other threads fill part of the time that a scan's shifts take.
+        let (mut slots, mut size) = (
+            ITERATION + scans * (6.0 * cells.log2() + 20.0 + cells / 8.0),
+            0.0,
+        );
+        for &block in nest.blocks(nest.root) {
+            let each = |inst| match plan.schedule.varying[inst] {
+                _ if matches!(nest.function[inst].op, Op::Load(_) | Op::Store(_)) => 0.0,
+                true => {
+                    phases * f64::from(connex_lanes::slots(&nest.function, inst).unwrap_or(0.0))
+                }
+                false => scalar_cost(&nest.function, inst).0,
+            };
+            let control = match nest
+                .flow
+                .loops
+                .of(block)
+                .filter(|&id| block == nest.header(id))
+                .map(|id| (id, plan.schedule.role(id)))
+            {
+                Some((id, Some(Role::Strip | Role::Sweep))) => {
+                    let totals = jam * TOTAL * plan.schedule.reductions[&id].len() as f64;
+                    ITERATION + self.spills(id) + (SWEEP + totals) / self.repeats(id)
+                }
+                Some((id, Some(Role::Serial | Role::Shared))) => ITERATION + self.spills(id),
+                Some((_, Some(Role::Skewed))) => 3.0 * ITERATION,
+                Some((_, Some(_))) => 0.0,
+                _ => {
+                    jam * phases
+                        * 3.0
+                        * (nest.function[block].terminator.edges().len().max(1) - 1) as f64
+                }
+            };
+            let own =
+                jam * working(nest, block).map(each).sum::<f64>() + self.memory(block) + control;
+            let taken = (chances[block] * self.hardware.cells as f64).clamp(0.25, 1.0);
+            slots += own * taken * Sizes::runs(nest, block, |id| self.repeats(id));
+            size += own;
+        }
+        if jam > 1.0 && size > LARGEST_JAM {
+            f64::INFINITY
+        } else {
+            slots
+        }
+    }
+
+    fn spills(&self, id: Loop) -> f64 {
+        let Model { nest, plan, .. } = *self;
+        let is_narrow = |value: Value| {
+            nest.ranges[value].is_within(-0x8000, 0x7FFF) || nest.ranges[value].is_within(0, 0xFFFF)
+        };
+        let limbs = |value: Value| {
+            if nest.function[value].ty == Type::I32 && is_narrow(value) {
+                1.0
+            } else {
+                f64::from(nest.function[value].ty.bits() / 16)
+            }
+        };
+        let carried: f64 = nest
+            .carried(id)
+            .filter(|&param| plan.schedule.varying[param])
+            .map(limbs)
+            .sum();
+        let held = plan.layout.streams.iter().filter(|stream| {
+            stream.writes
+                && stream
+                    .scope
+                    .is_none_or(|scope| scope != id && nest.encloses(scope, id))
+        });
+        let live = carried * plan.layout.phases as f64
+            + held.map(|stream| stream.columns.len() as f64).sum::<f64>();
+        2.0 * (live * plan.layout.jam as f64 - REGISTERS).max(0.0)
+    }
+
+    /// The slots of a block's loads and stores, counting once what the jammed rows share.
+    fn memory(&self, block: Block) -> f64 {
+        let Model { nest, plan, .. } = *self;
+        let (layout, row) = (&plan.layout, plan.schedule.row());
+        let (mut slots, mut seen) = (0.0, FxHashSet::default());
+        for (place, reference) in nest
+            .references
+            .iter()
+            .enumerate()
+            .filter(|each| each.1.block == block)
+        {
+            let rows = if row.is_some_and(|row| reference.moves_with(row)) {
+                layout.jam
+            } else {
+                1
+            };
+            match plan.accesses[place] {
+                Access::Scalar => slots += 2.0 * rows as f64,
+                Access::Indexed(..) => {
+                    slots += (layout.jam * layout.phases * (2 + reference.bytes() / 2)) as f64
+                }
+                Access::Piped => slots += NEIGHBOUR,
+                Access::Resident(ref spot) => {
+                    let each = match spot.offset {
+                        None => NEIGHBOUR,
+                        Some(0) => 1.5,
+                        Some(cells) => 4.0 + cells.abs().min(64) as f64 / 2.0,
+                    };
+                    slots += each * (layout.phases * (reference.bytes() + 1) / 2) as f64;
+                }
+                Access::Streamed(..) => {}
+            }
+            let pieces = (0..layout.phases)
+                .filter_map(|phase| layout.pieces.get(&(place, phase)))
+                .flatten();
+            for (piece, nth) in pieces.flat_map(|piece| (0..rows).map(move |nth| (piece, nth))) {
+                let (stream, mut steps) = (&layout.streams[piece.stream], piece.steps.clone());
+                if let Some(axis) = stream
+                    .axes
+                    .iter()
+                    .position(|axis| row.is_some_and(|row| axis.loops.contains(&row)))
+                {
+                    steps[axis] += nth;
+                }
+                let mut is_new = |part| {
+                    seen.insert((
+                        piece.stream,
+                        piece.column,
+                        steps.clone(),
+                        part,
+                        reference.writes,
+                    ))
+                };
+                slots += f64::from(u8::from(piece.part != Part::Whole && is_new(piece.part)));
+                let held = stream.writes
+                    && stream.scope != nest.flow.loops.of(block)
+                    && plan
+                        .schedule
+                        .role(nest.flow.loops.of(block).unwrap_or(nest.root))
+                        == Some(Role::Serial);
+                if is_new(Part::Whole) && !held {
+                    slots += self.piece(stream, piece.column, reference.writes);
+                }
+            }
+        }
+        slots
+    }
+
+    fn piece(&self, stream: &Stream, column: usize, writes: bool) -> f64 {
+        let (column, cells) = (&stream.columns[column], self.hardware.cells as f64);
+        match column.source {
+            _ if writes
+                && column
+                    .writes
+                    .iter()
+                    .any(|write| write.marked || write.phases.contains(&None)) =>
+            {
+                5.0 * cells
+            }
+            Source::Shift(_) => NEIGHBOUR + 3.0 * (self.plan.layout.phases - 1) as f64,
+            _ if stream.is_reversed() => 9.0 * cells.log2(),
+            _ => 1.0,
+        }
+    }
+}

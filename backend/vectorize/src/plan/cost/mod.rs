@@ -1,0 +1,309 @@
+//! The cost model: the cycles of a plan, of the loop left alone, and the size at which they cross.
+//!
+//! A plan's threads keep the bus and the issue slots busy at once, so it takes the longer of the
+//! two, plus the time to start and to drain. One thread alone pays for both.
+
+mod body;
+mod scalar;
+mod threshold;
+mod traffic;
+
+use connex_ir::Loop;
+use scalar::scalar;
+pub use scalar::{scalar_cost, scalar_cycles};
+pub use threshold::threshold;
+
+use super::{Plan, Role, Sizes};
+use crate::algebra::Guard;
+use crate::hardware::Hardware;
+use crate::nest::Nest;
+
+/// Instructions of the runtime and of generated code, counted from their assembly.
+const LAUNCH: f64 = 150.0;
+const HELPER_START: f64 = 45.0;
+const TILE: f64 = 45.0;
+/// The cycles that threads lose when they wait for one another.
+const MEETING: f64 = 110.0;
+
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Estimate {
+    pub cycles: f64,
+    pub bus: f64,
+    pub slots: f64,
+    /// Of the loop as it was.
+    pub scalar: f64,
+}
+
+/// Bus cycles and issue slots.
+#[derive(Clone, Copy, Default)]
+struct Work {
+    bus: f64,
+    slots: f64,
+}
+
+impl Work {
+    fn add(&mut self, other: Work, times: f64) {
+        self.bus += other.bus * times;
+        self.slots += other.slots * times;
+    }
+
+    fn longer(self) -> f64 {
+        self.bus.max(self.slots)
+    }
+}
+
+struct Model<'a> {
+    nest: &'a Nest,
+    hardware: &'a Hardware,
+    plan: &'a Plan,
+    sizes: &'a Sizes,
+}
+
+/// Settles a plan's least tile and its estimate.
+pub fn price(nest: &Nest, hardware: &Hardware, plan: &mut Plan) {
+    let sizes = &Sizes::usual(nest);
+    let model = Model {
+        nest,
+        hardware,
+        plan,
+        sizes,
+    };
+    let (fixed, each) = (model.tile(0.0), model.item());
+    let least = (8.0 * fixed.longer() / each.longer().max(1.0)).ceil() as i64;
+    plan.least_tile = least.clamp(1, plan.layout.tile);
+    plan.estimate = Model {
+        nest,
+        hardware,
+        plan,
+        sizes,
+    }
+    .estimate();
+}
+
+impl Model<'_> {
+    fn lanes(&self, id: Loop) -> f64 {
+        let folded = self.plan.schedule.role(self.nest.root) == Some(Role::Folded);
+        self.sizes.trips(id)
+            * if folded {
+                self.sizes.trips(self.nest.root)
+            } else {
+                1.0
+            }
+    }
+
+    fn blocks(&self, id: Loop) -> f64 {
+        (self.lanes(id) / self.plan.layout.width as f64).ceil()
+    }
+
+    /// The rows, iterations or blocks of a loop that have lines.
+    fn positions(&self, id: Loop) -> f64 {
+        if self.plan.schedule.role(id) == Some(Role::Skewed) {
+            self.sizes.trips(id)
+        } else {
+            self.repeats(id)
+        }
+    }
+
+    /// How often a loop's body is issued for one row or block of a tile.
+    fn repeats(&self, id: Loop) -> f64 {
+        match self.plan.schedule.role(id) {
+            Some(Role::Row | Role::Folded | Role::Lane) => 1.0,
+            Some(Role::Strip | Role::Sweep) => self.blocks(id),
+            Some(Role::Serial | Role::Shared) => self.sizes.trips(id),
+            Some(Role::Skewed) => {
+                let trips = self.sizes.trips(id);
+                trips
+                    + self.hardware.cells as f64
+                        * self
+                            .plan
+                            .layout
+                            .chunks
+                            .get(&id)
+                            .map_or(1.0, |&chunk| (trips / chunk as f64).ceil())
+            }
+            None if self.nest.counts[id]
+                .as_ref()
+                .is_some_and(|count| count.only_exit) =>
+            {
+                self.sizes.trips(id)
+            }
+            None => 2.0 * self.sizes.trips(id),
+        }
+    }
+
+    fn estimate(&self) -> Estimate {
+        let Model {
+            nest,
+            hardware,
+            plan,
+            sizes,
+        } = *self;
+        let (scalar_slots, scalar) = scalar(nest, hardware, sizes);
+        let (work, cycles) = if plan.resident.is_some() {
+            self.resident()
+        } else {
+            self.tiled(scalar_slots, scalar)
+        };
+        let launch = LAUNCH
+            + 3.0 * (plan.guard.polys().len() + nest.arguments.len()) as f64
+            + 25.0 * plan.schedule.reductions[&nest.root].len() as f64;
+        Estimate {
+            cycles: 1.2 * hardware.latency * launch + cycles,
+            bus: work.bus,
+            slots: work.slots,
+            scalar,
+        }
+    }
+
+    /// Resident data comes in before the work and goes out after it, so nothing overlaps.
+    fn resident(&self) -> (Work, f64) {
+        let Model {
+            nest,
+            hardware,
+            plan,
+            ..
+        } = *self;
+        let mut work = Work {
+            bus: 0.0,
+            slots: self.body() + plan.threads as f64 * (HELPER_START + 2.0 * TILE),
+        };
+        for (number, sheet) in plan
+            .resident
+            .iter()
+            .flat_map(|resident| &resident.sheets)
+            .enumerate()
+        {
+            work.add(self.sheet(number, sheet), 1.0);
+        }
+        if plan.threads == 1 {
+            return (work, work.bus + 1.15 * hardware.latency * work.slots);
+        }
+        let shared = plan.resident.iter().flat_map(|resident| &resident.shared);
+        let cycles = shared.map(|&id| {
+            let (entries, parts) = (
+                Sizes::runs(nest, nest.preheader(id), |id| self.repeats(id)),
+                self.repeats(id),
+            );
+            let idle = (hardware.latency / parts.min(plan.threads as f64) - 1.0).max(0.0);
+            entries * MEETING + idle * work.slots
+        });
+        (
+            work,
+            work.bus + 1.05 * work.slots + 2.0 * MEETING + cycles.sum::<f64>(),
+        )
+    }
+
+    fn tiled(&self, scalar_slots: f64, scalar: f64) -> (Work, f64) {
+        let Model {
+            hardware,
+            plan,
+            sizes,
+            ..
+        } = *self;
+        let blocks = plan.schedule.lane().map_or(1.0, |lane| self.blocks(lane));
+        let (along, across) = plan
+            .schedule
+            .row()
+            .map_or((blocks, 1.0), |row| (sizes.trips(row), blocks));
+        let (items, most) = (
+            along * across,
+            if plan.unordered == Guard::FALSE {
+                1.0
+            } else {
+                plan.threads as f64
+            },
+        );
+        let tile = (items / (4.0 * most))
+            .max((plan.least_tile as f64).min(items / most))
+            .ceil()
+            .clamp(1.0, plan.layout.tile as f64)
+            .min(along);
+        let tiles = (along / tile).ceil() * across;
+        let threads = most.min(tiles);
+        let mut work = Work {
+            bus: 0.0,
+            slots: self.tables() + threads * HELPER_START,
+        };
+        work.add(self.tile(tile), tiles);
+        work.add(
+            if plan.uses_array() {
+                self.item()
+            } else {
+                Work {
+                    bus: 0.0,
+                    slots: scalar_slots / items,
+                }
+            },
+            items,
+        );
+        work.slots += self.tails(along, tile);
+        let alone = if plan.uses_array() {
+            work.bus + 1.15 * hardware.latency * work.slots
+        } else {
+            scalar
+        };
+        let rounds = (tiles / threads).ceil();
+        let shared = (work.longer() + 0.1 * work.bus.min(work.slots)).max(alone * rounds / tiles);
+        (work, shared + 0.5 * work.bus / tiles)
+    }
+
+    fn tables(&self) -> f64 {
+        let each = |lookup: &super::Lookup| {
+            lookup.entries() as f64
+                * if lookup.increment.is_some() {
+                    22.0
+                } else {
+                    7.0
+                }
+        };
+        self.plan.lookups.0.iter().map(each).sum()
+    }
+
+    /// What a tile costs beyond its items: its own control, halos, and data that all its items share.
+    fn tile(&self, length: f64) -> Work {
+        let mut work = Work {
+            bus: 0.0,
+            slots: TILE,
+        };
+        for stream in self
+            .plan
+            .layout
+            .streams
+            .iter()
+            .filter(|stream| stream.level.is_none())
+        {
+            let (one, two) = (
+                self.visit(stream, length.max(1.0)),
+                self.visit(stream, length.max(1.0) + 1.0),
+            );
+            work.add(one, 1.0);
+            work.bus -= (two.bus - one.bus) * length.max(1.0);
+        }
+        work
+    }
+
+    /// What one more row or block adds to a tile.
+    fn item(&self) -> Work {
+        let Model { nest, plan, .. } = *self;
+        let jam = plan.layout.jam as f64;
+        let mut work = Work {
+            bus: 0.0,
+            slots: self.body() / jam,
+        };
+        for stream in &plan.layout.streams {
+            if let Some(level) = stream.level {
+                let chunks = (self.positions(level) / plan.layout.chunks[&level] as f64).ceil();
+                let outer = Sizes::runs(nest, nest.preheader(level), |id| self.repeats(id));
+                work.add(self.visit(stream, jam), outer * chunks / jam);
+                work.slots += outer * chunks * TILE / jam / plan.layout.streams.len() as f64;
+                if stream.writes && plan.schedule.role(level) == Some(Role::Strip) {
+                    work.slots += outer
+                        * self.staged(stream, self.lanes(level) % plan.layout.width as f64, 1.0);
+                }
+            } else {
+                work.bus += self.visit(stream, 2.0).bus - self.visit(stream, 1.0).bus;
+            }
+        }
+        work
+    }
+}

@@ -1,0 +1,85 @@
+//! The sizes from which a plan pays.
+
+use connex_ir::Loop;
+
+use super::Model;
+use crate::algebra::{Guard, Poly};
+use crate::hardware::Hardware;
+use crate::nest::{MOST_TRIPS, Nest};
+use crate::plan::{Plan, Role, Sizes};
+
+/// Holds for the sizes at which the plan is clearly faster than the loop was.
+pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan) -> Guard {
+    let spans = |id: Loop| {
+        plan.schedule.spanning().any(|other| other == id)
+            && plan.schedule.role(nest.root) != Some(Role::Folded)
+    };
+    let gains = |lanes: f64, others: f64| {
+        let sizes = &Sizes::new(nest, |id| if spans(id) { lanes } else { others });
+        let estimate = Model {
+            nest,
+            hardware,
+            plan,
+            sizes,
+        }
+        .estimate();
+        estimate.cycles < 0.9 * estimate.scalar
+    };
+    let least = |gains: &dyn Fn(f64) -> bool| {
+        let sizes = (0..=50)
+            .rev()
+            .map(|step| 2f64.powf(f64::from(step) / 3.0).round());
+        sizes.take_while(|&size| gains(size)).last()
+    };
+    let deepest = nest
+        .blocks(nest.root)
+        .iter()
+        .filter(|&&block| nest.is_sure(block))
+        .max_by_key(|&&block| nest.flow.loops.depth(block));
+    let is_testable = |&id: &Loop| Sizes::is_unknown(nest, id) && !nest.trips(id).has_counters();
+    let others: Vec<Loop> = deepest
+        .into_iter()
+        .flat_map(|&block| nest.flow.loops.around(block))
+        .filter(is_testable)
+        .filter(|&id| !spans(id))
+        .collect();
+    let usual = if others.is_empty() && !spans(nest.root) {
+        64.0
+    } else {
+        4.0
+    };
+    let Some(lanes) =
+        least(&|lanes| gains(lanes, usual)).or(least(&|_| gains(1e5, 1e3)).map(|_| 128.0))
+    else {
+        return Guard::FALSE;
+    };
+    let mut guards: Vec<Guard> = plan
+        .schedule
+        .spanning()
+        .filter(|&id| spans(id) && is_testable(&id))
+        .take(1)
+        .map(|id| Guard::between(nest.trips(id), lanes as i64, MOST_TRIPS))
+        .collect();
+    if !others.is_empty() {
+        let Some(each) = least(&|others| gains(lanes, others)) else {
+            return Guard::FALSE;
+        };
+        let mut product = others
+            .iter()
+            .fold(Poly::from(1), |all, &id| &all * nest.trips(id));
+        let mut bound = each.powi(others.len() as i32);
+        if let Some(id) = plan
+            .schedule
+            .spanning()
+            .find(|&id| spans(id) && is_testable(&id))
+        {
+            (product, bound) = (&product * nest.trips(id), bound * lanes);
+        }
+        guards.push(Guard::between(
+            product,
+            (bound as i64).min(MOST_TRIPS),
+            i64::from(u32::MAX),
+        ));
+    }
+    Guard::all(guards)
+}

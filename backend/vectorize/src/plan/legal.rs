@@ -1,0 +1,156 @@
+//! What must hold for a tiled plan to be right: its dependences, and the limits of transfers and cells.
+
+use connex_ir::{Loop, Op};
+
+use super::{Access, Plan, Planner, Role, Stream, dependence};
+use crate::algebra::{Domain, Guard, Poly};
+use crate::nest::{Counters, Nest, Reduction};
+use crate::obstacle::{Obstacle, Result};
+
+/// Transfers may run this far past the program's data without leaving main memory.
+const SLACK_BYTES: i64 = 1 << 19;
+
+impl Planner<'_> {
+    pub fn legalize(&self, plan: &mut Plan) -> Result<()> {
+        let (nest, layout) = (self.nest, &plan.layout);
+        let legality = dependence::check(
+            nest,
+            &plan.schedule,
+            &plan.accesses,
+            &layout.streams,
+            &self.samples,
+        )?;
+        let movable = layout
+            .streams
+            .iter()
+            .map(|stream| self.movable(plan, stream));
+        let readable = plan
+            .lookups
+            .0
+            .iter()
+            .map(|lookup| lookup.readable(self.hardware));
+        let fits = Guard::all(movable.chain(readable).chain([self.countable(plan)]));
+        if !self.samples.allow(&fits) {
+            return Err(Obstacle::new(
+                "its strides or counts are too large for transfers and cells",
+            ));
+        }
+        let accumulates = !self.reductions.is_empty()
+            || !self.scans.is_empty()
+            || plan
+                .lookups
+                .0
+                .iter()
+                .any(|lookup| lookup.increment.is_some());
+        plan.overlaps = plan.schedule.lane().is_some()
+            && !(legality.in_place
+                || layout.updates()
+                || accumulates
+                || plan.schedule.is_wavefront()
+                || nest.searches());
+        plan.guard = Guard::all([fits, legality.required]);
+        plan.unordered = if self.samples.allow(&legality.unordered) {
+            legality.unordered
+        } else {
+            Guard::FALSE
+        };
+        Ok(())
+    }
+
+    /// Holds if the engine can move a stream's lines, although they may take in more than the program reads.
+    fn movable(&self, plan: &Plan, stream: &Stream) -> Guard {
+        let (nest, width, stride) = (self.nest, plan.layout.width, stream.lane_stride());
+        let mut guards: Vec<Guard> = stream
+            .axes
+            .iter()
+            .map(|axis| Guard::not_zero(&axis.stride))
+            .collect();
+        guards.push(Guard::between(
+            stride.clone() * stride.likely_sign(),
+            1,
+            2 * SLACK_BYTES,
+        ));
+        let reach = stride.clone() * width;
+        let near = reach
+            .constant()
+            .is_some_and(|reach| (-4096..=SLACK_BYTES).contains(&reach));
+        let certain = |place: usize| nest.is_sure(nest.references[place].block) && !nest.searches();
+        if !near
+            || !stream
+                .members
+                .iter()
+                .any(|member| certain(member.reference))
+        {
+            let (mut domain, first) = (
+                Domain::default(),
+                &nest.references[stream.members[0].reference],
+            );
+            let address = first
+                .anywhere(nest, &Counters::default(), &mut domain)
+                .unwrap_or_default();
+            let beyond = &stride * &domain.unknown(Poly::from(width));
+            guards.push(domain.confined(&(address + beyond), 0, self.hardware.memory_end - 4096));
+        }
+        Guard::all(guards)
+    }
+
+    /// Holds if no cell's count in a histogram can outgrow 15 bits.
+    fn countable(&self, plan: &Plan) -> Guard {
+        let nest = self.nest;
+        let counting = nest
+            .references
+            .iter()
+            .zip(&plan.accesses)
+            .filter(|(it, access)| it.writes && matches!(access, Access::Indexed(..)));
+        let mut hits = Poly::default();
+        for (reference, _) in counting {
+            let mut product = Poly::from(1);
+            for id in nest.flow.loops.around(reference.block) {
+                let Some(count) = nest.counts[id]
+                    .as_ref()
+                    .filter(|count| !count.trips.has_counters())
+                else {
+                    return Guard::FALSE;
+                };
+                let spans = plan.schedule.spanning().any(|other| other == id)
+                    && plan.schedule.role(nest.root) != Some(Role::Folded);
+                product =
+                    &product * &(count.trips.clone() + if spans { plan.layout.width } else { 0 });
+            }
+            hits = hits + product;
+        }
+        Guard::between(hits, 0, 0x7FF0 * self.hardware.cells)
+    }
+}
+
+/// Cells run ahead of the exit, so a search may do nothing that could be seen or go wrong.
+pub fn check_search(nest: &Nest, reductions: &[Reduction]) -> Result<()> {
+    let reaches_far = |inst| {
+        nest.references
+            .iter()
+            .any(|it| it.inst == inst && !it.is_affine() && it.object_bytes.is_none())
+    };
+    for (_, inst) in nest.instructions(nest.root) {
+        let data = &nest.function[inst];
+        let harmless = match data.op {
+            Op::Load(_) => !reaches_far(inst),
+            Op::Binary(op) if op.divides() => !nest.ranges[data.args[1]].contains(0),
+            op => !op.may_fault(),
+        };
+        if !harmless {
+            return Err(
+                Obstacle::new("it may leave early, and also writes or may fault")
+                    .at(data.location)
+                    .remedy("find the end in one loop, and do the work in another"),
+            );
+        }
+    }
+    let ends = |id: Loop| id == nest.root || nest.counts[id].is_some();
+    match reductions.is_empty() && nest.flow.loops.all.keys().all(ends) {
+        true => Ok(()),
+        false => Err(Obstacle::new(
+            "it may leave early, and also keeps a total or loops on its data",
+        )
+        .remedy("find the end in one loop, and do the work in another")),
+    }
+}

@@ -1,0 +1,102 @@
+//! Plans in which whole arrays stay in local memory, as *sheets* of rows and columns.
+//!
+//! The nest keeps its order. Each innermost loop sweeps along a row, and takes its neighbours from
+//! the shift network, so time steps and row-to-row recurrences cost no transfers. Threads divide the
+//! rows or blocks of each step, and meet after it.
+
+mod order;
+mod sheet;
+
+use std::collections::BTreeMap;
+
+use connex_ir::Loop;
+pub use sheet::{Sheet, Spot};
+
+use super::{Access, Layout, Plan, Planner, Role, SPILL_LINES, cost};
+use crate::algebra::{Guard, Poly};
+use crate::obstacle::{Obstacle, Result};
+
+/// Each thread's lines for putting together the ragged ends of rows.
+const SPARE_LINES: i64 = 8;
+
+#[derive(Clone, Debug)]
+pub struct Resident {
+    pub sheets: Vec<Sheet>,
+    /// For each sweep, the column of its first iteration.
+    pub anchors: BTreeMap<Loop, Poly>,
+    /// For a sweep that writes what it also reads for all cells: the first iteration to see the new value.
+    pub splits: BTreeMap<Loop, Poly>,
+    /// The loops that the threads divide. Every sweep is one, or lies in one.
+    pub shared: Vec<Loop>,
+    /// The lines for all the sheets.
+    pub budget: i64,
+    /// Whether the sheets are known to fit.
+    pub fits: bool,
+}
+
+impl Planner<'_> {
+    /// Completes a plan whose loops over the cells are sweeps.
+    pub(super) fn resident(&self, mut plan: Plan) -> Result<Plan> {
+        let (nest, hardware) = (self.nest, self.hardware);
+        let bytewise = |(reference, access): (&crate::nest::Reference, &Access)| {
+            reference.bytes() == 1 && matches!(access, Access::Streamed(..))
+        };
+        let phases = 1 + i64::from(nest.references.iter().zip(&plan.accesses).any(bytewise));
+        if !plan.lookups.0.is_empty() {
+            return Err(Obstacle::new(
+                "tables and resident arrays do not share local memory",
+            ));
+        }
+        plan.layout = Layout {
+            phases,
+            width: phases * hardware.cells,
+            jam: 1,
+            tile: 1,
+            lines: SPARE_LINES,
+            ..Layout::default()
+        };
+        let mut guards = Vec::new();
+        let (sheets, anchors) = sheet::lay_out(self, &mut plan, &mut guards)?;
+        let budget = hardware.lines - hardware.threads * (SPARE_LINES + SPILL_LINES);
+        let lines = sheets.iter().map(|sheet| sheet.least_lines(&plan.layout));
+        if lines.clone().flatten().sum::<i64>() > budget {
+            return Err(Obstacle::new("its arrays do not fit in local memory"));
+        }
+        let fits = lines.clone().all(|lines| lines.is_some());
+        let splits = order::check(self, &plan, &sheets, &anchors, &mut guards)?;
+        plan.guard = Guard::all(guards);
+        if !self.samples.allow(&plan.guard) {
+            return Err(Obstacle::new(
+                "its arrays may overlap, or have no rows and columns to speak of",
+            ));
+        }
+        plan.resident = Some(Resident {
+            sheets,
+            anchors,
+            splits,
+            shared: Vec::new(),
+            budget,
+            fits,
+        });
+        let mut divided = plan.clone();
+        plan.threads = 1;
+        cost::price(nest, hardware, &mut plan);
+        if hardware.threads > 1
+            && let Some((shared, guard)) = order::divide(self, &divided)
+        {
+            for &id in shared
+                .iter()
+                .filter(|&&id| plan.schedule.role(id) == Some(Role::Serial))
+            {
+                divided.schedule.roles.insert(id, Role::Shared);
+            }
+            divided.resident.as_mut().expect("it was just set").shared = shared;
+            divided.guard = Guard::all([divided.guard, guard]);
+            cost::price(nest, hardware, &mut divided);
+            if divided.estimate.cycles < plan.estimate.cycles || self.options.always {
+                return Ok(divided);
+            }
+        }
+        Ok(plan)
+    }
+}

@@ -1,0 +1,205 @@
+//! What must hold for sweeps to run a block at a time, and for threads to divide a loop.
+
+use std::collections::BTreeMap;
+
+use connex_ir::Loop;
+
+use super::Sheet;
+use crate::algebra::{Domain, Guard, Poly};
+use crate::nest::{Counters, Nest, Reference, Test};
+use crate::obstacle::{Obstacle, Result};
+use crate::plan::dependence::{apart, uncarried};
+use crate::plan::{Plan, Planner, Role, Sizes};
+
+/// Fewer iterations than this are not worth dividing.
+const LEAST_DIVIDED: f64 = 4.0;
+/// Shares are computed in fixed point, which more iterations would overflow.
+const MOST_DIVIDED: i64 = 1 << 18;
+
+/// Each store with each reference that might meet it, by their places.
+fn pairs(nest: &Nest) -> impl Iterator<Item = [(usize, &Reference); 2]> {
+    let all = || nest.references.iter().enumerate();
+    let pairs = all()
+        .filter(|store| store.1.writes)
+        .flat_map(move |store| all().map(move |other| [store, other]));
+    pairs.filter(|[store, other]| {
+        !(store.1.is_apart_from(other.1) || other.1.writes && other.0 < store.0)
+    })
+}
+
+/// Adds the guards of a plan on one thread, and returns where sweeps must be split.
+pub fn check(
+    planner: &Planner,
+    plan: &Plan,
+    sheets: &[Sheet],
+    anchors: &BTreeMap<Loop, Poly>,
+    guards: &mut Vec<Guard>,
+) -> Result<BTreeMap<Loop, Poly>> {
+    let nest = planner.nest;
+    let mut splits = BTreeMap::new();
+    for sheet in sheets {
+        let mut domain = Domain::default();
+        let (address, margin) = (
+            anywhere(nest, sheet, &mut domain),
+            plan.layout.width * sheet.bytes,
+        );
+        guards.push(domain.confined(&address, margin, planner.hardware.memory_end - 2 * margin));
+    }
+    for [(one, store), (place, other)] in pairs(nest) {
+        let spots = [one, place].map(|place| plan.accesses[place].spot());
+        let mut domain = Domain::default();
+        if let [Some(written), Some(spot)] = spots
+            && written.sheet == spot.sheet
+        {
+            let Some(id) = plan
+                .schedule
+                .spanning_at(nest, store.block)
+                .filter(|&id| nest.contains(id, other.block))
+            else {
+                continue;
+            };
+            let guard = match spot.offset {
+                Some(0) => Guard::TRUE,
+                Some(_) => uncarried(nest, id, store, other),
+                None => apart(
+                    nest,
+                    [store, other],
+                    [&Counters::default().around(nest, nest.preheader(id), &mut domain); 2],
+                    &mut domain,
+                ),
+            };
+            let is_first = nest.flow.dominators.dominates(other.block, store.block)
+                && place < one
+                && nest.flow.loops[id].children.is_empty();
+            let split = spot.column.clone() - &anchors[&id] + 1;
+            if planner.samples.allow(&guard) {
+                guards.push(guard);
+            } else if spot.offset.is_some()
+                || !is_first
+                || *splits.entry(id).or_insert(split.clone()) != split
+            {
+                return Err(Obstacle::new(format!(
+                    "an iteration may read what another writes to {}",
+                    store.subject()
+                ))
+                .at(store.location));
+            }
+        } else if spots.iter().any(Option::is_some) || nest.invariant[other.inst] {
+            let mut whole = |reference: &Reference, spot: Option<&super::Spot>| match spot {
+                Some(spot) => Some(anywhere(nest, &sheets[spot.sheet], &mut domain)),
+                None => reference.anywhere(nest, &Counters::default(), &mut domain),
+            };
+            let distance = whole(store, spots[0])
+                .zip(whole(other, spots[1]))
+                .map(|(one, other)| one - other);
+            guards.push(distance.map_or(Guard::FALSE, |distance| {
+                domain.separated(&distance, store.bytes(), other.bytes())
+            }));
+        }
+    }
+    let picks = nest
+        .references
+        .iter()
+        .zip(&plan.accesses)
+        .filter(|(_, access)| access.spot().is_some_and(|spot| spot.offset.is_none()));
+    for (reference, _) in picks {
+        let is_fixed = |id| {
+            plan.schedule.role(id).is_some()
+                && plan.schedule.spanning_at(nest, nest.header(id)).is_none()
+        };
+        if !reference.address.loops().into_iter().all(is_fixed) {
+            return Err(Obstacle::new(format!(
+                "single elements of {} are read all through a sweep",
+                reference.subject()
+            )));
+        }
+    }
+    Ok(splits)
+}
+
+/// The address of any element of a sheet.
+fn anywhere(nest: &Nest, sheet: &Sheet, domain: &mut Domain) -> Poly {
+    let root = Counters(
+        [(nest.root, domain.unknown(nest.trips(nest.root).clone()))]
+            .into_iter()
+            .collect(),
+    );
+    let [row, column] = [&sheet.rows, &sheet.columns]
+        .map(|(low, high)| domain.unknown(high.clone() - low + 1) + root.apply(low));
+    sheet.origin.clone() + &row * &sheet.pitch + column * sheet.bytes
+}
+
+/// For each sweep, the outermost loop that threads can divide; and what must hold for that.
+pub fn divide(planner: &Planner, plan: &Plan) -> Option<(Vec<Loop>, Guard)> {
+    let (nest, schedule, sizes) = (planner.nest, &plan.schedule, Sizes::usual(planner.nest));
+    let (mut shared, mut guards) = (Vec::new(), Vec::new());
+    for sweep in schedule.spanning() {
+        let mut around: Vec<Loop> = nest
+            .flow
+            .loops
+            .around(nest.preheader(sweep))
+            .filter(|&id| sizes.trips(id) >= LEAST_DIVIDED)
+            .collect();
+        around.reverse();
+        let by_blocks = schedule.reductions[&sweep].is_empty()
+            && !plan.resident.as_ref()?.splits.contains_key(&sweep)
+            && is_closed(nest, sweep);
+        let (id, guard) = around
+            .into_iter()
+            .find_map(|id| Some((id, independent(planner, plan, id)?)))
+            .or(by_blocks.then_some((sweep, Guard::TRUE)))?;
+        if !shared.contains(&id) {
+            shared.push(id);
+            guards.push(guard);
+        }
+    }
+    let is_divided =
+        |reference: &Reference| shared.iter().any(|&id| nest.contains(id, reference.block));
+    let totals = planner.reductions.is_empty() || shared == [nest.root];
+    (totals
+        && nest
+            .references
+            .iter()
+            .filter(|reference| reference.writes)
+            .all(is_divided))
+    .then(|| (shared, Guard::all(guards)))
+}
+
+/// Whether a loop hands nothing but its inductions to its next iteration and to the code after it.
+fn is_closed(nest: &Nest, id: Loop) -> bool {
+    let escapes = |(block, _, value)| {
+        !nest.contains(id, block)
+            && nest.defines(id, value)
+            && nest.live[value]
+            && !nest.params(id).contains(&value)
+    };
+    id == nest.root
+        || nest.carried(id).next().is_none()
+            && nest.count(id).test == Test::Top
+            && !nest.uses().any(escapes)
+}
+
+fn independent(planner: &Planner, plan: &Plan, id: Loop) -> Option<Guard> {
+    let nest = planner.nest;
+    let mut domain = Domain::default();
+    let trips = Counters::default()
+        .around(nest, nest.preheader(id), &mut domain)
+        .apply(nest.trips(id));
+    let mut guards = vec![domain.confined(&trips, -MOST_DIVIDED, MOST_DIVIDED)];
+    for [(one, store), (place, other)] in
+        pairs(nest).filter(|pair| pair.iter().all(|(_, it)| nest.contains(id, it.block)))
+    {
+        let [written, spot] = [one, place].map(|place| plan.accesses[place].spot());
+        if written.is_some_and(|spot| spot.row.stride(id).is_zero()) {
+            return None;
+        }
+        if written.map(|spot| spot.sheet) == spot.map(|spot| spot.sheet) {
+            guards.push(uncarried(nest, id, store, other));
+        }
+    }
+    let guard = Guard::all(guards);
+    (plan.schedule.role(id) == Some(Role::Serial)
+        && is_closed(nest, id)
+        && planner.samples.allow(&guard))
+    .then_some(guard)
+}

@@ -1,0 +1,265 @@
+//! Two ways in which the root carries a value that memory also has.
+//!
+//! `previous = a[i]` is read again as `a[i - 1]`, which frees an iteration from the one before. And
+//! where only the index of the best element is kept, `a[best]` becomes a variable beside it.
+
+use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Table, Value};
+use connex_optimize::analysis::Shape;
+use connex_optimize::loops;
+use rustc_hash::FxHashMap;
+
+const DEEPEST: u32 = 12;
+
+type Homes = Table<Value, Option<Block>>;
+
+/// Rewrites one parameter of the root, if either way applies.
+pub fn rewrite_one(function: &mut Function) -> bool {
+    let flow = loops::canonicalize(function);
+    let Some(shape) = flow
+        .loops
+        .roots()
+        .find_map(|id| Shape::new(function, &flow, id))
+        .filter(|shape| shape.exits(function).len() == 1)
+    else {
+        return false;
+    };
+    let (homes, params) = (
+        function.homes(&flow.cfg),
+        function[shape.header].params.clone(),
+    );
+    params.into_iter().any(|param| {
+        read_again(function, &shape, &homes, param)
+            .or_else(|| keep_element(function, &shape, &homes, param))
+            .is_some()
+    })
+}
+
+/// Whether a value comes of invariants, of parameters that `allows` accepts, and of instructions that always run.
+fn is_made_of(
+    function: &Function,
+    shape: &Shape,
+    homes: &Homes,
+    value: Value,
+    allows: &dyn Fn(Value) -> bool,
+    depth: u32,
+) -> bool {
+    let Some(home) = homes[value].filter(|&home| shape.contains(home)) else {
+        return true;
+    };
+    let is_address = |&arg: &Value| is_arithmetic(function, shape, homes, arg);
+    match function[value].op {
+        Op::Param => home == shape.header && allows(value),
+        Op::Load(_) if !function[value].args.iter().all(is_address) => false,
+        op if op.may_fault() && !matches!(op, Op::Load(_))
+            || !shape.always_runs(home)
+            || depth == 0 =>
+        {
+            false
+        }
+        _ => function[value]
+            .args
+            .iter()
+            .all(|&arg| is_made_of(function, shape, homes, arg, allows, depth - 1)),
+    }
+}
+
+fn is_arithmetic(function: &Function, shape: &Shape, homes: &Homes, value: Value) -> bool {
+    let inside = homes[value].is_some_and(|home| shape.contains(home));
+    let linear = matches!(
+        function[value].op,
+        Op::Param | Op::Binary(Binary::Add | Binary::Sub | Binary::Shl | Binary::Mul)
+    );
+    !inside
+        || linear
+            && function[value]
+                .args
+                .iter()
+                .all(|&arg| is_arithmetic(function, shape, homes, arg))
+}
+
+/// Computes a value of the loop again, from other values of its parameters.
+fn recompute(
+    builder: &mut Builder,
+    shape: &Shape,
+    homes: &Homes,
+    value: Value,
+    known: &mut FxHashMap<Value, Value>,
+) -> Value {
+    if let Some(&copy) = known.get(&value) {
+        return copy;
+    }
+    if homes
+        .get(value)
+        .copied()
+        .flatten()
+        .is_none_or(|home| !shape.contains(home))
+    {
+        return value;
+    }
+    let inst = builder.function[value].clone();
+    let args: Vec<Value> = inst
+        .args
+        .iter()
+        .map(|&arg| recompute(builder, shape, homes, arg, known))
+        .collect();
+    builder.location = inst.location;
+    let copy = builder.inst(inst.op, inst.ty, &args);
+    known.insert(value, copy);
+    copy
+}
+
+fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Value) -> Option<()> {
+    let [first, next] = shape.arguments(function, param)?;
+    let inductions = function[shape.header]
+        .params
+        .iter()
+        .filter_map(|&other| shape.induction(function, other));
+    let inductions: Vec<_> = inductions
+        .filter(|induction| {
+            function
+                .signed_of(induction.step)
+                .is_some_and(|step| step != 0)
+        })
+        .collect();
+    let counts = |value| inductions.iter().any(|induction| induction.param == value);
+    let (clock, (exit, index)) = (*inductions.first()?, shape.exits(function)[0]);
+    let uses = |block: Block| {
+        function[block]
+            .insts
+            .iter()
+            .any(|&inst| function[inst].args.contains(&param))
+            || function[block].terminator.uses().any(|used| used == param)
+    };
+    let stays = function[shape.header]
+        .terminator
+        .edges()
+        .iter()
+        .map(|edge| edge.to)
+        .find(|&to| shape.contains(to))?;
+    let body = if exit == shape.header && !uses(shape.header) && stays != shape.header {
+        stays
+    } else {
+        shape.header
+    };
+    if counts(param)
+        || !shape.is_innermost()
+        || !shape.blocks().iter().any(|&block| uses(block))
+        || !is_made_of(function, shape, homes, next, &counts, DEEPEST)
+    {
+        return None;
+    }
+    let after = function[exit].terminator.edges()[index].to;
+    let [inside, outside] = [body, after].map(|block| {
+        let rest = std::mem::take(&mut function[block].insts);
+        let mut builder = Builder::new(function, block);
+        let mut known = inductions
+            .iter()
+            .map(|it| (it.param, builder.binary(Binary::Sub, it.param, it.step)))
+            .collect();
+        let (again, starts) = (
+            recompute(&mut builder, shape, homes, next, &mut known),
+            builder.compare(Condition::Eq, clock.param, clock.start),
+        );
+        let value = builder.select(starts, first, again);
+        function[block].insts.extend(rest);
+        value
+    });
+    for &block in shape.flow.cfg.order() {
+        let new = if shape.contains(block) {
+            inside
+        } else {
+            outside
+        };
+        for inst in function[block].insts.clone() {
+            function[inst]
+                .args
+                .iter_mut()
+                .filter(|arg| **arg == param)
+                .for_each(|arg| *arg = new);
+        }
+        function[block]
+            .terminator
+            .uses_mut()
+            .filter(|arg| **arg == param)
+            .for_each(|arg| *arg = new);
+    }
+    Some(())
+}
+
+/// Whether `one` is computed from `from` as `other` is from `to`.
+fn corresponds(
+    function: &Function,
+    [one, other]: [Value; 2],
+    [from, to]: [Value; 2],
+    depth: u32,
+) -> bool {
+    let (a, b) = (&function[one], &function[other]);
+    let alike = || {
+        a.op == b.op
+            && a.op != Op::Param
+            && !a.args.is_empty()
+            && a.args
+                .iter()
+                .zip(&b.args)
+                .all(|(&a, &b)| corresponds(function, [a, b], [from, to], depth - 1))
+    };
+    [one, other] == [from, to] || one == other && one != from || depth > 0 && alike()
+}
+
+fn keep_element(function: &mut Function, shape: &Shape, homes: &Homes, index: Value) -> Option<()> {
+    let [first, next] = shape.arguments(function, index)?;
+    let (Op::Select, &[condition, a, b]) = (function[next].op, &function[next].args[..]) else {
+        return None;
+    };
+    let (candidate, insts) = (if b == index { a } else { b }, shape.instructions(function));
+    let loads = || {
+        insts
+            .iter()
+            .copied()
+            .filter(|&inst| matches!(function[inst].op, Op::Load(_)))
+    };
+    let of_index = |&load: &Value| {
+        is_made_of(
+            function,
+            shape,
+            homes,
+            load,
+            &|param| param == index,
+            DEEPEST,
+        )
+    };
+    let mut pairs = loads()
+        .filter(of_index)
+        .flat_map(|kept| loads().map(move |new| [kept, new]));
+    let [kept, new] = pairs.find(|&pair| {
+        pair[0] != pair[1] && corresponds(function, pair, [index, candidate], DEEPEST)
+    })?;
+    if ![a, b].contains(&index)
+        || insts.iter().any(|&inst| function[inst].op.has_effects())
+        || !shape.always_runs(homes[new]?)
+    {
+        return None;
+    }
+    let element = function.add_param(shape.header, function[kept].ty);
+    let start = recompute(
+        &mut Builder::new(function, shape.preheader),
+        shape,
+        homes,
+        kept,
+        &mut [(index, first)].into_iter().collect(),
+    );
+    let [chosen, other] = if b == index {
+        [new, element]
+    } else {
+        [element, new]
+    };
+    let updated = Builder::new(function, shape.latch).select(condition, chosen, other);
+    for (from, value) in [(shape.preheader, start), (shape.latch, updated)] {
+        let edges = function[from].terminator.edges_mut().iter_mut();
+        edges
+            .filter(|edge| edge.to == shape.header)
+            .for_each(|edge| edge.args.push(value));
+    }
+    function.map_uses(|value| if value == kept { element } else { value });
+    Some(())
+}
