@@ -85,7 +85,12 @@ impl Decider<'_> {
         } else {
             1.0
         };
-        let variants = prepare::variants(&outline, self.context).into_iter();
+        let variants = prepare::variants(
+            &outline,
+            plain.as_ref().ok().and_then(Nest::sliding_loop),
+            self.context,
+        )
+        .into_iter();
         let others = variants.filter_map(|(outline, paired)| {
             self.propose(self.analyze(id, outline).ok()?, paired, below)
                 .ok()
@@ -179,7 +184,15 @@ impl Decider<'_> {
             on_array.as_ref().map_or(f64::INFINITY, share_of),
             hints(nest.header(nest.root)).parallel,
         );
-        let forced = self.options.always && on_array.is_ok();
+        // A split sweep has found a conflict that the inner loops' own tests would only meet at run time.
+        let splits = |plan: &Plan| {
+            plan.resident
+                .as_ref()
+                .is_some_and(|resident| !resident.splits.is_empty())
+        };
+        let forced = on_array
+            .as_ref()
+            .is_ok_and(|plan| self.options.always || splits(plan) && array_share < 1.0);
         let on_threads = (!forced && array_share > OVERLAPPED * below)
             .then(|| planner.on_threads(asked).ok())
             .flatten();

@@ -22,6 +22,8 @@ pub struct Copy {
     pub picked: Vec<(Value, Value)>,
     /// In a partial block: whether this cell's iteration exists.
     pub active: Option<Value>,
+    /// In a wavefront: whether this cell's row exists, and so its lines.
+    pub stores: Option<Value>,
     /// Where to go when the nest is left by an exit that no count foresees.
     pub escape: Option<Block>,
 }

@@ -358,6 +358,7 @@ impl Emitter<'_, '_> {
 
     /// Puts them back in their lines.
     pub fn release(&mut self, scope: Option<Loop>, copies: &[Copy]) {
+        let mut stores = Vec::new();
         for (copy, write, pieces) in self.written(scope, copies) {
             let (mut cell, mut marks) = (self.b.int(0), self.b.int(0));
             for piece in &pieces {
@@ -381,14 +382,27 @@ impl Emitter<'_, '_> {
             }
             let ((access, address), line) =
                 (self.line_of(copy, &pieces[0], false), self.line(cell));
-            self.b.store(access, address, line);
+            stores.push((copy.stores, access, address, line));
             if write.marked {
                 let ((access, address), new) =
                     (self.line_of(copy, &pieces[0], true), self.line(marks));
                 let old = self.b.load(Type::Vector, access, address);
-                let all = self.b.binary(Binary::Or, old, new);
-                self.b.store(access, address, all);
+                stores.push((
+                    copy.stores,
+                    access,
+                    address,
+                    self.b.binary(Binary::Or, old, new),
+                ));
             }
         }
+        let exists = stores
+            .first()
+            .and_then(|store| store.0)
+            .unwrap_or_else(|| self.b.int(1));
+        self.when(exists, |this| {
+            stores
+                .into_iter()
+                .for_each(|(_, access, address, line)| this.b.store(access, address, line))
+        });
     }
 }

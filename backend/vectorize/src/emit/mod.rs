@@ -22,6 +22,7 @@ mod totals;
 mod transfers;
 mod walk;
 mod wavefront;
+mod write_back;
 
 use connex_ir::{Builder, Loop, Value};
 pub use job::Runtime;

@@ -4,7 +4,7 @@
 //! is a tile of its own.
 
 use connex_ir::{
-    Binary, Block, Builder, Condition, Function, Loop, Space, Symbol, Terminator, Type, Value,
+    Binary, Block, Builder, Condition, Edge, Function, Loop, Space, Symbol, Terminator, Type, Value,
 };
 
 use super::copy::Copy;
@@ -83,11 +83,13 @@ impl Emitter<'_, '_> {
             self.tile_length(),
             [(); 2].map(|()| self.b.function.add_block()),
         );
-        let number = self.b.function.add_param(header, Type::I32);
-        self.b.jump(header, &[self.index]);
+        let [number, follows] = [(); 2].map(|()| self.b.function.add_param(header, Type::I32));
+        let zero = self.b.int(0);
+        let mut followed = zero;
+        self.b.jump(header, &[self.index, zero]);
         self.b.block = header;
         match (self.plan.schedule.row(), self.plan.schedule.lane()) {
-            (Some(row), _) => self.locate_rows(row, number, length, done),
+            (Some(row), _) => followed = self.locate_rows(row, [number, follows], length, done),
             (None, lane) => {
                 self.locate_blocks(lane.expect("something is shared"), number, length, done)
             }
@@ -101,11 +103,17 @@ impl Emitter<'_, '_> {
             let none = self.test(Condition::Eq, any, 0);
             self.require(none, done);
         }
+        let (other, again) = (
+            self.b.function.add_block(),
+            Edge::new(header, &[number, followed]),
+        );
+        self.b.branch(followed, again, other);
+        self.b.block = other;
         let next = match self.plan.threads == 1 || self.plan.unordered == Guard::FALSE {
             true => self.add(number, 1),
             false => self.b.call(self.runtime.next, Type::I32, &[job.address]),
         };
-        self.b.jump(header, &[next]);
+        self.b.jump(header, &[next, zero]);
         self.b.block = done;
     }
 
@@ -169,14 +177,45 @@ impl Emitter<'_, '_> {
         self.mul(groups, plan.layout.jam)
     }
 
-    fn locate_rows(&mut self, row: Loop, number: Value, length: Value, done: Block) {
+    /// Where partial blocks are merged, one has no number of its own but `follows` the last whole block.
+    /// Returns whether such a tile follows this one.
+    fn locate_rows(
+        &mut self,
+        row: Loop,
+        [number, follows]: [Value; 2],
+        length: Value,
+        done: Block,
+    ) -> Value {
+        let mut followed = self.b.int(0);
         let (rows, mut group) = (self.uniform(self.nest.trips(row)), number);
         if let Some(lane) = self.plan.schedule.lane() {
             let lanes = self.lanes(lane);
-            let blocks = self.divide_up(lanes, self.plan.layout.width);
-            group = self.op(Binary::Div, number, blocks);
+            let all = self.divide_up(lanes, self.plan.layout.width);
+            let mut blocks = all;
+            if self.plan.layout.merges {
+                let whole = self.op(Binary::DivUnsigned, lanes, self.plan.layout.width);
+                blocks = self.op(Binary::Max, whole, 1);
+            }
+            group = self.op(
+                if self.b.function.bits_of(blocks).is_some() {
+                    Binary::DivUnsigned
+                } else {
+                    Binary::Div
+                },
+                number,
+                blocks,
+            );
             let whole = self.mul(group, blocks);
-            let block = self.sub(number, whole);
+            let mut block = self.sub(number, whole);
+            if self.plan.layout.merges {
+                block = self.add(block, follows);
+                let next = self.add(block, 1);
+                let (is_last, has_more) = (
+                    self.test(Condition::Eq, next, blocks),
+                    self.test(Condition::Lt, next, all),
+                );
+                followed = self.op(Binary::And, is_last, has_more);
+            }
             let start = self.locate_block(lanes, block);
             self.iterations.insert(lane, start);
         }
@@ -186,6 +225,7 @@ impl Emitter<'_, '_> {
         self.require(more, done);
         let count = self.op(Binary::Min, left, length);
         self.spans.insert(row, Span { start, count });
+        followed
     }
 
     fn locate_blocks(&mut self, lane: Loop, number: Value, length: Value, done: Block) {

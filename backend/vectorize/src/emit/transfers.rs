@@ -1,28 +1,27 @@
-//! Moves streams between the memories.
+//! Describes a stream's box as transfers, and brings streams in.
 //!
 //! A thread waits for its own lines to come in, and not for them to go out: meanwhile the other
-//! threads keep the bus and the array busy. What cannot go back as whole lines is *staged*: the
-//! runtime transfers it to the stack, and the controller copies just the bytes that are due.
+//! threads keep the bus and the array busy.
 
-use connex_ir::{Access, Condition, Loop, Type, Value};
+use connex_ir::{Access, Loop, Type, Value};
 
 use super::Emitter;
 use super::copy::Copy;
 use crate::algebra::Poly;
-use crate::plan::{Column, Role, Source, Stream, Write};
+use crate::plan::{Column, Role, Source, Stream};
 
 /// Lines that are evenly spaced in main memory and consecutive in local memory.
 #[derive(Clone, Copy)]
-struct Run {
-    local: Value,
-    count: Value,
-    main: Value,
-    cell_stride: Value,
-    line_stride: Value,
+pub struct Run {
+    pub local: Value,
+    pub count: Value,
+    pub main: Value,
+    pub cell_stride: Value,
+    pub line_stride: Value,
 }
 
 impl Run {
-    fn arguments(self) -> [Value; 5] {
+    pub fn arguments(self) -> [Value; 5] {
         [
             self.local,
             self.count,
@@ -97,94 +96,8 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Starts the written streams of a level on their way back.
-    pub fn send(&mut self, level: Option<Loop>) {
-        let layout = &self.plan.layout;
-        let streams: Vec<&Stream> = layout
-            .streams
-            .iter()
-            .filter(|stream| stream.level == level && stream.writes)
-            .collect();
-        if streams.is_empty() {
-            return;
-        }
-        let valid = self.valid.unwrap_or_else(|| self.b.int(layout.width));
-        let whole = self.test(Condition::Eq, valid, layout.width);
-        self.either(whole, |this, whole| {
-            for &stream in &streams {
-                if !whole && stream.is_dense(layout.phases) {
-                    this.stage_dense(stream, valid);
-                    continue;
-                }
-                for (column, write) in stream
-                    .columns
-                    .iter()
-                    .flat_map(|column| column.writes.iter().map(move |write| (column, write)))
-                {
-                    match whole && !write.marked && !write.phases.contains(&None) {
-                        true => this.written_runs(stream, column, write, &mut |this, run| {
-                            this.b
-                                .call(this.runtime.transfer_out, Type::Void, &run.arguments());
-                        }),
-                        false => this.stage_cells(stream, column, write, valid),
-                    }
-                }
-            }
-        });
-    }
-
-    fn stage_dense(&mut self, stream: &Stream, valid: Value) {
-        let column = &stream.columns[0];
-        let stride = self.uniform(&stream.lane_stride());
-        let more = [
-            self.b.int(4 * stream.pitches(column).1),
-            self.mul(valid, stride),
-        ];
-        self.written_runs(stream, column, &column.writes[0], &mut |this, run| {
-            this.b.call(
-                this.runtime.write_dense,
-                Type::Void,
-                &[&run.arguments()[..], &more].concat(),
-            );
-        });
-    }
-
-    fn stage_cells(&mut self, stream: &Stream, column: &Column, write: &Write, valid: Value) {
-        let [low, high] = write.phases.map(|phase| match phase {
-            Some(phase) => self.cells_within(valid, phase),
-            None => self.b.int(0),
-        });
-        let more = [
-            self.b.int(if write.marked {
-                4 * stream.pitches(column).1
-            } else {
-                0
-            }),
-            low,
-            high,
-        ];
-        self.written_runs(stream, column, write, &mut |this, run| {
-            this.b.call(
-                this.runtime.write_cells,
-                Type::Void,
-                &[&run.arguments()[..], &more].concat(),
-            );
-        });
-    }
-
-    fn written_runs(
-        &mut self,
-        stream: &Stream,
-        column: &Column,
-        write: &Write,
-        each: &mut dyn FnMut(&mut Self, Run),
-    ) {
-        let steps: Vec<(i64, i64)> = write.steps.iter().map(|&step| (step, step)).collect();
-        self.runs(stream, column, &steps, each);
-    }
-
     /// Covers a column's box, from the least to the greatest of these steps along each axis.
-    fn runs(
+    pub fn runs(
         &mut self,
         stream: &Stream,
         column: &Column,

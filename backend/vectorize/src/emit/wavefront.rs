@@ -47,10 +47,20 @@ impl Emitter<'_, '_> {
                 let [within, count] =
                     [row, span.count].map(|value| this.op(Binary::And, value, 0xFFFF));
                 let active = this.test(Condition::LtUnsigned, within, count);
-                this.when(active, |this| {
-                    let counter = this.add(within, span.start);
-                    this.iteration(id, copies, |_, _| counter);
-                });
+                let mut masked = copies.to_vec();
+                for copy in &mut masked {
+                    copy.active = Some(
+                        copy.active
+                            .map_or(active, |exists| this.op(Binary::And, exists, active)),
+                    );
+                    copy.stores = Some(active);
+                }
+                let (counter, before) = (
+                    this.add(within, span.start),
+                    this.partials_before(id, &masked),
+                );
+                this.iteration(id, &mut masked, |_, _| counter);
+                this.partials_after(id, &masked, before);
             });
         }
         for (piece, _) in pipes.neighbours {

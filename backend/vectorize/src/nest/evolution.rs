@@ -351,6 +351,7 @@ impl Evolution {
         let (divisor, is_remainder) = match (op, nest.function.signed_of(inst.args[1])?) {
             (Binary::Shr | Binary::ShrUnsigned, count @ 1..=4) => (1 << count, false),
             (Binary::And, mask @ (1 | 3 | 7)) => (mask + 1, true),
+            (Binary::And, mask @ (-2 | -4 | -8)) => (-mask, false),
             (_, divisor @ 2..=16) if op.divides() => {
                 (divisor, matches!(op, Binary::Rem | Binary::RemUnsigned))
             }
@@ -370,6 +371,8 @@ impl Evolution {
             &own,
             if is_remainder {
                 offset.rem_euclid(divisor).into()
+            } else if op == Binary::And {
+                quotient * divisor
             } else {
                 quotient
             },

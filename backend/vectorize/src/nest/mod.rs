@@ -232,6 +232,29 @@ impl Nest {
         &self.count(id).trips
     }
 
+    /// The header and length of an inner loop that moves a load as a loop around it does, like a filter's taps.
+    pub fn sliding_loop(&self) -> Option<(Block, i64)> {
+        self.references
+            .iter()
+            .filter(|reference| !reference.writes)
+            .find_map(|Reference { address, block, .. }| {
+                let id = self
+                    .flow
+                    .loops
+                    .of(*block)
+                    .filter(|&id| self.flow.loops[id].children.is_empty())?;
+                let stride = address.stride(id).constant().filter(|&stride| stride > 0)?;
+                let slides = address
+                    .loops()
+                    .into_iter()
+                    .any(|other| other != id && address.stride(other).constant() == Some(stride));
+                let count = self.counts[id]
+                    .as_ref()
+                    .filter(|count| slides && count.only_exit)?;
+                Some((self.header(id), count.trips.constant()?))
+            })
+    }
+
     /// The arguments that the counts are made of.
     pub fn sizes(&self) -> Vec<Value> {
         let atoms = self

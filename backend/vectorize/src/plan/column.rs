@@ -71,6 +71,13 @@ impl Column {
     }
 }
 
+impl Write {
+    /// Whether whole cells go back.
+    pub fn is_plain(&self) -> bool {
+        !self.marked && !self.phases.contains(&None)
+    }
+}
+
 impl Part {
     pub fn bytes(self) -> std::ops::Range<usize> {
         match self {
@@ -365,11 +372,16 @@ pub fn skew(nest: &Nest, stream: &mut Stream, phases: i64) -> Result<()> {
             widen(&mut stream.columns[neighbour].halo, halo);
         }
     }
+    let mut halo = vec![(0, 0); stream.axes.len()];
+    stream
+        .written()
+        .for_each(|(column, _)| widen(&mut halo, column.halo.clone()));
     for column in stream
         .columns
         .iter_mut()
         .filter(|column| !column.writes.is_empty())
     {
+        column.halo = halo.clone();
         column.source = match column.halo[axis].0 {
             _ if !all_new => Source::Transfer,
             0 => Source::Blank,

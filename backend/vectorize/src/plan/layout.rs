@@ -14,6 +14,9 @@ const LONGEST: i64 = 128;
 /// A search's tiles are short, because all that follows the exit is wasted.
 const LONGEST_SEARCH: i64 = 8;
 
+/// Each thread's lines for putting together the ragged ends of rows.
+pub const SPARE_LINES: i64 = 8;
+
 /// What is tried for each schedule.
 #[derive(Clone, Copy, Debug)]
 pub struct Tuning {
@@ -35,6 +38,9 @@ pub struct Layout {
     pub chunks: Chunks,
     pub streams: Vec<Stream>,
     pub pieces: Pieces,
+    /// Whether a partial block is written by the thread that wrote the block before, which lets it be merged with that.
+    pub merges: bool,
+    /// The spare lines come last, if there are any.
     pub lines: i64,
 }
 
@@ -191,7 +197,18 @@ impl Layout {
             }
         }
         self.streams = streams;
-        self.lines += margin;
+        let in_turn = schedule.is_wavefront() || schedule.row().is_some();
+        let ragged = schedule.spanning().any(|id| {
+            schedule
+                .lanes(nest, id)
+                .constant()
+                .is_none_or(|lanes| lanes > self.width && lanes % self.width != 0)
+        });
+        self.merges = in_turn
+            && ragged
+            && self.streams.iter().any(|stream| stream.writes)
+            && (schedule.lane().is_none() || schedule.is_wavefront() || self.updates());
+        self.lines += margin + if self.merges { SPARE_LINES } else { 0 };
         self.lines
     }
 

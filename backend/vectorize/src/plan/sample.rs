@@ -72,6 +72,9 @@ fn sample(nest: &Nest, atoms: &[Atom], seed: u64) -> FxHashMap<Atom, i64> {
                     .map(|poly| poly.evaluate(|atom| values.get(&atom).copied().unwrap_or(0)));
                 dividend.checked_div(divisor).unwrap_or(0)
             }
+            Atom::Value(value) if nest.ranges[value].is_within(-0x8000, 0xFFFF) => SIZES
+                [(random >> 1) % SIZES.len()]
+            .clamp(nest.ranges[value].low, nest.ranges[value].high),
             _ if random & 1 == 0 && is_base() => (((random >> 1) % 31) as i64 + 32) << 22,
             _ => SIZES[(random >> 1) % SIZES.len()],
         };

@@ -9,7 +9,7 @@ use std::collections::BTreeMap;
 use connex_ir::Loop;
 
 use super::access::Access;
-use super::column::Column;
+use super::column::{Column, Write};
 use super::schedule::{Role, Schedule};
 use crate::algebra::{Atom, Poly};
 use crate::nest::{Nest, Reference};
@@ -267,17 +267,25 @@ impl Stream {
         (pitches, lines.min(1 << 32))
     }
 
-    /// Whether what goes back to memory is, for each line, one unbroken run of bytes.
+    /// What goes back to memory.
+    pub fn written(&self) -> impl Iterator<Item = (&Column, &Write)> + Clone {
+        self.columns
+            .iter()
+            .flat_map(|column| column.writes.iter().map(move |write| (column, write)))
+    }
+
+    /// Whether that is, for each line, one unbroken run of bytes.
     pub fn is_dense(&self, phases: i64) -> bool {
-        let first = &self.columns[0];
-        let fills = |(place, column): (usize, &Column)| {
-            let whole = matches!(&column.writes[..], [write] if !write.marked && !write.phases.contains(&None) && write.steps == first.writes[0].steps);
-            whole
-                && column.halo == first.halo
-                && column.offset == first.offset.clone() + 2 * place as i64
+        let Some((first, its)) = self.written().next() else {
+            return false;
         };
-        self.lane_stride() * phases == Poly::from(2 * self.columns.len() as i64)
-            && self.columns.iter().enumerate().all(fills)
+        let fills = |(place, (column, write)): (i64, (&Column, &Write))| {
+            let follows = column.offset == first.offset.clone() + 2 * place
+                && column.line == first.line + place * self.pitches(first).1;
+            write.is_plain() && write.steps == its.steps && column.halo == first.halo && follows
+        };
+        self.lane_stride() * phases == Poly::from(2 * self.written().count() as i64)
+            && (0..).zip(self.written()).all(fills)
     }
 
     pub fn moves_with(&self, id: Loop) -> bool {

@@ -4,7 +4,7 @@ mod accumulate;
 mod pair;
 mod remember;
 
-use connex_ir::{Access, Binary, Function, Op, Terminator, Type};
+use connex_ir::{Access, Binary, Block, Function, Op, Terminator, Type};
 use connex_optimize::analysis::Shape;
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
 
@@ -32,8 +32,19 @@ pub fn prepare(function: &mut Function, context: &Context) {
 }
 
 /// Other shapes of a prepared nest that may plan better, each with whether it pairs iterations.
-pub fn variants(outline: &Outline, context: &Context) -> Vec<(Outline, bool)> {
+pub fn variants(
+    outline: &Outline,
+    sliding: Option<(Block, i64)>,
+    context: &Context,
+) -> Vec<(Outline, bool)> {
     let (mut variants, mut variant) = (Vec::new(), outline.clone());
+    let mut slid = outline.clone();
+    if sliding.is_some_and(|(header, trips)| {
+        trips % 2 == 0 && pair::pair_inner(&mut slid.function, header)
+    }) {
+        clean_up(&mut slid.function, context);
+        variants.push((slid, false));
+    }
     let function = &mut variant.function;
     let rewrites = (0..MOST_REWRITES).take_while(|_| {
         let rewritten = accumulate::promote_one(function) || remember::rewrite_one(function);

@@ -1,10 +1,11 @@
-//! Takes the root's iterations two at a time, where what it does repeats with that period: buffers
-//! that change places at each step, or an index that is halved. The original loop runs an odd one out.
+//! Takes a loop's iterations two at a time.
 
-use connex_ir::{Binary, Builder, Condition, Function, Op, Terminator, Value};
-use connex_optimize::analysis::Shape;
+use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Terminator, Value};
+use connex_optimize::analysis::{Counter, Shape};
 use connex_optimize::{edit, loops};
 
+/// Pairs the root, where what it does repeats with that period: buffers that change places at each
+/// step, or an index that is halved. The original loop runs an odd one out.
 pub fn pair_iterations(function: &mut Function) -> bool {
     let flow = loops::canonicalize(function);
     let Some(shape) = flow
@@ -14,15 +15,33 @@ pub fn pair_iterations(function: &mut Function) -> bool {
     else {
         return false;
     };
-    let Some(counter) = shape.counter(function, shape.header) else {
+    let counter = counter(function, &shape)
+        .filter(|counter| alternates(function, &shape, counter.induction.param, counter.step));
+    counter
+        .map(|counter| pair(function, &shape, counter))
+        .is_some()
+}
+
+/// Pairs an inner loop of even length, so that every other one of its lines can come from the shift network.
+pub fn pair_inner(function: &mut Function, header: Block) -> bool {
+    let flow = loops::canonicalize(function);
+    let Some(shape) = flow
+        .loops
+        .of(header)
+        .and_then(|id| Shape::new(function, &flow, id))
+    else {
         return false;
     };
-    let homes = function.homes(&flow.cfg);
-    let is_fixed = homes
-        .get(counter.bound)
-        .copied()
-        .flatten()
-        .is_none_or(|home| !shape.contains(home));
+    counter(function, &shape)
+        .map(|counter| pair(function, &shape, counter))
+        .is_some()
+}
+
+/// A test at the top which, if it passes in one iteration, has passed in the one before.
+fn counter(function: &Function, shape: &Shape) -> Option<Counter> {
+    let counter = shape.counter(function, shape.header)?;
+    let is_fixed =
+        function.homes(&shape.flow.cfg)[counter.bound].is_none_or(|home| !shape.contains(home));
     let starts_low = function
         .signed_of(counter.induction.start)
         .is_some_and(|start| start >= 0)
@@ -34,14 +53,11 @@ pub fn pair_iterations(function: &mut Function) -> bool {
         .iter()
         .all(|&inst| !function[inst].op.may_fault())
         && shape.latch != shape.header;
-    if !(is_fixed
-        && is_monotone
-        && is_idle
-        && shape.exits(function).len() == 1
-        && alternates(function, &shape, counter.induction.param, counter.step))
-    {
-        return false;
-    }
+    (is_fixed && is_monotone && is_idle && shape.exits(function).len() == 1).then_some(counter)
+}
+
+/// The header tests for the second iteration of each pair.
+fn pair(function: &mut Function, shape: &Shape, counter: Counter) {
     let mut cloner = edit::Cloner::default();
     cloner.clone_blocks(function, shape.blocks());
     let second = cloner.block(shape.header);
@@ -56,8 +72,8 @@ pub fn pair_iterations(function: &mut Function) -> bool {
             .filter(|edge| edge.to == old)
             .for_each(|edge| edge.to = new);
     }
-    let mut edges = function[shape.header].terminator.edges().to_vec();
-    edges.rotate_left(1 - counter.exit);
+    let [stay, leave] = [1 - counter.exit, counter.exit]
+        .map(|index| function[shape.header].terminator.edges()[index].clone());
     function[second].source_loop = None;
     function[second].terminator =
         Terminator::Jump(function[second].terminator.edges()[1 - counter.exit].clone());
@@ -69,8 +85,7 @@ pub fn pair_iterations(function: &mut Function) -> bool {
         [ahead, counter.bound]
     };
     let stays = builder.compare(counter.condition, a, b);
-    builder.branch(stays, edges[0].clone(), edges[1].clone());
-    true
+    builder.branch(stays, stay, leave);
 }
 
 fn alternates(function: &Function, shape: &Shape, counter: Value, step: i64) -> bool {

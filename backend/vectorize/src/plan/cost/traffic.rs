@@ -8,6 +8,7 @@ use crate::plan::{Role, Sheet, Sizes, Source, Stream};
 /// Instructions of the runtime and of the code that calls it.
 const TRANSFER: f64 = 32.0;
 const STAGING: f64 = 90.0;
+const MERGING: f64 = 35.0;
 
 impl Model<'_> {
     /// The lines along each axis of a stream, without halos, when `items` rows or blocks are in local memory.
@@ -76,8 +77,12 @@ impl Model<'_> {
             .iter()
             .map(|column| column.writes.len())
             .sum();
+        let merged =
+            self.plan.layout.merges && self.lanes(stream.lane) > self.plan.layout.width as f64;
         if lanes == 0.0 {
             0.0
+        } else if merged {
+            lines * writes as f64 * MERGING
         } else {
             lines * (STAGING + writes as f64 * cells * per_cell)
         }

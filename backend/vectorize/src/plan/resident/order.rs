@@ -153,16 +153,21 @@ pub fn divide(planner: &Planner, plan: &Plan) -> Option<(Vec<Loop>, Guard)> {
             guards.push(guard);
         }
     }
-    let is_divided =
-        |reference: &Reference| shared.iter().any(|&id| nest.contains(id, reference.block));
+    for store in nest.references.iter().filter(|reference| reference.writes) {
+        if !shared.iter().any(|&id| nest.contains(id, store.block)) {
+            let is_free = |&id: &Loop| shared.iter().all(|&other| !nest.encloses(id, other));
+            let (id, guard) = nest
+                .flow
+                .loops
+                .around(store.block)
+                .filter(is_free)
+                .find_map(|id| Some((id, independent(planner, plan, id)?)))?;
+            shared.push(id);
+            guards.push(guard);
+        }
+    }
     let totals = planner.reductions.is_empty() || shared == [nest.root];
-    (totals
-        && nest
-            .references
-            .iter()
-            .filter(|reference| reference.writes)
-            .all(is_divided))
-    .then(|| (shared, Guard::all(guards)))
+    totals.then(|| (shared, Guard::all(guards)))
 }
 
 /// Whether a loop hands nothing but its inductions to its next iteration and to the code after it.

@@ -373,65 +373,91 @@ fn bound(
     Ok(())
 }
 
-/// Columns that the nest is sure to read or write in all of these rows.
+/// Columns that the nest is sure to read or write in all of these rows. Where loops shrink as the
+/// root goes on, its first iteration is taken as the witness.
 fn touched(
     nest: &Nest,
     patches: &[Patch],
     rows: &Interval,
     guards: &mut Vec<Guard>,
 ) -> Option<Interval> {
-    let covers = |patch: &&Patch| {
-        let Patch {
-            reference, spot, ..
-        } = patch;
-        let is_even = |id: Loop| {
-            nest.counts[id]
-                .as_ref()
-                .is_some_and(|count| count.sure && !count.trips.has_counters())
-        };
-        let is_dense = |&id: &Loop| {
-            id == nest.root && rows.0.has_counters()
-                || spot
-                    .row
-                    .stride(id)
-                    .constant()
-                    .is_some_and(|step| step.abs() == 1)
-        };
-        let holds = Guard::all([
-            Guard::at_least(&rows.0, &patch.rows.0),
-            Guard::at_least(&patch.rows.1, &rows.1),
-        ]);
-        let is_solid = spot.offset.is_some()
-            && spot.column.loops().len() == 1
-            && spot.row.loops().iter().all(is_dense);
-        holds == Guard::TRUE
-            && is_solid
-            && nest.flow.loops.around(reference.block).all(is_even)
-            && {
-                let alike = patches
-                    .iter()
-                    .filter(|other| other.reference.address == reference.address);
-                let alike: Vec<&Reference> = alike.map(|other| other.reference).collect();
-                !crate::plan::column::before(nest, nest.root, &alike).1
-            }
+    let rolling = rows.0.has_counters();
+    let is_ragged = |id: Loop| {
+        nest.counts[id]
+            .as_ref()
+            .is_some_and(|count| count.trips.has_counters())
     };
-    let mut solid: Vec<&Interval> = patches
-        .iter()
-        .filter(covers)
-        .map(|patch| &patch.columns)
-        .collect();
-    solid.sort_by_key(|interval| interval.0.offset());
-    let mut all = (*solid.first()?).clone();
-    for (low, high) in solid {
-        let joins = (low.clone() - &all.0).constant().is_some();
-        if joins
-            && (high.clone() - &all.1)
-                .constant()
-                .is_some_and(|beyond| beyond > 0)
+    let first_only = !rolling && nest.flow.loops.all.keys().any(is_ragged);
+    let fix = |poly: &Poly| {
+        if first_only {
+            poly.with(Atom::Counter(nest.root), &Poly::default())
+        } else {
+            poly.clone()
+        }
+    };
+    let solid = |patch: &Patch| {
+        let (reference, [row, column]) = (
+            patch.reference,
+            [&patch.spot.row, &patch.spot.column].map(fix),
+        );
+        let (mut domain, mut counters, mut needs) =
+            (Domain::default(), Counters::default(), Vec::new());
+        for id in nest
+            .flow
+            .loops
+            .around(reference.block)
+            .filter(|&id| id != nest.root || !(rolling || first_only))
         {
-            guards.push(Guard::at_least(all.1 + 1, low));
-            all.1 = high.clone();
+            let trips = fix(&nest.counts[id].as_ref().filter(|count| count.sure)?.trips);
+            needs.push(if trips.has_counters() {
+                Guard::FALSE
+            } else {
+                Guard::at_least(&trips, 1)
+            });
+            counters.0.insert(id, domain.unknown(trips));
+        }
+        let is_dense = |poly: &Poly, id: Loop| {
+            poly.stride(id)
+                .constant()
+                .is_some_and(|step| step.abs() == 1)
+        };
+        let is_full = counters.0.keys().all(|&id| {
+            [(&row, &column), (&column, &row)]
+                .iter()
+                .all(|(one, other)| {
+                    one.stride(id).is_zero() || is_dense(one, id) && other.stride(id).is_zero()
+                })
+        });
+        let [own_rows, columns] = [&row, &column].map(|poly| domain.bounds(&counters.apply(poly)));
+        let holds = Guard::all([
+            Guard::at_least(&rows.0, own_rows.low),
+            Guard::at_least(own_rows.high, &rows.1),
+        ]) == Guard::TRUE;
+        let alike: Vec<&Reference> = patches
+            .iter()
+            .map(|other| other.reference)
+            .filter(|other| other.address == reference.address)
+            .collect();
+        let always = nest.is_sure(reference.block)
+            || !crate::plan::column::before(nest, nest.root, &alike).1;
+        let needs = Guard::all(needs);
+        (holds && is_full && always && !columns.low.has_counters() && needs != Guard::FALSE)
+            .then_some((columns.low, columns.high, needs))
+    };
+    let mut solid: Vec<(Poly, Poly, Guard)> = patches.iter().filter_map(solid).collect();
+    solid.sort_by_key(|(low, high, _)| (low.offset(), high.magnitude()));
+    let (start, mut end, needs) = solid.first()?.clone();
+    guards.push(needs);
+    for (low, high, needs) in solid {
+        let beyond = high.clone() - &end;
+        if (low.clone() - &start).constant().is_some() && beyond.likely_sign() > 0 {
+            guards.extend([
+                needs,
+                Guard::at_least(end + 1, low),
+                Guard::at_least(beyond, 0),
+            ]);
+            end = high;
         }
     }
-    Some(all)
+    Some((start, end))
 }
