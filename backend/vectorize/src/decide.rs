@@ -68,7 +68,7 @@ impl Decider<'_> {
             );
             inner.height = inner.height.max(decision.height + 1);
         }
-        let (preheader, outline) = match self.outline(id, inner.height) {
+        let (preheader, outline, rolled) = match self.outline(id, inner.height) {
             Ok(outlined) => outlined,
             Err(obstacle) => return inner.with(id, Verdict::Stays(obstacle), 8.0),
         };
@@ -87,10 +87,11 @@ impl Decider<'_> {
         };
         let variants = prepare::variants(
             &outline,
-            plain.as_ref().ok().and_then(Nest::sliding_loop),
+            plain.as_ref().ok().and_then(Nest::pairable_loop),
             self.context,
         )
-        .into_iter();
+        .into_iter()
+        .chain(rolled.map(|rolled| (rolled, false)));
         let others = variants.filter_map(|(outline, paired)| {
             self.propose(self.analyze(id, outline).ok()?, paired, below)
                 .ok()
@@ -122,7 +123,8 @@ impl Decider<'_> {
         }
     }
 
-    fn outline(&self, id: Loop, height: u32) -> Result<(Block, Outline)> {
+    /// The preheader, the prepared nest and, if that had loops unrolled, the nest with them left alone.
+    fn outline(&self, id: Loop, height: u32) -> Result<(Block, Outline, Option<Outline>)> {
         let Site {
             module,
             function,
@@ -145,8 +147,12 @@ impl Decider<'_> {
             return Err(Obstacle::new("the controller alone is faster"));
         }
         let mut outline = outline::outline(self.site, id, shape.preheader);
-        prepare::prepare(&mut outline.function, self.context);
-        Ok((shape.preheader, outline))
+        let rolled =
+            prepare::prepare(&mut outline.function, self.context).map(|function| Outline {
+                function,
+                arguments: outline.arguments.clone(),
+            });
+        Ok((shape.preheader, outline, rolled))
     }
 
     fn analyze(&self, id: Loop, mut outline: Outline) -> Result<Nest> {

@@ -30,7 +30,7 @@ mod plan;
 mod prepare;
 mod specialize;
 
-use connex_ir::{Function, Module};
+use connex_ir::{Function, Module, Space};
 use connex_isa::Machine;
 use connex_optimize::{Context, clean_up, edit};
 use hardware::Hardware;
@@ -47,6 +47,12 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
     else {
         return Vec::new();
     };
+    // Arrays that start on a word let workers read their narrow elements a word at a time.
+    let arrays = module
+        .data
+        .iter_mut()
+        .filter(|data| data.space == Space::Main && data.section.is_none() && data.size >= 32);
+    arrays.for_each(|data| data.align = data.align.max(4));
     let runtime = &emit::Runtime::declare(module);
     let mut functions = std::mem::take(&mut module.functions);
     let judge_all = |module: &Module, functions: &mut [Function]| -> Vec<Verdicts> {

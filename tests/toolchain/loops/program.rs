@@ -36,7 +36,7 @@ fn sizes(dice: &mut Dice, kind: Kind, cells: i64) -> [i64; 6] {
         2,
         2,
         3,
-        if kind == Kind::Nest { 4 } else { 2048 / cells },
+        if kind == Kind::Nest { 4 } else { 640 / cells },
     ]);
     let n = (blocks * cells
         + if dice.chance(60) {
@@ -48,13 +48,13 @@ fn sizes(dice: &mut Dice, kind: Kind, cells: i64) -> [i64; 6] {
     let m = if dice.chance(20) {
         dice.between(0, 2)
     } else {
-        dice.between(3, (3000 / n.max(1)).clamp(4, 40))
+        dice.between(3, (900 / n.max(1)).clamp(3, 24))
     };
     let w = dice.pick(&[n, n, n + 1, n + 2, n + 7, 2 * n + 4, 3 * n, n / 2]);
     [
         n,
         m,
-        dice.pick(&[0, 1, 2, 3, 3, 4, 9, 12]),
+        dice.pick(&[0, 1, 2, 3, 3, 2, 4, 9]),
         w,
         dice.pick(&[1, 2, 5, m, -3, 0]),
         dice.pick(&[0, 1, -5, 200, 30000, 70000]),

@@ -11,7 +11,9 @@ use crate::nest::Nest;
 pub const THREADS: i64 = 0;
 pub const NEXT: i64 = 4;
 pub const SHARED: i64 = 8;
-/// After the struct come the nest's arguments, then each worker's totals.
+/// The word that counts arrivals at meetings also numbers the tile whose turn it is.
+pub const TURN: i64 = 12;
+/// After the struct come the nest's arguments, each worker's totals, and the scans.
 const HEADER: i64 = 16;
 const ENTRY: i64 = 8;
 
@@ -19,6 +21,7 @@ pub struct Runtime {
     pub run: Symbol,
     pub next: Symbol,
     pub meet: Symbol,
+    pub await_turn: Symbol,
     pub transfer_in: Symbol,
     pub transfer_out: Symbol,
     pub wait: Symbol,
@@ -70,7 +73,23 @@ impl Emitter<'_, '_> {
     }
 
     pub fn job_bytes(&self) -> i64 {
-        HEADER + ENTRY * (self.nest.arguments.len() as i64 + self.plan.threads * self.totals_each())
+        HEADER
+            + ENTRY
+                * (self.nest.arguments.len() as i64
+                    + self.plan.threads * self.totals_each()
+                    + self.plan.schedule.scans.len() as i64)
+    }
+
+    /// Waits until all the job's workers have come this far.
+    pub fn meet(&mut self) {
+        let (job, count) = self.meeting.expect("only workers meet");
+        if self.plan.threads > 1 {
+            let before = self.get(Type::I32, count);
+            let nth = self.add(before, 1);
+            self.set(count, nth);
+            self.b
+                .call(self.runtime.meet, Type::Void, &[job.address, nth]);
+        }
     }
 
     pub fn field(&mut self, job: Job, offset: i64) -> Value {
@@ -92,6 +111,10 @@ impl Emitter<'_, '_> {
 
     pub fn argument_address(&mut self, job: Job, place: usize) -> Value {
         self.add(job.address, HEADER + ENTRY * place as i64)
+    }
+
+    pub fn scan_address(&mut self, job: Job, place: usize) -> Value {
+        self.add(job.address, self.job_bytes() - ENTRY * (place as i64 + 1))
     }
 
     pub fn total_address(&mut self, job: Job, worker: Value, place: usize) -> Value {

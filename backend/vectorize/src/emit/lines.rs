@@ -21,6 +21,16 @@ impl Emitter<'_, '_> {
         let inst = &self.nest.function[reference.inst];
         let stored = inst.args.get(1).map(|&value| self.operand(copy, value));
         let parts = match (&plan.accesses[place], stored) {
+            // A word load takes an offset, and serves all the narrow elements in the word.
+            (Access::Scalar, None)
+                if let Some(byte) = reference
+                    .misalignment
+                    .filter(|_| reference.bytes() < 4 && plan.schedule.lane().is_some()) =>
+            {
+                let address = self.scalar_address(copy, &(reference.address.clone() - byte));
+                let word = self.b.load(Type::I32, connex_ir::Access::WORD, address);
+                vec![self.op(Binary::ShrUnsigned, word, 8 * byte)]
+            }
             (Access::Scalar, _) => {
                 let address = self.scalar_address(copy, &reference.address);
                 return self

@@ -89,7 +89,8 @@ impl Emitter<'_, '_> {
     /// The lines that the cells pick, as a vector of addresses. Cells that run ahead of a search's exit stay inside the table.
     fn picked(&mut self, copy: &Copy, table: usize, index: &Poly, plane: Value) -> Value {
         let lookup = &self.plan.lookups.0[table];
-        let mut entry = self.poly(copy, &(index.clone() - lookup.low));
+        let scaled = self.poly(copy, &(index.clone() - (lookup.low << lookup.shift)));
+        let mut entry = self.op(Binary::ShrUnsigned, scaled, i64::from(lookup.shift));
         if self.nest.searches() {
             entry = self.op(Binary::MinUnsigned, entry, lookup.entries() - 1);
         }

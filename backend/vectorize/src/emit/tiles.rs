@@ -155,16 +155,37 @@ impl Emitter<'_, '_> {
             .expect("something is shared")
     }
 
-    /// Long enough to be worth its overhead, and short enough to give every thread some.
+    /// Long enough to be worth its overhead, and such that every thread gets the same number of tiles.
     fn tile_length(&mut self) -> Value {
         let (plan, items) = (self.plan, self.item_count());
-        let (share, part) = (
-            self.divide_up(items, plan.threads),
-            self.divide_up(items, plan.threads * TILES_EACH),
+        let share = self.divide_up(items, plan.threads);
+        let mut rounds = self.divide_up(share, plan.layout.tile);
+        let worthwhile = self.op(
+            Binary::DivUnsigned,
+            share,
+            (plan.least_tile as u64).next_power_of_two() as i64,
         );
-        let least = self.op(Binary::Min, share, plan.least_tile);
-        let wanted = self.op(Binary::Max, least, part);
-        let mut length = self.op(Binary::Min, wanted, plan.layout.tile);
+        let wanted = self.op(Binary::Min, worthwhile, TILES_EACH);
+        rounds = self.op(Binary::Max, rounds, wanted);
+        let (length, several) = (
+            self.variable(Type::I32),
+            self.test(Condition::Lt, 1, rounds),
+        );
+        let even = |this: &mut Self| {
+            let raised = this.add(share, rounds);
+            let raised = this.sub(raised, 1);
+            this.op(Binary::Div, raised, rounds)
+        };
+        let mut length = match self.b.function.bits_of(rounds) {
+            Some(_) => even(self),
+            None => {
+                self.either(several, |this, several| {
+                    let value = if several { even(this) } else { share };
+                    this.set(length, value);
+                });
+                self.get(Type::I32, length)
+            }
+        };
         let rows = plan
             .schedule
             .row()

@@ -232,25 +232,27 @@ impl Nest {
         &self.count(id).trips
     }
 
-    /// The header and length of an inner loop that moves a load as a loop around it does, like a filter's taps.
-    pub fn sliding_loop(&self) -> Option<(Block, i64)> {
+    /// The header and length of an inner loop that gains from running two iterations at a time: it
+    /// moves a load as a loop around it does, like a filter's taps, or it reads a row of narrow elements.
+    pub fn pairable_loop(&self) -> Option<(Block, i64)> {
         self.references
             .iter()
             .filter(|reference| !reference.writes)
-            .find_map(|Reference { address, block, .. }| {
+            .find_map(|reference| {
+                let address = &reference.address;
                 let id = self
                     .flow
                     .loops
-                    .of(*block)
-                    .filter(|&id| self.flow.loops[id].children.is_empty())?;
+                    .of(reference.block)
+                    .filter(|&id| id != self.root && self.flow.loops[id].children.is_empty())?;
                 let stride = address.stride(id).constant().filter(|&stride| stride > 0)?;
                 let slides = address
                     .loops()
                     .into_iter()
                     .any(|other| other != id && address.stride(other).constant() == Some(stride));
-                let count = self.counts[id]
-                    .as_ref()
-                    .filter(|count| slides && count.only_exit)?;
+                let count = self.counts[id].as_ref().filter(|count| {
+                    count.only_exit && (slides || stride == 2 && reference.object_bytes.is_some())
+                })?;
                 Some((self.header(id), count.trips.constant()?))
             })
     }

@@ -23,6 +23,8 @@ pub struct Reference {
     /// The base address of the object that it stays in, if no other such base can reach that object.
     pub object: Option<Atom>,
     pub object_bytes: Option<i64>,
+    /// Its distance past a multiple of 4, if that is always the same.
+    pub misalignment: Option<i64>,
     /// The object, for messages.
     pub name: Option<String>,
 }
@@ -65,7 +67,17 @@ pub fn references(
             }
         });
         let data = module.data.iter().find(|data| Some(data.symbol) == symbol);
+        let within = data
+            .filter(|data| data.align >= 4)
+            .zip(object)
+            .map(|(_, object)| affine.poly.clone() - object);
+        let misalignment = within.and_then(|within| {
+            (within.clone() - within.offset())
+                .exactly_over(4)
+                .map(|_| within.offset() & 3)
+        });
         references.push(Reference {
+            misalignment,
             inst,
             block,
             location: function[inst].location,

@@ -20,6 +20,8 @@ pub struct Lookup {
     /// Entry `n` is at `base + n × stride`, for `n` from `low` to `high`.
     pub base: Poly,
     pub stride: i64,
+    /// An index is the entry's number shifted up by this many bits.
+    pub shift: u32,
     pub low: i64,
     pub high: i64,
     pub access: Access,
@@ -78,7 +80,7 @@ impl Lookups {
                 "{subject} is written at places that depend on the data"
             )));
         }
-        let Some((base, stride, index, (low, high))) =
+        let Some((base, (stride, shift), index, (low, high))) =
             by_range(nest, reference).or_else(|| by_object(reference))
         else {
             return Err(Obstacle::new(format!(
@@ -93,22 +95,23 @@ impl Lookups {
             ..reference.access
         };
         for (place, lookup) in self.0.iter_mut().enumerate() {
-            let alike =
-                (lookup.stride, lookup.access, lookup.increment) == (stride, access, increment);
-            let shift = (base.clone() - &lookup.base)
+            let alike = (lookup.stride, lookup.shift, lookup.access, lookup.increment)
+                == (stride, shift, access, increment);
+            let moved = (base.clone() - &lookup.base)
                 .exactly_over(stride)
-                .and_then(|shift| shift.constant());
-            if let Some(shift) = shift
-                .filter(|shift| alike && low + shift <= lookup.high && high + shift >= lookup.low)
+                .and_then(|moved| moved.constant());
+            if let Some(moved) = moved
+                .filter(|moved| alike && low + moved <= lookup.high && high + moved >= lookup.low)
             {
                 (lookup.low, lookup.high) =
-                    (lookup.low.min(low + shift), lookup.high.max(high + shift));
-                return Ok((place, index + shift));
+                    (lookup.low.min(low + moved), lookup.high.max(high + moved));
+                return Ok((place, index + (moved << shift)));
             }
         }
         self.0.push(Lookup {
             base,
             stride,
+            shift,
             low,
             high,
             access,
@@ -119,8 +122,8 @@ impl Lookups {
     }
 }
 
-/// A base, a stride, an index and its range.
-type Indexing = (Poly, i64, Poly, (i64, i64));
+/// A base, a stride with its shift, an index, and the range of the entries.
+type Indexing = (Poly, (i64, u32), Poly, (i64, i64));
 
 fn by_range(nest: &Nest, reference: &Reference) -> Option<Indexing> {
     let base = reference
@@ -129,6 +132,19 @@ fn by_range(nest: &Nest, reference: &Reference) -> Option<Indexing> {
     let offset = reference.address.clone() - &base;
     let stride = offset.terms().map(|(_, factor)| factor.abs()).min()?;
     let index = offset.exactly_over(stride)?;
+    let zeros = |atom: &Atom| {
+        if let Atom::Value(value) = *atom {
+            nest.ranges[value].trailing_zeros()
+        } else {
+            0
+        }
+    };
+    let shift = index
+        .terms()
+        .map(|(atoms, factor)| factor.trailing_zeros() + atoms.iter().map(zeros).sum::<u32>())
+        .min()?
+        .min(8);
+    let stride = Some(stride << shift).filter(|stride| stride % reference.bytes().min(4) == 0)?;
     let mut domain = Domain::default();
     let anywhere = reference.anywhere(nest, &Counters::default(), &mut domain)?;
     let bounds = domain.bounds(&(anywhere - &base));
@@ -142,7 +158,7 @@ fn by_range(nest: &Nest, reference: &Reference) -> Option<Indexing> {
     let (low, high) = (-(-low).div_euclid(stride), high.div_euclid(stride));
     (bounds.valid == Guard::TRUE && (0..MOST_ENTRIES).contains(&(high - low))).then_some((
         base,
-        stride,
+        (stride, shift),
         index,
         (low, high),
     ))
@@ -150,11 +166,14 @@ fn by_range(nest: &Nest, reference: &Reference) -> Option<Indexing> {
 
 fn by_object(reference: &Reference) -> Option<Indexing> {
     let (object, stride) = (reference.object?, reference.bytes());
-    let index = (reference.address.clone() - object).exactly_over(stride)?;
+    let offset = reference.address.clone() - object;
+    let (index, shift) = offset
+        .exactly_over(stride)
+        .map_or((offset, stride.ilog2()), |index| (index, 0));
     let entries = reference.object_bytes? / stride;
-    (1..=MOST_ENTRIES).contains(&entries).then_some((
+    ((1..=MOST_ENTRIES).contains(&entries) && stride <= 4).then_some((
         object.into(),
-        stride,
+        (stride, shift),
         index,
         (0, entries - 1),
     ))

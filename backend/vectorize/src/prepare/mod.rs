@@ -20,26 +20,34 @@ const UNROLLED_SIZE: usize = 480;
 /// The instructions of a condition's two arms that are cheaper to run than to mask.
 const CONVERTED_SIZE: usize = 3;
 
-pub fn prepare(function: &mut Function, context: &Context) {
+/// If it unrolls anything, returns the nest as it was without that: short rows may be better joined end to end.
+pub fn prepare(function: &mut Function, context: &Context) -> Option<Function> {
     expand_block_moves(function);
     clean_up(function, context);
+    let convert = |function: &mut Function| {
+        if scalar::convert_branches(function, CONVERTED_SIZE) {
+            clean_up(function, context);
+        }
+    };
+    convert(function);
+    let (rolled, mut unrolled) = (function.clone(), 0);
     while unroll_one(function) {
         clean_up(function, context);
+        convert(function);
+        unrolled += 1;
     }
-    if scalar::convert_branches(function, CONVERTED_SIZE) {
-        clean_up(function, context);
-    }
+    (unrolled == 1).then_some(rolled)
 }
 
 /// Other shapes of a prepared nest that may plan better, each with whether it pairs iterations.
 pub fn variants(
     outline: &Outline,
-    sliding: Option<(Block, i64)>,
+    pairable: Option<(Block, i64)>,
     context: &Context,
 ) -> Vec<(Outline, bool)> {
     let (mut variants, mut variant) = (Vec::new(), outline.clone());
     let mut slid = outline.clone();
-    if sliding.is_some_and(|(header, trips)| {
+    if pairable.is_some_and(|(header, trips)| {
         trips % 2 == 0 && pair::pair_inner(&mut slid.function, header)
     }) {
         clean_up(&mut slid.function, context);

@@ -112,5 +112,5 @@ void __offload_meet(struct offload_job *job, int nth) {
 
 /* Waits until the tiles before this one have had their turn. A job has turns or meetings, never both. */
 void __offload_await(struct offload_job *job, int tile) {
-    while (job->arrived != tile) pause();
+    while (job->arrived != tile) __pause();
 }

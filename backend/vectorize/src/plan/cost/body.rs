@@ -116,7 +116,13 @@ impl Model<'_> {
                 1
             };
             match plan.accesses[place] {
-                Access::Scalar => slots += 2.0 * rows as f64,
+                Access::Scalar => {
+                    slots += if reference.misalignment.is_some() || reference.bytes() >= 4 {
+                        1.0
+                    } else {
+                        2.0
+                    } * rows as f64
+                }
                 Access::Indexed(..) => {
                     slots += (layout.jam * layout.phases * (2 + reference.bytes() / 2)) as f64
                 }

@@ -213,11 +213,11 @@ impl Model<'_> {
                 plan.threads as f64
             },
         );
-        let tile = (items / (4.0 * most))
-            .max((plan.least_tile as f64).min(items / most))
+        let share = (items / most).ceil();
+        let rounds = (share / plan.layout.tile as f64)
             .ceil()
-            .clamp(1.0, plan.layout.tile as f64)
-            .min(along);
+            .max((share / plan.least_tile as f64).floor().min(4.0));
+        let tile = (share / rounds).ceil().min(along);
         let tiles = (along / tile).ceil() * across;
         let threads = most.min(tiles);
         let mut work = Work {
