@@ -34,8 +34,8 @@ use connex_ir::{Function, Module, Space};
 use connex_isa::Machine;
 use connex_optimize::{Context, clean_up, edit};
 use hardware::Hardware;
-pub use math::import_math;
 use judge::{Judge, Verdicts};
+pub use math::import_math;
 use offload::Installer;
 pub use options::{Library, Options, Remark};
 use rayon::prelude::*;
@@ -56,18 +56,38 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
     let runtime = &emit::Runtime::declare(module);
     let mut functions = std::mem::take(&mut module.functions);
     let judge_all = |module: &Module, functions: &mut [Function]| -> Vec<Verdicts> {
-        let judge = Judge { context: &Context::new(module, &options.optimizer), hardware, options, runtime };
-        functions.par_iter_mut().with_max_len(1).map(|function| judge.judge(function)).collect()
+        let judge = Judge {
+            context: &Context::new(module, &options.optimizer),
+            hardware,
+            options,
+            runtime,
+        };
+        functions
+            .par_iter_mut()
+            .with_max_len(1)
+            .map(|function| judge.judge(function))
+            .collect()
     };
     let mut verdicts = judge_all(module, &mut functions);
-    let sizes: Vec<_> = functions.iter().zip(&verdicts).map(|(function, verdicts)| judge::sizes(function, verdicts)).collect();
+    let sizes: Vec<_> = functions
+        .iter()
+        .zip(&verdicts)
+        .map(|(function, verdicts)| judge::sizes(function, verdicts))
+        .collect();
     let mut copies = specialize::specialize(&mut functions, &sizes, module, &options.optimizer);
     verdicts.extend(judge_all(module, &mut copies));
     functions.extend(copies);
 
-    let judge = Judge { context: &Context::new(module, &options.optimizer), hardware, options, runtime };
+    let judge = Judge {
+        context: &Context::new(module, &options.optimizer),
+        hardware,
+        options,
+        runtime,
+    };
     let judged = functions.par_iter().zip(verdicts).with_max_len(1);
-    let outcomes: Vec<_> = judged.map(|(function, verdicts)| judge.outcomes(function.symbol, verdicts)).collect();
+    let outcomes: Vec<_> = judged
+        .map(|(function, verdicts)| judge.outcomes(function.symbol, verdicts))
+        .collect();
     let mut installer = Installer {
         module,
         runtime,
