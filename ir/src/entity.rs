@@ -87,6 +87,11 @@ impl<K: Entity, V> Table<K, V> {
         }
     }
 
+    /// Makes room for this many more entries.
+    pub fn reserve(&mut self, more: usize) {
+        self.items.reserve(more);
+    }
+
     pub fn push(&mut self, value: V) -> K {
         self.items.push(value);
         K::new(self.items.len() - 1)

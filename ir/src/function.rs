@@ -388,6 +388,10 @@ impl Function {
             std::mem::take(&mut self.values),
             std::mem::take(&mut self.blocks),
         );
+        let listed = |&block: &Block| blocks[block].params.len() + blocks[block].insts.len();
+        let count: usize = cfg.order().iter().map(listed).sum();
+        self.values.reserve(count + self.floating.len());
+        self.blocks.reserve(cfg.order().len());
         self.floating.clear();
         let mut renamed: Table<Value, Option<Value>> = Table::filled(values.len(), None);
         for &block in cfg.order() {
