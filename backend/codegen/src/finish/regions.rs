@@ -55,13 +55,24 @@ struct Regions<'a> {
 impl Regions<'_> {
     fn advance(&mut self) -> Result<(), Error> {
         let inst = &self.coming[0];
-        let indifferent = matches!(inst.cells, Cells::AtLeast(guard) if self.open.is_none_or(|open| open == guard));
-        if self.coming.len() == 1 || self.target.traits(inst).on_array && !indifferent {
-            self.change_to(inst.guard())?;
+        let wanted = match (inst.cells, self.open) {
+            _ if self.coming.len() == 1 => Some(None),
+            _ if !self.target.traits(inst).on_array => None,
+            (Cells::AtLeast(guard), open) if open.is_none_or(|open| open == guard) => None,
+            (Cells::AtLeast(guard), Some(open)) if self.inverts(open, guard) => Some(Some(guard)),
+            _ => Some(inst.guard()),
+        };
+        if let Some(wanted) = wanted {
+            self.change_to(wanted)?;
             self.free_from = self.done.len();
         }
         self.done.extend(self.coming.pop_front());
         Ok(())
+    }
+
+    /// Whether one rider goes from one mask to the other.
+    fn inverts(&self, open: Guard, wanted: Guard) -> bool {
+        open.inverted() == wanted && self.target.masks.invert.is_some()
     }
 
     fn change_to(&mut self, wanted: Option<Guard>) -> Result<(), Error> {
@@ -70,22 +81,24 @@ impl Regions<'_> {
         if before == wanted {
             return Ok(());
         }
-        if before.is_some() && before.map(Guard::inverted) == wanted && masks.invert.is_some() {
-            return self.ride(masks.invert, None);
-        }
-        if before.is_some() {
+        let inverts = before
+            .zip(wanted)
+            .is_some_and(|(open, wanted)| self.inverts(open, wanted));
+        if before.is_some() && !inverts {
             self.ride(masks.leave, None)?;
         }
         let Some(guard) = wanted else { return Ok(()) };
-        let needs_all = |inst: &Inst| matches!(inst.cells, Cells::AtLeast(other) if other != guard);
+        let needs_others =
+            |inst: &Inst| matches!(inst.cells, Cells::AtLeast(other) if other != guard);
         let is_setter = |inst: &Inst| inst.token_made() == Some(guard.token);
-        if let Some(place) = self.done[self.free_from..]
-            .iter()
-            .rposition(|inst| needs_all(inst) || is_setter(inst))
-        {
+        let mut free = self.done[self.free_from..].iter();
+        if let Some(place) = free.rposition(|inst| needs_others(inst) || is_setter(inst)) {
             self.free_from += place + usize::from(is_setter(&self.done[self.free_from + place]));
         }
-        self.ride(masks.enter(guard.flag, guard.set), Some(guard))
+        match inverts {
+            true => self.ride(masks.invert, None),
+            false => self.ride(masks.enter(guard.flag, guard.set), Some(guard)),
+        }
     }
 
     /// Places a rider. One that is `opening` a region may ride on an array instruction.

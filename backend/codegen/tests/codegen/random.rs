@@ -241,6 +241,7 @@ impl Generator {
                 (0, _) if depth > 0 => self.choice(depth - 1),
                 (1, _) if depth > 0 => self.repetition(depth - 1),
                 (2..=4, VECTOR) if depth > 0 => self.masked(depth - 1),
+                (7, VECTOR) => self.interleaved(),
                 (5, _) if !self.callees.is_empty() => self.call(),
                 (6, _) => {
                     let (address, value) = (self.address(bank), self.expression(bank, size));
@@ -269,6 +270,22 @@ impl Generator {
             self.statements(depth);
         }
         self.mask = outer;
+    }
+
+    /// Both arms of one condition, mixed, each with temporaries that are made well before their use.
+    fn interleaved(&mut self) {
+        let (condition, mut made) = (self.condition(VECTOR, 0), Vec::new());
+        for _ in 0..6 {
+            made.push(self.expression(VECTOR, 1));
+            let (value, place) = (self.pick(&made), self.below(self.variables[VECTOR].len()));
+            let mut arms = [self.variables[VECTOR][place].clone(), String::new()];
+            arms[1] = self.value(VECTOR, format!("add {}, {value}", arms[0]));
+            arms.rotate_left(self.below(2));
+            self.variables[VECTOR][place] = self.value(
+                VECTOR,
+                format!("select {condition}, {}, {}", arms[0], arms[1]),
+            );
+        }
     }
 
     fn arguments(&self, carried: &[(usize, usize)]) -> String {
