@@ -1,5 +1,6 @@
 //! Passes over allocated code, which leave nothing but the machine's instructions.
 
+mod check;
 mod layout;
 mod regions;
 mod stack;

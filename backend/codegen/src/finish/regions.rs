@@ -39,6 +39,11 @@ pub fn open_regions(code: &mut Code, job: &Job) -> Result<(), Error> {
         }
         data.insts = regions.done;
     }
+    if cfg!(debug_assertions)
+        && let Some(inst) = super::check::misplaced(code, job)
+    {
+        unreachable!("{inst:?} would run with the wrong mask or state");
+    }
     Ok(())
 }
 

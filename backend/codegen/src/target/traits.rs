@@ -144,7 +144,7 @@ impl Masks {
 }
 
 /// The flag that a condition tests, and whether it holds when that is set.
-fn flag_test(condition: &Expr) -> Option<(StateId, bool)> {
+pub fn flag_test(condition: &Expr) -> Option<(StateId, bool)> {
     match &condition.kind {
         ExprKind::State(flag) => Some((*flag, true)),
         ExprKind::Binary(op, inner, constant) => {
