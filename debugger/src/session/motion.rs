@@ -11,6 +11,8 @@ const SLICE_TIME: Duration = Duration::from_millis(4);
 /// A search of the past first covers this many cycles, and then ever more by this factor.
 const FIRST_WINDOW: u64 = 1 << 10;
 const GROWTH: u64 = 16;
+/// A replay of this many cycles takes no time to speak of.
+const RUN_UP: u64 = 1 << 15;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Way {
@@ -201,6 +203,13 @@ impl Session {
         if cycle <= now || self.history.nearest(cycle) > now {
             self.history.restore(&mut self.simulator, cycle);
         }
+        // One step back is seldom the last, so a long replay leaves a snapshot shortly before its end.
+        if cycle < now && cycle.saturating_sub(self.simulator.cycle()) > 2 * RUN_UP {
+            match self.run(cycle - RUN_UP, observer, |_, _| None) {
+                Event::Arrived => self.history.save(&mut self.simulator),
+                event => return event,
+            }
+        }
         match self.run(cycle, observer, |_, _| None) {
             _ if cycle < self.history.start() => Event::StartOfHistory,
             event => event,
@@ -248,7 +257,10 @@ impl Session {
             if best.is_some() && is_whole {
                 break;
             }
-            (end, window) = (start, window.saturating_mul(GROWTH));
+            (end, window) = (
+                start,
+                FIRST_WINDOW.max((origin - start).saturating_mul(GROWTH)),
+            );
         }
         let Some(Find { cycle, hit }) = best else {
             self.go_to(self.history.start(), &mut |_| true);
@@ -269,7 +281,6 @@ impl Session {
         if self.go_to(cycles.start, observer) == Event::Interrupted || !observer(self) {
             return None;
         }
-        self.history.save(&mut self.simulator);
         self.arm(goal);
         let (mut latest, mut is_whole) = (None::<Find>, false);
         let mut note = |this: &Self, stop: &Stop| {

@@ -292,9 +292,7 @@ impl Session {
             if self.go_to(probe, observer) == Event::Interrupted {
                 return Event::Interrupted;
             } else if self.simulator.issued(self.thread) < count {
-                if low.replace(probe).is_none() {
-                    self.history.save(&mut self.simulator);
-                }
+                low = Some(probe);
             } else if probe == self.history.start() {
                 return Event::StartOfHistory;
             } else {
