@@ -5,8 +5,9 @@ use clap::{Arg, ArgMatches, Args, Parser, ValueEnum, ValueHint};
 use clap_complete::Shell;
 use connex_asm::Executable;
 use connex_isa::{Identity, Machine};
+use connex_md::Description;
 use std::ffi::OsString;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 #[derive(Args, Clone, Debug, Default)]
 pub struct MachineOptions {
@@ -28,10 +29,15 @@ impl MachineOptions {
         )?)
     }
 
-    /// The description's file, which no output may replace.
-    pub fn file(&self) -> Option<&Path> {
-        let is_file = |name: &&str| connex_md::built_in_source(name).is_none();
-        self.machine.as_deref().filter(is_file).map(Path::new)
+    /// The description's file and those that it includes, which no output may replace.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let is_file = |name: &&str| Path::new(name).is_file();
+        let opened = self
+            .machine
+            .as_deref()
+            .filter(is_file)
+            .and_then(|name| Description::open(name, &[]).ok());
+        opened.map_or(Vec::new(), |description| description.files().to_vec())
     }
 }
 

@@ -95,7 +95,7 @@ fn assemble(arguments: Arguments) -> Result<(), Failure> {
         contents.link(&name, &mut linker);
     }
     let path = arguments.output_path();
-    read_files.extend(arguments.machine.file().map(PathBuf::from));
+    read_files.extend(arguments.machine.files());
     output::check_distinct([&path].into_iter().chain(&arguments.listing), &read_files)?;
     let hosted = linker.defines("main") && !linker.defines("_start");
     let runtime = if hosted {

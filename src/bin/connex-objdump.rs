@@ -60,7 +60,10 @@ fn main() -> ExitCode {
         let inputs = arguments.inputs.iter().map(PathBuf::as_path);
         output::check_distinct(
             [&arguments.output],
-            inputs.clone().chain(arguments.machine.file()),
+            inputs
+                .clone()
+                .map(PathBuf::from)
+                .chain(arguments.machine.files()),
         )?;
         let text = inputs
             .map(|path| arguments.file(path))

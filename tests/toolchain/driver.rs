@@ -212,6 +212,18 @@ fn an_output_never_replaces_an_input() {
 }
 
 #[test]
+fn no_output_replaces_part_of_a_description() {
+    let sandbox = hello();
+    sandbox
+        .write("top.machine", "(include \"part.machine\")")
+        .write("part.machine", "(include connex)");
+    for command in ["connexcc hello.c", "connex-md manual"] {
+        let line = format!("{command} --machine top.machine -o part.machine");
+        assert_contains(&sandbox.fail(&line, 1), "also an input");
+    }
+}
+
+#[test]
 fn a_failure_leaves_the_earlier_output() {
     let sandbox = hello();
     sandbox

@@ -4,7 +4,7 @@
 //! pattern, so that a machine pays nothing for the ones it does not need.
 
 use connex_isa::{
-    Expansion, Expr, Mode, OperandKind, Pattern, Replacement, Variable, VariableKind,
+    Expansion, Expr, ExprKind, Mode, OperandKind, Pattern, Replacement, Variable, VariableKind,
 };
 
 use super::Builder;
@@ -32,6 +32,16 @@ struct Variables<'a> {
 fn is_effect(node: &Node) -> bool {
     node.as_form()
         .is_some_and(|form| form.head == "parallel" || EFFECTS.contains(&form.head))
+}
+
+/// Whether no operand occurs twice, as one does in a square. `seen` has a bit for each so far.
+fn is_general(value: &Expr, seen: &mut u32) -> bool {
+    match value.kind {
+        ExprKind::Operand(position) => {
+            std::mem::replace(seen, *seen | 1 << position) >> position & 1 == 0
+        }
+        _ => value.children().all(|child| is_general(child, seen)),
+    }
 }
 
 impl<'a> Builder<'a> {
@@ -67,7 +77,11 @@ impl<'a> Builder<'a> {
                 _ => None,
             }
         });
-        results.chain(sequences).cloned().collect()
+        results
+            .chain(sequences)
+            .filter(|value| is_general(value, &mut 0))
+            .cloned()
+            .collect()
     }
 
     fn expansion(&mut self, definition: Definition<'a>, direct: Option<&[Expr]>) -> Checked<()> {

@@ -65,7 +65,11 @@ fn bad_settings_say_what_is_allowed() {
 
 #[test]
 fn removal_can_spare_one_unit_and_brings_in_a_fallback() {
-    let machine = described("(include connex) (remove mult0:SI mult2:SI)").machine;
+    let machine = described(
+        "(include connex) (remove mult0:SI mult2:SI)
+         (define_insn (square d:SI a:SI) (encode register (opcode 0x22)) (set d (mult a a)))",
+    )
+    .machine;
     assert_eq!(variants(&machine, "mult0").len(), 2);
     let multiplies = |machine: &Machine| {
         let mut replacements = machine.expansions.iter().map(|e| &e.replacement);

@@ -102,12 +102,13 @@ enum SimdName {
 }
 
 impl Arguments {
-    pub fn inputs(&self) -> impl Iterator<Item = &Path> {
+    pub fn inputs(&self) -> impl Iterator<Item = PathBuf> {
         let loads = self.load.iter().map(|load| load.path.as_path());
         loads
             .chain([self.program.as_path()])
-            .chain(self.machine.file())
             .chain(self.batch.as_deref())
+            .map(PathBuf::from)
+            .chain(self.machine.files())
     }
 
     pub fn outputs(&self) -> impl Iterator<Item = &Path> {

@@ -278,7 +278,7 @@ impl Driver<'_> {
             .chain(headers)
             .cloned()
             .collect();
-        inputs.extend(self.arguments.machine.file().map(PathBuf::from));
+        inputs.extend(self.arguments.machine.files());
         inputs.extend(self.plan.profiles.iter().cloned());
         let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
         for (path, rule) in jobs
