@@ -33,8 +33,8 @@ static struct host {
 
 static volatile unsigned lock;
 static thrd_t first_waiting, last_waiting;
-static int launched, last_id = __THREADS;
-static volatile int live;
+static int last_id = __THREADS;
+static volatile int launched, live;
 /* While threads live, main's vector stack is shared out equally among the hosts. */
 static struct vector_stack shared;
 static int is_shared;
@@ -206,7 +206,12 @@ int thrd_join(thrd_t thread, int *result) {
     while (!thread->released) thrd_yield();
     if (result) *result = thread->result;
     free(thread);
-    if (!live && is_shared && !__thread_index()) is_shared = 0, __limit_vector_stack(shared.limit);
+    if (!live && is_shared && !__thread_index()) {
+        /* A host that has not stopped could still take a new thread into its old share. */
+        while (launched) continue;
+        is_shared = 0;
+        __limit_vector_stack(shared.limit);
+    }
     return thrd_success;
 }
 
