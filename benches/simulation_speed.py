@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Time connex-sim beside qemu-riscv32 on scalar programs, and beside a bare SIMD add on array code.
 
-Needs Debian's qemu-user and a C compiler. Every time is the least CPU time, user and system, of
-several whole processes.
+Needs Debian's qemu-user and a C compiler. Every time is the least of several whole processes, and
+is CPU time on all their threads unless it says otherwise.
 """
 
 import argparse
@@ -12,6 +12,7 @@ import statistics
 import subprocess
 import sys
 import tempfile
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -23,6 +24,7 @@ PARTS = ["scalar", "array", "start"]
 @dataclass
 class Run:
     seconds: float
+    elapsed: float
     output: bytes
 
 
@@ -35,14 +37,16 @@ class Bench:
     only: list[str]
 
     def run(self, *command: object) -> Run:
-        runs = []
+        runs: list[Run] = []
         for _ in range(self.repeats):
-            with subprocess.Popen([str(word) for word in command], stdout=subprocess.PIPE) as child:
+            started = time.perf_counter()
+            with subprocess.Popen(list(map(str, command)), stdout=subprocess.PIPE) as child:
                 output = child.stdout.read() if child.stdout else b""
                 _, status, usage = os.wait4(child.pid, 0)
             if status != 0:
                 sys.exit(f"{command} ended with {status}")
-            runs.append(Run(usage.ru_utime + usage.ru_stime, output))
+            elapsed = time.perf_counter() - started
+            runs.append(Run(usage.ru_utime + usage.ru_stime, elapsed, output))
         return min(runs, key=lambda run: run.seconds)
 
     def simulate(self, program: Path, *options: object) -> tuple[Run, int]:
@@ -65,21 +69,24 @@ class Bench:
         return int(4 * instructions / (more - count))
 
     def sources(self, pattern: str) -> list[Path]:
-        return [path for path in sorted(HERE.glob(pattern)) if not self.only or path.stem in self.only]
+        paths = sorted(HERE.glob(pattern))
+        return [path for path in paths if not self.only or path.stem in self.only]
 
 
 def scalar(bench: Bench) -> None:
     print("Scalar code, in millions of instructions a second")
     columns = ["qemu", "rv32im", "profiled", "interp", "connex"]
     print(f"{'':<14}" + "".join(f"{column:>10}" for column in columns))
-    table = []
+    table: list[list[float]] = []
     riscv, connex = ["-w", "--machine", "rv32im"], ["-w", "-fno-vectorize", "-fno-parallelize"]
     for source in bench.sources("programs/*.c"):
         rounds = bench.rounds(source, bench.instructions, *riscv)
         program = bench.build(source, rounds, *riscv)
         (ours, count), qemu = bench.simulate(program), bench.run("qemu-riscv32", program)
         profiled, _ = bench.simulate(program, "--profile", bench.scratch / "profile")
-        interpreted = bench.simulate(bench.build(source, rounds // 16, *riscv), "--engine", "interp")
+        interpreted = bench.simulate(
+            bench.build(source, rounds // 16, *riscv), "--engine", "interp"
+        )
         built_for_connex = bench.simulate(bench.build(source, rounds, *connex))
         if not ours.output == qemu.output == built_for_connex[0].output:
             sys.exit(f"{source}: the runs printed different results")
@@ -101,8 +108,11 @@ def array(bench: Bench) -> None:
         subprocess.run(["cc", "-O2", flag, HERE / "array/bare_add.c", "-o", yardstick], check=True)
         bare = min(float(bench.run(yardstick).output) for _ in range(bench.repeats))
         print(f"Array code on {level}, in ns an instruction and in bare adds of {bare:.2f} ns")
-        columns = {"default": [], "profiled": ["--profile", bench.scratch / "profile"]}
-        columns["interp"] = ["--engine", "interp"]
+        columns: dict[str, list[object]] = {
+            "default": [],
+            "profiled": ["--profile", bench.scratch / "profile"],
+            "interp": ["--engine", "interp"],
+        }
         print(f"{'':<22}" + "".join(f"{column:>16}" for column in columns))
         for source in bench.sources("array/*.s"):
             for threads in (1, 4):
@@ -123,14 +133,19 @@ def start(bench: Bench) -> None:
     source.write_text("int main(void) { return 0; }\n")
     seconds = min(bench.simulate(bench.build(source, 1))[0].seconds for _ in range(10))
     print(f"A trivial program takes {1e3 * seconds:.1f} ms")
-    worst = []
+    cpu, clock = [], []
     for source in bench.sources("programs/*.c"):
         for instructions in (3e6, 3e7):
             program = bench.build(source, bench.rounds(source, instructions, "-w"), "-w")
-            pairs = [[bench.simulate(program, "--engine", engine)[0].seconds for engine in ("auto", "interp")] for _ in range(3)]
-            default, interpreted = map(min, zip(*pairs))
-            worst.append((default / interpreted, source.stem))
-    print("On short runs, the default engine takes at most {:.2f}x the interpreter's time ({})".format(*max(worst)))
+            default: list[Run] = []
+            interpreted: list[Run] = []
+            for _ in range(3):
+                default.append(bench.simulate(program)[0])
+                interpreted.append(bench.simulate(program, "--engine", "interp")[0])
+            cpu.append(min(r.seconds for r in default) / min(r.seconds for r in interpreted))
+            clock.append(min(r.elapsed for r in default) / min(r.elapsed for r in interpreted))
+    print("On short runs the default engine takes, against the interpreter, at worst")
+    print(f"{max(clock):.2f}x the time on the clock and {max(cpu):.2f}x the CPU time")
 
 
 def main() -> None:
@@ -142,7 +157,8 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
-        bench = Bench(arguments.bin, Path(folder), arguments.instructions, arguments.repeats, arguments.names)
+        sizes = arguments.instructions, arguments.repeats
+        bench = Bench(arguments.bin, Path(folder), *sizes, arguments.names)
         for name, part in zip(PARTS, (scalar, array, start)):
             if name in (arguments.part or PARTS):
                 part(bench)

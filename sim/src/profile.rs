@@ -266,10 +266,15 @@ impl Profiler {
     /// Counts the stalls before an instruction that `thread` has just issued in `cycle`.
     #[inline]
     pub fn issue(&mut self, row: RowId, thread: &Thread, cycle: u64) {
-        let index = thread.index as usize % 4;
-        self.stall_until(index, cycle);
+        self.stall_until(thread.index as usize % 4, cycle);
         self.counted = self.counted.max(cycle + 1);
-        self.latest[index] = Latest {
+        self.remember(row, thread, cycle);
+    }
+
+    /// Gives the stalls until `thread` is ready to the instruction that it issued in `cycle`.
+    #[inline]
+    pub fn remember(&mut self, row: RowId, thread: &Thread, cycle: u64) {
+        self.latest[thread.index as usize % 4] = Latest {
             row,
             cycle,
             held_until: thread.held_until,

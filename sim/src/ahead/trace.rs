@@ -1,6 +1,8 @@
 //! The timing of instructions that have run ahead, and the merging of several threads' timing into
 //! issue order.
 
+use std::ops::Range;
+
 use connex_isa::Event;
 
 use crate::engine::code::Timing;
@@ -192,6 +194,10 @@ impl Merger<'_> {
         let soonest = |[a, b, c, d]: [u64; 4]| a.min(b).min(c.min(d));
         let (mut next, mut last, horizon) = (self.clock.next, 3, self.horizon);
         let mut cycle = next.max(soonest(ready));
+        // The clock may have moved on through cycles that are not counted yet.
+        if PROFILE && let Some(profiler) = &self.profiler {
+            next = profiler.counted.min(next);
+        }
         let finished = 'rounds: {
             // Unrolled, every thread's state is in host registers.
             macro_rules! turns {
@@ -202,11 +208,11 @@ impl Merger<'_> {
                         if code >= ESCAPE || cycle >= horizon {
                             break 'rounds false;
                         }
-                        (ready[$turn], codes[$turn]) = (cycle + u64::from(code), codes[$turn].wrapping_add(1));
-                        if PROFILE {
-                            self.positions[order[$turn]] += 1;
-                            self.count::<true>(order[$turn], cycle);
+                        if PROFILE && cycle > next {
+                            self.move_on::<true>(order[$turn], codes[$turn], ready[$turn]);
+                            self.count_stalls(order[$turn], next..cycle);
                         }
+                        (ready[$turn], codes[$turn]) = (cycle + u64::from(code), codes[$turn].wrapping_add(1));
                         (next, last) = (cycle + 1, $turn);
                         cycle = next;
                         if ready[($turn + 1) % 4] > next {
@@ -221,14 +227,40 @@ impl Merger<'_> {
             true
         };
         self.clock = Clock {
-            next,
+            next: next.max(self.clock.next),
             last: order[last],
         };
         for (turn, index) in order.into_iter().enumerate() {
-            self.ready[index] = ready[turn];
-            self.positions[index] = codes[turn].addr() - self.traces[index].codes.as_ptr().addr();
+            self.move_on::<PROFILE>(index, codes[turn], ready[turn]);
+        }
+        if PROFILE {
+            self.count_stalls(0, next..next);
         }
         finished
+    }
+
+    /// Records that a thread has issued the plain instructions before `code`, and is then `ready`.
+    #[inline(always)]
+    fn move_on<const PROFILE: bool>(&mut self, index: usize, code: *const u8, ready: u64) {
+        let trace = self.traces[index];
+        let position = code.addr() - trace.codes.as_ptr().addr();
+        self.ready[index] = ready;
+        if std::mem::replace(&mut self.positions[index], position) != position
+            && PROFILE
+            && let Some(profiler) = &mut self.profiler
+        {
+            let issued = ready - u64::from(trace.codes[position - 1]);
+            profiler.remember(trace.rows[position - 1], &self.threads[index], issued);
+        }
+    }
+
+    /// Counts `idle` cycles, after which a thread issues. Those before them have all been used.
+    #[inline(always)]
+    fn count_stalls(&mut self, index: usize, idle: Range<u64>) {
+        if let Some(profiler) = &mut self.profiler {
+            profiler.counted = profiler.counted.max(idle.start);
+            profiler.stall_until(index, idle.end);
+        }
     }
 
     #[inline(always)]
