@@ -1,11 +1,14 @@
 //! Tells the debugger where a function's variables are, by following their values through the
 //! finished code. A variable is the latest of its values that a register or a slot still holds.
 
+use std::cmp::Reverse;
+
 use connex_asm::{FunctionDebug, Label, Marked, Statement, Storage, Whereabouts};
 use connex_ir::debug::Variable;
-use connex_ir::{Linkage, Space};
-use connex_isa::Mode;
+use connex_ir::{Block, Linkage, Space, Value};
+use connex_isa::{Mode, Register, RegisterSet};
 use rustc_hash::FxHashMap;
+use smallvec::SmallVec;
 
 use crate::Job;
 use crate::allocate::Allocation;
@@ -14,16 +17,73 @@ use crate::emit::end_label;
 use crate::finish::{Item, Stack};
 use crate::frame::Frame;
 
+/// The variables that virtual registers stand for, given the register of each value that has one.
+/// A loop's parameter is whatever variable its next value is.
+pub fn variables(job: &Job, register: impl Fn(Value) -> Reg) -> Vec<(Reg, Variable)> {
+    let function = job.function;
+    let mut bound: FxHashMap<Value, SmallVec<[Variable; 2]>> = FxHashMap::default();
+    for binding in &function.bindings {
+        bound
+            .entry(binding.value)
+            .or_default()
+            .push(binding.variable);
+    }
+    for data in job.flow.loops.all.values() {
+        let &[latch] = &data.latches[..] else {
+            continue;
+        };
+        for (&param, next) in function[data.header]
+            .params
+            .iter()
+            .zip(&function[latch].terminator.edges()[0].args)
+        {
+            if let Some(variables) = bound.get(next).cloned() {
+                bound.entry(param).or_insert(variables);
+            }
+        }
+    }
+    let single = bound
+        .into_iter()
+        .filter(|&(value, _)| function[value].ty.bits() <= 32 && register(value).is_virtual());
+    let mut pairs = Vec::new();
+    for (value, variables) in single {
+        pairs.extend(
+            variables
+                .into_iter()
+                .map(|variable| (register(value), variable)),
+        );
+    }
+    pairs.sort_unstable();
+    pairs.dedup();
+    pairs
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum Place {
+    Register(Register),
+    Slot(Mode, i32),
+}
+
+/// What is known of one variable.
+#[derive(Default)]
+struct Trail {
+    /// Where its values are now, in the order in which they got there.
+    held: SmallVec<[(Reg, Place); 2]>,
+    /// Where it has been since a label.
+    open: Option<(Place, Label)>,
+    ranges: Vec<(Label, Label, Storage)>,
+}
+
 pub struct Tracker<'a> {
     job: &'a Job<'a>,
     code: &'a Code,
     allocation: &'a Allocation,
     stack: &'a Stack<'a>,
-    /// Where the values of variables are now.
-    places: Vec<(Reg, Storage)>,
-    /// Where each variable has been since a label, by variable.
-    open: Vec<(Variable, Storage, Label)>,
-    ranges: FxHashMap<Variable, Vec<(Label, Label, Storage)>>,
+    /// The places that hold a value of some variable.
+    contents: FxHashMap<Place, Reg>,
+    trails: FxHashMap<Variable, Trail>,
+    /// The variables whose values have moved since the last label.
+    moved: Vec<Variable>,
     labels: u32,
 }
 
@@ -34,15 +94,15 @@ impl<'a> Tracker<'a> {
         allocation: &'a Allocation,
         stack: &'a Stack<'a>,
     ) -> Tracker<'a> {
-        let (places, open, ranges) = Default::default();
+        let (contents, trails, moved) = Default::default();
         Tracker {
             job,
             code,
             allocation,
             stack,
-            places,
-            open,
-            ranges,
+            contents,
+            trails,
+            moved,
             labels: 2 * code.blocks.len() as u32,
         }
     }
@@ -55,127 +115,132 @@ impl<'a> Tracker<'a> {
             .map(|it| it.1)
     }
 
-    fn slot(&self, value: Reg) -> Option<(Reg, Storage)> {
-        Some((
-            value,
-            self.stack
-                .storage(self.code.mode(value), self.allocation.slots.of(value)?),
-        ))
-    }
-
     /// Takes note of an item that is about to be written. What a call overwrites is gone during it.
     pub fn before(&mut self, item: &Item, out: &mut Vec<Statement>) {
         if let Item::Inst(inst) = item
-            && self.forget(self.job.target.overwritten_by(inst))
+            && inst.is_call()
+            && !self.contents.is_empty()
         {
+            let overwritten = RegisterSet(self.job.target.overwritten_by(inst));
+            overwritten
+                .iter()
+                .for_each(|register| self.empty(Place::Register(register)));
             self.update(out);
         }
     }
 
     pub fn after(&mut self, item: &Item, out: &mut Vec<Statement>) {
         match item {
-            _ if self.code.variables.is_empty() => {}
-            Item::Label(block) => {
-                let held = self.allocation.entries[*block]
-                    .iter()
-                    .filter(|held| self.variables(held.value).next().is_some());
-                let at_home = self.allocation.at_home[*block]
-                    .iter()
-                    .filter(|&&value| held.clone().all(|it| it.value != value));
-                let held = held
-                    .clone()
-                    .map(|held| (held.value, Storage::Register(held.register)));
-                self.places = at_home
-                    .filter_map(|&value| self.slot(value))
-                    .chain(held)
-                    .collect();
-                self.update(out);
-            }
-            Item::Inst(inst) if self.follow(inst) => self.update(out),
+            _ if self.code.variables.is_empty() => return,
+            Item::Label(block) => self.start(*block),
+            Item::Inst(inst) => self.follow(inst),
             _ => {}
         }
+        self.update(out);
     }
 
-    /// Forgets what these registers hold, and tells whether that is anything.
-    fn forget(&mut self, registers: u64) -> bool {
-        let count = self.places.len();
-        self.places.retain(
-            |(_, storage)| !matches!(storage, Storage::Register(it) if registers >> it.0 & 1 == 1),
+    fn start(&mut self, block: Block) {
+        let filled: Vec<Place> = self.contents.keys().copied().collect();
+        filled.into_iter().for_each(|place| self.empty(place));
+        let (at_home, held) = (
+            &self.allocation.at_home[block],
+            &self.allocation.entries[block],
         );
-        self.places.len() < count
-    }
-
-    /// Tells whether an instruction changes anything.
-    fn follow(&mut self, inst: &Inst) -> bool {
-        let changed = self.forget(
-            inst.defs()
-                .filter_map(Reg::physical)
-                .fold(0, |bits, it| bits | 1 << it.0),
-        );
-        let Some(value) = inst.value else {
-            return changed;
-        };
-        let place = match inst.result().and_then(Reg::physical) {
-            Some(register) => Some((value, Storage::Register(register))),
-            None => self.slot(value),
-        };
-        let count = self.places.len();
-        self.places
-            .retain(|it| Some(it.1) != place.map(|place| place.1));
-        let changed = changed || self.places.len() < count;
-        let place = place.filter(|_| self.variables(value).next().is_some());
-        self.places.extend(place);
-        changed || place.is_some()
-    }
-
-    fn update(&mut self, out: &mut Vec<Statement>) {
-        let known = self.places.iter().flat_map(|&(value, storage)| {
-            self.variables(value).map(move |it| (it, value, storage))
-        });
-        let mut now: Vec<_> = known.collect();
-        now.sort_by_key(|&(variable, value, _)| (variable, std::cmp::Reverse(value)));
-        now.dedup_by_key(|it| it.0);
-        if now
+        for &value in at_home
             .iter()
-            .map(|it| (it.0, it.2))
-            .eq(self.open.iter().map(|it| (it.0, it.1)))
+            .filter(|&&value| held.iter().all(|it| it.value != value))
         {
-            return;
+            self.fill_slot(value);
         }
-        self.labels += 1;
+        held.iter()
+            .for_each(|held| self.fill(Place::Register(held.register), held.value));
+    }
+
+    fn follow(&mut self, inst: &Inst) {
+        inst.defs()
+            .filter_map(Reg::physical)
+            .for_each(|register| self.empty(Place::Register(register)));
+        match (inst.value, inst.result().and_then(Reg::physical)) {
+            (Some(value), Some(register)) => self.fill(Place::Register(register), value),
+            (Some(value), None) => self.fill_slot(value),
+            (None, _) => {}
+        }
+    }
+
+    fn fill_slot(&mut self, value: Reg) {
+        if let Some(slot) = self.allocation.slots.of(value) {
+            self.fill(Place::Slot(self.code.mode(value), slot), value);
+        }
+    }
+
+    fn fill(&mut self, place: Place, value: Reg) {
+        self.empty(place);
+        for variable in self.variables(value) {
+            self.contents.insert(place, value);
+            self.trails
+                .entry(variable)
+                .or_default()
+                .held
+                .push((value, place));
+            self.moved.push(variable);
+        }
+    }
+
+    fn empty(&mut self, place: Place) {
+        let Some(value) = self.contents.remove(&place) else {
+            return;
+        };
+        for variable in self.variables(value) {
+            self.trails
+                .entry(variable)
+                .or_default()
+                .held
+                .retain(|it| it.1 != place);
+            self.moved.push(variable);
+        }
+    }
+
+    /// Writes a label if some variable is in a new place from here on.
+    fn update(&mut self, out: &mut Vec<Statement>) {
         let here = Label::Local {
             scope: self.job.number,
-            index: self.labels,
+            index: self.labels + 1,
         };
-        out.push(Statement::Label(here.clone()));
-        let mut open: Vec<_> = now
-            .into_iter()
-            .map(|(variable, _, storage)| (variable, storage, here.clone()))
-            .collect();
-        for (variable, storage, since) in std::mem::take(&mut self.open) {
-            match open
-                .iter_mut()
-                .find(|it| (it.0, it.1) == (variable, storage))
-            {
-                Some(same) => same.2 = since,
-                None => {
-                    self.ranges
-                        .entry(variable)
-                        .or_default()
-                        .push((since, here.clone(), storage))
-                }
-            }
+        if self.settle(&here) {
+            self.labels += 1;
+            out.push(Statement::Label(here));
         }
-        self.open = open;
+    }
+
+    fn settle(&mut self, here: &Label) -> bool {
+        let mut changed = false;
+        for variable in self.moved.drain(..) {
+            let trail = self.trails.entry(variable).or_default();
+            let place = trail
+                .held
+                .iter()
+                .min_by_key(|it| Reverse(it.0))
+                .map(|it| it.1);
+            if place == trail.open.as_ref().map(|it| it.0) {
+                continue;
+            }
+            changed = true;
+            let ended =
+                std::mem::replace(&mut trail.open, place.map(|place| (place, here.clone())));
+            trail.ranges.extend(ended.map(|(place, since)| match place {
+                Place::Register(register) => (since, here.clone(), Storage::Register(register)),
+                Place::Slot(mode, slot) => (since, here.clone(), self.stack.storage(mode, slot)),
+            }));
+        }
+        changed
     }
 
     pub fn finish(&mut self) {
-        for (variable, storage, since) in self.open.drain(..) {
-            self.ranges
-                .entry(variable)
-                .or_default()
-                .push((since, end_label(self.job), storage));
-        }
+        self.trails
+            .values_mut()
+            .for_each(|trail| trail.held.clear());
+        self.moved.extend(self.trails.keys());
+        self.settle(&end_label(self.job));
     }
 
     pub fn describe(mut self, frame: &Frame, probes: Vec<Marked>) -> FunctionDebug {
@@ -197,7 +262,12 @@ impl<'a> Tracker<'a> {
         for binding in &function.bindings {
             variables.push((
                 binding.variable,
-                Whereabouts::During(self.ranges.remove(&binding.variable).unwrap_or_default()),
+                Whereabouts::During(
+                    self.trails
+                        .remove(&binding.variable)
+                        .unwrap_or_default()
+                        .ranges,
+                ),
             ));
         }
         variables.sort_by_key(|(variable, _)| *variable);

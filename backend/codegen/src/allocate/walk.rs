@@ -163,7 +163,9 @@ impl Allocator<'_> {
             dirty: false,
         });
         // What only a masked instruction reads can be loaded without closing its region.
-        if let (Cells::Only(guard) | Cells::AtLeast(guard), None, true) = (inst.cells, tied, dies) {
+        if let (Cells::Only(guard) | Cells::AtLeast(guard), None, true) =
+            (inst.cells, tied, dies && self.code.is_vector(value))
+        {
             self.out[start..]
                 .iter_mut()
                 .for_each(|load| load.cells = Cells::AtLeast(guard));

@@ -103,15 +103,8 @@ pub fn elaborate(
         elaborator.block(block)?;
     }
     if job.options.debug {
-        let bound = function
-            .bindings
-            .iter()
-            .map(|it| (elaborator.inputs[input_number(it.value, 0) as usize], it));
-        let single =
-            bound.filter(|(reg, it)| reg.is_virtual() && word_count(function[it.value].ty) == 1);
-        elaborator.code.variables = single.map(|(reg, it)| (reg, it.variable)).collect();
-        elaborator.code.variables.sort_unstable();
-        elaborator.code.variables.dedup();
+        let register = |value| elaborator.inputs[input_number(value, 0) as usize];
+        elaborator.code.variables = crate::debug::variables(job, register);
     }
     Ok(elaborator.code)
 }
