@@ -119,7 +119,7 @@ impl Simulator {
             return Ok(());
         }
         if self.engine != Engine::Reference && !std::mem::take(&mut self.bailed) {
-            if self.system.memory.code_overwritten() {
+            if self.system.memory.code_overwritten() || self.code.is_full() {
                 self.forget_code();
             }
             self.bailed = matches!(self.run_engine(thread, cycle, limit), Pause::Bailed(_));

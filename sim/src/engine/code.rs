@@ -22,6 +22,8 @@ use crate::watch::Watches;
 
 /// The most instructions that are decoded ahead of the one that is wanted.
 const LONGEST_RUN: usize = 48;
+/// A wild jump into empty memory would otherwise decode all of it.
+const MOST_OPS: usize = 1 << 19;
 const RECENT: usize = 1 << 12;
 
 /// One decoded instruction.
@@ -113,6 +115,11 @@ impl Code {
         memory.forget_code();
     }
 
+    /// Whether it must be forgotten. Until then, whatever else is decoded bails.
+    pub fn is_full(&self) -> bool {
+        self.ops.len() >= MOST_OPS
+    }
+
     /// The first op of the instruction at `address`, if it was looked up lately.
     #[inline(always)]
     fn recent(&self, address: u32) -> Option<usize> {
@@ -178,7 +185,7 @@ impl Code {
         let word = source.memory.fetch(address).ok();
         let decoded = word.and_then(|word| machine.decode(word, address));
         let unwatched = |decoded: &Decoded| !source.watches.stop_at(machine, address, decoded);
-        let steps = decoded.filter(unwatched);
+        let steps = decoded.filter(unwatched).filter(|_| !self.is_full());
         let steps = steps.and_then(|decoded| lower(machine, source.layout, &decoded, address));
         let first = self.ops.len() as u32;
         for step in steps.unwrap_or_else(|| vec![Step::scalar(Scalar::Bail, &[], Word::default())])
