@@ -28,7 +28,7 @@ pub enum Language {
 impl Language {
     pub fn of_path(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()? {
-            "c" | "i" | "h" => Some(Self::C),
+            "c" | "C" | "i" | "h" => Some(Self::C),
             "s" | "asm" => Some(Self::Assembler),
             "S" | "sx" => Some(Self::AssemblerWithCpp),
             _ => None,
