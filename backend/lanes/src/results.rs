@@ -6,6 +6,7 @@
 use connex_ir::{Binary, Block, Builder, Function, Op, Type, Value};
 
 use crate::canonical::{Source, sources};
+use crate::cost::divergent_condition;
 use crate::schedule::{Arrival, Schedule};
 
 /// A parameter of an exit that shares its variable with a parameter of the header.
@@ -73,8 +74,11 @@ pub fn shared_results(
         let Some(value) = outcome.passed(function, Some) else {
             continue;
         };
+        // A uniform exit sets nothing in the iterations that do not take it.
+        let is_always_sent =
+            |from| shape.always_runs(from) && divergent_condition(function, from).is_some();
         let may_advance = !replays
-            && matches!(outcome.edges[..], [(from, _)] if shape.always_runs(from) && schedule.flow.loops.of(from) == Some(shape.id));
+            && matches!(outcome.edges[..], [(from, _)] if is_always_sent(from) && schedule.flow.loops.of(from) == Some(shape.id));
         let is_next = |param| {
             shape
                 .arguments(function, param)
