@@ -1,7 +1,8 @@
 //! Instruction selection: from IR to machine code over virtual registers.
 //!
 //! [`import`] puts a function into one e-graph, where [`rules`] give each value its equal forms;
-//! [`cover`] picks tiles for them, and [`elaborate`] writes those out in the program's order.
+//! [`choices`] matches tiles against them, [`cover`] picks among those, and [`elaborate`] writes the
+//! picks out in the program's order.
 
 mod booleans;
 mod calls;
