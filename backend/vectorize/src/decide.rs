@@ -21,7 +21,8 @@ const OVERLAPPED: f64 = 0.45;
 
 /// What becomes of a loop. The block is its preheader.
 pub enum Verdict {
-    Offloaded(Block, Box<Nest>, Box<Plan>),
+    /// Where one plan's guard fails, the next is tried.
+    Offloaded(Block, Box<Nest>, Vec<Plan>),
     /// It becomes several loops, which are judged anew.
     Distributed(Block, Box<Nest>, Distribution),
     Stays(Obstacle),
@@ -41,9 +42,10 @@ pub struct Decision {
 /// The best plan for one shape of a nest.
 struct Proposal {
     nest: Nest,
-    plan: Plan,
+    plans: Vec<Plan>,
     /// Whether the original loop may be left a whole iteration.
     leaves_work: bool,
+    paired: bool,
     /// As a share of the cycles on the controller alone.
     share: f64,
 }
@@ -155,23 +157,17 @@ impl Decider<'_> {
         Ok((shape.preheader, outline, rolled))
     }
 
-    fn analyze(&self, id: Loop, mut outline: Outline) -> Result<Nest> {
-        prepare::isolate_edges(&mut outline.function);
-        let nest = Nest::analyze(outline, self.site.module)?;
-        match nest.marks.len()
-            == self.site.function[self.site.flow.loops[id].header]
-                .params
-                .len()
-        {
-            true => Ok(nest),
-            false => Err(Obstacle::new("it never ends")),
-        }
-    }
-
     /// The plan that beats `below`, the share of the cycles that is left with only inner loops offloaded.
     fn propose(&self, nest: Nest, paired: bool, below: f64) -> Result<Proposal> {
-        let planner = Planner::new(&nest, self.hardware, self.options)?;
+        let (planner, always) = (
+            Planner::new(&nest, self.hardware, self.options)?,
+            self.options.always,
+        );
         let hints = |header: Block| nest.function[header].source_loop.unwrap_or_default();
+        let asked = hints(nest.header(nest.root)).parallel;
+        let on_threads = planner
+            .on_threads()
+            .and_then(|plan| planner.worthwhile(plan, None, asked).ok());
         let on_array = match self.hardware.cells {
             0 => Err(Obstacle::new("-fno-vectorize keeps it off the array")),
             _ if nest
@@ -183,13 +179,12 @@ impl Decider<'_> {
             {
                 Err(Obstacle::new("a pragma turns vectorizing off"))
             }
-            _ => planner.on_array(),
+            _ => planner
+                .on_array()
+                .and_then(|plan| planner.worthwhile(plan, on_threads.as_ref(), always)),
         };
         let share_of = |plan: &Plan| plan.estimate.cycles / plan.estimate.scalar;
-        let (array_share, asked) = (
-            on_array.as_ref().map_or(f64::INFINITY, share_of),
-            hints(nest.header(nest.root)).parallel,
-        );
+        let array_share = on_array.as_ref().map_or(f64::INFINITY, share_of);
         // A split sweep has found a conflict that the inner loops' own tests would only meet at run time.
         let splits = |plan: &Plan| {
             plan.resident
@@ -198,49 +193,61 @@ impl Decider<'_> {
         };
         let forced = on_array
             .as_ref()
-            .is_ok_and(|plan| self.options.always || splits(plan) && array_share < 1.0);
-        let on_threads = (!forced && array_share > OVERLAPPED * below)
-            .then(|| planner.on_threads(asked).ok())
-            .flatten();
-        let on_threads = on_threads.map(|plan| {
-            (
-                if below < 1.0 {
-                    OVERLAPPED * below
-                } else {
-                    share_of(&plan)
-                },
-                plan,
-            )
-        });
-        let (share, plan) = match on_threads
-            .filter(|&(share, _)| share < array_share && (share < below || asked))
-        {
-            Some((share, plan)) => (
-                share,
-                Plan {
-                    array_obstacle: on_array.err(),
-                    ..plan
-                },
-            ),
-            None if array_share < below || forced => (array_share, on_array?),
-            None if below < 1.0 => {
-                return Err(on_array
-                    .err()
-                    .unwrap_or(Obstacle::new("its inner loops run faster on their own")));
+            .is_ok_and(|plan| always || splits(plan) && array_share < 1.0);
+        let threads_share = on_threads.as_ref().map_or(f64::INFINITY, |plan| {
+            if below < 1.0 {
+                OVERLAPPED * below
+            } else {
+                share_of(plan)
             }
-            None => {
-                return Err(on_array
-                    .err()
-                    .unwrap_or(Obstacle::new("the controller alone is faster")));
+        });
+        let (share, plans) = match on_threads {
+            Some(plan)
+                if !forced && threads_share < array_share && (threads_share < below || asked) =>
+            {
+                (
+                    threads_share,
+                    vec![Plan {
+                        array_obstacle: on_array.err(),
+                        ..plan
+                    }],
+                )
+            }
+            rival if array_share < below || forced => {
+                let plan = on_array?;
+                let fallback = rival.filter(|rival| !always && planner.leaves_gap(&plan, rival));
+                (array_share, [plan].into_iter().chain(fallback).collect())
+            }
+            _ => {
+                let slower = if below < 1.0 {
+                    "its inner loops run faster on their own"
+                } else {
+                    "the controller alone is faster"
+                };
+                return Err(on_array.err().unwrap_or(Obstacle::new(slower)));
             }
         };
-        let leaves_work = paired || nest.leaves_last || plan.may_not_fit();
+        let leaves_work = paired || nest.leaves_last || plans[0].may_not_fit();
         Ok(Proposal {
             nest,
-            plan,
+            plans,
             leaves_work,
             share,
+            paired,
         })
+    }
+
+    fn analyze(&self, id: Loop, mut outline: Outline) -> Result<Nest> {
+        prepare::isolate_edges(&mut outline.function);
+        let nest = Nest::analyze(outline, self.site.module)?;
+        match nest.marks.len()
+            == self.site.function[self.site.flow.loops[id].header]
+                .params
+                .len()
+        {
+            true => Ok(nest),
+            false => Err(Obstacle::new("it never ends")),
+        }
     }
 }
 
@@ -264,24 +271,25 @@ impl Decision {
         hardware: &Hardware,
     ) -> Decision {
         let Proposal {
-            nest,
-            plan,
+            mut nest,
+            plans,
             leaves_work,
             share,
+            paired,
         } = proposal;
+        nest.leaves_last |= paired;
         let (location, scalar) = (
             nest.location(nest.root),
             plan::scalar_cycles(&nest, hardware),
         );
         let within = |(id, verdict)| match verdict {
             Verdict::Offloaded(..) if leaves_work => Some((id, verdict)),
-            _ => plan.uses_array().then_some((id, Verdict::Within(location))),
+            _ => plans[0]
+                .uses_array()
+                .then_some((id, Verdict::Within(location))),
         };
         let mut verdicts: Vec<_> = self.verdicts.into_iter().filter_map(within).collect();
-        verdicts.push((
-            id,
-            Verdict::Offloaded(preheader, Box::new(nest), Box::new(plan)),
-        ));
+        verdicts.push((id, Verdict::Offloaded(preheader, Box::new(nest), plans)));
         Decision {
             verdicts,
             saved: (1.0 - share) * scalar,

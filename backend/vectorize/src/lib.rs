@@ -15,6 +15,7 @@
 //! `fuse` joins neighbouring loops and `specialize` copies functions for constant sizes.
 
 mod algebra;
+mod bypass;
 mod decide;
 mod emit;
 mod fuse;
@@ -104,7 +105,8 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
     } = installer;
     let context = &Context::new(module, &options.optimizer);
     let tidied = functions.into_par_iter().map(|(mut function, launches)| {
-        if launches {
+        if let Some(finished) = launches {
+            bypass::bypass(&mut function, &finished);
             clean_up(&mut function, context);
             edit::compact(&mut function);
         }

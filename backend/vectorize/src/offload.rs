@@ -8,6 +8,7 @@ use connex_optimize::{clean_up, edit, scalar};
 use rayon::prelude::*;
 
 use crate::Remark;
+use crate::bypass::Finished;
 use crate::decide::Verdict;
 use crate::emit::{self, Order, Runtime};
 use crate::hardware::Hardware;
@@ -19,16 +20,20 @@ use crate::plan::Plan;
 /// What becomes of one source loop.
 pub struct Outcome {
     remark: Remark,
-    worker: Option<Worker>,
+    offload: Option<Offload>,
+}
+
+struct Offload {
+    preheader: Block,
+    nest: Box<Nest>,
+    hardware: Hardware,
+    workers: Vec<Worker>,
 }
 
 struct Worker {
-    preheader: Block,
-    nest: Box<Nest>,
-    plan: Box<Plan>,
+    plan: Plan,
     /// It has no name of its own yet.
     function: Function,
-    hardware: Hardware,
     /// What becomes of the loops in a worker that runs on threads.
     inner: Vec<Outcome>,
 }
@@ -37,33 +42,36 @@ impl Judge<'_> {
     pub fn outcomes(&self, owner: Symbol, verdicts: Verdicts) -> Vec<Outcome> {
         let outcome = |(location, verdict)| {
             let said = remark(location, &verdict);
-            let Verdict::Offloaded(preheader, nest, plan) = verdict else {
+            let Verdict::Offloaded(preheader, nest, plans) = verdict else {
                 return Outcome {
                     remark: said,
-                    worker: None,
+                    offload: None,
                 };
             };
-            match self.worker(owner, preheader, nest, plan) {
-                Ok(worker) => Outcome {
+            let workers = plans
+                .into_iter()
+                .enumerate()
+                .map(|(place, plan)| self.worker(owner, &nest, plan, place == 0));
+            match workers.collect() {
+                Ok(workers) => Outcome {
                     remark: said,
-                    worker: Some(worker),
+                    offload: Some(Offload {
+                        preheader,
+                        nest,
+                        hardware: *self.hardware,
+                        workers,
+                    }),
                 },
                 Err(obstacle) => Outcome {
                     remark: remark(location, &Verdict::Stays(obstacle)),
-                    worker: None,
+                    offload: None,
                 },
             }
         };
         verdicts.into_par_iter().map(outcome).collect()
     }
 
-    fn worker(
-        &self,
-        owner: Symbol,
-        preheader: Block,
-        nest: Box<Nest>,
-        plan: Box<Plan>,
-    ) -> Result<Worker> {
+    fn worker(&self, owner: Symbol, nest: &Nest, plan: Plan, is_first: bool) -> Result<Worker> {
         let Judge {
             context,
             hardware,
@@ -72,7 +80,7 @@ impl Judge<'_> {
         } = *self;
         let mut function = emit::worker(
             Order {
-                nest: &nest,
+                nest,
                 plan: &plan,
                 hardware,
                 runtime,
@@ -96,17 +104,14 @@ impl Judge<'_> {
             hardware: &hardware.share(),
             ..*self
         };
-        let verdicts = if plan.uses_array() {
-            Vec::new()
-        } else {
+        let verdicts = if is_first && !plan.uses_array() {
             within.judge(&mut function)
+        } else {
+            Vec::new()
         };
         Ok(Worker {
-            preheader,
-            nest,
             plan,
             function,
-            hardware: *hardware,
             inner: within.outcomes(owner, verdicts),
         })
     }
@@ -114,7 +119,8 @@ impl Judge<'_> {
 
 fn remark(location: Location, verdict: &Verdict) -> Remark {
     let (summary, details) = match verdict {
-        Verdict::Offloaded(_, nest, plan) => {
+        Verdict::Offloaded(_, nest, plans) => {
+            let plan = &plans[0];
             let stopped = plan.array_obstacle.iter().flat_map(|it| {
                 [format!("not on the array: {}", it.reason)]
                     .into_iter()
@@ -149,19 +155,23 @@ fn remark(location: Location, verdict: &Verdict) -> Remark {
 pub struct Installer<'a> {
     pub module: &'a mut Module,
     pub runtime: &'a Runtime,
-    /// Each function, and whether it has gained a launch and so needs tidying.
-    pub functions: Vec<(Function, bool)>,
+    /// Each function and, if it has gained launches, those that leave their loops nothing to do.
+    pub functions: Vec<(Function, Option<Vec<Finished>>)>,
     pub remarks: Vec<Remark>,
 }
 
 impl Installer<'_> {
     pub fn install(&mut self, mut function: Function, outcomes: Vec<Outcome>) {
-        let mut workers = Vec::new();
-        for Outcome { remark, worker } in outcomes {
+        let (mut workers, mut finished) = (Vec::new(), Vec::new());
+        for Outcome { remark, offload } in outcomes {
             self.remarks.push(remark);
-            workers.extend(worker.map(|worker| self.launch(&mut function, worker)));
+            if let Some(mut offload) = offload {
+                self.launch(&mut function, &mut offload, &mut finished);
+                workers.extend(offload.workers);
+            }
         }
-        self.functions.push((function, !workers.is_empty()));
+        self.functions
+            .push((function, (!workers.is_empty()).then_some(finished)));
         for Worker {
             function, inner, ..
         } in workers
@@ -170,38 +180,54 @@ impl Installer<'_> {
         }
     }
 
-    fn launch(&mut self, function: &mut Function, mut worker: Worker) -> Worker {
-        let (
-            module,
-            Worker {
-                nest,
-                plan,
-                hardware,
-                ..
-            },
-        ) = (&mut *self.module, &worker);
-        let symbol = module.fresh(&format!(
-            "{}.loop{}",
-            module.name(function.symbol),
-            nest.location(nest.root).line
-        ));
-        module.symbols[symbol].attributes.inlining = Inlining::Never;
-        let frame = plan
-            .uses_array()
-            .then(|| module.intern(&format!("{}.frame", module.name(symbol))));
-        emit::launch(
-            Order {
-                nest,
-                plan,
-                hardware,
-                runtime: self.runtime,
-            },
-            function,
-            worker.preheader,
-            symbol,
-            frame,
+    fn launch(
+        &mut self,
+        function: &mut Function,
+        offload: &mut Offload,
+        finished: &mut Vec<Finished>,
+    ) {
+        let Offload {
+            preheader,
+            nest,
+            hardware,
+            workers,
+        } = offload;
+        let (module, header) = (
+            &mut *self.module,
+            function[*preheader].terminator.edges()[0].to,
         );
-        worker.function.symbol = symbol;
-        worker
+        for Worker {
+            plan,
+            function: worker,
+            ..
+        } in workers
+        {
+            let symbol = module.fresh(&format!(
+                "{}.loop{}",
+                module.name(function.symbol),
+                nest.location(nest.root).line
+            ));
+            module.symbols[symbol].attributes.inlining = Inlining::Never;
+            worker.symbol = symbol;
+            let frame = plan
+                .uses_array()
+                .then(|| module.intern(&format!("{}.frame", module.name(symbol))));
+            let [done, declined] = emit::launch(
+                Order {
+                    nest,
+                    plan,
+                    hardware,
+                    runtime: self.runtime,
+                },
+                function,
+                *preheader,
+                symbol,
+                frame,
+            );
+            finished.extend(
+                (!nest.leaves_last && !nest.searches()).then_some(Finished { done, header }),
+            );
+            *preheader = declined;
+        }
     }
 }

@@ -1,6 +1,6 @@
 //! The code in front of the original loop.
 
-use connex_ir::{Binary, Block, Builder, Entity, Function, Space, Symbol, Type, Value};
+use connex_ir::{Binary, Block, Builder, Condition, Entity, Function, Space, Symbol, Type, Value};
 
 use super::copy::Copy;
 use super::job::Job;
@@ -19,13 +19,14 @@ pub struct Entry {
 }
 
 /// Puts a launcher at the end of the loop's preheader. `frame` is the vector stack that a worker needs, if that is known.
+/// Returns the blocks that go on to the loop when the work is done and when it is declined.
 pub fn launch(
     order: Order,
     caller: &mut Function,
     preheader: Block,
     worker: Symbol,
     frame: Option<Symbol>,
-) {
+) -> [Block; 2] {
     let (mut emitter, entry) = intercept(order, caller, preheader, &order.plan.guard);
     if order.nest.searches() {
         emitter.probe(&entry);
@@ -47,6 +48,7 @@ pub fn launch(
         ));
     }
     emitter.resume(&entry, done, &finals);
+    [emitter.b.block, entry.decline]
 }
 
 /// Puts the parts of a loop, one after another, at the end of its preheader.
@@ -195,7 +197,11 @@ impl Emitter<'_, '_> {
         let (threads, ordered) = (self.variable(Type::I32), self.b.function.add_block());
         self.set(threads, 1);
         self.guard(&self.plan.unordered, ordered);
-        let wanted = self.op(Binary::Min, items, self.plan.threads);
+        let (few, most) = (
+            self.test(Condition::Lt, items, self.plan.least_shared),
+            self.op(Binary::Min, items, self.plan.threads),
+        );
+        let wanted = self.choose(few, 1, most);
         self.set(threads, wanted);
         self.b.jump(ordered, &[]);
         self.b.block = ordered;

@@ -158,7 +158,11 @@ impl Emitter<'_, '_> {
     /// Long enough to be worth its overhead, and such that every thread gets the same number of tiles.
     fn tile_length(&mut self) -> Value {
         let (plan, items) = (self.plan, self.item_count());
-        let share = self.divide_up(items, plan.threads);
+        let (few, part) = (
+            self.test(Condition::Lt, items, plan.least_shared),
+            self.divide_up(items, plan.threads),
+        );
+        let share = self.choose(few, items, part);
         let mut rounds = self.divide_up(share, plan.layout.tile);
         let worthwhile = self.op(
             Binary::DivUnsigned,

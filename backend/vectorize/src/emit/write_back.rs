@@ -10,7 +10,7 @@ use connex_ir::{
 
 use super::Emitter;
 use super::transfers::Run;
-use crate::plan::{Column, SPARE_LINES, Stream, Write};
+use crate::plan::{Column, Part, SPARE_LINES, Stream, Write};
 
 impl Emitter<'_, '_> {
     /// Starts the written streams of a level on their way back.
@@ -78,7 +78,7 @@ impl Emitter<'_, '_> {
                 return this.call_with(this.runtime.write_cells, run, &more);
             }
             this.each_line(run, |this, line| {
-                let address = this.add(line.local, more[0]);
+                let address = this.add(line.local, 4 * stream.pitches(column).1);
                 let marks = this.b.load(Type::Vector, Access::LINE, address);
                 let sum = this.b.inst(Op::Reduce(Reduction::Sum), Type::I32, &[marks]);
                 let all = this.test(Condition::Eq, sum, 0x101 * this.hardware.cells);
@@ -92,7 +92,7 @@ impl Emitter<'_, '_> {
         });
     }
 
-    /// The distance to a column's marks, and how many of its low and high bytes are due.
+    /// The distance to a column's marks, plus 1 if they are of whole cells, and how many of its low and high bytes are due.
     fn cell_counts(
         &mut self,
         stream: &Stream,
@@ -106,7 +106,7 @@ impl Emitter<'_, '_> {
         });
         [
             self.b.int(if write.marked {
-                4 * stream.pitches(column).1
+                4 * stream.pitches(column).1 + i64::from(write.parts == [Part::Whole])
             } else {
                 0
             }),

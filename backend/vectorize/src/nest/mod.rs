@@ -55,7 +55,7 @@ pub struct Nest {
     pub references: Vec<Reference>,
     /// The trips of outer loops come first, so that no test reads what the program would not.
     pub assumptions: Vec<Guard>,
-    /// Whether the root's last iteration stays with the original loop, which finishes its state.
+    /// Whether the root's last iteration may stay with the original loop, which finishes its state.
     pub leaves_last: bool,
     /// Whether anything but addresses and loop tests needs a value.
     pub live: Table<Value, bool>,

@@ -57,6 +57,8 @@ pub struct Plan {
     pub overlaps: bool,
     /// The fewest rows or blocks that make a tile worth its overhead.
     pub least_tile: i64,
+    /// Fewer rows or blocks than this are not worth waking other threads for.
+    pub least_shared: i64,
     pub estimate: Estimate,
     /// Why a plan for the threads alone has no better rival.
     pub array_obstacle: Option<Obstacle>,
@@ -128,24 +130,27 @@ impl<'a> Planner<'a> {
                 Err(found) => drop(obstacle.get_or_insert(found)),
             }
         }
-        let plan = best.ok_or_else(|| obstacle.expect("there is always a candidate"))?;
-        self.worthwhile(plan, self.options.always)
+        best.ok_or_else(|| obstacle.expect("there is always a candidate"))
     }
 
-    /// The root's iterations shared among the threads, with all else left as it is. If the programmer has `asked`
-    /// for that, it is done at any size.
-    pub fn on_threads(&self, asked: bool) -> Result<Plan> {
-        if self.nest.searches() || self.hardware.threads == 1 || !self.scans.is_empty() {
-            return Err(Obstacle::new("it has one thread to run on"));
-        }
-        self.worthwhile(self.tuned(&(Role::Row, Role::Lane, Vec::new()))?, asked)
+    /// The root's iterations shared among the threads, with all else left as it is.
+    pub fn on_threads(&self) -> Option<Plan> {
+        let is_possible =
+            !self.nest.searches() && self.hardware.threads > 1 && self.scans.is_empty();
+        is_possible.then(|| self.tuned(&(Role::Row, Role::Lane, Vec::new())).ok())?
     }
 
-    fn worthwhile(&self, mut plan: Plan, asked: bool) -> Result<Plan> {
-        let threshold = if asked {
+    /// Whether a plan for the threads is needed for the sizes that are too small for the array.
+    pub fn leaves_gap(&self, plan: &Plan, rival: &Plan) -> bool {
+        cost::leaves_gap(self.nest, self.hardware, plan, rival)
+    }
+
+    /// Completes a plan's guard. Unless it is wanted at `any_size`, that includes the sizes at which it gains.
+    pub fn worthwhile(&self, mut plan: Plan, rival: Option<&Plan>, any_size: bool) -> Result<Plan> {
+        let threshold = if any_size {
             Guard::TRUE
         } else {
-            cost::threshold(self.nest, self.hardware, &plan)
+            cost::threshold(self.nest, self.hardware, &plan, rival)
         };
         plan.guard = Guard::all(self.nest.assumptions.iter().cloned().chain([
             threshold,
@@ -286,6 +291,7 @@ impl Plan {
             unordered: Guard::TRUE,
             overlaps: false,
             least_tile: 1,
+            least_shared: 2,
             estimate: Estimate::default(),
             array_obstacle: None,
         }

@@ -30,16 +30,21 @@ static inline void copy_bytes(char *to, int stride, const char *from, const char
         if (*marks) *to = *from;
 }
 
-static inline void copy_marked(char *to, int stride, const short *from, const short *marks, int count) {
-    for (const short *end = from + count; from != end; to += stride, from++, marks++) {
-        int mark = *marks;
-        if (!mark) continue;
-        if (mark == 0x101 && !((unsigned)to & 1)) {
-            *(short *)to = *from;
-            continue;
+/* Two cells at a time. */
+static inline void copy_marked(char *to, int stride, const unsigned *from, const unsigned *marks, int pairs, int whole) {
+    for (const unsigned *end = from + pairs; from != end; from++, marks++) {
+        unsigned mark = *marks, value = *from;
+        char *next = to + stride;
+        if (whole) {
+            if (mark & 1) *(short *)to = value;
+            if (mark >> 16) *(short *)next = value >> 16;
+        } else {
+            if (mark & 1) to[0] = value;
+            if (mark & 0x100) to[1] = value >> 8;
+            if (mark << 15 >> 31) next[0] = value >> 16;
+            if (mark >> 24) next[1] = value >> 24;
         }
-        if (mark & 1) to[0] = *from;
-        if (mark >> 8) to[1] = *from >> 8;
+        to = next + stride;
     }
 }
 
@@ -51,14 +56,15 @@ static inline void copy_cells(char *to, int stride, const char *from, int low, i
 }
 
 /* The low bytes of each line's first `low` cells, and the high bytes of its first `high`. Unless
- * `marks` is 0, the lines that far on say of each byte whether it was written. */
+ * `marks` is 0, the lines that far on say of each byte whether it was written; `marks` is odd if
+ * a cell's two bytes always agree. */
 void __offload_write_cells(unsigned local, int count, char *main, int cell_stride, int line_stride,
                            int marks, int low, int high) {
-    short values[BATCH][CELLS], written[BATCH][CELLS];
+    _Alignas(4) short values[BATCH][CELLS], written[BATCH][CELLS];
     for (; count > 0; count -= BATCH, local += 4 * BATCH) {
-        int lines = count < BATCH ? count : BATCH, both = low < high ? low : high;
+        int lines = count < BATCH ? count : BATCH, both = (low < high ? low : high) & -2;
         __transfer_out(local, lines, values, 2, 0);
-        if (marks) __transfer_out(local + marks, lines, written, 2, 0);
+        if (marks) __transfer_out(local + (marks & -4), lines, written, 2, 0);
         __transfer_wait();
         for (int line = 0; line < lines; line++, main += line_stride) {
             if (!marks) {
@@ -66,7 +72,8 @@ void __offload_write_cells(unsigned local, int count, char *main, int cell_strid
                 continue;
             }
             char *rest = main + both * cell_stride, *from = (char *)&values[line][both], *mark = (char *)&written[line][both];
-            copy_marked(main, cell_stride, values[line], written[line], both);
+            if (marks & 1) copy_marked(main, cell_stride, (unsigned *)values[line], (unsigned *)written[line], both / 2, 1);
+            else copy_marked(main, cell_stride, (unsigned *)values[line], (unsigned *)written[line], both / 2, 0);
             copy_bytes(rest, cell_stride, from, mark, low - both);
             copy_bytes(rest + 1, cell_stride, from + 1, mark + 1, high - both);
         }

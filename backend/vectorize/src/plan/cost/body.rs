@@ -183,6 +183,11 @@ impl Model<'_> {
                     .any(|write| write.marked || write.phases.contains(&None)) =>
             {
                 5.0 * cells
+                    * column
+                        .writes
+                        .iter()
+                        .map(|write| write.parts.len() as f64)
+                        .fold(1.0, f64::max)
             }
             Source::Shift(_) => NEIGHBOUR + 3.0 * (self.plan.layout.phases - 1) as f64,
             _ if stream.is_reversed() => 9.0 * cells.log2(),

@@ -11,7 +11,7 @@ mod traffic;
 use connex_ir::Loop;
 use scalar::scalar;
 pub use scalar::{scalar_cost, scalar_cycles};
-pub use threshold::threshold;
+pub use threshold::{leaves_gap, threshold};
 
 use super::{Plan, Role, Sizes};
 use crate::algebra::Guard;
@@ -21,7 +21,9 @@ use crate::nest::Nest;
 /// Instructions of the runtime and of generated code, counted from their assembly.
 const LAUNCH: f64 = 150.0;
 const HELPER_START: f64 = 45.0;
-const TILE: f64 = 45.0;
+const TILE: f64 = 70.0;
+/// The cycles from calling other threads until they work, and from their ending until that is seen.
+const HANDOVER: f64 = 650.0;
 /// The cycles that threads lose when they wait for one another.
 const MEETING: f64 = 110.0;
 
@@ -71,6 +73,15 @@ pub fn price(nest: &Nest, hardware: &Hardware, plan: &mut Plan) {
     let (fixed, each) = (model.tile(0.0), model.item());
     let least = (8.0 * fixed.longer() / each.longer().max(1.0)).ceil() as i64;
     plan.least_tile = least.clamp(1, plan.layout.tile);
+    let alone = each.bus + 1.15 * hardware.latency * each.slots;
+    let has_setup = plan.resident.is_some() || !plan.lookups.0.is_empty() || !plan.uses_array();
+    let tails =
+        plan.schedule.row().is_some() && plan.layout.streams.iter().any(|stream| stream.writes);
+    plan.least_shared = if has_setup || tails {
+        2
+    } else {
+        (HANDOVER / (alone - each.longer()).max(1.0)).clamp(2.0, 32.0) as i64
+    };
     plan.estimate = Model {
         nest,
         hardware,
@@ -189,7 +200,7 @@ impl Model<'_> {
         });
         (
             work,
-            work.bus + 1.05 * work.slots + 2.0 * MEETING + cycles.sum::<f64>(),
+            work.bus + 1.05 * work.slots + HANDOVER + 2.0 * MEETING + cycles.sum::<f64>(),
         )
     }
 
@@ -207,7 +218,7 @@ impl Model<'_> {
             .map_or((blocks, 1.0), |row| (sizes.trips(row), blocks));
         let (items, most) = (
             along * across,
-            if plan.unordered == Guard::FALSE {
+            if plan.unordered == Guard::FALSE || along * across < plan.least_shared as f64 {
                 1.0
             } else {
                 plan.threads as f64
@@ -244,7 +255,10 @@ impl Model<'_> {
         };
         let rounds = (tiles / threads).ceil();
         let shared = (work.longer() + 0.1 * work.bus.min(work.slots)).max(alone * rounds / tiles);
-        (work, shared + 0.5 * work.bus / tiles)
+        (
+            work,
+            shared + 0.5 * work.bus / tiles + if threads > 1.0 { HANDOVER } else { 0.0 },
+        )
     }
 
     fn tables(&self) -> f64 {

@@ -8,22 +8,26 @@ use crate::hardware::Hardware;
 use crate::nest::{MOST_TRIPS, Nest};
 use crate::plan::{Plan, Role, Sizes};
 
-/// Holds for the sizes at which the plan is clearly faster than the loop was.
-pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan) -> Guard {
+/// Holds for the sizes at which the plan is clearly faster than the loop was, and than its rival.
+pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&Plan>) -> Guard {
     let spans = |id: Loop| {
         plan.schedule.spanning().any(|other| other == id)
             && plan.schedule.role(nest.root) != Some(Role::Folded)
     };
     let gains = |lanes: f64, others: f64| {
         let sizes = &Sizes::new(nest, |id| if spans(id) { lanes } else { others });
-        let estimate = Model {
-            nest,
-            hardware,
-            plan,
-            sizes,
-        }
-        .estimate();
-        estimate.cycles < 0.9 * estimate.scalar
+        let estimate = |plan| {
+            Model {
+                nest,
+                hardware,
+                plan,
+                sizes,
+            }
+            .estimate()
+        };
+        let own = estimate(plan);
+        own.cycles < 0.9 * own.scalar
+            && rival.is_none_or(|rival| own.cycles < 0.95 * estimate(rival).cycles)
     };
     let least = |gains: &dyn Fn(f64) -> bool| {
         let sizes = (0..=50)
@@ -82,4 +86,25 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan) -> Guard {
         ));
     }
     Guard::all(guards)
+}
+
+/// Whether there are sizes too small for `plan` at which `rival` would gain.
+pub fn leaves_gap(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: &Plan) -> bool {
+    let spans = |id: Loop| plan.schedule.spanning().any(|other| other == id);
+    let grid = || (0..40).map(|step| 2f64.powf(f64::from(step) / 3.0));
+    grid()
+        .flat_map(|lanes| [2.0, 16.0, 200.0].map(|others| (lanes, others)))
+        .any(|(lanes, others)| {
+            let sizes = &Sizes::new(nest, |id| if spans(id) { lanes } else { others });
+            let [own, other] = [plan, rival].map(|plan| {
+                Model {
+                    nest,
+                    hardware,
+                    plan,
+                    sizes,
+                }
+                .estimate()
+            });
+            other.cycles < other.scalar && other.cycles < 1.1 * own.cycles
+        })
 }

@@ -7,7 +7,7 @@ use crate::plan::{Role, Sheet, Sizes, Source, Stream};
 
 /// Instructions of the runtime and of the code that calls it.
 const TRANSFER: f64 = 32.0;
-const STAGING: f64 = 90.0;
+const STAGING: f64 = 130.0;
 const MERGING: f64 = 35.0;
 
 impl Model<'_> {
@@ -68,9 +68,9 @@ impl Model<'_> {
     pub fn staged(&self, stream: &Stream, lanes: f64, lines: f64) -> f64 {
         let cells = lanes / self.plan.layout.phases as f64;
         let per_cell = if stream.is_dense(self.plan.layout.phases) {
-            1.3
+            1.7
         } else {
-            5.0
+            6.0
         };
         let writes: usize = stream
             .columns
