@@ -224,7 +224,7 @@ impl<'a> Kernel<'a> {
                 );
             }
             6 => format!("for (int {i} = {outer}; {i} < {bound}; {i}++)"),
-            7 => format!("for (int {i} = 0; {i} <= (int){outer}; {i}++)"),
+            7 if bound == "n" => format!("for (int {i} = 0; {i} <= (int){outer}; {i}++)"),
             8..=13 => format!("for (int {i} = 1; {i} < {bound} - 1; {i}++)"),
             _ => format!("for ({ty} {i} = 0; {i} < {bound}; {i}++)"),
         };

@@ -30,8 +30,10 @@ pub(super) fn iterations(
     let rounding = match counter.condition {
         Condition::Ne => 0,
         Condition::Eq => return None,
-        _ if counter.reversed == rising || !is_guarded(function, ranges, shape, counter) => {
-            return None;
+        _ if counter.reversed == rising => return None,
+        _ if !is_guarded(function, ranges, shape, counter) => {
+            return (stride == 1 && !inclusive)
+                .then(|| at_least_once(function, shape, counter, &before, &distance));
         }
         _ => stride as i32 - 1 + i32::from(inclusive),
     };
@@ -174,4 +176,29 @@ pub(super) fn retest(function: &mut Function, block: Block, exit: usize, value: 
     if let Terminator::Branch { condition, .. } = &mut function[block].terminator {
         *condition = test;
     }
+}
+
+/// The iterations of a loop that steps by one and that nothing tests before its first.
+fn at_least_once(
+    function: &mut Function,
+    shape: &Shape,
+    counter: &Counter,
+    before: &Linear,
+    distance: &Linear,
+) -> Linear {
+    let mut builder = Builder::new(function, shape.preheader);
+    let mut pair = [
+        before
+            .clone()
+            .plus_constant(counter.step as i32)
+            .build(&mut builder),
+        counter.bound,
+    ];
+    pair.rotate_left(counter.reversed.into());
+    let (repeats, all, one) = (
+        builder.compare(counter.condition, pair[0], pair[1]),
+        distance.build(&mut builder),
+        builder.int(1),
+    );
+    Linear::term(builder.select(repeats, all, one))
 }

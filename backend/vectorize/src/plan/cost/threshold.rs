@@ -8,6 +8,8 @@ use crate::hardware::Hardware;
 use crate::nest::{MOST_TRIPS, Nest};
 use crate::plan::{Plan, Role, Sizes};
 
+const NEST_MARGIN: f64 = 1200.0;
+
 /// Holds for the sizes at which the plan is clearly faster than the loop was, and than its rival.
 pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&Plan>) -> Guard {
     let spans = |id: Loop| {
@@ -25,7 +27,13 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
             }
             .estimate()
         };
-        let own = estimate(plan);
+        let mut own = estimate(plan);
+        // Around the crossing a nest has a tile or two, whose addressing and tails the model takes lightly.
+        own.cycles += if plan.uses_array() && plan.schedule.roles.len() > 1 {
+            NEST_MARGIN
+        } else {
+            0.0
+        };
         own.cycles < 0.9 * own.scalar
             && rival.is_none_or(|rival| own.cycles < 0.95 * estimate(rival).cycles)
     };
