@@ -2,13 +2,30 @@
 
 use connex_ir::Loop;
 
-use super::Model;
+use super::{Estimate, Model};
 use crate::algebra::{Guard, Poly};
 use crate::hardware::Hardware;
 use crate::nest::{MOST_TRIPS, Nest};
 use crate::plan::{Plan, Role, Sizes};
 
-const NEST_MARGIN: f64 = 1200.0;
+/// Around the crossing there are a tile or two, whose addressing and tails the model takes lightly.
+/// These cycles make up for that: on threads alone, for a loop on the array, and for a nest.
+const MARGINS: [f64; 3] = [0.0, 400.0, 1200.0];
+
+fn cautious(nest: &Nest, hardware: &Hardware, plan: &Plan, sizes: &Sizes) -> Estimate {
+    let estimate = Model {
+        nest,
+        hardware,
+        plan,
+        sizes,
+    }
+    .estimate();
+    let margin = MARGINS[usize::from(plan.uses_array()) * plan.schedule.roles.len().min(2)];
+    Estimate {
+        cycles: estimate.cycles + margin,
+        ..estimate
+    }
+}
 
 /// Holds for the sizes at which the plan is clearly faster than the loop was, and than its rival.
 pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&Plan>) -> Guard {
@@ -18,22 +35,8 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
     };
     let gains = |lanes: f64, others: f64| {
         let sizes = &Sizes::new(nest, |id| if spans(id) { lanes } else { others });
-        let estimate = |plan| {
-            Model {
-                nest,
-                hardware,
-                plan,
-                sizes,
-            }
-            .estimate()
-        };
-        let mut own = estimate(plan);
-        // Around the crossing a nest has a tile or two, whose addressing and tails the model takes lightly.
-        own.cycles += if plan.uses_array() && plan.schedule.roles.len() > 1 {
-            NEST_MARGIN
-        } else {
-            0.0
-        };
+        let estimate = |plan| cautious(nest, hardware, plan, sizes);
+        let own = estimate(plan);
         own.cycles < 0.9 * own.scalar
             && rival.is_none_or(|rival| own.cycles < 0.95 * estimate(rival).cycles)
     };
@@ -104,15 +107,7 @@ pub fn leaves_gap(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: &Plan) -
         .flat_map(|lanes| [2.0, 16.0, 200.0].map(|others| (lanes, others)))
         .any(|(lanes, others)| {
             let sizes = &Sizes::new(nest, |id| if spans(id) { lanes } else { others });
-            let [own, other] = [plan, rival].map(|plan| {
-                Model {
-                    nest,
-                    hardware,
-                    plan,
-                    sizes,
-                }
-                .estimate()
-            });
-            other.cycles < other.scalar && other.cycles < 1.1 * own.cycles
+            let [own, other] = [plan, rival].map(|plan| cautious(nest, hardware, plan, sizes));
+            other.cycles < other.scalar && other.cycles < 1.2 * own.cycles
         })
 }
