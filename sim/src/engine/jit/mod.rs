@@ -39,6 +39,8 @@ const HOT: (i32, i32) = (1000, 40);
 /// Compiling costs as much as interpreting this many instructions, for a region and for each of its
 /// instructions.
 const COST: (i64, i64) = (60_000, 7_000);
+/// The same for the first use of Cranelift.
+const STARTING_COST: i64 = 400_000;
 /// The share of the interpreter's time that may go to compiling, in sixteenths: on one host processor,
 /// and where the worker has another. Of the time that compiled code has saved, most may.
 const INTERPRETED_SHARE: (i64, i64) = (1, 4);
@@ -111,7 +113,7 @@ impl Jit {
             has_spare_processor: None,
             regions: [None, None],
             compiled: Vec::new(),
-            credit: 0,
+            credit: -16 * STARTING_COST,
             wanted: COST.0,
             counting: false,
             effort: Effort::default(),
