@@ -154,7 +154,10 @@ impl<'a> Parser<'a> {
     #[inline]
     fn eat(&mut self, kind: Kind) -> bool {
         let found = self.kind() == kind;
-        self.at += u32::from(found);
+        // Adding `u32::from(found)` instead is miscompiled by rustc 1.95 where a caller branches on it.
+        if found {
+            self.at += 1;
+        }
         found
     }
 
