@@ -270,7 +270,11 @@ impl<'a> Kernel<'a> {
             } else {
                 ""
             };
-            index += &format!(" + (((int){}{halved}) + {step}) * {factor}", level.counter);
+            let mut place = format!("((int){}{halved}) + {step}", level.counter);
+            if step != 0 && self.dice.chance(4) {
+                place = format!("least(most({place}, 0), {} - 1)", level.bound);
+            }
+            index += &format!(" + ({place}) * {factor}");
         }
         let offset = if self.dice.chance(reach / 4) {
             self.dice.pick(&["1", "1", "2", "v", "150"])

@@ -1,17 +1,20 @@
 //! Brings an outlined nest into the shape that the analysis reads best.
 
 mod accumulate;
+mod clamp;
 mod pair;
 mod remember;
 
-use connex_ir::{Access, Binary, Block, Function, Op, Terminator, Type};
-use connex_optimize::analysis::Shape;
+use connex_ir::{Access, Binary, Block, Function, Op, Terminator, Type, Value};
+use connex_optimize::analysis::{Flow, Shape};
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
 
 use crate::outline::Outline;
 
 /// The most accumulators and remembered values in a nest.
 const MOST_REWRITES: usize = 12;
+/// The most loads that clamped indices are split into.
+const MOST_SPLITS: usize = 64;
 /// Inner loops up to this length are unrolled, so that their accesses become a stencil's or a record's.
 const UNROLLED_TRIPS: u32 = 8;
 /// Over bytes, unrolling also lets two iterations share a cell.
@@ -23,6 +26,7 @@ const CONVERTED_SIZE: usize = 3;
 /// If it unrolls anything, returns the nest as it was without that: short rows may be better joined end to end.
 pub fn prepare(function: &mut Function, context: &Context) -> Option<Function> {
     expand_block_moves(function);
+    rejoin_equal_values(function);
     clean_up(function, context);
     let convert = |function: &mut Function| {
         if scalar::convert_branches(function, CONVERTED_SIZE) {
@@ -61,7 +65,11 @@ pub fn variants(
         }
         rewritten
     });
-    if rewrites.count() > 0 {
+    let rewritten = rewrites.count();
+    let splits = (0..MOST_SPLITS)
+        .take_while(|_| clamp::split_one(function))
+        .count();
+    if rewritten + splits > 0 {
         prepare(&mut variant.function, context);
         variants.push((variant.clone(), false));
     }
@@ -70,6 +78,49 @@ pub fn variants(
         variants.push((variant, true));
     }
     variants
+}
+
+/// What each edge to a block gives one of its parameters.
+fn incoming(function: &Function, flow: &Flow, block: Block, param: Value) -> Vec<Value> {
+    let position = function[block]
+        .params
+        .iter()
+        .position(|&other| other == param);
+    let edges = flow
+        .cfg
+        .predecessors(block)
+        .iter()
+        .flat_map(|&from| function[from].terminator.edges());
+    edges
+        .filter(|edge| edge.to == block)
+        .filter_map(|edge| Some(edge.args[position?]))
+        .collect()
+}
+
+/// Jump threading may leave a counter's step in each arm of a condition. This takes it once, after them.
+fn rejoin_equal_values(function: &mut Function) {
+    let flow = Flow::new(function);
+    let is_join = |&&block: &&Block| {
+        flow.loops
+            .of(block)
+            .is_some_and(|id| flow.loops[id].header != block)
+    };
+    for &block in flow.cfg.order().iter().filter(is_join) {
+        for param in function[block].params.clone() {
+            let values = incoming(function, &flow, block, param);
+            let first = function[values[0]].clone();
+            let is_same = |&value: &Value| {
+                (function[value].op, &function[value].args) == (first.op, &first.args)
+            };
+            if matches!(first.op, Op::Binary(Binary::Add | Binary::Sub))
+                && values.iter().all(is_same)
+            {
+                let once = function.add_inst(first.op, first.ty, &first.args, first.location);
+                function[block].insts.insert(0, once);
+                function.map_uses(|value| if value == param { once } else { value });
+            }
+        }
+    }
 }
 
 /// Copies and fills of small structs become their loads and stores.
@@ -112,7 +163,7 @@ fn unroll_one(function: &mut Function) -> bool {
         .iter()
         .filter(|(_, data)| data.parent.is_some() && data.children.is_empty());
     let short = inner.filter_map(|(id, _)| Shape::new(function, &flow, id)).find_map(|shape| {
-        let over_bytes = |&inst: &connex_ir::Value| matches!(function[inst].op, Op::Load(access) | Op::Store(access) if access.bytes == 1);
+        let over_bytes = |&inst: &Value| matches!(function[inst].op, Op::Load(access) | Op::Store(access) if access.bytes == 1);
         let most = if shape.instructions(function).iter().any(over_bytes) { UNROLLED_BYTE_TRIPS } else { UNROLLED_TRIPS };
         let trips = shape.simulated_trips(function, most).filter(|&trips| trips <= most)?;
         (shape.size(function) * trips as usize <= UNROLLED_SIZE).then_some((shape, trips))
