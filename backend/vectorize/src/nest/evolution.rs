@@ -259,7 +259,12 @@ impl Evolution {
         );
         step.poly = step.poly - Atom::Value(param);
         step.fits.retain(|&fit| own.is_none() || fit != next);
-        if !nest.function[param].ty.is_float() && starts_narrow && is_fixed(nest, id, &step.poly) {
+        // Guards compute in 32 bits, where a larger step could wrap round to a small value.
+        let is_countable = match nest.function[param].ty {
+            Type::I64 => step.poly.constant().is_some_and(|step| step.abs() <= 4),
+            ty => ty == Type::I32,
+        };
+        if is_countable && starts_narrow && is_fixed(nest, id, &step.poly) {
             let poly = start.poly.clone() + &step.poly * &Atom::Counter(id).into();
             if poly.is_modest() {
                 self.solved

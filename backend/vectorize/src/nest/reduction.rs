@@ -251,7 +251,11 @@ impl Nest {
                 .remedy("allow that with -ffast-math"));
             }
             (&[op], [] | [_]) if narrowings.iter().all(stays_narrow) => {
-                let always = steps == [next];
+                // Only a step that is sure to be taken lets the identity ignore the initial value.
+                let runs = self.counts[id]
+                    .as_ref()
+                    .is_some_and(|count| count.sure && !count.trips.has_counters());
+                let always = runs && steps == [next];
                 let bounds = operands
                     .iter()
                     .chain((!always).then_some(&first))

@@ -164,6 +164,12 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
         function[block].insts.extend(rest);
         value
     });
+    // After an exit at the bottom, the iteration's own stores would be read.
+    let outside = if body == shape.header {
+        inside
+    } else {
+        outside
+    };
     for &block in shape.flow.cfg.order() {
         let new = if shape.contains(block) {
             inside

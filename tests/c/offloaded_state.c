@@ -1,0 +1,32 @@
+/* What an offloaded loop leaves in its variables, in the corners: empty rows, wide steps and exits at the bottom. */
+#include "check.h"
+
+enum { N = 3000, ROWS = 40 };
+unsigned char bytes[ROWS][N], line[N + 1];
+unsigned least[ROWS];
+volatile int length = N;
+volatile unsigned step = 1u << 21;
+
+int main(void) {
+    int n = length;
+    for (int row = 0; row < ROWS; row++) {
+        unsigned best = 30000;
+        for (int i = row * 100; i < n; i++)
+            if (bytes[row][i] < best) best = bytes[row][i];
+        least[row] = best;
+    }
+    CHECK(least[0] == 0 && least[ROWS - 1] == 30000);
+
+    long long total = 0;
+    unsigned by = step;
+    for (int i = 0; i < n - 952; i++) total += by, line[i] = 1;
+    CHECK(total == 1LL << 32);
+
+    for (int i = 0; i <= n; i++) line[i] = i;
+    int i = 0, previous = 0;
+    do {
+        line[i] = 7 - previous;
+        previous = line[i + 1];
+    } while (++i < n);
+    CHECK(line[N - 1] == (unsigned char)(7 - (N - 1)));
+}
