@@ -1,4 +1,4 @@
-/* What an offloaded loop leaves in its variables, in the corners: empty rows, wide steps and exits at the bottom. */
+/* What an offloaded loop leaves in its variables, in the corners: empty rows, wide steps and early or late exits. */
 #include "check.h"
 
 enum { N = 3000, ROWS = 40 };
@@ -29,4 +29,12 @@ int main(void) {
         previous = line[i + 1];
     } while (++i < n);
     CHECK(line[N - 1] == (unsigned char)(7 - (N - 1)));
+
+    bytes[0][1999] = 9, bytes[1][2000] = 1;
+    int before = -1;
+    for (i = 0; i < n; i++) {
+        if (bytes[1][i]) break;
+        before = bytes[0][i];
+    }
+    CHECK(i == 2000 && before == 9);
 }

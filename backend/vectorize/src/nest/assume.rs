@@ -358,6 +358,11 @@ fn leave_last(nest: &mut Nest) -> Result<()> {
     let root = nest.root;
     nest.check_marks()?;
     let overwrites = nest.carried(root).any(|param| nest.is_overwritten(param));
+    if overwrites && nest.searches() {
+        return Err(Obstacle::new(
+            "it may leave early, and keeps a value from the iteration before",
+        ));
+    }
     nest.leaves_last = nest.count(root).test == Test::Bottom || overwrites;
     if let Some(count) = nest.counts[root].as_mut().filter(|_| nest.leaves_last) {
         count.trips = count.trips.clone() - 1;
