@@ -37,4 +37,9 @@ int main(void) {
         before = bytes[0][i];
     }
     CHECK(i == 2000 && before == 9);
+
+    for (i = 0; i <= n; i++) line[i] = i;
+    previous = 0;
+    for (i = N - 3; i >= 0; i--) bytes[2][i] = previous, previous = line[i + 2], before = line[i];
+    CHECK(bytes[2][0] == 3 && before == 0);
 }

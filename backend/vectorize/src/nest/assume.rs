@@ -363,6 +363,16 @@ fn leave_last(nest: &mut Nest) -> Result<()> {
             "it may leave early, and keeps a value from the iteration before",
         ));
     }
+    // A mark that is not a parameter may have been simplified by what holds at the exit, and is right only there.
+    let stops_short = nest.searches() || overwrites && nest.count(root).test == Test::Top;
+    if stops_short
+        && nest
+            .marks
+            .iter()
+            .any(|mark| !nest.params(root).contains(mark))
+    {
+        return Err(Obstacle::new("its variables could not be followed"));
+    }
     nest.leaves_last = nest.count(root).test == Test::Bottom || overwrites;
     if let Some(count) = nest.counts[root].as_mut().filter(|_| nest.leaves_last) {
         count.trips = count.trips.clone() - 1;

@@ -186,6 +186,9 @@ fn is_closed(nest: &Nest, id: Loop) -> bool {
 
 fn independent(planner: &Planner, plan: &Plan, id: Loop) -> Option<Guard> {
     let nest = planner.nest;
+    if plan.schedule.role(id) != Some(Role::Serial) || !is_closed(nest, id) {
+        return None;
+    }
     let mut domain = Domain::default();
     let trips = Counters::default()
         .around(nest, nest.preheader(id), &mut domain)
@@ -203,8 +206,5 @@ fn independent(planner: &Planner, plan: &Plan, id: Loop) -> Option<Guard> {
         }
     }
     let guard = Guard::all(guards);
-    (plan.schedule.role(id) == Some(Role::Serial)
-        && is_closed(nest, id)
-        && planner.samples.allow(&guard))
-    .then_some(guard)
+    planner.samples.allow(&guard).then_some(guard)
 }
