@@ -3,7 +3,7 @@
 //! A thread waits for its own lines to come in, and not for them to go out: meanwhile the other
 //! threads keep the bus and the array busy.
 
-use connex_ir::{Access, Loop, Type, Value};
+use connex_ir::{Access, Loop, Symbol, Type, Value};
 
 use super::Emitter;
 use super::copy::Copy;
@@ -20,19 +20,20 @@ pub struct Run {
     pub line_stride: Value,
 }
 
-impl Run {
-    pub fn arguments(self) -> [Value; 5] {
-        [
-            self.local,
-            self.count,
-            self.main,
-            self.cell_stride,
-            self.line_stride,
-        ]
-    }
-}
-
 impl Emitter<'_, '_> {
+    /// Calls a function of the runtime whose first parameters are those of a transfer.
+    pub fn call_with(&mut self, callee: Symbol, run: Run, more: &[Value]) {
+        let first = [
+            run.local,
+            run.count,
+            run.main,
+            run.cell_stride,
+            run.line_stride,
+        ];
+        self.b
+            .call(callee, Type::Void, &[&first[..], more].concat());
+    }
+
     pub fn wait(&mut self) {
         self.b.call(self.runtime.wait, Type::Void, &[]);
     }
@@ -54,8 +55,7 @@ impl Emitter<'_, '_> {
             .filter(|each| each.1.source == Source::Transfer)
         {
             self.runs(stream, column, &column.halo, &mut |this, run| {
-                this.b
-                    .call(this.runtime.transfer_in, Type::Void, &run.arguments());
+                this.call_with(this.runtime.transfer_in, run, &[]);
             });
         }
         for &(stream, column) in columns
@@ -74,11 +74,7 @@ impl Emitter<'_, '_> {
                 } else {
                     run.count
                 };
-                this.b.call(
-                    this.runtime.transfer_in,
-                    Type::Void,
-                    &Run { count: rows, ..run }.arguments(),
-                );
+                this.call_with(this.runtime.transfer_in, Run { count: rows, ..run }, &[]);
             });
         }
         if !columns.is_empty() {

@@ -4,9 +4,7 @@
 //! it, if that has gone back already. Anything else is *staged*: the runtime transfers it to the
 //! stack, and the controller copies just the bytes that are due.
 
-use connex_ir::{
-    Access, Binary, Condition, Direction, Fill, Loop, Op, Reduction, Symbol, Type, Value,
-};
+use connex_ir::{Access, Binary, Condition, Direction, Fill, Loop, Op, Reduction, Type, Value};
 
 use super::Emitter;
 use super::transfers::Run;
@@ -36,11 +34,6 @@ impl Emitter<'_, '_> {
                 }
             }
         });
-    }
-
-    fn call_with(&mut self, callee: Symbol, run: Run, more: &[Value]) {
-        self.b
-            .call(callee, Type::Void, &[&run.arguments()[..], more].concat());
     }
 
     fn written_runs(
