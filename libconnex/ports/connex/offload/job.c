@@ -1,4 +1,4 @@
-/* provides: __offload_run __offload_next __offload_meet __offload_await */
+/* provides: __offload_run __offload_help __offload_next __offload_meet __offload_await */
 /* Runs the worker of an offloaded loop on this thread and on those that are idle.
  *
  * The helpers' vector stacks, and the lines for tables, are cut from the caller's own vector stack,
@@ -14,16 +14,21 @@ struct offload_job {
 };
 typedef void offload_worker(struct offload_job *, int index);
 
-/* A job record, as start.s and enter.s read it. Each helper calls the next as it starts. */
-static struct helper {
+/* What the borrowed threads start from; a job record, as start.s reads it. The caller fills the one
+ * of the first helper and calls that, so that its own first transfer is not held up. Each helper
+ * takes its part, and calls the next. */
+static struct crew {
     _Alignas(16) void (*enter)(void);
-    unsigned next_call;
-    unsigned vector_stack;
     offload_worker *worker;
     struct offload_job *job;
-    int index;
-    volatile int running;
-} helpers[__THREADS];
+    unsigned uncalled, started;
+    unsigned vector_stack, frame, tls_offset;
+    /* For each helper in the order of starting, until it is done. */
+    volatile union {
+        unsigned any;
+        char each[4];
+    } running;
+} crews[__THREADS];
 
 enum { CALL = 4, ALL = (1 << __THREADS) - 1 };
 
@@ -38,15 +43,24 @@ static inline int increment(volatile int *word) {
     return old;
 }
 
+/* Of a set of up to 3 threads among 4. The constants hold two bits for each set. */
+static inline unsigned first_of(unsigned threads) { return 0x12131210u >> 2 * threads & 3; }
+static inline unsigned count_of(unsigned threads) { return 0x3ee9e994u >> 2 * threads & 3; }
+
+static inline void call_helper(struct crew *crew, unsigned thread) {
+    __asm__ volatile("swi %0,%0" : : "r"((unsigned)crew + CALL + thread) : "memory");
+}
+
+static inline void set_vector_stack(unsigned top) { __asm__ volatile("move R10,%0" : : "r"(top) : "memory"); }
+
 /* Takes up to `wanted` idle threads, and returns them as a bit set. */
 static inline unsigned borrow(int wanted) {
     unsigned busy, taken;
     do {
         busy = __threads_busy;
-        unsigned left = ALL & ~busy;
-        if (wanted >= __THREADS - 1) left = 0;
-        else for (int count = 0; count < wanted; count++) left &= left - 1;
-        taken = ALL & ~busy & ~left;
+        taken = ALL ^ busy;
+        if (__builtin_expect(wanted < __THREADS - 1, 0))
+            while ((int)count_of(taken) > wanted) taken &= taken - 1;
     } while (__builtin_expect(__swap_if(&__threads_busy, busy, busy | taken) != busy, 0));
     return taken;
 }
@@ -64,41 +78,54 @@ int __offload_run(struct offload_job *job, offload_worker *worker, int threads, 
     unsigned self = __thread_index(), top;
     __asm__ volatile("move %0,R10" : "=r"(top));
     int room = top - __vector_stack_limit[self] - shared;
-    if (frame < 0) frame = room / threads & -4;
-    if (__in_interrupt[self] || room < frame) return 0;
-    while (__builtin_expect(threads * frame > room, 0)) threads--;
+    if (__builtin_expect(frame < 0, 0)) frame = room / threads & -4;
+    if (__builtin_expect(__in_interrupt[self], 0)) return 0;
+    while (__builtin_expect(threads * frame > room, 0))
+        if (--threads == 0) return 0;
 
-    unsigned taken = threads > 1 ? borrow(threads - 1) : 0, below = top - shared, call = 0;
+    unsigned below = top - shared, taken = threads > 1 ? borrow(threads - 1) : 0;
     job->shared = below;
     job->arrived = 0;
-    int count = 1;
-    for (int thread = 0; taken >> thread; thread++) {
-        if (!(taken >> thread & 1)) continue;
-        struct helper *helper = &helpers[thread];
-        helper->enter = __offload_enter;
-        helper->next_call = call;
-        helper->vector_stack = below;
-        helper->worker = worker;
-        helper->job = job;
-        helper->index = count++;
-        helper->running = 1;
-        __vector_stack_limit[thread] = below -= frame;
-        __tls_offset[thread] = __tls_offset[self];
-        call = (unsigned)helper | CALL | thread;
+    if (!taken) {
+        job->next = job->threads = 1;
+        set_vector_stack(below);
+        worker(job, 0);
+        set_vector_stack(top);
+        return 1;
     }
-    job->next = job->threads = count;
-    if (call) __asm__ volatile("swi %0,%0" : : "r"(call) : "memory");
 
-    __asm__ volatile("move R10,%0" : : "r"(below) : "memory");
+    unsigned helpers = count_of(taken), first = first_of(taken);
+    struct crew *crew = &crews[first];
+    job->next = job->threads = helpers + 1;
+    crew->enter = __offload_enter;
+    crew->worker = worker;
+    crew->job = job;
+    crew->uncalled = taken;
+    crew->started = 0;
+    crew->vector_stack = below;
+    crew->frame = frame;
+    crew->tls_offset = __tls_offset[self];
+    crew->running.any = (1 << 8 * helpers) - 1;
+    call_helper(crew, first);
+
+    set_vector_stack(below - helpers * frame);
     worker(job, 0);
-    __asm__ volatile("move R10,%0" : : "r"(top) : "memory");
+    set_vector_stack(top);
+    while (crew->running.any) __pause();
+    give_back(taken);
+    return helpers + 1;
+}
 
-    if (call) {
-        for (; call; call = ((struct helper *)(call & -16))->next_call)
-            while (((struct helper *)(call & -16))->running) __pause();
-        give_back(taken);
-    }
-    return count;
+/* What a borrowed thread does once it has a stack. */
+void __offload_help(struct crew *crew) {
+    unsigned self = __thread_index(), place = crew->started++, top = crew->vector_stack;
+    unsigned uncalled = crew->uncalled ^= 1 << self;
+    __vector_stack_limit[self] = crew->vector_stack -= crew->frame;
+    __tls_offset[self] = crew->tls_offset;
+    if (uncalled) call_helper(crew, first_of(uncalled));
+    set_vector_stack(top);
+    crew->worker(crew->job, place + 1);
+    crew->running.each[place] = 0;
 }
 
 /* The number of a tile that no worker has had. */

@@ -5,7 +5,6 @@
 #define __THREADS __MACHINE_THREADS__
 
 #define __SERIAL ((volatile unsigned *)0x24000000)
-#define __ENGINE ((volatile unsigned *)0x28000C20)
 #define __TIMER ((volatile unsigned *)0x2A000000)
 #define __HOST ((volatile unsigned *)0x2B000000)
 
