@@ -71,13 +71,18 @@ impl<'a> Disassembler<'a> {
             .map(|symbol| &*symbol.name)
             .chain(["", "."])
             .collect();
+        let all: FxHashSet<&str> = object.symbols.iter().map(|symbol| &*symbol.name).collect();
         let mut names = Vec::new();
         for (index, symbol) in object.symbols.iter().enumerate() {
             let distinct = symbol.binding != Binding::Local || taken.insert(&symbol.name);
             names.push(Label::named(&if distinct {
                 symbol.name.to_string()
             } else {
-                format!("{}.{index}", symbol.name)
+                let mut name = format!("{}.{index}", symbol.name);
+                while all.contains(&*name) {
+                    name.push('_');
+                }
+                name
             }));
             if let Home::Section(section) = symbol.home
                 && !symbol.name.is_empty()
