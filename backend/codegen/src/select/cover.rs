@@ -10,6 +10,7 @@ use super::choices::{Choice, Choices};
 use super::store::Lists;
 use crate::target::Target;
 use crate::target::matcher::{Bound, Classes, Node};
+use crate::target::term::Kind;
 use crate::target::tile::UNIT;
 
 /// How far below a class a change of its tile is followed.
@@ -35,6 +36,7 @@ struct Price {
     chosen: usize,
     floating: bool,
     is_shunned: bool,
+    is_broadcast: bool,
     /// The loop depth at which it is computed.
     depth: Option<u8>,
     uses: u32,
@@ -147,6 +149,9 @@ impl<'a> Cover<'a> {
             0.125
                 + if need.floating {
                     share * need.flow
+                } else if need.is_broadcast && need.depth >= price.depth {
+                    // Or else two users would share it, though each can take the scalar.
+                    f64::from(UNIT) / 2.0
                 } else {
                     0.0
                 }
@@ -276,9 +281,13 @@ impl<'a> Cover<'a> {
 
 fn initial_prices(choices: &Choices, graph: &Lists, demands: &Demands) -> Vec<Price> {
     let mut prices = Vec::with_capacity(choices.item_count());
-    prices.extend((0..graph.id_count()).map(|id| Price {
-        floating: graph.class(id.into()).2.floating,
-        ..Price::default()
+    prices.extend((0..graph.id_count()).map(|id| {
+        let (_, nodes, facts) = graph.class(id.into());
+        Price {
+            floating: facts.floating,
+            is_broadcast: nodes.first().is_some_and(|node| node.kind == Kind::Splat),
+            ..Price::default()
+        }
     }));
     for &(class, depth) in &demands.homes {
         let price = &mut prices[graph.canonical(class)];

@@ -216,12 +216,15 @@ fn factor(
     let on_array = shape.instructions(function).iter().any(is_vector);
     let tight = match shape.exits(function).len() {
         1 if !on_array && shape.blocks().len() == 1 => 24,
+        1 if shape.blocks().len() == 1 => 48,
         1 => 14,
         _ if context.target.narrow_offsets => 10,
         _ => 0,
     };
     let budget = match count.or(wishes.trips) {
         None if weight > tight => 0,
+        Some(16..) if on_array => 2 * budget,
+        None if on_array => 2 * budget,
         _ if on_array && weight > 16 => budget / 2,
         _ => budget,
     };
