@@ -73,6 +73,11 @@ impl Prices {
         self.instruction(Op::Reduce(Reduction::Any)) + 1.0
     }
 
+    /// The same in a loop, whose other instructions leave the threads more to issue during the wait.
+    pub fn repeated_test(&self) -> f32 {
+        self.test().midpoint(2.0)
+    }
+
     /// Whether to test that no cell takes the first edge of a branch, if that saves `saving`.
     pub fn test_pays(&self, hint: BranchHint, saving: f32) -> bool {
         let chance = match (hint.coherence, hint.taken) {
@@ -135,8 +140,12 @@ fn frequency(function: &Function, schedule: &Schedule, block: Block) -> f32 {
     let parent = schedule.parent(block);
     let edges = function[parent].terminator.edges();
     let alone = schedule.flow.cfg.predecessors(block).len() == 1;
+    let loops = &schedule.flow.loops;
+    let leaves = |to| loops.of(parent).is_some_and(|id| !loops.contains(id, to));
     match edges.iter().position(|edge| edge.to == block) {
         _ if schedule.is_header(block) => trips(function, schedule, block),
+        // The other way leaves the loop, which only its last iteration does.
+        Some(_) if edges.iter().any(|edge| leaves(edge.to)) => 1.0,
         Some(index) if alone && divergent_condition(function, parent).is_none() => {
             let taken = hint_of(function, parent, index).taken;
             taken.map_or(1.0 / edges.len() as f32, |taken| f32::from(taken) / 65535.0)

@@ -364,10 +364,10 @@ impl Linearizer<'_> {
         let fork = self.places[self.schedule.parent(edge.to)].mask;
         let contended = second || self.others_wait(block, edge.to);
         let sent = self.masks.relative(builder, cells, fork);
-        // The block's other cells may be written too: whenever they arrive, they write again.
+        // Other cells may be written too, unless they have arrived: if they do, they write again.
         let written = self
             .masks
-            .relative(builder, self.places[block].mask, fork)
+            .relative(builder, self.clear_of_arrivals(block, edge.to), fork)
             .filter(|_| !second)
             .or(sent);
         for (&arg, &param) in edge.args.iter().zip(&self.source[edge.to].params) {
@@ -395,6 +395,21 @@ impl Linearizer<'_> {
             let both = builder.binary(Binary::Or, earlier, more);
             self.cells(target).set(builder, both);
         }
+    }
+
+    /// The widest mask around a block's that has none of the cells waiting at `target`.
+    fn clear_of_arrivals(&self, block: Block, target: Block) -> Mask {
+        let (schedule, mut widest) = (self.schedule, block);
+        let fork = self.places[schedule.parent(target)].mask;
+        while let Some(sender) = schedule.sender(block, target)
+            && let above = schedule.parent(widest)
+            && schedule.precedes(sender, above)
+            && schedule.flow.loops.of(above) == schedule.flow.loops.of(block)
+            && self.places[above].mask != fork
+        {
+            widest = above;
+        }
+        self.places[widest].mask
     }
 
     /// Whether cells may be at `target` whose values must be kept. Those that left a replaying loop

@@ -27,7 +27,18 @@ impl Literal {
             (
                 Op::Compare(condition @ (Condition::Ne | Condition::Le | Condition::LeUnsigned)),
                 &[a, b],
-            ) => Literal::boolean(builder.compare(condition.opposite(), b, a)).negated(),
+            ) => {
+                let opposite = match condition {
+                    Condition::Ne => builder.compare(Condition::Eq, a, b),
+                    _ => builder.compare(condition.opposite(), b, a),
+                };
+                Literal::nonzero(builder, opposite).negated()
+            }
+            (Op::Compare(Condition::Eq), &[a, b])
+                if builder.function.bits_of(b) == Some(0) && is_boolean(builder.function, a) =>
+            {
+                Literal::nonzero(builder, a).negated()
+            }
             _ if is_boolean(builder.function, value) => Literal::boolean(value),
             _ => {
                 let zero = builder.constant(Type::Vector, 0);

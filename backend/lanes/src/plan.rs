@@ -1,17 +1,21 @@
 //! Decides which regions to jump over when no cell is in them, and how to run each divergent loop.
 
-use connex_ir::{Block, Coherence, Function, Op, Table, Type};
+use connex_ir::{Block, Coherence, Function, Op, Table, Type, Value};
 
 use crate::canonical::{Source, sources};
-use crate::cost::{self, Model, counted_trips, divergent_condition, hint_of};
+use crate::cost::{self, Model, Prices, counted_trips, divergent_condition, hint_of};
 use crate::predicate::{needs_a_cell, needs_mask};
+use crate::reach::Loads;
 use crate::schedule::{Arrival, Schedule};
 
 /// The cost, in issue slots, that all the copies of one loop's body may reach.
-const MOST_REPEATED: f32 = 120.0;
+const MOST_REPEATED: f32 = 240.0;
 
 /// What it costs the controller to step a counter and test it.
 const COUNTING: f32 = 2.0;
+
+/// The share of a loop's measured trips that nearly every entry is taken to make.
+const SURE_SHARE: f32 = 0.7;
 
 pub struct Plan {
     pub arrivals: Table<Block, Arrival>,
@@ -39,6 +43,35 @@ pub struct Repetition {
     pub counted: Option<(Source, u32)>,
 }
 
+/// When some cell must be active for the controller to run a region.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Need {
+    None,
+    /// In one of the last few iterations of the loop around it, this one included.
+    Lately,
+    Always,
+}
+
+impl Need {
+    fn of(function: &Function, loads: &Loads, inst: Value) -> Need {
+        if !needs_a_cell(function, inst) || loads.follows_neighbour(inst) {
+            Need::None
+        } else if loads.creeps(inst) {
+            Need::Lately
+        } else {
+            Need::Always
+        }
+    }
+
+    /// What a loop with this need asks of the code around it.
+    fn outside(self) -> Need {
+        match self {
+            Need::None => Need::None,
+            _ => Need::Always,
+        }
+    }
+}
+
 impl Plan {
     pub fn new(function: &Function, schedule: &Schedule, model: &Model) -> Plan {
         let count = function.blocks.len();
@@ -55,26 +88,35 @@ impl Plan {
             };
         }
         // Backwards, since a loop that needs a cell hands that need to the code around it.
-        let mut needy = Table::filled(count, false);
+        let (mut needs, loads) = (
+            Table::filled(count, Need::None),
+            Loads::new(function, schedule),
+        );
         for &block in schedule.order[1..].iter().rev() {
             let may_loop =
                 || schedule.is_header(block) && counted_trips(function, schedule, block).is_none();
-            needy[block] |= function[block]
-                .insts
-                .iter()
-                .any(|&inst| needs_a_cell(function, inst));
-            match plan.arrivals[block] {
-                Arrival::Together => needy[schedule.parent(block)] |= needy[block] || may_loop(),
+            let own = function[block].insts.iter();
+            let need = own.fold(needs[block], |need, &inst| {
+                need.max(Need::of(function, &loads, inst))
+            });
+            let handed = match plan.arrivals[block] {
+                Arrival::Together if may_loop() => Need::Always,
+                Arrival::Together if !schedule.is_header(block) => need,
+                Arrival::Together => need.outside(),
                 Arrival::Remaining => {
-                    needy[schedule.parent(block)] |= needy[block];
+                    let needy = need == Need::Always;
                     plan.loops[block] =
-                        Some(plan.repetition(function, schedule, model, block, needy[block]));
+                        Some(plan.repetition(function, schedule, model, block, needy));
+                    need.outside()
                 }
                 _ => {
                     plan.guarded[block] =
-                        needy[block] || guard_pays(function, schedule, model, block)
+                        need != Need::None || guard_pays(function, schedule, model, block);
+                    Need::None
                 }
-            }
+            };
+            let around = &mut needs[schedule.parent(block)];
+            *around = handed.max(*around);
         }
         plan
     }
@@ -91,34 +133,26 @@ impl Plan {
         let tail = self.roots[region[region.len() - 1]];
         let innermost = !region[1..].iter().any(|&block| schedule.is_header(block));
         let masked = |&block: &Block| hint_of(function, block, 0).coherence == Coherence::Masked;
-        let (trips, body) = (
+        let (trips, counted) = (
             cost::trips(function, schedule, header),
-            model.regions[header].max(1.0),
+            counted_exit(function, schedule, header),
         );
-        let (mut peeled, mut stride, counted) = (0, 1, counted_exit(function, schedule, header));
-        if innermost && !needy && !self.guarded[tail] && !region.iter().any(masked) {
-            // A test every `k` iterations costs `test × trips / k`, and wastes `body × (k − 1) / 2`.
-            // No iteration is wasted when the count runs out, as it often does if the trips come near it.
-            let near = counted
-                .map(|(_, last)| last as f32)
-                .filter(|&most| most <= 2.0 * trips);
-            let counting = if counted.is_some() { COUNTING } else { 0.0 };
-            let (copies, worth) = (
-                (MOST_REPEATED / body).max(1.0),
-                (model.prices.test() + counting) * near.unwrap_or(trips).max(trips) / body,
-            );
-            if function[header]
-                .source_loop
-                .is_some_and(|source| source.trips.is_some())
-                && 2.0 * body < 10.0 * model.prices.test()
-            {
-                peeled = (0.7 * trips).min(copies - 1.0) as u32;
-            }
-            let worth = worth * (1.0 - peeled as f32 / trips.max(1.0));
-            stride = ((1.0 + (1.0 + 8.0 * worth).sqrt()) / 2.0)
-                .min(copies - peeled as f32)
-                .max(1.0) as u32;
-        }
+        let (peeled, stride) =
+            if innermost && !needy && !self.guarded[tail] && !region.iter().any(masked) {
+                let measured = function[header]
+                    .source_loop
+                    .is_some_and(|source| source.trips.is_some());
+                let count = counted.map(|(_, last)| last as f32);
+                cadence(
+                    model.prices,
+                    model.regions[header].max(1.0),
+                    trips,
+                    measured,
+                    count,
+                )
+            } else {
+                (0, 1)
+            };
         // Testing where the last cells leave spares the rest of an iteration, but adds a jump to each.
         self.guarded[tail] |= stride == 1 && peeled == 0 && model.regions[tail] > trips;
         Repetition {
@@ -129,6 +163,38 @@ impl Plan {
             counted,
         }
     }
+}
+
+/// How many iterations to peel, and how many to run between tests, for a body that costs `body`.
+/// `count` is the most that there can be, if a counter says so.
+fn cadence(
+    prices: Prices,
+    body: f32,
+    trips: f32,
+    measured: bool,
+    count: Option<f32>,
+) -> (u32, u32) {
+    // No iteration is wasted when the count runs out, as it often does if the trips come near it.
+    let expected = count
+        .filter(|&most| most <= 2.0 * trips)
+        .unwrap_or(trips)
+        .max(trips);
+    let test = prices.repeated_test() + count.map_or(0.0, |_| COUNTING);
+    let cost = |&(peeled, stride): &(u32, u32)| {
+        let (tested, stride) = (expected - peeled as f32, stride as f32);
+        test * tested / stride + body * (stride - 1.0) / 2.0
+    };
+    let copies = (MOST_REPEATED / body).max(1.0) as u32;
+    let is_short = measured && body < 5.0 * prices.test();
+    let sure = if is_short {
+        (SURE_SHARE * trips) as u32
+    } else {
+        0
+    };
+    (1..=copies)
+        .map(|stride| (sure.min(copies - stride), stride))
+        .min_by(|one, other| cost(one).total_cmp(&cost(other)))
+        .expect("there is a copy")
 }
 
 /// A loop's only uniform exit, if the iteration that takes it is known.

@@ -53,12 +53,10 @@ pub fn repeat(function: &mut Function, body: Body, repetition: Repetition) {
         match &mut function[copy.block(block)].terminator {
             Terminator::Branch { hint, .. } if index == leaving => {
                 hint.taken = None;
-                hint.probe = hint.probe.map(|probe| {
-                    probe.with_skipped(
-                        1 - exit,
-                        [1, 0].map(|side| (stride - 1) * u32::from(side != exit)),
-                    )
-                });
+                let skipped = [0, 1].map(|side| if side == exit { leaving } else { stride - 1 });
+                hint.probe = hint
+                    .probe
+                    .map(|probe| probe.with_skipped(1 - exit, skipped));
             }
             terminator => *terminator = Terminator::Jump(terminator.edges()[1 - exit].clone()),
         }

@@ -1,12 +1,12 @@
 //! Division of numbers: by the array's divider where they fit it, by multiplying where the divisor
 //! is a constant, and otherwise by multiplying repeatedly with a rough reciprocal.
 
-use connex_ir::{Binary, Op};
+use connex_ir::Binary;
 
 use super::limb::Limb;
 use super::number::{Limbs, Number, Shape};
 
-/// The bits of a quotient that a [`rough_reciprocal`]  is sure to get right.
+/// The bits of a quotient that a [`rough_reciprocal`] is sure to get right.
 const DIGIT: u32 = 12;
 
 /// The quotient, rounded toward zero, and the remainder. Dead code removal drops the unused one.
@@ -77,13 +77,8 @@ fn magnitudes<'w>(a: &Number<'w>, divisor: &Number<'w>) -> [Number<'w>; 2] {
     let mut usual = small(Binary::Div, a.shape());
     usual.extend(small(Binary::Rem, b.shape()));
     // What follows from a divisor that all cells share can leave the loop, but not from a rare path.
-    let is_shared = |limb: &Limb| {
-        matches!(
-            limb.writer.function()[limb.value].op,
-            Op::Splat | Op::Const(_)
-        )
-    };
-    let early = divisor.limbs.iter().all(is_shared).then(|| Inverse::of(b));
+    let is_shared = divisor.limbs.iter().all(|limb| limb.is_shared());
+    let early = is_shared.then(|| Inverse::of(b));
     let both = large.if_any(usual, || {
         early.unwrap_or_else(|| Inverse::of(b)).divide(a, b)
     });

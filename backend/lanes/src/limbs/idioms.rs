@@ -27,6 +27,7 @@ impl<'w> Splitter<'w> {
                 if constant(count) == Some(1) =>
             {
                 self.average(sum, block)
+                    .or_else(|| self.half_difference(sum, block))
                     .filter(|mean| op == Binary::Shr || !mean.signed)
             }
             (Op::Unary(Unary::Abs), &[difference]) => {
@@ -101,6 +102,17 @@ impl<'w> Splitter<'w> {
             (a & b) + half
         };
         Some(Shape { limbs: 1, signed }.with(|_| mean))
+    }
+
+    /// Half of `a - b`, rounded down.
+    fn half_difference(&self, difference: Value, block: Block) -> Option<Number<'w>> {
+        let Terms { a, b, signed } = self.terms(Binary::Sub, difference, block)?;
+        let differing = a ^ b;
+        let half = match signed {
+            true => differing.shift_signed(1),
+            false => differing >> 1,
+        };
+        Some(Number::signed(&[half - (differing & b)]))
     }
 
     /// Where a signed sum or difference is below a limb's range, and where it is above. One that has

@@ -144,13 +144,41 @@ impl<'w> Limb<'w> {
         self.range.value() == Some(0)
     }
 
+    /// Whether it is one value of the controller in all cells.
+    pub fn is_shared(self) -> bool {
+        matches!(
+            self.writer.function()[self.value].op,
+            Op::Splat | Op::Const(_)
+        )
+    }
+
+    /// Its operands, if it is the result of this operation.
+    fn operands(self, op: Binary) -> Option<[Limb<'w>; 2]> {
+        let inst = self.writer.function()[self.value].clone();
+        (inst.op == Op::Binary(op)).then(|| [0, 1].map(|index| self.writer.limb(inst.args[index])))
+    }
+
     pub fn unary(self, op: Unary) -> Limb<'w> {
-        self.writer.inst(Op::Unary(op), &[self])
+        let written = match op {
+            // Only the second operand of an instruction can come straight from the controller.
+            Unary::Abs => (self.operands(Binary::Sub))
+                .filter(|[a, b]| a.is_shared() && !b.is_shared())
+                .map(|[a, b]| (b - a).unary(op)),
+            Unary::Extend8 => (self.operands(Binary::ShrUnsigned))
+                .filter(|[_, count]| count.range.value() == Some(8))
+                .map(|[word, count]| word.shift_signed(count)),
+            _ => None,
+        };
+        let range = Range::of(Op::Unary(op), Type::Vector, Type::Vector, &[self.range]);
+        written.map_or_else(
+            || self.writer.inst(Op::Unary(op), &[self]),
+            |it| it.within(range),
+        )
     }
 
     pub fn binary(self, op: Binary, other: impl Operand<'w>) -> Limb<'w> {
         let (mut a, mut b) = (self, other.limb(self.writer));
-        if op.commutes() && a.range.value().is_some() {
+        if op.commutes() && (a.range.value().is_some() || a.is_shared() && !b.is_shared()) {
             (a, b) = (b, a);
         }
         let possible = |limb: Limb| !limb.range.zeros as u16;
@@ -161,6 +189,12 @@ impl<'w> Limb<'w> {
             (Binary::Shr, _) if a.range.is_within(-1, 0) => a,
             (Binary::Mul, Some(factor)) if (factor as u16).is_power_of_two() => {
                 a << factor.trailing_zeros() as i32
+            }
+            (Binary::MulHigh, Some(factor @ 1..)) if factor.count_ones() == 1 => {
+                a.shift_signed((16 - factor.trailing_zeros() as i32).min(15))
+            }
+            (Binary::MulHighUnsigned, Some(factor)) if (factor as u16).is_power_of_two() => {
+                a >> (16 - factor.trailing_zeros() as i32)
             }
             _ => self.writer.inst(Op::Binary(op), &[a, b]),
         }

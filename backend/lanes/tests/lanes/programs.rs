@@ -1,6 +1,6 @@
 //! Each file under `programs/` is a lane program, headed by what must be true of its widened text:
-//! `; has TEXT`, `; lacks TEXT`, `; at most N vector instructions` or `; obstacle TEXT`. One without
-//! reductions is also run both ways.
+//! `; has TEXT`, `; repeats TEXT`, `; lacks TEXT`, `; at most N vector instructions` or
+//! `; obstacle TEXT`. One without reductions is also run both ways.
 
 use std::fs;
 
@@ -16,6 +16,7 @@ fn meets(expectation: &str, module: &connex_ir::Module) -> bool {
         .count();
     match expectation.split_once(' ').unwrap() {
         ("has", part) => printed.contains(part),
+        ("repeats", part) => printed.matches(part).count() > 1,
         ("lacks", part) => !printed.contains(part),
         ("at", most) => count <= most.split(' ').nth(1).unwrap().parse().unwrap(),
         _ => false,
