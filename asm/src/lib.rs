@@ -26,7 +26,6 @@ mod link;
 mod listing;
 mod object;
 mod print;
-mod shape;
 mod text;
 mod unit;
 
@@ -36,7 +35,9 @@ pub use self::object::{
 pub use assemble::{Assembled, Options, assemble, parameter_macro};
 pub use diagnostic::{AssemblyError, Diagnostic, Place};
 pub use disassemble::View;
-pub use dwarf::{DW_AT_LAST_LINE, FunctionDebug, Marked, SourceLines, Storage, Whereabouts};
+pub use dwarf::{
+    DW_AT_LAST_LINE, Element, FunctionDebug, Marked, Shape, SourceLines, Storage, Whereabouts,
+};
 pub use elf::{FormatError, is_elf, is_object};
 pub use executable::{Executable, Segment};
 pub use expression::{Expression, Label, Operator};
@@ -45,6 +46,5 @@ pub use link::{
     read_archive,
 };
 pub use listing::Listing;
-pub use shape::{Element, Shape};
 pub use text::{decode_text, recorded_machine};
 pub use unit::{FrameRule, Statement, Symbolic, Unit};

@@ -1,6 +1,8 @@
 //! What a debugger needs to know of the source's types and variables. Nothing here affects code.
 
-use crate::{Location, Table, entity};
+use rustc_hash::FxHashMap;
+
+use crate::{Location, Symbol, Table, entity};
 
 entity!(SourceType, "type");
 entity!(Variable, "variable");
@@ -9,6 +11,32 @@ entity!(Variable, "variable");
 pub struct DebugInfo {
     pub types: Table<SourceType, SourceTypeData>,
     pub variables: Table<Variable, VariableData>,
+    /// The numbers of [`File`](crate::File)s that stand for inlined code.
+    pub inlined: FxHashMap<u16, Inlined>,
+}
+
+/// A file's code as it was inlined at one call. It is listed again among the module's files, so a
+/// [`Location`] says how it came to be where it is, and no pass has to carry anything more.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Inlined {
+    /// The file's own number.
+    pub file: u16,
+    pub callee: Symbol,
+    /// Where the callee is defined.
+    pub definition: Location,
+    /// The call may have been inlined in its turn.
+    pub call: Location,
+}
+
+impl DebugInfo {
+    /// The same place whichever call it was inlined at.
+    pub fn in_source(&self, location: Location) -> Location {
+        let inlined = self.inlined.get(&location.file);
+        Location {
+            file: inlined.map_or(location.file, |inlined| inlined.file),
+            ..location
+        }
+    }
 }
 
 #[derive(Clone, Debug)]

@@ -67,9 +67,19 @@ fn blur_numbers(text: &str) -> String {
 
 #[test]
 fn a_session_goes_as_pinned() {
-    let path = "tests/debugger/calls.txt";
+    replay("tests/debugger/calls", Level::O0);
+}
+
+#[test]
+fn inlined_calls_have_frames() {
+    replay("tests/debugger/inlined", Level::O2);
+}
+
+/// Gives the commands of `STEM.txt` to a session on `STEM.c`, and compares the replies.
+fn replay(stem: &str, level: Level) {
+    let path = &format!("{stem}.txt");
     let mut session = session(
-        program("connex", "tests/debugger/calls.c", Level::O0),
+        program("connex", &format!("{stem}.c"), level),
         &Default::default(),
     );
     let mut transcript = String::new();
@@ -298,6 +308,11 @@ fn faults_and_bad_scripts_say_where() {
 
 #[test]
 fn any_command_gets_an_answer_whatever_the_debugging_information() {
+    damage_and_ask("tests/debugger/calls.c", Level::O0);
+    damage_and_ask("tests/debugger/inlined.c", Level::O2);
+}
+
+fn damage_and_ask(path: &str, level: Level) {
     let verbs = "p p/x p/c x/9g x/3i x/s set watch break until origin goto rc rs rn rni n s fin bt up thread list disassemble condition info";
     let words = "points points[0] .name ->x total word main printf ratio $pc $sp $R16 $line $depth $zero locals calls.c:12 0 1 -1 4096 \
         0xffffffff 0x7fffffffffffffff 1.5 'é' = = * & @ + / % << [ ] [1] ( ) (char*) (vector*) (void) (float) sizeof if é";
@@ -309,7 +324,7 @@ fn any_command_gets_an_answer_whatever_the_debugging_information() {
         executable,
         machine,
         ..
-    } = program("connex", "tests/debugger/calls.c", Level::O0);
+    } = program("connex", path, level);
     let cases = std::env::var("PROPTEST_CASES").map_or(60, |cases| cases.parse().unwrap());
     let config = Config {
         cases,
@@ -334,7 +349,8 @@ fn any_command_gets_an_answer_whatever_the_debugging_information() {
             Program::new(executable, machine.clone()),
             &Default::default(),
         );
-        ask(&mut session, "goto 400");
+        ask(&mut session, "start");
+        ask(&mut session, "step 3");
         for (verb, words) in commands {
             // An edit may have made the program endless.
             let reply = session.execute(&format!("{verb} {}", words.join(" ")), &mut |_| false);
@@ -343,4 +359,24 @@ fn any_command_gets_an_answer_whatever_the_debugging_information() {
         Ok(())
     });
     outcome.unwrap();
+}
+
+#[test]
+fn a_loop_on_the_array_leaves_the_frames_and_variables_around_it_alone() {
+    let sandbox = Sandbox::new();
+    let source = "short a[9000];\nvolatile int seed = 3;
+        static void fill(int by) { for (int i = 0; i < 9000; i++) a[i] += i * by; }
+        int main(void) {
+            fill(seed);
+            volatile int later = a[5];
+            return later - 15;
+        }";
+    sandbox.write("a.c", source).write(
+        "script",
+        "watch a[5]\ncontinue\nbt\ndelete\nthread 0\nuntil 7\nprint later",
+    );
+    let replies =
+        sandbox.run("connexcc -fno-parallelize a.c; connex-sim a.out --batch script 2>&1");
+    assert_eq!(replies.matches(" main () at a.c:5").count(), 1, "{replies}");
+    assert_contains(&replies, "later = 15");
 }

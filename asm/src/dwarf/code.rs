@@ -1,6 +1,6 @@
 //! Line tables and call frames: gathered while assembling, and encoded once offsets are final.
 
-use super::info::{CompilationUnit, line_program};
+use super::unit::{CompilationUnit, line_program};
 use super::writer::{Addresses, ENCODING, Writer, section_label};
 use crate::assemble::{Assembler, Spot};
 use crate::{FrameRule, Label, Statement};

@@ -2,15 +2,19 @@
 //!
 //! Types and variables (`info`) need no addresses but labels, so they become ordinary data
 //! statements, which survive as assembly text. Lines and frames (`code`) are encoded by the
-//! assembler once it has laid the code out.
+//! assembler once it has laid the code out. `lines` and `shape` read a little of it back.
 
 pub(crate) mod code;
 mod info;
+mod inlined;
 mod lines;
+mod shape;
 mod types;
+mod unit;
 mod writer;
 
 pub use lines::SourceLines;
+pub use shape::{Element, Shape};
 
 use crate::Label;
 use connex_ir::Location;

@@ -1,6 +1,6 @@
 //! Entries for the C types that functions and variables reach.
 
-use super::info::text;
+use super::unit::text;
 use connex_ir::debug::{DebugInfo, Member, SourceType, SourceTypeData as Data};
 use gimli::write::{AttributeValue as Value, Unit, UnitEntryId};
 use gimli::{DwAte, constants as dw};

@@ -98,7 +98,7 @@ pub(super) fn unquoted(text: &str) -> impl Iterator<Item = (usize, char)> {
     })
 }
 
-/// A file's bytes as text: UTF-8, or UTF-16 after its byte-order mark, with any line ends.
+/// A file's bytes as text: UTF-8 or UTF-16, without a byte-order mark, and with Unix line ends.
 pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
     let wide = |units: &[u8], read: fn([u8; 2]) -> u16| {
         let units: Vec<u16> = units.as_chunks().0.iter().map(|&pair| read(pair)).collect();
@@ -107,7 +107,7 @@ pub fn decode_text(bytes: &[u8]) -> Cow<'_, str> {
     let text: Cow<str> = match bytes {
         [0xff, 0xfe, units @ ..] => wide(units, u16::from_le_bytes),
         [0xfe, 0xff, units @ ..] => wide(units, u16::from_be_bytes),
-        _ => String::from_utf8_lossy(bytes),
+        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest),
     };
     if text.contains('\r') {
         text.replace("\r\n", "\n").replace('\r', "\n").into()

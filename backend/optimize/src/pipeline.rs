@@ -4,7 +4,7 @@ use connex_ir::{Function, Inlining, Module};
 use rayon::prelude::*;
 
 use crate::analysis::Flow;
-use crate::calls::{self, CallGraph, Callee};
+use crate::calls::{self, CallGraph, Callee, Draft, Origins};
 use crate::context::Facts;
 use crate::legalize::{self, MaskUse, Runtime};
 use crate::{Context, Level, Options, combine, edit, loops, scalar};
@@ -49,8 +49,8 @@ pub fn early(module: &mut Module, options: &Options) {
     if options.level != Level::O0 {
         calls::propagate_arguments(module, graph);
     }
-    bottom_up(module, options, graph, |function, context, ready| {
-        let inline = |it: &mut Function| calls::inline_calls(it, context, graph, ready);
+    bottom_up(module, options, graph, |function, context, ready, marks| {
+        let inline = |it: &mut Function| calls::inline_calls(it, context, graph, ready, marks);
         let layers = match context.calls_returns_twice(function) {
             true => 0,
             false => context.run("inline_calls", function, inline),
@@ -278,11 +278,12 @@ fn bottom_up(
     module: &mut Module,
     options: &Options,
     graph: &CallGraph,
-    work: impl Fn(&mut Function, &Context, &[Option<Callee>]) -> u32 + Sync,
+    work: impl Fn(&mut Function, &Context, &[Option<Callee>], (&Origins, &mut Draft)) -> u32 + Sync,
 ) {
     let facts = facts(module, options);
     let mut waiting: Vec<Option<Function>> = module.functions.drain(..).map(Some).collect();
     let mut ready: Vec<Option<Callee>> = waiting.iter().map(|_| None).collect();
+    let mut origins = Origins::of(module);
     let context = Context::knowing(facts, module, options);
     for wave in graph.bottom_up() {
         let functions: Vec<Function> = wave
@@ -290,19 +291,22 @@ fn bottom_up(
             .filter_map(|&index| waiting[index].take())
             .collect();
         let finish = |mut function: Function| {
-            let layers = work(&mut function, &context, &ready);
+            let mut draft = origins.draft();
+            let layers = work(&mut function, &context, &ready, (&origins, &mut draft));
             edit::compact(&mut function);
-            Callee::new(function, &context, layers)
+            (Callee::new(function, &context, layers), draft)
         };
-        let finished: Vec<Callee> = functions
+        let finished: Vec<_> = functions
             .into_par_iter()
             .with_max_len(1)
             .map(finish)
             .collect();
-        wave.into_iter()
-            .zip(finished)
-            .for_each(|(index, callee)| ready[index] = Some(callee));
+        for (index, (mut callee, draft)) in wave.into_iter().zip(finished) {
+            origins.adopt(&mut callee.function, draft);
+            ready[index] = Some(callee);
+        }
     }
+    origins.store(module);
     module.functions = ready
         .into_iter()
         .flatten()

@@ -113,6 +113,9 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
         function
     });
     module.functions = tidied.collect();
+    for remark in &mut remarks {
+        remark.location = module.debug.in_source(remark.location);
+    }
     remarks.sort_by_key(|remark| {
         (
             remark.location.file,

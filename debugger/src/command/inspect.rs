@@ -1,8 +1,8 @@
-//! The commands that show and change the state, and select a thread or a frame.
+//! The commands that show and change the state.
 
 use super::{Arguments, Reply};
 use crate::Session;
-use crate::program::{Frame, SourceLine, Type, Variable};
+use crate::program::{SourceLine, Type};
 use crate::value::{Radix, Scope, parse};
 use connex_isa::{INSTRUCTION_BYTES, StateId};
 use connex_sim::Location;
@@ -115,9 +115,15 @@ pub(super) fn disassemble(session: &mut Session, arguments: Arguments) -> Reply 
 
 pub(super) fn list(session: &mut Session, arguments: Arguments) -> Reply {
     let program = &session.program;
-    let line = program
-        .line(session.addresses(arguments.rest)?[0])
-        .ok_or("this code has no source lines")?;
+    let line = match arguments.rest {
+        "" => session.scope().frame.line,
+        place => {
+            program
+                .frame_of_place(session.addresses(place)?[0], place)
+                .1
+        }
+    };
+    let line = line.ok_or("this code has no source lines")?;
     let shown = |number| {
         Some(format!(
             "{number:<5} {}",
@@ -151,56 +157,6 @@ pub(super) fn set(session: &mut Session, arguments: Arguments) -> Reply {
         name.trim(),
         session.scope().show(&target, Radix::Natural, LIST_BUDGET)
     ))
-}
-
-pub(super) fn backtrace(session: &mut Session, _: Arguments) -> Reply {
-    Ok(session.call_stack(64).join("\n"))
-}
-
-fn select_frame(session: &mut Session, depth: Option<u64>) -> Reply {
-    let exists = |&depth: &u64| {
-        depth < 100_000
-            && session
-                .program
-                .frames(&session.simulator, session.thread)
-                .nth(depth as usize)
-                .is_some()
-    };
-    session.depth = depth.filter(exists).ok_or("there is no such frame")? as usize;
-    Ok(session.whereabouts())
-}
-
-pub(super) fn frame(session: &mut Session, arguments: Arguments) -> Reply {
-    select_frame(
-        session,
-        Some(arguments.count(session, session.depth as u64)?),
-    )
-}
-
-pub(super) fn up(session: &mut Session, arguments: Arguments) -> Reply {
-    select_frame(
-        session,
-        (session.depth as u64).checked_add(arguments.count(session, 1)?),
-    )
-}
-
-pub(super) fn down(session: &mut Session, arguments: Arguments) -> Reply {
-    select_frame(
-        session,
-        (session.depth as u64).checked_sub(arguments.count(session, 1)?),
-    )
-}
-
-pub(super) fn thread(session: &mut Session, arguments: Arguments) -> Reply {
-    let (thread, count) = (
-        arguments.count(session, session.thread as u64)?,
-        session.threads().end,
-    );
-    if thread >= count as u64 {
-        return Err(format!("the threads are 0 to {}", count - 1));
-    }
-    (session.thread, session.depth) = (thread as usize, 0);
-    Ok(session.whereabouts())
 }
 
 pub(super) fn info(session: &mut Session, arguments: Arguments) -> Reply {
@@ -294,67 +250,5 @@ impl Scope<'_> {
                 )
             })
             .collect()
-    }
-}
-
-impl Session {
-    /// A line for each of the selected thread's first `most` frames.
-    pub(crate) fn call_stack(&self, most: usize) -> Vec<String> {
-        let (program, simulator) = (&self.program, &self.simulator);
-        let line = |(depth, frame): (usize, Frame)| {
-            let place = program
-                .line(frame.site)
-                .map_or(format!("{:#010x}", frame.site), |line| {
-                    program.line_name(line)
-                });
-            let scope = Scope {
-                program,
-                simulator,
-                thread: self.thread,
-                frame,
-            };
-            let argument = |variable: &Variable| {
-                format!(
-                    "{}={}",
-                    variable.name,
-                    scope.show(&scope.variable(variable), Radix::Natural, 3)
-                )
-            };
-            let arguments: Vec<_> = scope
-                .locals()
-                .filter(|variable| variable.parameter)
-                .map(argument)
-                .collect();
-            format!(
-                "#{depth} {} ({}) at {place}",
-                program.name(scope.frame.site),
-                arguments.join(", ")
-            )
-        };
-        program
-            .frames(simulator, self.thread)
-            .take(most)
-            .enumerate()
-            .map(line)
-            .collect()
-    }
-
-    pub(crate) fn thread_summary(&self, thread: usize) -> String {
-        let (pc, mark) = (
-            self.simulator.pc(thread),
-            if thread == self.thread { '*' } else { ' ' },
-        );
-        if self.simulator.status(thread) == connex_sim::Status::Stopped {
-            return format!("{mark}{thread} {}", self.activity(thread));
-        }
-        let line = self
-            .program
-            .line(pc)
-            .map_or(format!("{pc:#x}"), |line| self.program.line_name(line));
-        format!(
-            "{mark}{thread} {}, in {} at {line}",
-            self.activity(thread),
-            self.program.name(pc)
-        )
     }
 }

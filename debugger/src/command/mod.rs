@@ -1,11 +1,13 @@
 //! gdb's words, for the command line and for scripts.
 //!
 //! [`COMMANDS`] is the whole language, and the help is made from it. `moves` has the commands that
-//! move through time, `points` those that manage breakpoints, and `inspect` the rest.
+//! move through time, `points` those that manage breakpoints, `stack` those about threads and frames,
+//! and `inspect` the rest.
 
 mod inspect;
 mod moves;
 mod points;
+mod stack;
 
 use crate::session::{Step, Way};
 use crate::{Observer, Session};
@@ -63,11 +65,11 @@ const COMMANDS: &[Command] = commands! {
     "print p" "[/xdutc] EXPR" "a C expression; also $R3, $R16[5], $line[9][5], *p@10" Plain(inspect::print);
     "x" "[/NFU] ADDRESS" "main memory, as in x/8xw or x/4i or x/s" Plain(inspect::examine);
     "set" "TARGET = EXPR" "change a variable, a register or a cell" Plain(inspect::set);
-    "backtrace bt where" "" "the call stack" Plain(inspect::backtrace);
-    "frame f" "[N]" "select a frame" Plain(inspect::frame);
-    "up" "[N]" "select the caller" Plain(inspect::up);
-    "down" "[N]" "select the callee" Plain(inspect::down);
-    "thread t" "[N]" "select a thread" Plain(inspect::thread);
+    "backtrace bt where" "" "the call stack" Plain(stack::backtrace);
+    "frame f" "[N]" "select a frame" Plain(stack::frame);
+    "up" "[N]" "select the caller" Plain(stack::up);
+    "down" "[N]" "select the callee" Plain(stack::down);
+    "thread t" "[N]" "select a thread" Plain(stack::thread);
     "info i" "TOPIC" "locals, args, registers, threads, breakpoints, transfers" Plain(inspect::info);
     "list l" "[PLACE]" "source text" Plain(inspect::list);
     "disassemble" "[PLACE]" "instructions" Plain(inspect::disassemble);

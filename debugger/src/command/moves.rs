@@ -1,6 +1,7 @@
 //! The commands that move through time, and what they say on stopping.
 
 use super::{Arguments, Reply};
+use crate::program::Frame;
 use crate::session::{Event, Step, Trigger, Way};
 use crate::value::{Place, Radix, Value};
 use crate::{Observer, Session};
@@ -13,9 +14,11 @@ pub(super) fn step(
     observer: Observer,
 ) -> Reply {
     let count = arguments.count(session, 1)?;
+    let frame = session.scope().frame;
     let result = session
         .program
-        .function(session.scope().frame.site)
+        .function(frame.site)
+        .filter(|_| frame.inlined.is_none())
         .map(|function| function.result.clone());
     session.step(step, way, count, observer)?;
     let mut reply = session.stopped(way);
@@ -49,6 +52,7 @@ pub(super) fn until(session: &mut Session, arguments: Arguments, observer: Obser
         observer,
     );
     session.settle(event);
+    session.select_place(arguments.rest);
     Ok(session.stopped(Way::Forward))
 }
 
@@ -72,6 +76,7 @@ pub(super) fn start(session: &mut Session, _: Arguments, observer: Observer) -> 
         session.reach(main, 0, Way::Forward, observer)
     });
     session.settle(event);
+    session.select_place("main");
     Ok(session.stopped(Way::Forward))
 }
 
@@ -124,6 +129,7 @@ fn last_write(session: &mut Session, value: &Value, observer: Observer) -> Resul
     session.points.push(crate::session::Point {
         number: 0,
         text: String::new(),
+        place: String::new(),
         trigger,
         condition: None,
         enabled: true,
@@ -232,7 +238,13 @@ impl Session {
 
     /// The cycle, the selected thread and frame, and the source line.
     pub(crate) fn whereabouts(&self) -> String {
-        let (program, site) = (&self.program, self.scope().frame.site);
+        let program = &self.program;
+        let Frame {
+            site,
+            inlined,
+            line,
+            ..
+        } = self.scope().frame;
         let frame = if self.depth == 0 {
             String::new()
         } else {
@@ -242,9 +254,9 @@ impl Session {
             "Cycle {}, thread {}{frame}: {} at ",
             self.simulator.cycle(),
             self.thread,
-            program.name(site)
+            program.name_of(site, inlined)
         );
-        match program.line(site) {
+        match line {
             Some(line) => {
                 text += &program.line_name(line);
                 text.extend(

@@ -18,17 +18,17 @@ fn split_condition(text: &str) -> (&str, &str) {
 fn add_breakpoint(session: &mut Session, arguments: Arguments, temporary: bool) -> Reply {
     let (place, condition) = split_condition(arguments.rest);
     let (program, addresses) = (&session.program, session.addresses(place)?);
-    let mut text = program
-        .line(addresses[0])
-        .map_or(format!("{:#010x}", addresses[0]), |line| {
-            program.line_name(line)
-        });
+    let (inlined, line) = program.frame_of_place(addresses[0], place);
+    let mut text = line.map_or(format!("{:#010x}", addresses[0]), |line| {
+        program.line_name(line)
+    });
     text += &match addresses.len() {
-        1 => format!(" in {}", program.name(addresses[0])),
+        1 => format!(" in {}", program.name_of(addresses[0], inlined)),
         count => format!(" ({count} places)"),
     };
     let number = session.add_point(
         text.clone(),
+        place,
         Trigger::Reaching(addresses),
         condition,
         temporary,
@@ -50,6 +50,7 @@ pub(super) fn watch(session: &mut Session, arguments: Arguments) -> Reply {
     let watchpoint = value.watchpoint(&session.program)?;
     let number = session.add_point(
         subject.into(),
+        "",
         Trigger::Writing(value, watchpoint),
         condition,
         false,

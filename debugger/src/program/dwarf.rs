@@ -1,6 +1,8 @@
 //! Reads lines, functions, variables and types from DWARF, with `gimli`.
 
-use super::{Function, Home, Member, Row, SourceFile, SourceLine, Type, Variable, printable};
+use super::{
+    Function, Home, InlinedCall, Member, Row, SourceFile, SourceLine, Type, Variable, printable,
+};
 use connex_asm::{DW_AT_LAST_LINE, Executable, Storage};
 use connex_isa::{Machine, Register};
 use gimli::{AttributeValue, DwAt, EndianSlice, LittleEndian, Operation, constants as dw};
@@ -12,12 +14,15 @@ pub(super) type Reader<'a> = EndianSlice<'a, LittleEndian>;
 type Unit<'a> = gimli::UnitRef<'a, Reader<'a>>;
 type Entry<'a> = gimli::DebuggingInformationEntry<Reader<'a>>;
 
+const MAX_INLINED_DEPTH: usize = 64;
+
 #[derive(Default)]
 pub(super) struct Found {
     pub files: Vec<SourceFile>,
     pub rows: Vec<Row>,
     pub functions: Vec<Function>,
     pub globals: Vec<Variable>,
+    pub inlined: Vec<InlinedCall>,
     pub types: FxHashMap<usize, Type>,
 }
 
@@ -38,7 +43,8 @@ pub(super) fn read(executable: &Executable, machine: &Machine) -> Found {
                 unit: unit.unit_ref(&dwarf),
                 machine,
                 found: &mut found,
-                own_file: None,
+                files: Vec::new(),
+                first_file: 0,
             };
             reader.lines(&mut by_path)?;
             reader.entries()
@@ -66,7 +72,9 @@ struct UnitReader<'a, 'b> {
     unit: Unit<'a>,
     machine: &'b Machine,
     found: &'b mut Found,
-    own_file: Option<usize>,
+    /// The places in [`Found::files`] of those that the unit numbers from `first_file`.
+    files: Vec<usize>,
+    first_file: u64,
 }
 
 impl<'a> UnitReader<'a, '_> {
@@ -89,13 +97,17 @@ impl<'a> UnitReader<'a, '_> {
         }
     }
 
+    fn file(&self, number: u64) -> Option<usize> {
+        let index = number.wrapping_sub(self.first_file);
+        self.files.get(index as usize).copied()
+    }
+
     fn lines(&mut self, by_path: &mut FxHashMap<PathBuf, usize>) -> gimli::Result<()> {
         let Some(program) = self.unit.line_program.clone() else {
             return Ok(());
         };
         let header = program.header();
         let working_folder = self.text(self.unit.comp_dir.map(AttributeValue::String));
-        let mut files = Vec::new();
         for file in header.file_names() {
             let name = self.text(Some(file.path_name()));
             let folder = self.text(
@@ -109,17 +121,17 @@ impl<'a> UnitReader<'a, '_> {
             })
             .join(folder)
             .join(&name);
-            files.push(*by_path.entry(path.clone()).or_insert_with(|| {
-                self.found.files.push(SourceFile {
-                    name,
-                    path,
-                    lines: Default::default(),
-                });
-                self.found.files.len() - 1
-            }));
+            self.files
+                .push(*by_path.entry(path.clone()).or_insert_with(|| {
+                    self.found.files.push(SourceFile {
+                        name,
+                        path,
+                        lines: Default::default(),
+                    });
+                    self.found.files.len() - 1
+                }));
         }
-        self.own_file = files.first().copied();
-        let first = u64::from(header.version() < 5);
+        self.first_file = u64::from(header.version() < 5);
         let (mut rows, mut open) = (program.rows(), None::<gimli::LineRow>);
         while let Some((_, next)) = rows.next_row()? {
             let complete = |row: gimli::LineRow| {
@@ -129,7 +141,7 @@ impl<'a> UnitReader<'a, '_> {
                         end: next.address(),
                     })?,
                     line: SourceLine {
-                        file: *files.get(row.file_index().wrapping_sub(first) as usize)?,
+                        file: self.file(row.file_index())?,
                         number: row.line()?.get() as u32,
                     },
                     column: if let gimli::ColumnType::Column(column) = row.column() {
@@ -137,10 +149,12 @@ impl<'a> UnitReader<'a, '_> {
                     } else {
                         0
                     },
+                    inlined: None,
                     ends_prologue: row.prologue_end(),
                 })
             };
-            self.found.rows.extend(open.and_then(complete));
+            let row = open.and_then(complete);
+            self.found.rows.extend(row);
             open = (!next.end_sequence()).then_some(*next);
         }
         Ok(())
@@ -149,9 +163,20 @@ impl<'a> UnitReader<'a, '_> {
     fn entries(&mut self) -> gimli::Result<()> {
         let unit = self.unit;
         let (mut entries, mut in_function) = (unit.entries(), false);
+        // The inlined calls that the entry lies in, with their depths in the tree.
+        let mut calls = Vec::<(isize, usize)>::new();
         while let Some(entry) = entries.next_dfs()? {
             in_function &= entry.depth() > 1;
+            while calls.pop_if(|(depth, _)| *depth >= entry.depth()).is_some() {}
+            let inlined = calls.last().map(|&(_, call)| call);
             match entry.tag() {
+                dw::DW_TAG_inlined_subroutine if in_function && calls.len() < MAX_INLINED_DEPTH => {
+                    let call = self.inlined_call(entry, inlined)?;
+                    if !call.ranges.is_empty() {
+                        calls.push((entry.depth(), self.found.inlined.len()));
+                        self.found.inlined.push(call);
+                    }
+                }
                 dw::DW_TAG_subprogram => {
                     let Some(addresses) = unit.die_ranges(entry)?.next()?.and_then(addresses)
                     else {
@@ -169,7 +194,7 @@ impl<'a> UnitReader<'a, '_> {
                     in_function = true;
                 }
                 dw::DW_TAG_variable | dw::DW_TAG_formal_parameter => {
-                    let variable = self.variable(entry)?;
+                    let variable = self.variable(entry, inlined)?;
                     match self.found.functions.last_mut() {
                         _ if variable.name.is_empty() => {}
                         Some(function) if in_function => function.variables.push(variable),
@@ -189,7 +214,28 @@ impl<'a> UnitReader<'a, '_> {
         Ok(())
     }
 
-    fn variable(&self, entry: &Entry<'a>) -> gimli::Result<Variable> {
+    fn inlined_call(&self, entry: &Entry<'a>, parent: Option<usize>) -> gimli::Result<InlinedCall> {
+        let (mut listed, mut ranges) = (self.unit.die_ranges(entry)?, Vec::new());
+        while let Some(range) = listed.next()? {
+            ranges.extend(addresses(range));
+        }
+        let file = match entry.attr_value(dw::DW_AT_call_file) {
+            Some(AttributeValue::FileIndex(number)) => self.file(number),
+            _ => None,
+        };
+        let line = file.zip(number(entry, dw::DW_AT_call_line));
+        Ok(InlinedCall {
+            name: match entry.attr_value(dw::DW_AT_abstract_origin) {
+                Some(AttributeValue::UnitRef(origin)) => self.name(&self.unit.entry(origin)?),
+                _ => "??".into(),
+            },
+            ranges,
+            line: line.map(|(file, number)| SourceLine { file, number }),
+            parent,
+        })
+    }
+
+    fn variable(&self, entry: &Entry<'a>, inlined: Option<usize>) -> gimli::Result<Variable> {
         let mut homes = Vec::new();
         if let Some(location) = entry.attr_value(dw::DW_AT_location) {
             homes.extend(
@@ -212,7 +258,8 @@ impl<'a> UnitReader<'a, '_> {
                 number(entry, dw::DW_AT_decl_line).unwrap_or(0)..last.saturating_add(1)
             }),
             homes,
-            unit: self.own_file,
+            inlined,
+            unit: self.files.first().copied(),
         })
     }
 

@@ -1,9 +1,11 @@
 //! What is known of a program before it runs: its lines, functions, variables, types and frames.
 
 mod dwarf;
+mod inlined;
 mod types;
 mod unwind;
 
+pub(crate) use inlined::InlinedCall;
 pub(crate) use types::{Member, Type};
 pub(crate) use unwind::Frame;
 
@@ -27,6 +29,8 @@ pub struct Program {
     pub(crate) rows: Vec<Row>,
     pub(crate) functions: Vec<Function>,
     pub(crate) globals: Vec<Variable>,
+    pub(crate) inlined: Vec<InlinedCall>,
+    line_starts: OnceCell<Vec<u32>>,
     frames: Vec<unwind::Rule>,
     /// By offset in `.debug_info`.
     types: FxHashMap<usize, Type>,
@@ -52,6 +56,8 @@ pub(crate) struct Row {
     pub addresses: Range<u32>,
     pub line: SourceLine,
     pub column: u32,
+    /// The innermost inlined call that it belongs to, as a place in [`Program::inlined`].
+    pub inlined: Option<usize>,
     ends_prologue: bool,
 }
 
@@ -71,6 +77,8 @@ pub(crate) struct Variable {
     pub scope: Range<u32>,
     /// Where it is while the program is within each range.
     pub homes: Vec<(Range<u32>, Home)>,
+    /// The inlined call that it belongs to.
+    pub inlined: Option<usize>,
     /// The file that its compilation unit is named for.
     pub unit: Option<usize>,
 }
@@ -129,6 +137,7 @@ impl Program {
             mut rows,
             mut functions,
             globals,
+            inlined,
             types,
         } = found;
         rows.sort_by_key(|row| row.addresses.start);
@@ -138,9 +147,11 @@ impl Program {
             executable,
             machine,
             files,
-            rows,
+            rows: inlined::divide(rows, &inlined),
             functions,
             globals,
+            inlined,
+            line_starts: OnceCell::new(),
             frames,
             types,
         }
@@ -202,7 +213,6 @@ impl Program {
                 }
             };
             decode_text(&bytes.unwrap_or_default())
-                .trim_start_matches('\u{feff}')
                 .lines()
                 .map(printable)
                 .collect()
@@ -220,10 +230,17 @@ impl Program {
         format!("{}:{}", self.files[line.file].short_name(), line.number)
     }
 
-    /// The function or label that `address` lies in.
+    /// The function or label that `address` lies in. An inlined function counts.
     pub(crate) fn name(&self, address: u32) -> String {
-        let function = self.function(address).map(|function| function.name.clone());
-        function
+        self.name_of(address, self.inlined_at(address))
+    }
+
+    /// The name of an inlined call or, without one, of the code around `address`.
+    pub(crate) fn name_of(&self, address: u32, inlined: Option<usize>) -> String {
+        let function = || self.function(address).map(|function| function.name.clone());
+        inlined
+            .map(|call| self.inlined[call].name.clone())
+            .or_else(function)
             .or_else(|| Some(printable(&self.executable.symbol_at(address)?.name)))
             .unwrap_or_else(|| "??".into())
     }
@@ -239,14 +256,24 @@ impl Program {
 
     /// `0x00002180 in main (file.c:12)`, or as much of that as is known.
     pub fn place(&self, address: u32) -> String {
+        self.place_of(address, self.inlined_at(address), self.line(address))
+    }
+
+    fn place_of(&self, address: u32, inlined: Option<usize>, line: Option<SourceLine>) -> String {
         let mut text = format!("{address:#010x}");
         if self.executable.symbol_at(address).is_some() {
-            let _ = write!(text, " in {}", self.name(address));
+            let _ = write!(text, " in {}", self.name_of(address, inlined));
         }
-        if let Some(line) = self.line(address) {
+        if let Some(line) = line {
             let _ = write!(text, " ({}:{})", self.files[line.file].name, line.number);
         }
         text
+    }
+
+    /// The files of the user's that the program was compiled from, as far as they are known.
+    pub fn source_paths(&self) -> impl Iterator<Item = &std::path::Path> {
+        let own = self.files.iter().filter(|file| !file.is_library());
+        own.map(|file| file.path.as_path())
     }
 
     pub(crate) fn decode(&self, simulator: &Simulator, address: u32) -> Option<Decoded> {
@@ -307,5 +334,22 @@ impl Program {
             .find(|row| !heading(row))
             .or(made.first())
             .map_or(function.addresses.start, |row| row.addresses.start)
+    }
+
+    /// Where a step may end, in order: at each row of the user's that is past its function's prologue.
+    pub(crate) fn line_starts(&self, simulator: &Simulator) -> &[u32] {
+        self.line_starts.get_or_init(|| {
+            let (mut prologue, mut starts) = (0..0, Vec::new());
+            for row in (self.rows.iter()).filter(|row| !self.files[row.line.file].is_library()) {
+                let start = row.addresses.start;
+                if let Some(function) = self.function(start)
+                    && function.addresses.start != prologue.start
+                {
+                    prologue = function.addresses.start..self.body_start(simulator, function);
+                }
+                starts.extend((!prologue.contains(&start)).then_some(start));
+            }
+            starts
+        })
     }
 }

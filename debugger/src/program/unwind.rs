@@ -1,7 +1,7 @@
 //! A thread's call stack, from `.debug_frame`.
 
 use super::dwarf::{Reader, register};
-use super::{Program, holding};
+use super::{Program, SourceLine, holding};
 use connex_asm::Executable;
 use connex_isa::{INSTRUCTION_BYTES, Machine, Register};
 use connex_sim::{Location, Simulator};
@@ -30,7 +30,11 @@ pub(crate) struct Frame {
     pub address: u32,
     /// The scalar registers whose values in this frame are known.
     registers: Vec<Option<u32>>,
+    /// Whether the thread's registers are this frame's.
     pub innermost: bool,
+    /// The inlined call that it stands for. Such a frame shares the machine's state with its caller.
+    pub inlined: Option<usize>,
+    pub line: Option<SourceLine>,
 }
 
 impl Frame {
@@ -124,7 +128,10 @@ impl Program {
             .each_register()
             .map(|(register, _)| simulator.word(thread, Location::Register(register)));
         let innermost = self.frame(simulator.pc(thread), registers.collect(), true);
-        std::iter::successors(Some(innermost), |frame| self.caller(simulator, frame))
+        std::iter::successors(Some(innermost), |frame| {
+            self.inlined_into(frame)
+                .or_else(|| self.caller(simulator, frame))
+        })
     }
 
     fn rule(&self, address: u32) -> Option<&Rule> {
@@ -138,7 +145,10 @@ impl Program {
         let address = registers[usize::from(base.0)]
             .unwrap_or(0)
             .wrapping_add_signed(offset);
+        let row = self.row(site);
         Frame {
+            inlined: row.and_then(|row| row.inlined),
+            line: row.map(|row| row.line),
             site,
             address,
             registers,
@@ -184,18 +194,17 @@ impl Program {
 
     /// Lines that say how a thread came to where it is, each with its source text if that can be read.
     pub fn backtrace(&self, simulator: &Simulator, thread: usize) -> Vec<String> {
-        let mut sites: Vec<u32> = self
+        let mut sites: Vec<_> = self
             .frames(simulator, thread)
             .take(MAX_FRAMES + 1)
-            .map(|frame| frame.site)
+            .map(|frame| (frame.site, frame.inlined, frame.line))
             .collect();
         let more = sites.drain(MAX_FRAMES.min(sites.len())..).len() > 0;
         let (mut lines, mut depth) = (Vec::new(), 0);
         for run in sites.chunk_by(|a, b| a == b) {
-            lines.push(format!("#{depth} {}", self.place(run[0])));
-            let source = self
-                .line(run[0])
-                .and_then(|line| Some((line.number, self.text(line)?)));
+            let (site, inlined, line) = run[0];
+            lines.push(format!("#{depth} {}", self.place_of(site, inlined, line)));
+            let source = line.and_then(|line| Some((line.number, self.text(line)?)));
             lines.extend(source.map(|(number, text)| format!("{number:7} | {:.120}", text.trim())));
             lines.extend(
                 (run.len() > 1)

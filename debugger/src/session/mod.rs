@@ -2,10 +2,11 @@
 //!
 //! A moment of the run is a cycle: the state before anything issues in it. `history` reaches any
 //! earlier one by replay, and `motion` builds every way of moving on one idea: run to the next of
-//! some breakpoints, or find the last of them before now. `steps` says which breakpoints make a
-//! line's step, and `points` holds the user's own.
+//! some breakpoints, or find the last of them before now. `steps` and `lines` say which breakpoints
+//! make a step, and `points` holds the user's own.
 
 mod history;
+mod lines;
 mod motion;
 mod points;
 mod steps;
@@ -108,6 +109,26 @@ impl Session {
 
     pub(crate) fn scope_of(&self, thread: usize) -> Scope<'_> {
         Scope::new(&self.program, &self.simulator, thread, 0)
+    }
+
+    /// Of the frames that share the thread's address, how far out the one lies that `place` names.
+    fn depth_of_place(&self, thread: usize, place: &str) -> usize {
+        let (program, address) = (&self.program, self.simulator.pc(thread));
+        let Some(innermost) = program.inlined_at(address) else {
+            return 0;
+        };
+        let (call, _) = program.frame_of_place(address, place);
+        let mut calls = program.enclosing(Some(innermost));
+        calls.position(|each| each == call).unwrap_or(0)
+    }
+
+    fn scope_of_place(&self, thread: usize, place: &str) -> Scope<'_> {
+        let depth = self.depth_of_place(thread, place);
+        Scope::new(&self.program, &self.simulator, thread, depth)
+    }
+
+    pub(crate) fn select_place(&mut self, place: &str) {
+        self.depth = self.depth_of_place(self.thread, place);
     }
 
     pub(crate) fn threads(&self) -> std::ops::Range<usize> {

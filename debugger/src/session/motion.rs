@@ -45,8 +45,14 @@ pub(crate) enum Event {
 /// the start of the latest.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Visit {
-    Line { line: SourceLine, frame: u32 },
-    Instruction { cycle: u64 },
+    Line {
+        line: SourceLine,
+        frame: u32,
+        inlined: Option<usize>,
+    },
+    Instruction {
+        cycle: u64,
+    },
 }
 
 /// Where the selected thread is to stop.
@@ -156,10 +162,9 @@ impl Session {
     /// A condition that cannot be evaluated stops the run, as in gdb.
     fn wants(&self, point: &Point, thread: usize) -> bool {
         point.enabled
-            && point
-                .condition
-                .as_ref()
-                .is_none_or(|(_, condition)| self.scope_of(thread).holds(condition) != Ok(false))
+            && point.condition.as_ref().is_none_or(|(_, condition)| {
+                self.scope_of_place(thread, &point.place).holds(condition) != Ok(false)
+            })
     }
 
     fn hit(&self, stop: &Stop, goal: &Goal) -> Option<Hit> {

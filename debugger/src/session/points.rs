@@ -1,14 +1,16 @@
-//! The user's breakpoints and watchpoints.
+//! The user's breakpoints and watchpoints: the places that they name, and what a watched write was.
 
 use super::Session;
-use crate::program::{Row, SourceLine};
-use crate::value::{Expression, Value, parse};
+use crate::program::{InlinedCall, Row, SourceLine};
+use crate::value::{Expression, Place, Radix, Value, parse};
 use connex_sim::Watchpoint;
 
 pub(crate) struct Point {
     pub number: u32,
     /// What was asked for, to show.
     pub text: String,
+    /// A breakpoint's place as it was typed.
+    pub place: String,
     pub trigger: Trigger,
     pub condition: Option<(String, Expression)>,
     pub enabled: bool,
@@ -44,6 +46,7 @@ impl Session {
     pub(crate) fn add_point(
         &mut self,
         text: String,
+        place: &str,
         trigger: Trigger,
         condition: &str,
         temporary: bool,
@@ -51,6 +54,7 @@ impl Session {
         let mut point = Point {
             number: self.points_made + 1,
             text,
+            place: place.into(),
             trigger,
             condition: None,
             enabled: true,
@@ -82,6 +86,13 @@ impl Session {
             .filter(|function| function.name == place);
         let starts: Vec<u32> = functions
             .map(|function| program.body_start(&self.simulator, function))
+            .chain(
+                program
+                    .inlined
+                    .iter()
+                    .filter(|call| call.name == place)
+                    .map(InlinedCall::entry),
+            )
             .collect();
         match program.executable.symbol(place) {
             _ if !starts.is_empty() => Ok(starts),
@@ -92,7 +103,7 @@ impl Session {
                 Ok(vec![symbol.address])
             }
             _ => Err(format!(
-                "there is no function `{place}`; if it was inlined, break at one of its lines"
+                "there is no function `{place}`, or optimization left no code of it"
             )),
         }
     }
@@ -101,19 +112,15 @@ impl Session {
     pub(crate) fn find_file(&self, name: &str) -> Result<usize, String> {
         let program = &self.program;
         if name.is_empty() {
-            let sites = program
+            let frames = program
                 .frames(&self.simulator, self.thread)
-                .skip(self.depth)
-                .take(64)
-                .map(|frame| frame.site);
+                .skip(self.depth);
             let main = program
                 .executable
                 .symbol("main")
-                .map(|symbol| symbol.address);
-            let files = sites
-                .chain(main)
-                .filter_map(|site| program.line(site))
-                .map(|line| line.file);
+                .and_then(|symbol| program.line(symbol.address));
+            let lines = frames.take(64).filter_map(|frame| frame.line);
+            let files = lines.chain(main).map(|line| line.file);
             let own = files
                 .chain(0..program.files.len())
                 .find(|&file| !program.files[file].is_library());
@@ -131,10 +138,11 @@ impl Session {
 
     /// Where each pass through the line starts, or through the next line that has code.
     pub(crate) fn line_addresses(&self, wanted: SourceLine) -> Result<Vec<u32>, String> {
-        let rows = &self.program.rows;
+        let (rows, calls) = (&self.program.rows, &self.program.inlined);
         let line = rows
             .iter()
             .map(|row| row.line)
+            .chain(calls.iter().filter_map(|call| call.line))
             .filter(|line| line.file == wanted.file && *line >= wanted)
             .min();
         let line = line.ok_or_else(|| {
@@ -146,6 +154,11 @@ impl Session {
         // A line that calls come back to, or that others interleave with, has several runs of code.
         // Each copy of the line, though, has a run from its first column.
         let own: Vec<_> = rows.iter().filter(|row| row.line == line).collect();
+        if own.is_empty() {
+            // All its code is that of inlined calls.
+            let made_here = calls.iter().filter(|call| call.line == Some(line));
+            return Ok(made_here.map(InlinedCall::entry).collect());
+        }
         let address = |row: &&Row| match self.program.function(row.addresses.start) {
             Some(function) if function.addresses.start == row.addresses.start => {
                 self.program.body_start(&self.simulator, function)
@@ -157,5 +170,61 @@ impl Session {
             .filter(|row| row.column == own[0].column)
             .map(address)
             .collect())
+    }
+
+    /// What watchpoint `number` covers, as it is now.
+    pub(crate) fn watched_text(&self, number: u32) -> String {
+        match self
+            .points
+            .iter()
+            .find(|point| point.number == number)
+            .map(|point| &point.trigger)
+        {
+            Some(Trigger::Writing(value, _)) => {
+                self.scope_of(self.thread).show(value, Radix::Natural, 12)
+            }
+            _ => String::new(),
+        }
+    }
+
+    /// Where the transfer that ends now takes the data from that it is about to put at `place`.
+    pub(crate) fn transfer_source(&self, place: Place) -> Option<Value> {
+        let transfer = self
+            .simulator
+            .transfers()
+            .next()
+            .filter(|transfer| transfer.ends == self.simulator.cycle())?;
+        let line_start = |line: u32| {
+            (i64::from(transfer.main_address)
+                + i64::from(line - transfer.lines.start) * transfer.line_stride) as u32
+        };
+        let source = match place {
+            Place::Main(address) if transfer.to_main => {
+                transfer.lines.clone().rev().find_map(|line| {
+                    let offset = address.wrapping_sub(line_start(line));
+                    let cell = offset / transfer.cell_stride;
+                    (cell < transfer.cells && offset % transfer.cell_stride < 2).then_some(
+                        Place::Local {
+                            line,
+                            cell: Some(cell as usize),
+                        },
+                    )
+                })?
+            }
+            Place::Local {
+                line,
+                cell: Some(cell),
+            } if !transfer.to_main && transfer.lines.contains(&line) => {
+                Place::Main(line_start(line).wrapping_add(cell as u32 * transfer.cell_stride))
+            }
+            _ => return None,
+        };
+        Some(Value {
+            ty: crate::program::Type::Integer {
+                bytes: 2,
+                signed: true,
+            },
+            place: source,
+        })
     }
 }

@@ -1,9 +1,8 @@
 //! The steps that a user takes, each as a goal that serves in both directions.
 
 use super::motion::{Goal, Visit};
-use super::{Event, Observer, Session, Trigger, Way};
+use super::{Event, Observer, Session, Way};
 use crate::program::Frame;
-use crate::value::{Place, Radix, Value};
 use connex_isa::INSTRUCTION_BYTES;
 use connex_sim::Status;
 
@@ -30,7 +29,7 @@ impl Session {
         observer: Observer,
     ) -> Result<(), String> {
         let now = self.simulator.cycle();
-        let mut event = Event::Arrived;
+        let (mut event, mut depth) = (Event::Arrived, 0);
         if step == Step::Cycle {
             event = match (way, now.checked_sub(count)) {
                 (Way::Forward, _) => self.forward(now.saturating_add(count), &Goal::NONE, observer),
@@ -39,12 +38,12 @@ impl Session {
             };
         }
         for done in 0..if step == Step::Cycle { 0 } else { count } {
-            event = if done == 0 || observer(self) {
+            (event, depth) = if done == 0 || observer(self) {
                 self.one_step(step, way, observer)?
             } else {
-                Event::Interrupted
+                (Event::Interrupted, 0)
             };
-            self.depth = 0;
+            self.depth = depth;
             if event != Event::Arrived
                 && (step != Step::Continue
                     || !matches!(event, Event::Breakpoint { .. } | Event::Written { .. }))
@@ -52,7 +51,11 @@ impl Session {
                 break;
             }
         }
+        let arrived_on = (event == Event::Arrived).then_some(self.thread);
         self.settle(event);
+        if arrived_on == Some(self.thread) {
+            self.depth = depth;
+        }
         Ok(())
     }
 
@@ -73,43 +76,62 @@ impl Session {
             }
             _ => self.thread,
         };
+        if let Event::Breakpoint { number, .. } = event
+            && let Some(point) = self.points.iter().find(|point| point.number == number)
+        {
+            self.depth = self.depth_of_place(self.thread, &point.place);
+        }
         self.event = event;
     }
 
-    fn one_step(&mut self, step: Step, way: Way, observer: Observer) -> Result<Event, String> {
-        let frames: Vec<Frame> = self
+    /// Why the step ended, and which frame to select: a step over inlined code stays in its own.
+    fn one_step(
+        &mut self,
+        step: Step,
+        way: Way,
+        observer: Observer,
+    ) -> Result<(Event, usize), String> {
+        let mut frames = self
             .program
             .frames(&self.simulator, self.thread)
             .skip(self.depth)
-            .take(2)
-            .collect();
-        let (frame, caller) = (&frames[0], frames.get(1));
+            .peekable();
+        let frame = frames.peek().expect("the selected frame exists").clone();
+        // Frames of inlined calls come before that of the function which holds them.
+        let caller = frames.skip_while(|frame| frame.inlined.is_some()).nth(1);
+        let caller = caller.as_ref();
         let in_function = self.program.function(frame.site).is_some();
         let ended = self.simulator.exit_status().is_some();
-        let has_line = self.program.row(frame.site).is_some();
-        Ok(match step {
+        let event = match step {
             Step::Continue | Step::Cycle => self.seek(&Goal::NONE, way, observer),
+            Step::Out if frame.inlined.is_some() => {
+                return Ok(self.leave_inlined(&frame, caller, way, observer));
+            }
             Step::Out => self.leave(
-                frame,
+                &frame,
                 caller.ok_or("this is the outermost frame")?,
                 way,
                 observer,
             ),
             Step::OverLine if in_function && !ended => {
-                self.step_line(Some((frame, caller)), way, observer)
+                return Ok(self.step_over_line(&frame, caller, way, observer));
+            }
+            Step::Line if way == Way::Forward && self.is_at_inlined_call(&frame) => {
+                return Ok((Event::Arrived, self.depth - 1));
             }
             Step::Line | Step::OverLine
-                if has_line
+                if frame.line.is_some()
                     && (step == Step::Line || ended || self.program.in_library(frame.site)) =>
             {
-                self.step_line(None, way, observer)
+                self.step_into_line(&frame, way, observer)
             }
             Step::Line | Step::Instruction => self.step_instruction(way, observer)?,
-            Step::OverLine | Step::OverInstruction => self.step_over_call(frame, way, observer)?,
-        })
+            Step::OverLine | Step::OverInstruction => self.step_over_call(&frame, way, observer)?,
+        };
+        Ok((event, 0))
     }
 
-    fn seek(&mut self, goal: &Goal, way: Way, observer: Observer) -> Event {
+    pub(super) fn seek(&mut self, goal: &Goal, way: Way, observer: Observer) -> Event {
         match way {
             Way::Forward => self.forward(u64::MAX, goal, observer),
             Way::Back => self.backward(goal, observer),
@@ -152,76 +174,6 @@ impl Session {
         self.reach(
             vec![address],
             caller.address.max(frame.address),
-            way,
-            observer,
-        )
-    }
-
-    /// With a frame and its caller given, calls made from the frame are passed over. libconnex's
-    /// lines always are.
-    fn step_line(
-        &mut self,
-        over: Option<(&Frame, Option<&Frame>)>,
-        way: Way,
-        observer: Observer,
-    ) -> Event {
-        let program = &self.program;
-        let functions = over.and_then(|(frame, caller)| {
-            let own = program
-                .function(frame.site)
-                .filter(|_| !program.in_library(frame.site))?;
-            let outer = caller.map(|caller| {
-                program
-                    .function(caller.site)
-                    .filter(|_| !program.in_library(caller.site))
-                    .ok_or(())
-            });
-            Some([Some(own), outer.transpose().ok()?])
-        });
-        let rows = match functions {
-            Some(functions) => functions
-                .iter()
-                .flatten()
-                .flat_map(|function| program.rows_within(&function.addresses))
-                .collect(),
-            None => program.rows.iter().collect::<Vec<_>>(),
-        };
-        let mut prologue = 0..0;
-        let mut addresses = Vec::new();
-        for row in rows
-            .into_iter()
-            .filter(|row| !program.files[row.line.file].is_library())
-        {
-            let start = row.addresses.start;
-            if let Some(function) = program
-                .function(start)
-                .filter(|function| function.addresses.start != prologue.start)
-            {
-                prologue = function.addresses.start..program.body_start(&self.simulator, function);
-            }
-            addresses.extend((!prologue.contains(&start)).then_some(start));
-        }
-        addresses.sort_unstable();
-        let floor = over.map_or(0, |(frame, _)| frame.address);
-        let visit = |this: &Self| {
-            let frame = this.scope_of(this.thread).frame;
-            Some(Visit::Line {
-                line: this.program.line(frame.site)?,
-                frame: frame.address,
-            })
-            .filter(|_| frame.address >= floor)
-        };
-        let here = self.scope().frame;
-        let current = program.line(here.site).map(|line| Visit::Line {
-            line,
-            frame: here.address,
-        });
-        self.seek(
-            &Goal {
-                addresses,
-                visit: &visit,
-                current,
-            },
             way,
             observer,
         )
@@ -300,61 +252,5 @@ impl Session {
             }
         }
         self.go_to(high - 1, &mut |_| true)
-    }
-
-    /// What watchpoint `number` covers, as it is now.
-    pub(crate) fn watched_text(&self, number: u32) -> String {
-        match self
-            .points
-            .iter()
-            .find(|point| point.number == number)
-            .map(|point| &point.trigger)
-        {
-            Some(Trigger::Writing(value, _)) => {
-                self.scope_of(self.thread).show(value, Radix::Natural, 12)
-            }
-            _ => String::new(),
-        }
-    }
-
-    /// Where the transfer that ends now takes the data from that it is about to put at `place`.
-    pub(crate) fn transfer_source(&self, place: Place) -> Option<Value> {
-        let transfer = self
-            .simulator
-            .transfers()
-            .next()
-            .filter(|transfer| transfer.ends == self.simulator.cycle())?;
-        let line_start = |line: u32| {
-            (i64::from(transfer.main_address)
-                + i64::from(line - transfer.lines.start) * transfer.line_stride) as u32
-        };
-        let source = match place {
-            Place::Main(address) if transfer.to_main => {
-                transfer.lines.clone().rev().find_map(|line| {
-                    let offset = address.wrapping_sub(line_start(line));
-                    let cell = offset / transfer.cell_stride;
-                    (cell < transfer.cells && offset % transfer.cell_stride < 2).then_some(
-                        Place::Local {
-                            line,
-                            cell: Some(cell as usize),
-                        },
-                    )
-                })?
-            }
-            Place::Local {
-                line,
-                cell: Some(cell),
-            } if !transfer.to_main && transfer.lines.contains(&line) => {
-                Place::Main(line_start(line).wrapping_add(cell as u32 * transfer.cell_stride))
-            }
-            _ => return None,
-        };
-        Some(Value {
-            ty: crate::program::Type::Integer {
-                bytes: 2,
-                signed: true,
-            },
-            place: source,
-        })
     }
 }

@@ -1,11 +1,12 @@
 //! C expressions over a stopped machine.
 //!
-//! `grammar` reads one, a [`Scope`] evaluates it to a [`Value`], which is a type and a place, and
-//! `format` prints what is there.
+//! `grammar` reads one, a [`Scope`] evaluates it to a [`Value`], which is a type and a place, with
+//! `names` for what the names mean, and `format` prints what is there.
 
 mod evaluate;
 mod format;
 mod grammar;
+mod names;
 
 pub(crate) use format::Radix;
 pub(crate) use grammar::{Expression, parse};

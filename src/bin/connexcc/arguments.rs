@@ -32,7 +32,7 @@ Examples:
   connexcc filter.c -o prog.bin                  compile and link
   connexcc filter.c -S                           make filter.s
   connexcc -fopt-info -c blur.c                  see which loops run on the array
-  connexcc --set cells=64 filter.c -o prog.bin   for a smaller array
+  connexcc --set cells=64 blur.c -o small.bin    for a smaller array
   connexcc --machine rv32im hello.c -o hello     for RISC-V Linux";
 
 /// Compiles C and Vector-C for a described machine, with gcc's conventions
@@ -228,7 +228,7 @@ fn respell(argument: OsString) -> Option<OsString> {
 /// The words of an `@FILE`, which quotes and backslashes join as in a shell.
 fn words(text: &str) -> Vec<OsString> {
     let (mut words, mut word, mut quote) = (Vec::new(), None::<String>, None);
-    let mut characters = text.trim_start_matches('\u{feff}').chars();
+    let mut characters = text.chars();
     while let Some(c) = characters.next() {
         match c {
             '\\' => word.get_or_insert_default().extend(characters.next()),

@@ -2,7 +2,8 @@
 
 use connex_ir::{Block, BlockData, Function, Inlining, Op, SlotData, Space, Terminator, Value};
 
-use super::CallGraph;
+use super::origins::locations;
+use super::{CallGraph, Draft, Origins};
 use crate::analysis::Flow;
 use crate::edit::{arguments, can_inline, compact, inline_call, instructions};
 use crate::{Context, Level};
@@ -92,6 +93,7 @@ pub(crate) fn inline_calls(
     context: &Context,
     graph: &CallGraph,
     ready: &[Option<Callee>],
+    (origins, draft): (&Origins, &mut Draft),
 ) -> u32 {
     let mut sites = Vec::new();
     for (block, data) in function.blocks.iter() {
@@ -142,28 +144,27 @@ pub(crate) fn inline_calls(
     }
     // From the end, so that splitting a block leaves the earlier calls where they were.
     for (site, _) in sites.iter().zip(&chosen).rev().filter(|it| *it.1) {
-        let (call, values, blocks) = (
-            function[site.call].location,
-            function.values.len(),
-            function.blocks.len(),
-        );
-        let rest = inline_call(function, site.block, site.call, &site.callee.function);
-        // Steps and profiles should show the user's line, not those of the toolchain's headers.
-        if context.module.is_built_in(site.callee.function.location)
-            && !context.module.is_built_in(call)
-        {
-            function
-                .values
-                .values_mut()
-                .skip(values)
-                .for_each(|inst| inst.location = call);
-            let own = function[rest].location;
-            function
-                .blocks
-                .values_mut()
-                .skip(blocks)
-                .for_each(|block| block.location = call);
-            function[rest].location = own;
+        let (call, callee) = (function[site.call].location, &site.callee.function);
+        let values = function.values.len();
+        let rest = inline_call(function, site.block, site.call, callee);
+        // What follows the call is the first new block, and the caller's own.
+        let blocks = rest.0 as usize + 1;
+        if !context.module.is_built_in(callee.location) {
+            let (copied, mut last) = (locations(function, [values, blocks]), None);
+            for location in copied.filter(|it| it.line != 0 && call.line != 0 && **it != call) {
+                let file = location.file;
+                location.file = match last {
+                    Some((from, to)) if from == file => to,
+                    _ => origins.mark(draft, file, callee, call),
+                };
+                last = Some((file, location.file));
+            }
+        } else if !context.module.is_built_in(call) {
+            // Steps and profiles should show the user's line, not those of the toolchain's headers.
+            let insts = function.values.values_mut().skip(values);
+            insts.for_each(|inst| inst.location = call);
+            let blocks = function.blocks.values_mut().skip(blocks);
+            blocks.for_each(|block| block.location = call);
         }
     }
     layers

@@ -8,7 +8,11 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 /// A breakpoint's mark, and the selected thread's arrow or another's number.
-fn margin(context: &Context, is_here: impl Fn(u32) -> bool) -> (Vec<Span<'static>>, Style) {
+fn margin(
+    context: &Context,
+    is_current: bool,
+    is_here: impl Fn(u32) -> bool,
+) -> (Vec<Span<'static>>, Style) {
     let (session, theme) = (context.session, context.theme);
     let point = session
         .points
@@ -18,14 +22,16 @@ fn margin(context: &Context, is_here: impl Fn(u32) -> bool) -> (Vec<Span<'static
         point.map_or(" ", |point| if point.enabled { "●" } else { "○" }),
         theme.alarm(),
     );
-    if is_here(session.scope().frame.site) {
+    if is_current {
         return (
             vec![mark, Span::styled("▶", theme.current())],
             theme.current(),
         );
     }
     let other = session.threads().find(|&thread| {
-        session.simulator.status(thread) != Status::Stopped && is_here(session.simulator.pc(thread))
+        thread != session.thread
+            && session.simulator.status(thread) != Status::Stopped
+            && is_here(session.simulator.pc(thread))
     });
     (
         vec![
@@ -66,12 +72,15 @@ impl Panes {
             .filter(|line| !line.trim().is_empty())
             .map(|line| line.len() - line.trim_start_matches(' ').len());
         let shared = indents.min().filter(|_| context.width < 70).unwrap_or(0);
+        let current = context.session.scope().frame.line;
         let line = |index: usize| {
             let line = SourceLine {
                 file,
                 number: index as u32 + 1,
             };
-            let (mut spans, style) = margin(context, |address| program.line(address) == Some(line));
+            let (mut spans, style) = margin(context, current == Some(line), |address| {
+                program.line(address) == Some(line)
+            });
             let number = if index == cursor.at && context.focused {
                 theme.cursor()
             } else {
@@ -92,9 +101,10 @@ impl Panes {
         let (program, source) = (&session.program, self.source_line());
         let cursor = self.row(Pane::Code);
         let shown = cursor.window((u32::MAX / INSTRUCTION_BYTES) as usize, context.height);
+        let site = session.scope().frame.site;
         let line = |index: usize| {
             let address = index as u32 * INSTRUCTION_BYTES;
-            let (mut spans, style) = margin(context, |other| other == address);
+            let (mut spans, style) = margin(context, address == site, |other| other == address);
             let number = if index == cursor.at && context.focused {
                 theme.cursor()
             } else {

@@ -149,13 +149,17 @@ impl Panes {
     /// Puts the source's and the code's cursors where the program is.
     pub fn follow(&mut self, session: &Session) {
         self.has_array = session.simulator.cells() > 0;
-        let site = session.scope().frame.site;
-        self.row(Pane::Code).at = (site / INSTRUCTION_BYTES) as usize;
-        self.follow_code(session);
+        let frame = session.scope().frame;
+        self.row(Pane::Code).at = (frame.site / INSTRUCTION_BYTES) as usize;
+        self.go_to_line(frame.line);
     }
 
     fn follow_code(&mut self, session: &Session) {
-        if let Some(line) = session.program.line(self.code_address()) {
+        self.go_to_line(session.program.line(self.code_address()));
+    }
+
+    fn go_to_line(&mut self, line: Option<SourceLine>) {
+        if let Some(line) = line {
             (self.file, self.row(Pane::Source).at) =
                 (Some(line.file), line.number.saturating_sub(1) as usize);
         }

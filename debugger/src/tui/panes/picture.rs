@@ -157,25 +157,14 @@ impl Picture {
             self.choose_next(context.session, true);
         }
         let Some(subject) = &self.subject else {
-            return (String::new(), vec!["There is no array of two dimensions. Draw any memory with, say, :show *p@640@480".into()]);
+            let advice =
+                "There is no array of two dimensions. Draw any memory with, say, :show *p@640@480";
+            return (String::new(), vec![advice.into()]);
         };
         let (room_x, room_y) = (context.width.max(1), 2 * context.height.max(1));
-        let scaled = |length: usize, reduction: i32| {
-            (length << MAX_MAGNIFICATION) >> (reduction + MAX_MAGNIFICATION)
-        };
-        let fitting = |length, room| {
-            (-MAX_MAGNIFICATION..32)
-                .find(|&reduction| scaled(length, reduction) <= room)
-                .unwrap_or(0)
-        };
-        let (across, down) = (
-            fitting(subject.width, room_x),
-            fitting(subject.height, room_y),
-        );
-        // In a low pane, a part that can be made out is worth more than the whole.
         let reduction = self
             .reduction
-            .unwrap_or(across.max(if down > across.max(0) + 1 { 0 } else { down }));
+            .unwrap_or_else(|| fitting(subject, room_x, room_y));
         self.drawn_at = reduction;
         (self.x.at, self.y.at) = (
             self.x.at.min(subject.width - 1),
@@ -241,6 +230,23 @@ impl Picture {
         );
         (title, pixels.chunks(2).enumerate().map(line).collect())
     }
+}
+
+fn scaled(length: usize, reduction: i32) -> usize {
+    (length << MAX_MAGNIFICATION) >> (reduction + MAX_MAGNIFICATION)
+}
+
+/// The reduction to start with, in a pane of so many pixels.
+fn fitting(subject: &Subject, width: usize, height: usize) -> i32 {
+    let least = |length, room| {
+        let mut reductions = -MAX_MAGNIFICATION..32;
+        reductions
+            .find(|&reduction| scaled(length, reduction) <= room)
+            .unwrap_or(0)
+    };
+    let (across, down) = (least(subject.width, width), least(subject.height, height));
+    // In a low pane, a part that can be made out is worth more than the whole.
+    across.max(if down > across.max(0) + 1 { 0 } else { down })
 }
 
 /// The mean of the array's pixels that the shown one at `x`, `y` stands for.
