@@ -49,8 +49,8 @@ static void make_tones(void) {
     enum { PERIOD = RATE / 100, LENGTH = SAMPLES / BANDS };
     for (int band = 0; band < BANDS; band++) {
         int16_t *part = &input[band * LENGTH];
-        for (int i = 0; i < LENGTH; i++)
-            part[i] = i < PERIOD ? 8000 * sinf(2 * (float)M_PI * tones[band] * i / RATE) : part[i - PERIOD];
+        for (int i = 0; i < PERIOD; i++) part[i] = 8000 * sinf(2 * (float)M_PI * tones[band] * i / RATE);
+        for (int i = PERIOD; i < LENGTH; i++) part[i] = part[i - PERIOD];
     }
 }
 

@@ -7,6 +7,7 @@ use connex_asm::Executable;
 use connex_isa::{Identity, Machine};
 use connex_md::Description;
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 
 #[derive(Args, Clone, Debug, Default)]
@@ -39,6 +40,20 @@ impl MachineOptions {
             .and_then(|name| Description::open(name, &[]).ok());
         opened.map_or(Vec::new(), |description| description.files().to_vec())
     }
+}
+
+/// Where a command's text goes.
+#[derive(Args, Clone, Debug)]
+pub struct TextOutput {
+    /// Write to this file, not to standard output
+    #[arg(
+        short = 'o',
+        long = "output",
+        value_name = "FILE",
+        default_value = "-",
+        hide_default_value = true
+    )]
+    pub path: PathBuf,
 }
 
 /// The form of a linked program.
@@ -95,13 +110,23 @@ pub fn parse_from<T: Parser>(arguments: impl IntoIterator<Item = OsString>) -> (
     {
         let (name, mut script) = (command.get_name().to_owned(), Vec::new());
         clap_complete::generate(shell, &mut command, name, &mut script);
-        std::process::exit(
-            output::print(script).map_or_else(|failure| failure.report().into(), |()| 0),
-        );
+        finish_with(script);
     }
-    let matches = command.get_matches_from(arguments);
+    let matches = command
+        .try_get_matches_from(arguments)
+        .unwrap_or_else(|outcome| {
+            // `clap` would take no notice if the help or the version could not be written.
+            if outcome.use_stderr() || std::io::stdout().is_terminal() {
+                outcome.exit()
+            }
+            finish_with(outcome.to_string())
+        });
     (
         T::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()),
         matches,
     )
+}
+
+fn finish_with(text: impl AsRef<[u8]>) -> ! {
+    std::process::exit(output::print(text).map_or_else(|failure| failure.report().into(), |()| 0))
 }

@@ -1,6 +1,7 @@
 //! Writing results. A file appears whole or not at all, and never in place of an input.
 
 use crate::Failure;
+use std::collections::HashSet;
 use std::fs;
 use std::io::{self, BufWriter, Write};
 use std::path::{Path, PathBuf};
@@ -112,11 +113,11 @@ pub fn check_distinct(
             .ok()
             .filter(|found| path != "-" && (found.is_file() || !found.exists()))
     };
-    let inputs: Vec<PathBuf> = inputs
+    let inputs: HashSet<PathBuf> = inputs
         .into_iter()
         .filter_map(|path| identify(path.as_ref()))
         .collect();
-    let mut written = std::collections::HashSet::new();
+    let mut written = HashSet::new();
     for output in outputs {
         let Some(found) = identify(output.as_ref()) else {
             continue;
@@ -136,6 +137,11 @@ pub fn check_distinct(
 /// Writes to standard output.
 pub fn print(bytes: impl AsRef<[u8]>) -> Result<(), Failure> {
     write(Path::new("-"), bytes.as_ref())
+}
+
+/// Says something on standard error that does not stop the command.
+pub fn warn(text: impl std::fmt::Display) {
+    Failure::rendered(format_args!("warning: {text}")).report();
 }
 
 /// Writes to standard error, where a failure has nowhere to be reported.

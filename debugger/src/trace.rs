@@ -1,8 +1,9 @@
 //! One line of text for each instruction that issues, with what it changed.
 
 use crate::Program;
-use connex_isa::Event;
+use connex_isa::{Decoded, Event, Machine};
 use connex_sim::{Change, Issue};
+use rustc_hash::FxHashMap;
 use std::fmt::Write;
 
 /// The cells shown of a vector.
@@ -10,15 +11,41 @@ const CELLS_SHOWN: usize = 8;
 
 pub const HEADING: &str = "     cycle thread address   instruction                      effects\n";
 
-/// Appends the line of `issue` to `text`.
-pub fn write(program: &Program, issue: &Issue, text: &mut String) {
-    let machine = &*program.machine;
-    let instruction = machine.print_with(&issue.decoded, |target| program.label(target));
-    let _ = write!(
-        text,
-        "{:10} {:6} {:08x}  {instruction:32}",
-        issue.cycle, issue.thread, issue.address
-    );
+/// Writes the lines of one run.
+pub struct Tracer<'a> {
+    program: &'a Program,
+    /// The address and text of each instruction met, as its lines show them.
+    known: FxHashMap<(u32, Decoded), String>,
+    line: String,
+}
+
+impl<'a> Tracer<'a> {
+    pub fn new(program: &'a Program) -> Self {
+        Self {
+            program,
+            known: FxHashMap::default(),
+            line: String::new(),
+        }
+    }
+
+    pub fn line(&mut self, issue: &Issue) -> &str {
+        let (program, line) = (self.program, &mut self.line);
+        let instruction = self
+            .known
+            .entry((issue.address, issue.decoded))
+            .or_insert_with(|| {
+                let text =
+                    (program.machine).print_with(&issue.decoded, |target| program.label(target));
+                format!("{:08x}  {text:32}", issue.address)
+            });
+        line.clear();
+        let _ = write!(line, "{:10} {:6} {instruction}", issue.cycle, issue.thread);
+        effects(&program.machine, issue, line);
+        line
+    }
+}
+
+fn effects(machine: &Machine, issue: &Issue, text: &mut String) {
     for change in &issue.changes {
         let _ = match change {
             Change::Word(location, value) => write!(text, " {}={value:#x}", location.name(machine)),

@@ -1,13 +1,12 @@
 //! `connex-md`: checks a machine description, prints a built-in one, or writes its manual.
 
 use clap::{Args, Parser, Subcommand, ValueHint};
-use connex::options::MachineOptions;
+use connex::options::{MachineOptions, TextOutput};
 use connex::toolchain::{Settings, Toolchain};
 use connex::{Failure, output};
 use connex_codegen::Backend;
 use connex_md::{DEFAULT_MACHINE, Description};
 use std::collections::HashSet;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 const EXAMPLES: &str = "\
@@ -48,15 +47,8 @@ enum Command {
     Manual {
         #[command(flatten)]
         subject: Subject,
-        /// Write to this file, not to standard output
-        #[arg(
-            short,
-            long,
-            value_name = "FILE",
-            default_value = "-",
-            hide_default_value = true
-        )]
-        output: PathBuf,
+        #[command(flatten)]
+        output: TextOutput,
     },
 }
 
@@ -77,8 +69,11 @@ fn main() -> ExitCode {
             Command::Show { name } => show(&chosen(name, &options)?),
             Command::Manual { subject, output } => {
                 let description = open(subject.description, &options)?;
-                output::check_distinct([&output], description.files())?;
-                output::write(&output, connex_md::manual(&description.machine).as_bytes())
+                output::check_distinct([&output.path], description.files())?;
+                output::write(
+                    &output.path,
+                    connex_md::manual(&description.machine).as_bytes(),
+                )
             }
         }
     })

@@ -1,14 +1,16 @@
 //! `connex-objdump`: disassembles, and lists sections and symbols.
 
 use clap::Parser;
-use connex::options::MachineOptions;
+use connex::options::{MachineOptions, TextOutput};
 use connex::{Failure, input, output};
 use connex_asm::{
     Binding, Executable, Home, Object, SectionKind, SourceLines, View, is_archive, read_archive,
 };
-use connex_isa::Machine;
+use connex_isa::{Identity, Machine};
+use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::rc::Rc;
 
 const EXAMPLES: &str = "\
 The disassembly is assembly: connex-as turns it back into the same bytes.
@@ -41,17 +43,13 @@ struct Arguments {
     /// List the symbols
     #[arg(short = 't', long)]
     symbols: bool,
-    /// Write to this file, not to standard output
-    #[arg(
-        short,
-        long,
-        value_name = "FILE",
-        default_value = "-",
-        hide_default_value = true
-    )]
-    output: PathBuf,
+    #[command(flatten)]
+    output: TextOutput,
     #[command(flatten)]
     machine: MachineOptions,
+    /// The last machine loaded and its record. The objects of an archive mostly share one.
+    #[arg(skip)]
+    loaded: RefCell<Option<(Option<Identity>, Rc<Machine>)>>,
 }
 
 fn main() -> ExitCode {
@@ -59,7 +57,7 @@ fn main() -> ExitCode {
         let arguments: Arguments = connex::options::parse();
         let inputs = arguments.inputs.iter().map(PathBuf::as_path);
         output::check_distinct(
-            [&arguments.output],
+            [&arguments.output.path],
             inputs
                 .clone()
                 .map(PathBuf::from)
@@ -68,7 +66,7 @@ fn main() -> ExitCode {
         let text = inputs
             .map(|path| arguments.file(path))
             .collect::<Result<String, _>>()?;
-        output::write(&arguments.output, text.as_bytes())
+        output::write(&arguments.output.path, text.as_bytes())
     })
 }
 
@@ -108,6 +106,16 @@ impl Arguments {
         }
     }
 
+    fn machine_of(&self, object: &Object) -> Result<Rc<Machine>, Failure> {
+        let mut loaded = self.loaded.borrow_mut();
+        let machine = match loaded.take() {
+            Some((record, machine)) if record == object.record => machine,
+            _ => Rc::new(self.machine.load(object.record.as_ref())?),
+        };
+        *loaded = Some((object.record.clone(), machine.clone()));
+        Ok(machine)
+    }
+
     fn is_wanted(&self, object: &Object) -> bool {
         let defines = |name: &String| {
             object
@@ -132,7 +140,7 @@ impl Arguments {
             text += &symbol_table(object);
         }
         if self.disassemble || self.symbol.is_some() || text.is_empty() {
-            let machine = self.machine.load(object.record.as_ref())?;
+            let machine = self.machine_of(object)?;
             if object.elf_machine != 0 && object.elf_machine != machine.target.elf_machine {
                 return Err(Failure::in_file(
                     path,

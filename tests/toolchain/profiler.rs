@@ -110,3 +110,60 @@ fn the_trace_shows_effects() {
         assert_contains(&trace, effect);
     }
 }
+
+#[test]
+fn calls_are_counted_through_pointers_recursion_and_long_jumps() {
+    let sandbox = Sandbox::new();
+    let source = "#include <setjmp.h>
+        jmp_buf back;
+        int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); }
+        void leave(void) { longjmp(back, 1); }
+        int (*volatile chosen)(int) = fib;
+        int main(void) {
+            if (!setjmp(back)) leave();
+            return chosen(10) != 55;
+        }";
+    sandbox.write("a.c", source);
+    for machine in ["connex", "rv32im"] {
+        let report = sandbox.run(&format!(
+            "connexcc -O0 --machine {machine} a.c; connex-sim a.out --profile plain
+             connex-sim a.out --calls --report - --profile profile --callgrind callgrind"
+        ));
+        let row = |end: &str| -> Vec<u64> {
+            let line = report
+                .lines()
+                .find(|line| line.ends_with(end))
+                .expect(&report);
+            line.split_whitespace()
+                .filter_map(|word| word.parse().ok())
+                .collect()
+        };
+        assert_eq!(
+            [
+                row(" fib at a.c:8")[1],
+                row(" fib at a.c:3")[1],
+                row(" leave at a.c:7")[1]
+            ],
+            [1, 176, 1]
+        );
+        assert_eq!(row(" fib at a.c:8")[0], row(" fib")[0]);
+        assert!(row(" leave at a.c:7")[0] < 400, "{report}");
+        assert_eq!(
+            json(&sandbox, "profile")["functions"],
+            json(&sandbox, "plain")["functions"]
+        );
+        assert_contains(&sandbox.read("callgrind"), "cfn=fib\ncalls=88 ");
+    }
+}
+
+#[test]
+fn a_report_never_replaces_the_source_that_it_quotes() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("a.c", "int main(void) {}")
+        .run("connexcc a.c");
+    assert_contains(
+        &sandbox.fail("connex-sim a.out --report a.c", 1),
+        "also an input",
+    );
+}

@@ -34,6 +34,7 @@ fn data_survives_every_format() {
         ("real", "x.npy", "grid"),
         ("grid", "x.wav", "grid"),
         ("flat", "x.raw", "grid"),
+        ("grid", "x.tsv", "gray"),
     ] {
         let table = sandbox.run(&format!(
             "connex-sim a.out --load {from}=in.csv --dump {from}={file}
@@ -47,6 +48,30 @@ fn data_survives_every_format() {
          connex-sim a.out --load gray=rgb.png --dump gray=out.csv; head -1 rgb.csv; cat out.csv",
     );
     assert_eq!(table, "1,1,1,2,2,2,3,3,3\n1,2,3\n4,5,250\n");
+}
+
+#[test]
+fn pictures_of_any_depth_and_name_are_converted() {
+    let sandbox = built();
+    let deep: Vec<u8> = [1u16, 2, 3, 4, 5, 250]
+        .iter()
+        .flat_map(|&gray| [gray * 257; 3])
+        .flat_map(u16::to_be_bytes)
+        .collect();
+    sandbox
+        .write("très grand.ppm", [b"P6 3 2 65535\n", &deep[..]].concat())
+        .write("narrow.pgm", "P2\r\n1 2 255\r\n7 9\r\n");
+    let table = sandbox.run(
+        "connex-sim a.out --load 'gray=très grand.ppm' --dump gray=gray.png
+         connex-sim a.out --load real:3x2x4:u8=gray.png --dump 'real:3x2x4:u8=avec alpha é.PNG'
+         connex-sim a.out --load 'grid=avec alpha é.PNG' --dump grid=out.csv 2>&1; cat out.csv",
+    );
+    assert_eq!(table, "1,2,3\n4,5,250\n");
+    let said = sandbox.run("connex-sim a.out --load flat=narrow.pgm 2>&1");
+    assert_contains(
+        &said,
+        "warning: narrow.pgm: the picture is 1x2, and fills the variable only with 3 channels",
+    );
 }
 
 #[test]
@@ -66,6 +91,7 @@ fn a_mismatch_names_both_sides() {
     let sandbox = built();
     sandbox
         .write("half.csv", "1,2,3\n4,5.5,6\n")
+        .write("short.csv", "n/a\n1\n2\n")
         .write("short.raw", "abc")
         .write("bad.png", "not a picture");
     for (option, message) in [
@@ -80,6 +106,10 @@ fn a_mismatch_names_both_sides() {
         (
             "--load grid=half.csv",
             "line 2, field 2: 5.5 is not an integer",
+        ),
+        (
+            "--load flat=short.csv",
+            "line 1 has no number, and was taken for a heading; flat:2=FILE fills",
         ),
         ("--load grid=short.raw", "the file has 3 bytes, not 12"),
         ("--load gray=bad.png", "not a picture"),

@@ -23,21 +23,18 @@ fn costs(counters: &Counters) -> String {
 }
 
 impl Recording {
-    /// Each instruction's own costs; calls are not recorded.
+    /// Each instruction's own costs, and the cycles and instructions of any calls recorded.
     pub fn to_callgrind(&self) -> String {
         let stalls: String = Stall::ALL
             .map(|stall| format!(" {}", stall.name()))
             .concat();
         let mut text = format!(
-            "# callgrind format\nversion: 1\ncreator: connex-sim\npositions: instr line\nevents: cycles instructions taken array cells{stalls}\nsummary:{}\n",
+            "# callgrind format\nversion: 1\ncreator: connex-sim\npositions: instr line\n\
+             events: cycles instructions taken array cells{stalls}\nsummary:{}\n",
             costs(&total(self.sites()))
         );
         let name = |file: Option<usize>| file.map_or("???", |file| &self.files[file]);
-        for function in self
-            .functions
-            .iter()
-            .filter(|function| !function.sites.is_empty())
-        {
+        for function in &self.functions {
             let mut file = function.sites[0].file;
             let _ = writeln!(
                 text,
@@ -57,6 +54,26 @@ impl Recording {
                     costs(&site.counters)
                 );
             }
+            for calls in self.calls_from(function) {
+                let Some(callee) = self.function_at(calls.callee) else {
+                    continue;
+                };
+                if std::mem::replace(&mut file, calls.file) != calls.file {
+                    let _ = writeln!(text, "fi={}", name(file));
+                }
+                let (entry, callee) = (&callee.sites[0], printable(&callee.name));
+                let _ = writeln!(text, "cfi={}\ncfn={callee}", name(entry.file));
+                let _ = writeln!(
+                    text,
+                    "calls={} {:#x} {}",
+                    calls.count, calls.callee, entry.line
+                );
+                let _ = writeln!(
+                    text,
+                    "{:#x} {} {} {}",
+                    calls.address, calls.line, calls.cycles, calls.instructions
+                );
+            }
         }
         text
     }
@@ -73,7 +90,12 @@ pub fn perfetto(program: &Program, timeline: &Timeline) -> String {
         };
         json!({"ph": "M", "name": "thread_name", "pid": 1, "tid": track, "args": {"name": name}})
     });
-    let slice = |track: usize, name: &str, cycles: &Range<u64>, details| json!({"ph": "X", "name": name, "pid": 1, "tid": track, "ts": cycles.start, "dur": cycles.end.saturating_sub(cycles.start), "args": details});
+    let slice = |track: usize, name: &str, cycles: &Range<u64>, details| {
+        json!({
+            "ph": "X", "name": name, "pid": 1, "tid": track,
+            "ts": cycles.start, "dur": cycles.end.saturating_sub(cycles.start), "args": details,
+        })
+    };
     let spans = timeline.spans.iter().map(|span| {
         let name = match span.activity {
             Activity::Running => "running",
@@ -89,15 +111,21 @@ pub fn perfetto(program: &Program, timeline: &Timeline) -> String {
         )
     });
     let transfers = timeline.transfers.iter().map(|transfer| {
+        let main = program.label(transfer.main_address);
+        let name = if transfer.to_main {
+            "to main memory"
+        } else {
+            "to local memory"
+        };
         let details = json!({
             "thread": transfer.thread,
             "first line": transfer.lines.start,
             "lines": transfer.lines.len(),
-            "main memory": program.label(transfer.main_address).unwrap_or_else(|| format!("{:#x}", transfer.main_address)),
+            "main memory": main.unwrap_or_else(|| format!("{:#x}", transfer.main_address)),
             "started in cycle": transfer.started,
             "started at": program.place(transfer.started_by),
         });
-        slice(bus, if transfer.to_main { "to main memory" } else { "to local memory" }, &(transfer.begins..transfer.ends), details)
+        slice(bus, name, &(transfer.begins..transfer.ends), details)
     });
     let events: Vec<String> = tracks
         .chain(spans)

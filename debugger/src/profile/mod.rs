@@ -1,8 +1,10 @@
 //! A run's counts, joined to its source: the profile file, and what is made from one.
 
+mod calls;
 mod export;
 mod report;
 
+pub use calls::{CallGraph, Calls};
 pub use export::perfetto;
 
 use crate::Program;
@@ -24,6 +26,9 @@ pub struct Recording {
     pub instructions_by_thread: Vec<u64>,
     pub files: Vec<String>,
     pub functions: Vec<FunctionProfile>,
+    /// What a [`CallGraph`] found, if one followed the run.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub calls: Vec<Calls>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -31,6 +36,7 @@ pub struct FunctionProfile {
     /// Its symbol; `??` for code that has none.
     pub name: String,
     pub address: u32,
+    /// Never empty.
     pub sites: Vec<Site>,
 }
 
@@ -98,7 +104,26 @@ impl Recording {
             instructions_by_thread: statistics.instructions_by_thread,
             files: program.files.iter().map(|file| file.name.clone()).collect(),
             functions,
+            calls: Vec::new(),
         }
+    }
+
+    /// The function that has run the instruction at `address`.
+    fn function_at(&self, address: u32) -> Option<&FunctionProfile> {
+        let before = |function: &FunctionProfile| function.sites[0].address <= address;
+        self.functions[..self.functions.partition_point(before)].last()
+    }
+
+    /// The calls that a function has made.
+    fn calls_from(&self, function: &FunctionProfile) -> &[Calls] {
+        let (first, last) = (
+            &function.sites[0],
+            &function.sites[function.sites.len() - 1],
+        );
+        let calls = &self.calls[self
+            .calls
+            .partition_point(|calls| calls.address < first.address)..];
+        &calls[..calls.partition_point(|calls| calls.address <= last.address)]
     }
 
     pub fn sites(&self) -> impl Iterator<Item = &Site> {

@@ -4,6 +4,7 @@ use super::{Recording, Site, total};
 use crate::Program;
 use crate::program::{SourceLine, printable};
 use connex_sim::{Counters, Stall};
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::fmt::Write;
 
@@ -38,7 +39,7 @@ impl Recording {
         );
         let _ = writeln!(text, "{HEADING}function");
         let mut functions: Vec<_> = self.functions.iter().collect();
-        functions.sort_by_cached_key(|function| std::cmp::Reverse(total(&function.sites).cycles()));
+        functions.sort_by_cached_key(|function| Reverse(total(&function.sites).cycles()));
         for function in functions {
             let _ = writeln!(
                 text,
@@ -47,6 +48,53 @@ impl Recording {
                 printable(&function.name)
             );
         }
+        if !self.calls.is_empty() {
+            self.call_graph(program, &mut text);
+        }
+        self.by_line(program, &mut text);
+        text
+    }
+
+    /// The calls that each of the user's functions makes, those of one line to one function together.
+    fn call_graph(&self, program: &Program, text: &mut String) {
+        let mut callers = Vec::new();
+        for function in
+            (self.functions.iter()).filter(|it| !program.in_library(it.sites[0].address))
+        {
+            let mut merged = BTreeMap::<_, (u64, u64)>::new();
+            for calls in self.calls_from(function) {
+                let (cycles, count) = merged
+                    .entry((program.line(calls.address), calls.callee))
+                    .or_default();
+                (*cycles, *count) = (*cycles + calls.cycles, *count + calls.count);
+            }
+            let mut made: Vec<_> = merged.into_iter().collect();
+            made.sort_by_key(|&(_, counts)| Reverse(counts));
+            callers.extend((!made.is_empty()).then_some((function, made)));
+        }
+        callers.sort_by_cached_key(|(_, made)| {
+            Reverse(made.iter().map(|(_, (cycles, _))| cycles).sum::<u64>())
+        });
+        for (function, made) in callers {
+            let _ = writeln!(
+                text,
+                "\n      cycles  share        calls  from {}",
+                printable(&function.name)
+            );
+            for ((line, callee), (cycles, count)) in made {
+                let place = line.map_or(String::new(), |line| {
+                    format!(" at {}", program.line_name(line))
+                });
+                let (share, callee) = (
+                    percent(cycles, self.cycles),
+                    program.label(callee).unwrap_or_default(),
+                );
+                let _ = writeln!(text, "{cycles:12} {share:5.1}% {count:12}  {callee}{place}");
+            }
+        }
+    }
+
+    fn by_line(&self, program: &Program, text: &mut String) {
         let mut lines = BTreeMap::<_, Vec<&Site>>::new();
         for site in self.sites() {
             lines
@@ -67,7 +115,7 @@ impl Recording {
             .filter_map(|(line, sites)| Some((line?, sites)))
             .collect();
         for lines in own.chunk_by(|a, b| a.0.file == b.0.file) {
-            self.annotate(program, lines, &mut text);
+            self.annotate(program, lines, text);
         }
         let rest: Vec<&Site> = library.into_iter().flat_map(|(_, sites)| sites).collect();
         if !rest.is_empty() {
@@ -77,7 +125,6 @@ impl Recording {
                 self.columns(&rest)
             );
         }
-        text
     }
 
     fn verdict(&self, program: &Program) -> String {
@@ -96,11 +143,14 @@ impl Recording {
                 .filter(|&&issued| 20 * issued > all.executed)
                 .count();
             let pipeline = all.stalls[Stall::Pipeline];
-            match main_stall(&all).filter(|&(_, cycles)| cycles > pipeline) {
-                Some((stall, _)) => format!("Bound by latency: most stalls are of the kind \"{}\".", stall.name()),
-                None if threads < program.machine.threads as usize => "Bound by latency: a thread cannot issue in every cycle, and more threads would fill the gaps.".into(),
-                None => String::from("Bound by latency: for much of the run, too few threads were ready."),
-            }
+            let cause = match main_stall(&all).filter(|&(_, cycles)| cycles > pipeline) {
+                Some((stall, _)) => &format!("most stalls are of the kind \"{}\"", stall.name()),
+                None if threads < program.machine.threads as usize => {
+                    "a thread cannot issue in every cycle, and more threads would fill the gaps"
+                }
+                None => "for much of the run, too few threads were ready",
+            };
+            format!("Bound by latency: {cause}.")
         };
         let _ = write!(
             text,

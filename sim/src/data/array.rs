@@ -37,6 +37,8 @@ pub(super) enum Number {
 impl Number {
     pub fn as_f64(self) -> f64 {
         match self {
+            // The host converts and prints 128 bits slowly.
+            Self::Integer(value) if let Ok(short) = i64::try_from(value) => short as f64,
             Self::Integer(value) => value as f64,
             Self::Single(value) => value.into(),
             Self::Double(value) => value,
@@ -47,7 +49,8 @@ impl Number {
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Integer(value) => write!(f, "{value}"),
+            Self::Integer(value) if let Ok(short) = i64::try_from(*value) => short.fmt(f),
+            Self::Integer(value) => value.fmt(f),
             Self::Single(value) => write!(f, "{value:?}"),
             Self::Double(value) => write!(f, "{value:?}"),
         }
@@ -88,16 +91,29 @@ impl Element {
         Self::new(self.kind, bytes.checked_div(count)?).filter(|_| bytes.is_multiple_of(count))
     }
 
+    #[inline]
     fn read(self, bytes: &[u8]) -> Number {
-        let mut wide = [0; 8];
-        wide[..self.bytes].copy_from_slice(bytes);
-        let (bits, unused) = (u64::from_le_bytes(wide), 64 - 8 * self.bytes);
+        let bits = bytes
+            .iter()
+            .rfold(0, |bits, &byte| bits << 8 | u64::from(byte));
+        let unused = 64 - 8 * self.bytes;
         match (self.kind, self.bytes) {
             (Kind::Unsigned, _) => Number::Integer(bits.into()),
             (Kind::Signed, _) => Number::Integer(((bits << unused) as i64 >> unused).into()),
             (Kind::Float, 4) => Number::Single(f32::from_bits(bits as u32)),
             (Kind::Float, _) => Number::Double(f64::from_bits(bits)),
         }
+    }
+
+    /// Whether `number` is one of this type.
+    pub fn holds(self, number: Number) -> bool {
+        let bits = 8 * self.bytes as i32;
+        let range = match self.kind {
+            Kind::Float => return true,
+            Kind::Signed => -2f64.powi(bits - 1)..2f64.powi(bits - 1),
+            Kind::Unsigned => 0.0..2f64.powi(bits),
+        };
+        range.contains(&number.as_f64()) && number.as_f64().fract() == 0.0
     }
 
     /// Appends `number`, unless it is not one of this type.
@@ -115,7 +131,7 @@ impl Element {
         if self.kind != Kind::Float && self.read(stored) != number {
             return Err(format!("{number} does not fit {self}"));
         }
-        bytes.extend_from_slice(stored);
+        bytes.extend(stored.iter().copied());
         Ok(())
     }
 }

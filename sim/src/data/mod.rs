@@ -25,7 +25,8 @@ const LOCAL_IMAGE: [&str; 3] = ["__local_image", "__local_data_start", "__local_
 enum Format {
     Picture(image::ImageFormat),
     Npy,
-    Table,
+    /// With what parts the fields of a dump.
+    Table(char),
     Sound,
     Raw,
 }
@@ -37,7 +38,8 @@ impl Format {
             "png" => Self::Picture(image::ImageFormat::Png),
             "pgm" | "ppm" | "pnm" => Self::Picture(image::ImageFormat::Pnm),
             "npy" => Self::Npy,
-            "csv" => Self::Table,
+            "csv" => Self::Table(','),
+            "tsv" => Self::Table('\t'),
             "wav" => Self::Sound,
             "jpg" | "jpeg" | "gif" | "bmp" | "tif" | "tiff" | "webp" | "npz" | "mp3" | "flac" => {
                 return Err(format!(
@@ -69,6 +71,15 @@ pub struct Exchange {
     bytes: Option<usize>,
     shape: Option<Vec<usize>>,
     element: Option<Element>,
+}
+
+/// What a reader has to say of a file, besides its numbers.
+#[derive(Default)]
+struct Notes {
+    /// Guesses that could be wrong.
+    warnings: Vec<String>,
+    /// What may explain a failure.
+    hints: Vec<String>,
 }
 
 /// A file's contents.
@@ -149,18 +160,19 @@ impl Exchange {
         &self.request.path
     }
 
-    /// Puts the contents of the file in memory, before the program starts.
-    pub fn load(&self, file: &[u8], simulator: &mut Simulator) -> Result<(), Error> {
+    /// Puts the contents of the file in memory, before the program starts. Gives warnings about
+    /// whatever it had to guess.
+    pub fn load(&self, file: &[u8], simulator: &mut Simulator) -> Result<Vec<String>, Error> {
+        let mut notes = Notes::default();
         let stored = self
-            .decode(file)
-            .and_then(|array| self.store(&self.fit(array)?, simulator));
-        stored.map_err(|why| {
-            Error(format!(
-                "cannot load {} into {}: {why}",
-                self.path().display(),
-                self.describe()
-            ))
-        })
+            .decode(file, &mut notes)
+            .and_then(|array| self.store(&self.fit(array, &mut notes)?, simulator));
+        let Err(why) = stored else {
+            return Ok(notes.warnings);
+        };
+        let why = [vec![why], notes.warnings, notes.hints].concat().join("; ");
+        let (path, variable) = (self.path().display(), self.describe());
+        Err(Error(format!("cannot load {path} into {variable}: {why}")))
     }
 
     /// The variable's present contents as a file.
@@ -198,19 +210,19 @@ impl Exchange {
         }
     }
 
-    fn decode(&self, file: &[u8]) -> Result<Array, String> {
-        let count = self.shape.as_ref().map(|shape| shape.iter().product());
+    fn decode(&self, file: &[u8], notes: &mut Notes) -> Result<Array, String> {
+        let shape = self.shape.as_deref();
         match self.format {
-            Format::Picture(_) => picture::decode(file, count, self.element),
+            Format::Picture(_) => picture::decode(file, shape, self.element, notes),
             Format::Npy => npy::decode(file),
-            Format::Table => table::decode(file, self.element),
-            Format::Sound => sound::decode(file),
+            Format::Table(_) => table::decode(file, self.element, notes),
+            Format::Sound => sound::decode(file, shape, self.element, notes),
             Format::Raw => Ok(Array::of_bytes(file.to_vec())),
         }
     }
 
     /// The bytes that `array` becomes in the variable.
-    fn fit(&self, array: Array) -> Result<Vec<u8>, String> {
+    fn fit(&self, array: Array, notes: &mut Notes) -> Result<Vec<u8>, String> {
         let mismatch = format!(
             "the file holds {}{}",
             array.element,
@@ -220,7 +232,7 @@ impl Exchange {
             return match self.bytes.is_none_or(|bytes| bytes == array.bytes.len()) {
                 true => Ok(array.bytes),
                 false => Err(format!(
-                    "the file has {} bytes, not {}",
+                    "the file has {} bytes, not {}; its extension names no format, so it is read as raw bytes",
                     array.bytes.len(),
                     self.bytes.unwrap_or(0)
                 )),
@@ -238,11 +250,23 @@ impl Exchange {
             .as_ref()
             .is_some_and(|shape| !array.matches(shape))
         {
+            notes.hints.extend(self.advice_for_shorter(&array));
             return Err(mismatch);
         }
         array
             .convert(element)
             .map_err(|why| format!("{mismatch}, and {why}"))
+    }
+
+    /// A recording or a column of numbers seldom has just the variable's length.
+    fn advice_for_shorter(&self, array: &Array) -> Option<String> {
+        let (&[length], count) = (self.shape.as_deref()?, array.count()) else {
+            return None;
+        };
+        let name = &self.request.symbol;
+        (1..length)
+            .contains(&count)
+            .then(|| format!("{name}:{count}=FILE fills only the start"))
     }
 
     fn store(&self, bytes: &[u8], simulator: &mut Simulator) -> Result<(), String> {
@@ -302,7 +326,7 @@ impl Exchange {
         let bytes = match self.format {
             Format::Picture(format) => return picture::encode(&array, format),
             Format::Npy => npy::encode(&array)?,
-            Format::Table => table::encode(&array),
+            Format::Table(delimiter) => table::encode(&array, delimiter),
             Format::Sound => sound::encode(&array, self.request.sample_rate)?,
             Format::Raw => array.bytes,
         };

@@ -1,27 +1,36 @@
 //! PNG, PGM and PPM pictures, as arrays of rows, columns and channels.
 
+use std::borrow::Cow;
 use std::io::Cursor;
 
 use image::codecs::pnm::{GraymapHeader, PixmapHeader, PnmEncoder, PnmHeader, SampleEncoding};
 use image::{DynamicImage, ExtendedColorType, ImageEncoder, ImageFormat};
 
-use super::Dump;
-use super::array::{Array, Element, Kind};
+use super::array::{Array, Element, Kind, Number};
+use super::{Dump, Notes};
 
-/// The picture with as many channels as give `count` elements, if any number does. Sixteen-bit
+/// The picture with as many channels as fill `shape`, if any number does. Sixteen-bit
 /// samples are scaled down for a variable of bytes.
 pub(super) fn decode(
     file: &[u8],
-    count: Option<usize>,
+    shape: Option<&[usize]>,
     element: Option<Element>,
+    notes: &mut Notes,
 ) -> Result<Array, String> {
     let picture = image::load_from_memory(file)
         .map_err(|error| format!("it is not a picture that can be read: {error}"))?;
     let (width, height) = (picture.width() as usize, picture.height() as usize);
     let own = usize::from(picture.color().channel_count());
+    let count = shape.map(|shape| shape.iter().product());
     let channels = (1..=4)
         .find(|channels| count == Some(channels * width * height))
         .unwrap_or(own);
+    // A picture of the wrong size could otherwise pass for one of the right size.
+    if channels > own && shape.and_then(<[usize]>::last) != Some(&channels) {
+        notes.warnings.push(format!(
+            "the picture is {width}x{height}, and fills the variable only with {channels} channels a pixel"
+        ));
+    }
     let deep = usize::from(picture.color().bytes_per_pixel()) > own
         && element.is_none_or(|element| element.bytes > 1);
     let converted: DynamicImage = match (channels, deep) {
@@ -53,6 +62,26 @@ pub(super) fn decode(
     })
 }
 
+/// The samples, whether they need sixteen bits, and how many values had to be clamped.
+fn samples(array: &Array) -> (Cow<'_, [u8]>, bool, usize) {
+    if array.element == Element::BYTE {
+        return (array.bytes.as_slice().into(), false, 0);
+    }
+    let mut clamped = 0;
+    let sample = |number: Number| {
+        let value = number.as_f64() + 0.5;
+        clamped += usize::from(!(value > 0.0 && value < 65536.0));
+        value as u16
+    };
+    let values: Vec<u16> = array.numbers().map(sample).collect();
+    let deep = values.iter().any(|&value| value > 255);
+    let samples: Vec<u8> = match deep {
+        true => values.into_iter().flat_map(u16::to_ne_bytes).collect(),
+        false => values.into_iter().map(|value| value as u8).collect(),
+    };
+    (samples.into(), deep, clamped)
+}
+
 /// Eight bits a sample if every value fits, and otherwise sixteen.
 pub(super) fn encode(array: &Array, format: ImageFormat) -> Result<Dump, String> {
     let (height, width, channels) = match array.shape[..] {
@@ -60,17 +89,7 @@ pub(super) fn encode(array: &Array, format: ImageFormat) -> Result<Dump, String>
         [height, width, channels @ 1..=4] => (height as u32, width as u32, channels),
         _ => return Err("a picture has rows, columns and up to 4 channels; give a shape, as in SYMBOL:640x480=FILE".into()),
     };
-    let values = || array.numbers().map(|number| number.as_f64().round());
-    let deep = values().any(|value| value > 255.0);
-    let clamped = values()
-        .filter(|value| !(0.0..=65535.0).contains(value))
-        .count();
-    let samples: Vec<u8> = match deep {
-        true => values()
-            .flat_map(|value| (value as u16).to_ne_bytes())
-            .collect(),
-        false => values().map(|value| value as u8).collect(),
-    };
+    let (samples, deep, clamped) = samples(array);
     use ExtendedColorType::*;
     let colour =
         [[L8, La8, Rgb8, Rgba8], [L16, La16, Rgb16, Rgba16]][usize::from(deep)][channels - 1];

@@ -1,6 +1,6 @@
 //! The command line.
 
-use clap::{Parser, ValueEnum};
+use clap::{ArgGroup, Parser, ValueEnum};
 use connex::options::MachineOptions;
 use connex_sim::data::Request;
 use connex_sim::{Engine, Options, Simd};
@@ -10,19 +10,20 @@ use std::path::{Path, PathBuf};
 const EXAMPLES: &str = "\
 The exit status is the program's, 125 after a fault, 124 at the cycle limit and 130 after Ctrl-C.
 
-Data files are PNG, PGM, PPM, npy, CSV or WAV by their extension, and otherwise raw bytes. A variable
+Data files are PNG, PGM, PPM, npy, CSV, TSV or WAV by their extension, and otherwise raw bytes. A variable
 has its C shape and type unless others follow its name, as in frame:640x480:u8=in.png.
 
 Examples:
   connex-sim prog.bin --stats
   connex-sim prog.bin --load input=in.png --dump output=out.png
-  connex-sim prog.bin --report -
+  connex-sim prog.bin --report - --calls
   connex-sim prog.bin --tui
   connex-sim prog.bin --dir data -- data/samples.txt 10";
 
 /// Runs a program on a simulated machine, counting every cycle
 #[derive(Parser)]
 #[command(name = "connex-sim", version, after_help = EXAMPLES, args_override_self = true)]
+#[command(group = ArgGroup::new("counts").args(["profile", "report", "callgrind"]).multiple(true))]
 pub struct Arguments {
     /// An ELF executable or a raw image
     pub program: PathBuf,
@@ -53,6 +54,9 @@ pub struct Arguments {
     /// Write the profile in callgrind's format
     #[arg(long, value_name = "FILE")]
     pub callgrind: Option<PathBuf>,
+    /// Add every call, with all the cycles until it returns, to those three; the run is slower
+    #[arg(long, requires = "counts", conflicts_with_all = ["tui", "batch", "trace"])]
+    pub calls: bool,
     /// Write the threads' and the transfers' activity as a JSON trace, for Perfetto
     #[arg(long, value_name = "FILE")]
     pub timeline: Option<PathBuf>,

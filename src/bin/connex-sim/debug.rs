@@ -39,11 +39,7 @@ pub fn session(
 /// Standard output is the program's, so the replies go to standard error.
 fn run_script(session: &mut Session, path: &Path) -> Result<(), Failure> {
     let script = input::read(path)?;
-    for (number, line) in (1..).zip(
-        connex_asm::decode_text(&script)
-            .trim_start_matches('\u{feff}')
-            .lines(),
-    ) {
+    for (number, line) in (1..).zip(connex_asm::decode_text(&script).lines()) {
         let reply = session.execute(line, &mut |_| true);
         run::flush(session.simulator())?;
         let reply = reply
@@ -67,15 +63,13 @@ pub fn traced(
 ) -> Result<Ending, Failure> {
     let mut file = output::Stream::create(path)?;
     file.write(trace::HEADING.as_bytes())?;
-    let mut line = String::new();
+    let mut tracer = trace::Tracer::new(program);
     let ending = run::to_end(simulator, max_cycles, |simulator, limit| {
         loop {
             match simulator.step(limit) {
-                Ok(issue) => trace::write(program, &issue, &mut line),
+                Ok(issue) => file.write(tracer.line(&issue).as_bytes())?,
                 Err(stop) => return Ok(stop),
             }
-            file.write(line.as_bytes())?;
-            line.clear();
         }
     })?;
     file.finish().map(|()| ending)

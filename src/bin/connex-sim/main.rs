@@ -11,6 +11,7 @@ use arguments::Arguments;
 use connex::{Failure, input, output};
 use connex_asm::Executable;
 use connex_debugger::Program;
+use connex_debugger::profile::CallGraph;
 use connex_sim::data::{Exchange, Request};
 use connex_sim::{Simulator, StandardConsole};
 use run::Ending;
@@ -29,7 +30,8 @@ fn simulate(arguments: &Arguments) -> Result<(), Failure> {
     let loads = resolve(&arguments.load, &executable, &simulator)?;
     let dumps = resolve(&arguments.dump, &executable, &simulator)?;
     for load in &loads {
-        load.load(&input::read(load.path())?, &mut simulator)?;
+        let warnings = load.load(&input::read(load.path())?, &mut simulator)?;
+        warnings.iter().for_each(|warning| warn(load, warning));
     }
     // A long run must not end by finding that its results cannot be written.
     arguments.outputs().try_for_each(check_folder)?;
@@ -41,20 +43,33 @@ fn simulate(arguments: &Arguments) -> Result<(), Failure> {
     } else if arguments.stats || arguments.wants_profile() {
         simulator.start_profile();
     }
-    if arguments.tui || arguments.batch.is_some() {
-        let (program, simulator, ending) =
-            debug::session(arguments, Program::new(executable, machine), simulator)?;
-        return conclude(arguments, &dumps, &simulator, ending, || &program);
-    }
     // Most runs never need their debugging information read.
-    let program = LazyCell::new(|| Program::new(executable, machine));
+    let read_program = || Program::new(executable, machine);
+    if arguments.tui || arguments.batch.is_some() {
+        let program = read_program();
+        output::check_distinct(arguments.outputs(), program.source_paths())?;
+        let (program, simulator, ending) = debug::session(arguments, program, simulator)?;
+        return conclude(arguments, &dumps, &simulator, None, ending, || &program);
+    }
+    let program = LazyCell::new(read_program);
+    if arguments.wants_profile() || arguments.trace.is_some() {
+        output::check_distinct(arguments.outputs(), program.source_paths())?;
+    }
+    let mut calls = arguments
+        .calls
+        .then(|| CallGraph::start(&program, &mut simulator));
     let ending = match &arguments.trace {
         Some(path) => debug::traced(&program, &mut simulator, arguments.max_cycles, path)?,
         None => run::to_end(&mut simulator, arguments.max_cycles, |simulator, limit| {
-            Ok(simulator.run(limit))
+            Ok(match &mut calls {
+                Some(calls) => calls.run(simulator, limit),
+                None => simulator.run(limit),
+            })
         })?,
     };
-    conclude(arguments, &dumps, &simulator, Some(ending), || &program)
+    conclude(arguments, &dumps, &simulator, calls, Some(ending), || {
+        &program
+    })
 }
 
 /// Writes what was asked for of a run, and says how it ended, if it has.
@@ -62,6 +77,7 @@ fn conclude<'a>(
     arguments: &Arguments,
     dumps: &[Exchange],
     simulator: &Simulator,
+    calls: Option<CallGraph>,
     ending: Option<Ending>,
     program: impl Fn() -> &'a Program,
 ) -> Result<(), Failure> {
@@ -72,7 +88,7 @@ fn conclude<'a>(
         output::write(path, statistics::json(simulator).as_bytes())?;
     }
     if arguments.wants_profile() {
-        profile::write_all(arguments, program(), simulator)?;
+        profile::write_all(arguments, program(), simulator, calls)?;
     }
     if simulator.exit_status().is_some() {
         dumps
@@ -105,13 +121,14 @@ fn check_folder(output: &Path) -> Result<(), Failure> {
     }
 }
 
+fn warn(exchange: &Exchange, warning: &str) {
+    output::warn(format_args!("{}: {warning}", exchange.path().display()));
+}
+
 fn write_dump(exchange: &Exchange, simulator: &Simulator) -> Result<(), Failure> {
     let dump = exchange.dump(simulator)?;
-    if let Some(warning) = dump.warning {
-        output::eprint(&format!(
-            "warning: {}: {warning}\n",
-            exchange.path().display()
-        ));
-    }
+    dump.warning
+        .iter()
+        .for_each(|warning| warn(exchange, warning));
     output::write(exchange.path(), &dump.bytes)
 }

@@ -3,7 +3,7 @@
 use crate::arguments::Arguments;
 use connex::{Failure, output};
 use connex_debugger::Program;
-use connex_debugger::profile::{Recording, perfetto};
+use connex_debugger::profile::{CallGraph, Recording, perfetto};
 use connex_profile::Executed;
 use connex_sim::{Simulator, TIMELINE_LIMIT};
 
@@ -20,8 +20,10 @@ pub fn write_all(
     arguments: &Arguments,
     program: &Program,
     simulator: &Simulator,
+    calls: Option<CallGraph>,
 ) -> Result<(), Failure> {
-    let recording = Recording::new(program, simulator);
+    let mut recording = Recording::new(program, simulator);
+    recording.calls = calls.map_or(Vec::new(), |calls| calls.finish(program, simulator));
     if let Some(path) = &arguments.profile {
         let text = json(program, simulator, &recording)
             .map_err(|cause| Failure::in_file(&arguments.program, cause))?;
@@ -35,8 +37,8 @@ pub fn write_all(
     }
     if let Some((path, timeline)) = arguments.timeline.as_ref().zip(simulator.timeline()) {
         if timeline.truncated {
-            output::eprint(&format!(
-                "warning: the timeline has only its first {TIMELINE_LIMIT} entries\n"
+            output::warn(format_args!(
+                "the timeline has only its first {TIMELINE_LIMIT} entries"
             ));
         }
         output::write(path, perfetto(program, &timeline).as_bytes())?;
