@@ -241,16 +241,6 @@ fn a_failure_leaves_the_earlier_output() {
 }
 
 #[test]
-fn a_closed_pipe_is_no_error() {
-    let sandbox = Sandbox::new();
-    sandbox.write("a.c", "int a;\n".repeat(50_000));
-    assert_eq!(
-        sandbox.run("(connexcc -E a.c 2>errors || echo failed >errors) | true; cat errors"),
-        ""
-    );
-}
-
-#[test]
 fn bad_usage_exits_with_2() {
     let sandbox = hello();
     for options in [

@@ -2,6 +2,7 @@
 
 mod assembler;
 mod c;
+mod commands;
 mod debugger;
 mod docs;
 mod driver;

@@ -1,0 +1,32 @@
+#!/bin/bash
+# Runs the commands of the manual that are too long for the test suite, each on a small job. The test
+# `docs` runs all the others, and fails if the manual shows one that is neither here nor in .ci/run.
+#
+# It needs the outside tools that the scripts name, and cargo-fuzz. It takes about an hour, nearly all
+# of it in the builds at the end, which `--no-builds` leaves out.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+scratch=$(mktemp -d)
+trap 'rm -rf "$scratch"' EXIT
+set -x
+
+cargo build --release
+STRICT=1 cargo test --workspace --test toolchain -- docs commands
+
+scripts/compare_encodings.py --samples 5
+scripts/csmith.py --count 2
+scripts/measure_math.py --samples 20 sin
+scripts/torture.py 20000112-1.c
+benches/coherence.py
+benches/coherence.py --suite divergent/repair16
+benches/commands.py --only linking
+benches/compile_speed.py --runs 1
+benches/instruction_counts.py benches/programs/sha256.c
+benches/simulation_speed.py --instructions 1e7 --repeats 1
+
+[ "${1:-}" != --no-builds ] || exit 0
+cargo doc -p connex -p connex-sim --no-deps
+cargo install --path . --root "$scratch"
+cargo fuzz --version
+scripts/fuzz.sh 1
+scripts/check_installs.sh --debug
