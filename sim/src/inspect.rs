@@ -134,7 +134,7 @@ impl Simulator {
     }
 
     fn edit(&mut self) {
-        self.bailed = false;
+        self.bailed = None;
         self.system.host.forget_future();
     }
 }

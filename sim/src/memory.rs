@@ -302,7 +302,7 @@ impl Memory {
         // A thread that is ahead may have stored here too early.
         self.code_overwritten |= self
             .permits(granule)
-            .meets(Permits::AHEAD & Permits::STORES);
+            .meets((Permits::AHEAD | Permits::SPLIT) & Permits::STORES);
         self.close_to_stores(granule);
         Ok(word)
     }

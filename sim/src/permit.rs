@@ -11,12 +11,14 @@ pub(crate) struct Permits(pub u16);
 
 impl Permits {
     pub const NONE: Self = Self(0);
-    pub const LOADS: Self = Self(0x555);
-    pub const STORES: Self = Self(0xAAA);
+    pub const LOADS: Self = Self(0x1555);
+    pub const STORES: Self = Self(0x2AAA);
     /// For any thread, while none has run ahead.
     pub const PLAIN: Self = Self(0b11);
     /// For a thread that is not ahead, while others may be.
     pub const IN_ORDER: Self = Self(0b11 << 10);
+    /// For no thread: the granule is open, but each of its words decides.
+    pub const SPLIT: Self = Self(0b11 << 12);
     /// Every pair of [`Permits::ahead`].
     pub const AHEAD: Self = Self(0xFF << 2);
 
@@ -38,6 +40,12 @@ impl Permits {
     #[inline]
     pub fn up_to(access: Access) -> Self {
         Self::of(access) | Self::LOADS
+    }
+
+    /// Whether these, a thread's, are those of a burst.
+    #[inline(always)]
+    pub fn is_in_burst(self) -> bool {
+        !self.meets(Self::PLAIN | Self::IN_ORDER)
     }
 
     #[inline(always)]

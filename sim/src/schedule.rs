@@ -1,10 +1,11 @@
 //! The order of events: which thread issues when, where transfers end and interrupts are taken,
 //! and which engine gets the cycles in between.
 
-use connex_isa::{Decoded, Interrupt, StateId};
+use connex_isa::{Decoded, DeviceKind, Interrupt, StateId};
 
 use crate::devices::Trap;
 use crate::engine::code::Source;
+use crate::engine::step::Flow;
 use crate::engine::{Pause, Runner};
 use crate::fault::{Cause, Fault};
 use crate::profile::Stall;
@@ -58,16 +59,11 @@ impl Clock {
     /// The thread that issues next and its cycle, unless an interrupt comes first.
     #[inline(always)]
     pub fn choose(&self, threads: &[Thread]) -> (usize, u64) {
-        self.choose_by(threads.len(), |index| threads[index].ready)
-    }
-
-    /// The same, given the cycle in which each of `count` threads is ready.
-    #[inline(always)]
-    pub fn choose_by(&self, count: usize, ready: impl Fn(usize) -> u64) -> (usize, u64) {
+        let count = threads.len();
         let (mut index, mut soonest) = (self.last, (0, STOPPED));
         for _ in 0..count {
             index = if index + 1 >= count { 0 } else { index + 1 };
-            let ready = ready(index);
+            let ready = threads[index].ready;
             if ready <= self.next {
                 return (index, self.next);
             } else if ready < soonest.1 {
@@ -118,12 +114,17 @@ impl Simulator {
         if self.ahead.has_failed() {
             return Ok(());
         }
-        if self.engine != Engine::Reference && !std::mem::take(&mut self.bailed) {
+        let bailed = self.bailed.take();
+        if self.engine != Engine::Reference && bailed.is_none() {
             if self.system.memory.code_overwritten() || self.code.is_full() {
                 self.forget_code();
             }
-            self.bailed = matches!(self.run_engine(thread, cycle, limit), Pause::Bailed(_));
+            if let Pause::Bailed(op) = self.run_engine(thread, cycle, limit) {
+                self.bailed = Some(op);
+            }
             self.note_wait();
+            return Ok(());
+        } else if bailed.is_some_and(|op| self.start_transfer(thread, cycle, op)) {
             return Ok(());
         }
         let address = self.threads[thread].pc;
@@ -137,7 +138,7 @@ impl Simulator {
         let issued = self.issue(thread, cycle);
         self.system.host_is_barred = false;
         self.spare_changes = issued?.changes;
-        self.claim_issued(thread, queued);
+        self.claim_issued(queued);
         if let Some(site) = self
             .code
             .site_at(address)
@@ -146,6 +147,36 @@ impl Simulator {
             self.code.sites[site].bails = true;
         }
         Ok(())
+    }
+
+    /// Issues the instruction that bailed at `op`, if all that it does is start a transfer. That is
+    /// too frequent to leave to the reference.
+    fn start_transfer(&mut self, index: usize, cycle: u64, op: usize) -> bool {
+        let (thread, system) = (&mut self.threads[index], &mut self.system);
+        let queued = system.devices.transfers.queue.len();
+        let Some((address, command)) = self.code.lone_store(op, thread) else {
+            return false;
+        };
+        let Some((DeviceKind::Transfer { .. }, offset)) = system.device_at(address) else {
+            return false;
+        };
+        if offset % 4 != 0
+            || self.watches.is_watching()
+            || (system.write_transfer_register(offset, command, thread, cycle)).is_err()
+        {
+            return false;
+        }
+        system.touched = Default::default();
+        let counting = self.is_counting(cycle);
+        let (mut runner, threads, clock) = self.runner();
+        runner.code.site_of(op).bails = true;
+        let (thread, ending) = (&mut threads[index], (op, Flow::Next));
+        match counting {
+            true => runner.issue::<true>(thread, clock, ending, cycle, thread.inactive),
+            false => runner.issue::<false>(thread, clock, ending, cycle, thread.inactive),
+        }
+        self.claim_issued(queued);
+        true
     }
 
     fn run_engine(&mut self, index: usize, cycle: u64, limit: u64) -> Pause {
@@ -160,7 +191,10 @@ impl Simulator {
             .filter(|thread| thread.index as usize != index);
         let company = others.map(|thread| thread.ready).min().unwrap_or(STOPPED);
         if self.should_run_ahead(cycle, company, limit) {
-            return self.run_ahead(horizon, counting);
+            return match counting {
+                true => self.run_ahead::<true>(horizon),
+                false => self.run_ahead::<false>(horizon),
+            };
         }
         let (mut runner, threads, clock) = self.runner();
         if company <= cycle + SHORTEST_SOLO {
@@ -178,6 +212,7 @@ impl Simulator {
         }
     }
 
+    #[inline(always)]
     pub(crate) fn runner(&mut self) -> (Runner<'_>, &mut [Thread], &mut Clock) {
         let source = Source {
             machine: &self.machine,
@@ -213,14 +248,21 @@ impl Simulator {
                 horizon = horizon.min(pending.max(thread.ready));
             }
         }
-        let called = (0..4).filter_map(|sender| self.called_by(sender));
-        called.fold(horizon, |horizon, thread| {
+        self.called().fold(horizon, |horizon, thread| {
             horizon.min(self.threads[thread].ready)
         })
     }
 
     pub(crate) fn is_set(&self, thread: &Thread, state: StateId) -> bool {
         thread.read(self.layout.state(state), 0) != 0
+    }
+
+    /// The threads that would take a call, in the order of its senders.
+    #[inline(always)]
+    fn called(&self) -> impl Iterator<Item = usize> {
+        let mailboxes = self.system.devices.mailboxes.iter();
+        let any = mailboxes.fold(0, |any, [low, _]| any | low) & CALLING != 0;
+        (0..if any { 4 } else { 0 }).filter_map(|sender| self.called_by(sender))
     }
 
     /// The thread that a mailbox calls, if it would take the call.
@@ -238,23 +280,27 @@ impl Simulator {
     fn next_issue(&mut self, limit: u64) -> Result<(usize, u64), Stop> {
         loop {
             if let Some((index, writer)) = self.watches.hit.take() {
-                self.bailed = false;
+                self.bailed = None;
                 return Err(Stop::Watchpoint { index, writer });
             }
             if let Some(status) = self.exit_status() {
                 return Err(Stop::Exited(status));
             }
             let (index, mut cycle) = self.clock.choose(&self.threads);
-            let called = || (0..4).filter_map(|sender| self.called_by(sender));
-            if called().any(|thread| !self.threads[thread].is_running()) {
+            if self
+                .called()
+                .any(|thread| !self.threads[thread].is_running())
+            {
                 cycle = self.clock.next;
             }
             let is_ready = |thread: &Thread| thread.ready <= cycle || !thread.is_running();
-            let called = called().find(|&thread| is_ready(&self.threads[thread]));
+            let called = self
+                .called()
+                .find(|&thread| is_ready(&self.threads[thread]));
             let transfer_ends = self.system.devices.transfers.next_end();
             if cycle.min(transfer_ends) >= limit {
                 self.clock.next = self.clock.next.max(limit);
-                self.bailed = false;
+                self.bailed = None;
                 return Err(Stop::Limit);
             } else if transfer_ends <= cycle {
                 self.end_transfer();
@@ -267,7 +313,7 @@ impl Simulator {
                 self.clock.next = cycle;
                 return Ok((index, cycle));
             }
-            self.bailed = false;
+            self.bailed = None;
         }
     }
 
@@ -354,7 +400,7 @@ impl Simulator {
         changes.clear();
         self.system.written.clear();
         self.system.touched = Default::default();
-        self.bailed = false;
+        self.bailed = None;
         let decoded = self
             .execute(index, cycle, &mut changes)
             .map_err(|trap| match trap {

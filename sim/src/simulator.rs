@@ -98,8 +98,8 @@ pub struct Simulator {
     pub(crate) code: Code,
     pub(crate) jit: Jit,
     pub(crate) ahead: Ahead,
-    /// Whether an engine has left the next instruction to the reference.
-    pub(crate) bailed: bool,
+    /// The op at which an engine has left the next instruction to the reference.
+    pub(crate) bailed: Option<usize>,
     pub(crate) watches: Watches,
     /// The cycle of the last breakpoint that stopped the run.
     pub(crate) reported: Option<u64>,
@@ -165,7 +165,7 @@ impl Simulator {
             jit: Jit::new(options.engine),
             ahead: Ahead::new(options.engine),
             last_snapshot: None,
-            bailed: false,
+            bailed: None,
             watches: Watches::default(),
             reported: None,
             profiler: None,
@@ -273,6 +273,7 @@ impl Simulator {
     }
 
     pub(crate) fn forget_code(&mut self) {
+        self.bailed = None;
         self.jit.forget(self.profiler.as_mut());
         self.code.forget(&mut self.system.memory);
     }

@@ -92,7 +92,7 @@ impl Simulator {
         self.saved_local.clone_from(&snapshot.local);
         self.system.devices.clone_from(&snapshot.devices);
         self.system.host.restore(&snapshot.host);
-        (self.bailed, self.reported, self.watches.hit) = (false, None, None);
+        (self.bailed, self.reported, self.watches.hit) = (None, None, None);
         self.apply_watches();
         self.connect();
         self.ahead.reconsider(self.clock.next);

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use connex_isa::{DeviceKind, Event, Machine, Mode, Register, StateId};
 
-use crate::ahead::Trace;
+use crate::ahead::{Stamper, Trace};
 use crate::devices::System;
 use crate::lines::Lines;
 use crate::permit::Permits;
@@ -108,8 +108,9 @@ pub(crate) struct Reach {
     /// The transfer engine's registers that start nothing, and their guest address.
     pub settings: *mut [u32; 4],
     pub settings_address: Option<u32>,
-    /// Where its timing goes while it runs ahead.
+    /// Where its timing and its accesses are recorded while it runs ahead.
     pub trace: *mut Trace,
+    pub stamper: Stamper,
     pub local_lines: usize,
     pub cells: usize,
     /// The distance between lines, in cells.
@@ -158,6 +159,7 @@ impl Thread {
                 line_permits: std::ptr::null(),
                 permits: Permits::PLAIN,
                 trace: std::ptr::null_mut(),
+                stamper: Stamper::NONE,
                 settings: std::ptr::null_mut(),
                 settings_address: machine
                     .devices

@@ -11,18 +11,18 @@
 //! and an epoch that fails is run again in issue order. The host's journal keeps that unseen.
 
 mod burst;
+mod merge;
+mod records;
 mod rights;
 mod trace;
+mod words;
 
-use std::ops::Range;
-
-use crate::fault::Access;
-use crate::memory::GRANULE_BITS;
 use crate::permit::Permits;
 use crate::profile::Profiler;
 use crate::timeline::{Mark, Timeline};
-use crate::{Change, Engine, Simulator, Snapshot};
-use rights::{Rights, Unit};
+use crate::{Engine, Simulator, Snapshot};
+pub(crate) use records::Records;
+pub(crate) use rights::{Stamper, Unit};
 pub(crate) use trace::{Detail, Trace};
 
 /// When running ahead pays, in cycles.
@@ -32,22 +32,25 @@ struct Policy {
     longest_epoch: u64,
     /// A thread runs as usual if the others sleep for this long.
     solitude: u64,
-    /// An epoch has not paid if threads ran ahead by fewer instructions at a time.
-    shortest_burst: u64,
+    /// An epoch has not paid if threads ran fewer instructions at a time.
+    shortest_turn: u64,
 }
 
 const USUAL: Policy = Policy {
     shortest_epoch: 1 << 15,
     longest_epoch: 1 << 23,
     solitude: 2048,
-    shortest_burst: 10,
+    shortest_turn: 2,
 };
 const EAGER: Policy = Policy {
     shortest_epoch: 64,
     solitude: 64,
-    shortest_burst: 0,
+    shortest_turn: 0,
     ..USUAL
 };
+
+/// How often in a row a failed epoch is tried again, with what its failure has taught.
+const MOST_RETRIES: u32 = 32;
 
 struct Epoch {
     start: Snapshot,
@@ -57,21 +60,23 @@ struct Epoch {
     /// Every trace has drained by this cycle.
     ends: u64,
     failed: bool,
-    bursts: u64,
+    /// How many units and words were known to be contended at its start.
+    contended: usize,
+    turns: u64,
     instructions: u64,
 }
 
 pub(crate) struct Ahead {
     /// `None` for an engine that never runs ahead.
     policy: Option<Policy>,
-    traces: Option<[Box<Trace>; 4]>,
-    rights: Rights,
+    records: Option<Records>,
     epoch: Option<Epoch>,
     /// The length of the next epoch, which begins no earlier than `resumes`.
     span: u64,
     resumes: Option<u64>,
     /// How long to stay in issue order after the next epoch that does not pay.
     penalty: u64,
+    retries: u32,
 }
 
 impl Ahead {
@@ -83,28 +88,22 @@ impl Ahead {
         };
         Self {
             policy,
-            traces: None,
-            rights: Rights::default(),
+            records: None,
             epoch: None,
             span: 0,
             resumes: None,
             penalty: 0,
+            retries: 0,
         }
     }
 
-    /// The permits of the threads that are ahead.
-    fn threads_ahead(&self) -> Permits {
-        let mut ahead = Permits::NONE;
-        if let Some(traces) = &self.traces {
-            for index in (0..4).filter(|&index| !traces[index].is_drained()) {
-                ahead = ahead | Permits::ahead(index);
-            }
-        }
-        ahead
+    /// The records, if any thread is ahead.
+    fn pending(&mut self) -> Option<&mut Records> {
+        (self.records.as_mut()).filter(|records| records.threads_ahead() != Permits::NONE)
     }
 
-    pub fn is_any_ahead(&self) -> bool {
-        self.epoch.is_some() && self.threads_ahead() != Permits::NONE
+    pub fn is_any_ahead(&mut self) -> bool {
+        self.pending().is_some()
     }
 
     pub fn has_failed(&self) -> bool {
@@ -114,6 +113,15 @@ impl Ahead {
     fn fail_if(&mut self, failed: bool) {
         if let Some(epoch) = &mut self.epoch {
             epoch.failed |= failed;
+        }
+    }
+
+    /// Counts a burst, or an instruction that has waited its turn.
+    #[inline]
+    fn count_turn(&mut self, instructions: u64) {
+        if let Some(epoch) = &mut self.epoch {
+            epoch.turns += 1;
+            epoch.instructions += instructions;
         }
     }
 
@@ -144,10 +152,8 @@ impl Simulator {
         ahead.span = ahead
             .span
             .clamp(policy.shortest_epoch, policy.longest_epoch);
-        ahead
-            .traces
-            .get_or_insert_with(|| std::array::from_fn(|_| Trace::new()));
-        (0..4).for_each(|index| ahead.rights.publish(&mut self.system, index));
+        let records = (ahead.records).get_or_insert_with(|| Records::new(&self.system));
+        let contended = records.contended();
         self.jit.settle(self.profiler.as_mut());
         self.ahead.epoch = Some(Epoch {
             start: self.save(),
@@ -156,7 +162,8 @@ impl Simulator {
             timeline: self.timeline.as_ref().map(Timeline::mark),
             ends: limit.min(cycle + self.ahead.span),
             failed: false,
-            bursts: 0,
+            contended,
+            turns: 0,
             instructions: 0,
         });
         true
@@ -180,29 +187,30 @@ impl Simulator {
 
     fn end_epoch(&mut self, failed: bool) {
         let ahead = &mut self.ahead;
-        let (Some(epoch), Some(policy)) = (ahead.epoch.take(), ahead.policy) else {
+        let (Some(epoch), Some(policy), Some(records)) =
+            (ahead.epoch.take(), ahead.policy, &mut ahead.records)
+        else {
             return;
         };
         self.jit.effort.epochs += 1;
         self.jit.effort.failed_epochs += u64::from(failed);
         let now = self.clock.next;
-        let resumes = if failed || epoch.instructions < epoch.bursts * policy.shortest_burst {
+        let has_learnt = records.contended() > epoch.contended;
+        let resumes = if failed && has_learnt && ahead.retries < MOST_RETRIES {
+            (ahead.span, ahead.retries) = (ahead.span / 8, ahead.retries + 1);
+            epoch.start.cycle()
+        } else if failed || epoch.instructions < epoch.turns * policy.shortest_turn {
             ahead.span /= 8;
             ahead.penalty =
                 (2 * ahead.penalty + policy.shortest_epoch / 4).min(policy.longest_epoch);
             now + ahead.penalty
         } else {
             (ahead.span, ahead.penalty) = (2 * ahead.span, ahead.penalty / 2);
+            ahead.retries = ahead.retries.saturating_sub(1);
             now
         };
         if failed {
-            // Rights that outlive their use are the usual cause, so all are handed out anew.
-            ahead.rights.revoke_all(&mut self.system);
-            ahead
-                .traces
-                .iter_mut()
-                .flatten()
-                .for_each(|trace| trace.clear());
+            records.discard(&mut self.system);
             self.restore(&epoch.start);
             self.reported = epoch.reported;
             self.jit.settle(None);
@@ -216,69 +224,30 @@ impl Simulator {
         self.ahead.resumes = Some(resumes);
     }
 
-    /// After the reference has issued an instruction, before which `queued` transfers had started.
-    pub(crate) fn claim_issued(&mut self, index: usize, queued: usize) {
-        if self.ahead.epoch.is_none() {
+    /// After an instruction has issued outside the engines. Before it, `queued` transfers had started.
+    pub(crate) fn claim_issued(&mut self, queued: usize) {
+        let Some(records) = self.ahead.pending() else {
             return;
-        }
-        let ahead = self.ahead.threads_ahead();
-        self.ahead
-            .fail_if(self.system.touched.memory && ahead != Permits::NONE);
-        // These are where a thread hands what it has written to another, or to the bus.
-        let hands_over = |change: &Change| matches!(change, Change::Mailbox { .. } | Change::Stop);
-        if self.system.devices.transfers.queue.len() > queued
-            || self.spare_changes.iter().any(hands_over)
-        {
-            self.ahead.rights.publish(&mut self.system, index);
-        }
-        if let Some(transfer) = self.system.devices.transfers.queue.get(queued) {
-            let (access, lines) = (transfer.accesses().1, transfer.lines.clone());
-            // Its thread's rights stay: the transfer's hold is enough for one that is not ahead.
-            let holders = !Permits::ahead(transfer.thread);
-            self.claim(
-                lines.start as usize..lines.end as usize,
-                Unit::Line,
-                access,
-                holders,
-            );
-        }
+        };
+        let started = self.system.devices.transfers.queue.get(queued);
+        let conflicts = |transfer| records.claim_lines(&self.system, transfer).is_err();
+        let failed = self.system.touched.memory || started.is_some_and(conflicts);
+        self.ahead.fail_if(failed);
     }
 
     /// Before the running transfer moves its data.
     pub(crate) fn claim_ending_transfer(&mut self) {
-        let transfer = self.system.devices.transfers.queue.front();
-        if let Some(transfer) = transfer.filter(|_| self.ahead.epoch.is_some()) {
-            let access = transfer.accesses().0;
-            for span in transfer.spans() {
-                let granules = span.start >> GRANULE_BITS..span.end.div_ceil(1 << GRANULE_BITS);
-                self.claim(granules, Unit::Granule, access, Permits::AHEAD);
-            }
+        if let Some(records) = self.ahead.pending()
+            && let Some(transfer) = self.system.devices.transfers.queue.front()
+        {
+            let failed = records.claim_main(&self.system, transfer).is_err();
+            self.ahead.fail_if(failed);
         }
     }
 
     /// Before a thread takes an interrupt.
     pub(crate) fn claim_thread(&mut self, index: usize) {
-        self.ahead
-            .fail_if(self.ahead.threads_ahead().meets(Permits::ahead(index)));
-    }
-
-    fn claim(
-        &mut self,
-        numbers: Range<usize>,
-        unit: impl Fn(usize) -> Unit,
-        access: Access,
-        holders: Permits,
-    ) {
-        let ahead = self.ahead.threads_ahead();
-        for number in numbers {
-            if self
-                .ahead
-                .rights
-                .revoke(&mut self.system, unit(number), access, holders, ahead)
-                .is_err()
-            {
-                return self.ahead.fail_if(true);
-            }
-        }
+        let ahead = self.ahead.pending().map(|records| records.threads_ahead());
+        (self.ahead).fail_if(ahead.is_some_and(|ahead| ahead.meets(Permits::ahead(index))));
     }
 }

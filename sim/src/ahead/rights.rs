@@ -1,62 +1,145 @@
 //! Which thread may touch which memory out of order.
 //!
 //! At any time a granule or line has one writer or any number of readers, so their accesses give the
-//! same results in any order. Taking a right away from a thread that is ahead is a *conflict*: it may
-//! have used the right too early.
+//! same results in any order. A thread keeps a right until another needs it, and *stamps* each unit
+//! that it touches with the number of its burst. Needing a right that a thread has used in a burst
+//! that has yet to issue is a *conflict*: that use may have come too early.
+
+use std::ops::Range;
 
 use rustc_hash::FxHashSet;
 
+use super::Records;
 use crate::devices::System;
 use crate::fault::Access;
+use crate::local::Local;
+use crate::memory::{GRANULE_BITS, Memory};
 use crate::permit::Permits;
+
+/// Keeps the rows of stamps out of each other's sets in the host's cache.
+const ROW_GAP: usize = 80;
 
 /// What rights are granted over.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) enum Unit {
+pub(crate) enum Unit {
     Granule(usize),
     Line(usize),
 }
 
 pub(super) struct Conflict;
 
-#[derive(Default)]
+/// Where a thread stamps what it touches in a burst.
+#[derive(Clone, Copy)]
+#[repr(C)]
+pub(crate) struct Stamper {
+    /// For loads and for stores: a stamp for each line, and then one for each granule.
+    pub rows: [*mut u32; 2],
+    pub burst: u32,
+    /// For getting rights without ending the burst. They are also valid in the thread's turn.
+    pub records: *mut Records,
+    pub local: *mut Local,
+}
+
+impl Stamper {
+    pub const NONE: Self = Self {
+        rows: [std::ptr::null_mut(); 2],
+        burst: 0,
+        records: std::ptr::null_mut(),
+        local: std::ptr::null_mut(),
+    };
+
+    /// Stamps these places of a row.
+    ///
+    /// # Safety
+    /// The thread is in a burst, and has a permit for each of the places.
+    #[inline(always)]
+    pub unsafe fn stamp(&self, places: Range<usize>, access: Access) {
+        let row = self.rows[usize::from(access == Access::Store)];
+        // SAFETY: whatever has a permit has a place.
+        unsafe { std::slice::from_raw_parts_mut(row.add(places.start), places.len()) }
+            .fill(self.burst);
+    }
+}
+
 pub(super) struct Rights {
     granted: FxHashSet<Unit>,
-    /// The granules that each thread has been allowed to store to.
-    written: [Vec<usize>; 4],
-    /// Lines that have had one conflict, which a line that changes hands may have.
-    suspects: FxHashSet<Unit>,
-    /// Units that threads contend for. They are only ever touched in issue order.
+    /// Units that threads contend for. Such a line is only touched in issue order, and such a
+    /// granule is split.
     contended: FxHashSet<Unit>,
+    /// Two rows for each thread. Untouched zeroed pages cost nothing.
+    stamps: Vec<u32>,
+    lines: usize,
+    row_length: usize,
+    /// The number of each thread's latest burst.
+    pub bursts: [u32; 4],
 }
 
 impl Unit {
-    #[inline]
-    fn rights(self, system: &System) -> Permits {
+    /// Its place in a row of stamps, on a machine with so many lines.
+    #[inline(always)]
+    pub fn place(self, lines: usize) -> usize {
         match self {
-            Self::Granule(granule) => system.memory.permits(granule),
-            Self::Line(line) => system.local.rights(line),
+            Self::Line(line) => line,
+            Self::Granule(granule) => lines + granule,
         }
     }
+}
 
-    fn set_rights(self, system: &mut System, rights: Permits) {
-        match self {
-            Self::Granule(granule) => system.memory.set_permits(granule, rights),
-            Self::Line(line) => system.local.set_rights(line, rights),
-        }
-    }
+/// A memory, as its numbered units.
+pub(super) trait Units {
+    /// The pair of permits for a unit that threads contend for.
+    const CONTENDED: Permits;
 
+    fn unit(number: usize) -> Unit;
+    fn rights(&self, number: usize) -> Permits;
+    fn set_rights(&mut self, number: usize, rights: Permits);
     /// Whether an engine could make the access if no thread were ahead.
-    fn is_open(self, system: &mut System, access: Access) -> bool {
-        match self {
-            Self::Granule(granule) => system.memory.prepare(granule, access),
-            Self::Line(line) => (system.local.permits().get(line))
-                .is_some_and(|permits| permits.meets(Permits::PLAIN & Permits::of(access))),
-        }
+    fn is_open(&mut self, number: usize, access: Access) -> bool;
+}
+
+impl Units for Memory {
+    const CONTENDED: Permits = Permits::SPLIT;
+
+    fn unit(granule: usize) -> Unit {
+        Unit::Granule(granule)
+    }
+
+    fn rights(&self, granule: usize) -> Permits {
+        self.permits(granule)
+    }
+
+    fn set_rights(&mut self, granule: usize, rights: Permits) {
+        self.set_permits(granule, rights);
+    }
+
+    fn is_open(&mut self, granule: usize, access: Access) -> bool {
+        self.prepare(granule, access)
+    }
+}
+
+impl Units for Local {
+    const CONTENDED: Permits = Permits::IN_ORDER;
+
+    fn unit(line: usize) -> Unit {
+        Unit::Line(line)
+    }
+
+    fn rights(&self, line: usize) -> Permits {
+        Local::rights(self, line)
+    }
+
+    fn set_rights(&mut self, line: usize, rights: Permits) {
+        Local::set_rights(self, line, rights);
+    }
+
+    fn is_open(&mut self, line: usize, access: Access) -> bool {
+        let needed = Permits::PLAIN & Permits::of(access);
+        (self.permits().get(line)).is_some_and(|permits| permits.meets(needed))
     }
 }
 
 /// The rights that are at odds with another's `access`.
+#[inline(always)]
 fn opposing(access: Access) -> Permits {
     match access {
         Access::Store => Permits::AHEAD,
@@ -65,77 +148,108 @@ fn opposing(access: Access) -> Permits {
 }
 
 impl Rights {
-    /// Tries to let `thread` make an access, and says whether it has gained a right. `others` is
-    /// given only if the access is in issue order: the permits of the threads that are ahead.
-    pub fn acquire(
-        &mut self,
-        system: &mut System,
-        unit: Unit,
-        access: Access,
-        thread: usize,
-        others: Option<Permits>,
-    ) -> Result<bool, Conflict> {
-        if !unit.is_open(system, access) {
-            return Ok(false);
+    pub fn new(system: &System) -> Self {
+        let lines = system.local.lines.count();
+        let row_length = lines + system.memory.size().div_ceil(1 << GRANULE_BITS) + ROW_GAP;
+        Self {
+            granted: FxHashSet::default(),
+            contended: FxHashSet::default(),
+            stamps: vec![0; 8 * row_length],
+            lines,
+            row_length,
+            bursts: [1; 4],
         }
-        let (own, before) = (Permits::ahead(thread), unit.rights(system));
-        let gained = match others {
-            Some(_) if self.contended.contains(&unit) => Permits::IN_ORDER,
-            None if self.contended.contains(&unit) || before.meets(opposing(access) & !own) => {
-                return Ok(false);
-            }
-            _ => own,
-        } & Permits::up_to(access);
-        self.revoke(system, unit, access, !own, others.unwrap_or_default())?;
-        if !before.meets(!Permits::PLAIN) {
-            self.granted.insert(unit);
-        }
-        unit.set_rights(system, unit.rights(system) | gained);
-        if let (Unit::Granule(granule), true) =
-            (unit, (gained & !before).meets(own & Permits::STORES))
-        {
-            self.written[thread].push(granule);
-        }
-        Ok(before & gained != gained)
     }
 
-    /// Takes from the `holders` the rights that oppose an access made now, with these threads `ahead`.
     #[inline]
-    pub fn revoke(
+    pub fn begin_burst(&mut self, thread: usize, stamper: &mut Stamper) {
+        self.bursts[thread] = self.bursts[thread].wrapping_add(1);
+        let first = self.stamps.as_mut_ptr();
+        stamper.rows = [0, 1].map(|row| first.wrapping_add((2 * thread + row) * self.row_length));
+        stamper.burst = self.bursts[thread];
+    }
+
+    /// How many units threads are known to contend for.
+    pub fn contended_units(&self) -> usize {
+        self.contended.len()
+    }
+
+    /// Tries to let `thread` make an access while `others` are ahead, and says whether it has gained
+    /// a right. An access that is not `in_order` can wait until it is, so it never conflicts.
+    pub fn acquire<U: Units>(
         &mut self,
-        system: &mut System,
-        unit: Unit,
+        units: &mut U,
+        (number, access): (usize, Access),
+        (thread, in_order): (usize, bool),
+        others: Permits,
+    ) -> Result<bool, Conflict> {
+        if !units.is_open(number, access) {
+            return Ok(false);
+        }
+        let (own, before) = (Permits::ahead(thread), units.rights(number));
+        let is_new = !before.meets(!Permits::PLAIN);
+        // A unit loses all its rights when it turns out to be contended.
+        let is_contended =
+            before.meets(U::CONTENDED) || is_new && self.contended.contains(&U::unit(number));
+        let pair = if is_contended { U::CONTENDED } else { own };
+        if in_order {
+            self.claim(units, number, access, others)?;
+        } else if pair == Permits::IN_ORDER || self.is_in_use(units, number, access, others) {
+            return Ok(false);
+        }
+        if is_new {
+            self.granted.insert(U::unit(number));
+        }
+        let after = before & !(opposing(access) & !own) | pair & Permits::up_to(access);
+        units.set_rights(number, after);
+        Ok(after != before)
+    }
+
+    /// Before an access in issue order, made while these threads are `ahead`.
+    #[inline(always)]
+    pub fn claim<U: Units>(
+        &mut self,
+        units: &U,
+        number: usize,
         access: Access,
-        holders: Permits,
         ahead: Permits,
     ) -> Result<(), Conflict> {
-        let rights = unit.rights(system);
-        let opposed = rights & opposing(access) & holders;
-        if opposed.meets(ahead) {
-            if matches!(unit, Unit::Granule(_)) || !self.suspects.insert(unit) {
-                self.contended.insert(unit);
-            }
+        if self.is_in_use(units, number, access, ahead) {
+            self.contended.insert(U::unit(number));
             return Err(Conflict);
-        } else if opposed != Permits::NONE {
-            unit.set_rights(system, rights & !opposed);
         }
         Ok(())
     }
 
-    /// Takes away the rights to store to main memory of a thread that is not ahead.
-    pub fn publish(&mut self, system: &mut System, thread: usize) {
-        for unit in self.written[thread].drain(..).map(Unit::Granule) {
-            unit.set_rights(
-                system,
-                unit.rights(system) & !(Permits::ahead(thread) & Permits::STORES),
-            );
-        }
+    /// Whether a thread that is `ahead` has made an access that is at odds with this one.
+    #[inline(always)]
+    fn is_in_use<U: Units>(
+        &self,
+        units: &U,
+        number: usize,
+        access: Access,
+        ahead: Permits,
+    ) -> bool {
+        let holders = units.rights(number) & opposing(access) & ahead;
+        let has_used = |thread: usize| {
+            let stamp =
+                |row| self.stamps[row * self.row_length + U::unit(number).place(self.lines)];
+            stamp(2 * thread + 1) == self.bursts[thread]
+                || access == Access::Store && stamp(2 * thread) == self.bursts[thread]
+        };
+        holders != Permits::NONE
+            && (0..4).any(|thread| holders.meets(Permits::ahead(thread)) && has_used(thread))
     }
 
     pub fn revoke_all(&mut self, system: &mut System) {
-        self.written.iter_mut().for_each(Vec::clear);
+        fn revoke(units: &mut impl Units, number: usize) {
+            units.set_rights(number, units.rights(number) & Permits::PLAIN);
+        }
         for unit in self.granted.drain() {
-            unit.set_rights(system, unit.rights(system) & Permits::PLAIN);
+            match unit {
+                Unit::Granule(granule) => revoke(&mut system.memory, granule),
+                Unit::Line(line) => revoke(&mut system.local, line),
+            }
         }
     }
 }

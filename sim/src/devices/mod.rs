@@ -164,8 +164,7 @@ impl System {
                 self.devices.timer.write(offset, value, cycle);
             }
             Some((DeviceKind::Transfer { .. }, offset)) => {
-                let address = thread.pc;
-                self.write_transfer_register(offset, value, thread, address, cycle)?;
+                self.write_transfer_register(offset, value, thread, cycle)?;
             }
             Some((DeviceKind::Host, HOST_EXIT)) => self.devices.exit_status = Some(value as i32),
             Some((DeviceKind::Host, _)) => self.serve_request_block(value, cycle)?,
@@ -173,18 +172,17 @@ impl System {
         Ok(())
     }
 
-    /// A store by the instruction at `address` to the transfer engine.
+    /// A store by the next instruction of `thread` to the transfer engine.
     pub fn write_transfer_register(
         &mut self,
         offset: u32,
         value: u32,
         thread: &mut Thread,
-        address: u32,
         cycle: u64,
     ) -> Result<(), Cause> {
         let starter = Starter {
             thread: thread.index as usize,
-            address,
+            address: thread.pc,
             cycle,
         };
         let engine = &mut self.devices.transfers;

@@ -144,7 +144,14 @@ fn spread(cells: &[u16], bytes: &mut [u8], stride: usize) {
     }
     match stride {
         2 => by(cells, bytes, 2),
-        4 => by(cells, bytes, 4),
+        4 => {
+            for (cell, place) in cells.iter().zip(bytes.as_chunks_mut().0) {
+                let kept = u32::from_le_bytes(*place) & 0xFFFF_0000;
+                *place = (kept | u32::from(*cell)).to_le_bytes();
+            }
+        }
+        6 => by(cells, bytes, 6),
+        8 => by(cells, bytes, 8),
         _ => by(cells, bytes, stride),
     }
     // The bytes end with the last cell, short of a whole stride.
@@ -158,13 +165,18 @@ fn collect(bytes: &[u8], stride: usize, cells: &mut [u16]) {
     #[inline(always)]
     fn by<const STRIDE: usize>(bytes: &[u8], cells: &mut [u16]) {
         for (cell, place) in cells.iter_mut().zip(bytes.as_chunks::<STRIDE>().0) {
-            let word = std::array::from_fn(|at| if at < STRIDE { place[at] } else { 0 });
-            *cell = u32::from_le_bytes(word) as u16;
+            *cell = u16::from_le_bytes([place[0], place[1]]);
         }
     }
     match stride {
         2 => by::<2>(bytes, cells),
-        4 => by::<4>(bytes, cells),
+        4 => {
+            for (cell, place) in cells.iter_mut().zip(bytes.as_chunks().0) {
+                *cell = u32::from_le_bytes(*place) as u16;
+            }
+        }
+        6 => by::<6>(bytes, cells),
+        8 => by::<8>(bytes, cells),
         _ => {
             for (cell, place) in cells.iter_mut().zip(bytes.chunks_exact(stride)) {
                 *cell = u16::from_le_bytes([place[0], place[1]]);

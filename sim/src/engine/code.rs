@@ -17,7 +17,7 @@ use super::step::{Action, Op, Scalar, Step, Word};
 use crate::memory::Memory;
 use crate::profile::{Profiler, RowId};
 use crate::reference::refill;
-use crate::thread::Layout;
+use crate::thread::{Layout, Thread};
 use crate::watch::Watches;
 
 /// The most instructions that are decoded ahead of the one that is wanted.
@@ -36,6 +36,10 @@ pub(crate) struct Site {
     pub timing: Timing,
     /// Whether compiled code should stop before it, since it is known to bail.
     pub bails: bool,
+    /// Whether it ended the last burst that the interpreter brought here.
+    pub waits_turn: bool,
+    /// Whether it has touched a split granule in a burst.
+    pub meets_split: bool,
     /// How often the interpreter has come here by a jump, or from the reference.
     pub heat: i32,
     /// Whether the size of a region from here has been taken off its heat.
@@ -161,7 +165,22 @@ impl Code {
     #[inline]
     pub fn site(&mut self, address: u32, source: &mut Source) -> &mut Site {
         let op = self.find(address, source);
+        self.site_of(op)
+    }
+
+    #[inline(always)]
+    pub fn site_of(&mut self, op: usize) -> &mut Site {
         &mut self.sites[self.ops[op].site as usize]
+    }
+
+    /// The address and value of the word that `op` stores, if it is the whole of the next instruction
+    /// of `thread`.
+    pub fn lone_store(&self, op: usize, thread: &Thread) -> Option<(u32, u32)> {
+        let (action, op) = (self.steps[op].action, &self.ops[op]);
+        let [value, unless, _] = op.inputs.map(|slot| thread.slots[usize::from(slot)]);
+        let is_alone = op.address == thread.pc && self.sites[op.site as usize].ops.len() == 1;
+        (is_alone && action == Action::Scalar(Scalar::Store { bytes: 4 }) && unless == 0)
+            .then(|| (op.word(thread), value))
     }
 
     fn decode_run(&mut self, mut address: u32, source: &mut Source) {
@@ -214,6 +233,8 @@ impl Code {
             row,
             timing: timing.unwrap_or(Timing::Fixed),
             bails,
+            waits_turn: false,
+            meets_split: false,
             heat: 0,
             is_sized: false,
             branches: Branches::default(),
@@ -222,11 +243,8 @@ impl Code {
 
     fn push(&mut self, step: Step, address: u32) {
         let site = self.sites.len() as u32;
-        self.ops.push(Op {
-            address,
-            site,
-            ..op_for(&step, self.simd)
-        });
+        let op = self.ops.push_mut(op_for(&step, self.simd));
+        (op.address, op.site) = (address, site);
         self.steps.push(step);
     }
 }

@@ -9,9 +9,15 @@ use connex_isa::{Event, INSTRUCTION_BYTES};
 use super::code::Timing;
 use super::step::{Flow, Op};
 use super::{Pause, Runner};
+use crate::ahead::Unit;
+use crate::permit::Permits;
 use crate::reference::refill;
 use crate::schedule::Clock;
 use crate::thread::Thread;
+
+/// A burst ends where compiled code stops within this many cycles of its horizon. Going on would
+/// leave the rest of a loop's turn to the interpreter.
+const NEARLY_SPENT: u64 = 2048;
 
 impl Runner<'_> {
     /// Runs `thread` from the cycle in which it is ready, as if no other could issue. With `AHEAD`
@@ -25,15 +31,54 @@ impl Runner<'_> {
         loop {
             if let Some(cycle) = self.run_compiled::<AHEAD, PROFILE>(thread, horizon) {
                 clock.issue(thread.index as usize, cycle);
+                if AHEAD && horizon - thread.ready < NEARLY_SPENT.min(thread.ready - cycle) {
+                    thread.at_entry = true;
+                    return Pause::Horizon;
+                }
             }
             let issued = thread.issued;
             let pause = self.interpret::<AHEAD, PROFILE>(thread, clock, horizon);
-            self.jit.interpreted(thread.issued - issued);
+            self.jit.interpreted(thread.issued - issued, AHEAD);
             thread.at_entry = matches!(pause, None | Some(Pause::Held));
             if let Some(pause) = pause {
                 return pause;
             }
         }
+    }
+
+    /// Runs the next instruction of `thread`, which begins with the op `at` and issues in `cycle`.
+    #[inline]
+    pub fn one<const PROFILE: bool>(
+        &mut self,
+        thread: &mut Thread,
+        clock: &mut Clock,
+        mut at: usize,
+        cycle: u64,
+    ) -> Option<Pause> {
+        let inactive = thread.inactive;
+        let flow = self.run_one::<false>(thread, &mut at, cycle);
+        if flow == Flow::Bail {
+            return Some(Pause::Bailed(at));
+        }
+        self.issue::<PROFILE>(thread, clock, (at, flow), cycle, inactive);
+        (flow == Flow::Held && thread.held_by == Event::Transfers).then_some(Pause::Held)
+    }
+
+    /// Accounts for a single instruction that has run. See [`Runner::finish`].
+    #[inline(always)]
+    pub fn issue<const PROFILE: bool>(
+        &mut self,
+        thread: &mut Thread,
+        clock: &mut Clock,
+        (at, flow): (usize, Flow),
+        cycle: u64,
+        inactive: u32,
+    ) {
+        let op = self.code.ops[at];
+        thread.ready = self.finish::<false, PROFILE>(thread, &op, flow, cycle, inactive);
+        (thread.issued, thread.at_entry) = (thread.issued + 1, true);
+        clock.issue(thread.index as usize, cycle);
+        self.jit.interpreted(1, true);
     }
 
     /// Gives `None` on reaching hot code.
@@ -64,7 +109,7 @@ impl Runner<'_> {
                 issued += u64::from(first.instructions_left - op.instructions_left);
                 flow
             } else {
-                self.run_one(thread, &mut at, cycle)
+                self.run_one::<AHEAD>(thread, &mut at, cycle)
             };
             let op = self.code.ops[at];
             if matches!(flow, Flow::Bail | Flow::Continue) {
@@ -83,7 +128,7 @@ impl Runner<'_> {
             } else if cycle >= horizon {
                 break Some(Pause::Horizon);
             } else if flow == Flow::Jump {
-                let heat = &mut self.code.sites[self.code.ops[at].site as usize].heat;
+                let heat = &mut self.code.site_of(at).heat;
                 *heat = heat.saturating_add(1);
                 if i64::from(*heat) >= hot {
                     break None;
@@ -99,12 +144,28 @@ impl Runner<'_> {
 
     /// Runs one instruction from the op `at`, and leaves there the op that ended it.
     #[inline(always)]
-    fn run_one(&mut self, thread: &mut Thread, at: &mut usize, cycle: u64) -> Flow {
+    fn run_one<const AHEAD: bool>(
+        &mut self,
+        thread: &mut Thread,
+        at: &mut usize,
+        cycle: u64,
+    ) -> Flow {
         loop {
             let op = &self.code.ops[*at];
+            let touched = if AHEAD { op.touched(thread) } else { None };
             // SAFETY: the scheduler connects its threads, and lowering checks before it reaches.
             let flow = unsafe { (op.handler)(thread, op, cycle) };
-            if flow != Flow::Next || op.last {
+            let is_last = op.last;
+            if let Some((unit, access)) = touched.filter(|_| flow != Flow::Bail) {
+                let place = unit.place(thread.reach.local_lines);
+                // SAFETY: the thread is in a burst, and the op has found its permit.
+                unsafe { thread.reach.stamper.stamp(place..place + 1, access) };
+                if let Unit::Granule(granule) = unit {
+                    let is_split = self.source.memory.permits(granule).meets(Permits::SPLIT);
+                    self.code.site_of(*at).meets_split |= is_split;
+                }
+            }
+            if flow != Flow::Next || is_last {
                 return flow;
             }
             *at += 1;
@@ -162,6 +223,7 @@ impl Runner<'_> {
             op.cycles - site.latency
         };
         if AHEAD {
+            site.waits_turn = false;
             let timing = match site.timing {
                 Timing::Waits(_) if flow != Flow::Held => Timing::Fixed,
                 timing => timing,
@@ -205,7 +267,7 @@ impl Runner<'_> {
                 break Pause::Horizon;
             }
             let (thread, at) = (&mut threads[index], &mut cursors[index % 4]);
-            let (inactive, flow) = (thread.inactive, self.run_one(thread, at, cycle));
+            let (inactive, flow) = (thread.inactive, self.run_one::<false>(thread, at, cycle));
             let op = self.code.ops[*at];
             thread.ready = match flow {
                 Flow::Next if !PROFILE => cycle + u64::from(op.cycles),
@@ -227,7 +289,7 @@ impl Runner<'_> {
             thread.pc = self.code.ops[cursors[thread.index as usize]].address;
             thread.at_entry = false;
         }
-        self.jit.interpreted(issued);
+        self.jit.interpreted(issued, true);
         pause
     }
 }

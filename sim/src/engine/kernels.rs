@@ -4,12 +4,16 @@
 //! Every `unsafe` here rests on the contract of [`Handler`]: the thread is connected, so each line
 //! that an op names, and each local line that has passed its check, is `stride` cells of live memory.
 
+use std::hint::select_unpredictable;
+use std::ops::Range;
+
 use connex_isa::{BinaryOp, Direction, Fill, Mode, Reduction, UnaryOp};
 
-use super::scalar::{bail_if, is_barred};
+use super::scalar::bail_if;
 use super::step::{Flow, Handler, Kernel, Op, for_binary, for_unary};
 use crate::fault::Access;
 use crate::lines::BLOCK;
+use crate::permit::Permits;
 use crate::thread::{DEPTH_LINE, MASK_LINE, PRESENT_LINE, SPARE_LINE, Thread};
 
 /// The host instructions that array operations run on.
@@ -251,6 +255,48 @@ impl Cells<'_> {
             .map(|(cell, (address, _))| (cell, u32::from(*address)))
     }
 
+    /// Visits each cell, padding too, with its place in local memory: in the line that input 0
+    /// names, or for an inactive cell in the first.
+    #[inline(always)]
+    unsafe fn each_column(&self, mut visit: impl FnMut(usize, usize)) {
+        let (addresses, mask, stride) = (
+            self.input(0),
+            self.line(MASK_LINE),
+            self.thread.reach.stride,
+        );
+        for start in (0..stride).step_by(BLOCK) {
+            let mut places = [0u32; BLOCK];
+            for (cell, place) in (start..).zip(&mut places) {
+                let line = unsafe { *addresses.add(cell) & *mask.add(cell) } / 4;
+                *place = u32::from(line) * stride as u32 + cell as u32;
+            }
+            // The places are computed on SIMD, and must be read back one by one.
+            for (cell, place) in (start..).zip(std::hint::black_box(&places)) {
+                visit(cell, *place as usize);
+            }
+        }
+    }
+
+    /// Whether all these lines exist and permit the access. If so, a thread that is ahead stamps them.
+    #[inline(always)]
+    unsafe fn claim(&self, lines: Range<usize>, access: Access) -> bool {
+        let reach = &self.thread.reach;
+        let all = unsafe { std::slice::from_raw_parts(reach.line_permits, reach.local_lines) };
+        let wanted = reach.permits & Permits::of(access);
+        let least = |permits: &[Permits]| {
+            permits
+                .iter()
+                .fold(1u16, |least, each| least.min(each.0 & wanted.0))
+        };
+        let is_permitted = all
+            .get(lines.clone())
+            .is_some_and(|permits| least(permits) != 0);
+        if is_permitted && reach.permits.is_in_burst() {
+            unsafe { reach.stamper.stamp(lines, access) };
+        }
+        is_permitted
+    }
+
     /// Sets each depth to `depth` of itself and `condition`'s cell, and derives the mask.
     #[inline(always)]
     unsafe fn change_depths(self, condition: *mut u16, depth: impl Fn(u16, u16) -> u16) -> Flow {
@@ -343,21 +389,33 @@ kernels! {
         cells.deliver(cells.line(cells.op.to), spare)
     };
     Gather |cells| {
-        let spare = cells.line(SPARE_LINE);
-        cells.fill(spare, [], |[]| 0);
-        for (cell, address) in cells.columns() {
-            *spare.add(cell) = *cells.local(address).add(cell);
-        }
+        let (spare, local) = (cells.line(SPARE_LINE), cells.thread.reach.local);
+        cells.each_column(|cell, place| *spare.add(cell) = *local.add(place));
         cells.deliver(cells.line(cells.op.to), spare)
     };
     Scatter |cells| {
-        for (cell, address) in cells.columns() {
-            *cells.local(address).add(cell) = *cells.input(1).add(cell);
+        let (values, local) = (cells.input(1), cells.thread.reach.local);
+        let (mask, spare) = (cells.line(MASK_LINE), cells.line(SPARE_LINE));
+        match cells.thread.inactive {
+            0 if cells.thread.reach.cells >= BLOCK => {
+                cells.each_column(|cell, place| *local.add(place) = *values.add(cell));
+            }
+            _ => cells.each_column(|cell, place| {
+                let to = select_unpredictable(*mask.add(cell) != 0, local.add(place), spare);
+                *to = *values.add(cell);
+            }),
         }
         Flow::Next
     };
     CheckColumns<STORE: bool> |cells| {
-        bail_if(cells.columns().any(|(_, address)| is_barred::<STORE>(cells.thread, address)))
+        let access = if STORE { Access::Store } else { Access::Load };
+        let first = cells.fold(cells.input(0), u16::MAX, u16::MAX, u16::min) / 4;
+        let last = cells.fold(cells.input(0), 0, 0, u16::max) / 4;
+        let line = |address: u32| address as usize / 4..address as usize / 4 + 1;
+        let is_permitted = first > last
+            || cells.claim(first.into()..usize::from(last) + 1, access)
+            || cells.columns().all(|(_, address)| cells.claim(line(address), access));
+        bail_if(!is_permitted)
     };
     Reduce<KIND: usize> |cells| {
         let line = cells.input(0);

@@ -3,6 +3,7 @@
 use connex_isa::{BinaryOp, Event, Mode, UnaryOp};
 
 use super::step::{Flow, Handler, Op, Scalar, for_binary, for_unary};
+use crate::ahead::{Stamper, Unit};
 use crate::fault::Access;
 use crate::memory::{GRANULE_BITS, TABLE_BYTES};
 use crate::permit::Permits;
@@ -98,29 +99,54 @@ extern "C" fn if_active(thread: &mut Thread, op: &Op, _: u64) -> Flow {
     give(thread, op, if any { op.word(thread) } else { 0 })
 }
 
-/// The host address of an access, if it is aligned and its granule permits that `kind`.
+/// The permits of the granule of an access of so many `bytes`, or none if it is misaligned.
 ///
 /// # Safety
 /// The thread is connected.
 #[inline(always)]
-unsafe fn open<const BYTES: usize>(
-    thread: &Thread,
-    address: u32,
-    kind: Permits,
-) -> Option<*mut [u8; BYTES]> {
-    let shift = BYTES.trailing_zeros();
+unsafe fn permits(thread: &Thread, address: u32, bytes: usize) -> Permits {
+    let shift = bytes.trailing_zeros();
     let granule = address.rotate_right(shift) >> (GRANULE_BITS - shift);
-    let main = thread.reach.main;
     // SAFETY: the table ends at `main` and has an entry for every such index.
-    let allowed = unsafe {
-        *main
-            .sub(TABLE_BYTES)
-            .cast::<Permits>()
-            .add(granule as usize)
-    };
-    allowed
-        .meets(thread.reach.permits & kind)
-        .then(|| main.wrapping_add(address as usize).cast())
+    unsafe { *(thread.reach.main.sub(TABLE_BYTES).cast::<Permits>()).add(granule as usize) }
+}
+
+/// Whether an access is to a split granule, and its word allows it.
+///
+/// # Safety
+/// The thread is connected.
+#[inline(always)]
+unsafe fn is_admitted(thread: &Thread, address: u32, bytes: usize, access: Access) -> bool {
+    // SAFETY: a thread that lacks the plain permits is in an epoch, which has records.
+    unsafe {
+        permits(thread, address, bytes).meets(Permits::SPLIT & Permits::of(access))
+            && !thread.reach.permits.meets(Permits::PLAIN)
+            && (*thread.reach.stamper.records).admit(thread, address, access)
+    }
+}
+
+/// Checks and stamps an access for compiled code, where its granule may be split.
+///
+/// # Safety
+/// The thread is connected, and in a burst.
+pub(super) unsafe extern "C" fn admit<const STORE: bool>(
+    thread: &Thread,
+    address: u64,
+    bytes: usize,
+) -> bool {
+    let (address, access) = (
+        address as u32,
+        if STORE { Access::Store } else { Access::Load },
+    );
+    let place = Unit::Granule(address as usize >> GRANULE_BITS).place(thread.reach.local_lines);
+    // SAFETY: the caller has promised it, and only what is permitted is stamped.
+    unsafe {
+        if !permits(thread, address, bytes).meets(thread.reach.permits & Permits::of(access)) {
+            return is_admitted(thread, address, bytes, access);
+        }
+        thread.reach.stamper.stamp(place..place + 1, access);
+    }
+    true
 }
 
 unsafe extern "C" fn load<const BYTES: usize, const SIGNED: bool>(
@@ -128,58 +154,79 @@ unsafe extern "C" fn load<const BYTES: usize, const SIGNED: bool>(
     op: &Op,
     _: u64,
 ) -> Flow {
-    // SAFETY: a handler's thread is connected, and an open granule lies in the mapping.
-    let Some(bytes) =
-        (unsafe { open::<BYTES>(thread, op.word(thread), Permits::LOADS).map(|at| *at) })
-    else {
-        return Flow::Bail;
-    };
-    let word = std::array::from_fn(|at| if at < BYTES { bytes[at] } else { 0 });
-    let unused = if SIGNED { 32 - 8 * BYTES } else { 0 };
-    give(
-        thread,
-        op,
-        (i32::from_le_bytes(word) << unused >> unused) as u32,
-    )
+    #[inline(always)]
+    unsafe fn read<const BYTES: usize, const SIGNED: bool>(thread: &mut Thread, op: &Op) -> Flow {
+        // SAFETY: a permitted granule lies in the mapping.
+        let bytes: [u8; BYTES] = unsafe { *thread.reach.main.add(op.word(thread) as usize).cast() };
+        let word = std::array::from_fn(|at| if at < BYTES { bytes[at] } else { 0 });
+        let unused = if SIGNED { 32 - 8 * BYTES } else { 0 };
+        give(
+            thread,
+            op,
+            (i32::from_le_bytes(word) << unused >> unused) as u32,
+        )
+    }
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn slowly<const BYTES: usize, const SIGNED: bool>(
+        thread: &mut Thread,
+        op: &Op,
+    ) -> Flow {
+        // SAFETY: as below.
+        match unsafe { is_admitted(thread, op.word(thread), BYTES, Access::Load) } {
+            true => unsafe { read::<BYTES, SIGNED>(thread, op) },
+            false => Flow::Bail,
+        }
+    }
+    // SAFETY: a handler's thread is connected.
+    unsafe {
+        match permits(thread, op.word(thread), BYTES).meets(thread.reach.permits & Permits::LOADS) {
+            true => read::<BYTES, SIGNED>(thread, op),
+            false => slowly::<BYTES, SIGNED>(thread, op),
+        }
+    }
 }
 
 unsafe extern "C" fn store<const BYTES: usize>(thread: &mut Thread, op: &Op, _: u64) -> Flow {
+    #[inline(always)]
+    unsafe fn write<const BYTES: usize>(thread: &mut Thread, op: &Op) -> Flow {
+        let (value, address) = (input(thread, op, 0).to_le_bytes(), op.word(thread) as usize);
+        // SAFETY: a permitted granule lies in the mapping.
+        unsafe { (thread.reach.main.add(address)).copy_from_nonoverlapping(value.as_ptr(), BYTES) };
+        Flow::Next
+    }
+    /// Most of a transfer's stores to the engine only set a register, which needs no reference.
+    #[cold]
+    #[inline(never)]
+    unsafe extern "C" fn slowly<const BYTES: usize>(thread: &mut Thread, op: &Op) -> Flow {
+        let (reach, address) = (&thread.reach, op.word(thread));
+        // SAFETY: as below, and the registers live as long as the simulator.
+        unsafe {
+            match reach
+                .settings_address
+                .map(|base| address.wrapping_sub(base))
+            {
+                Some(offset @ (0 | 4 | 8 | 12)) if BYTES == 4 && !reach.permits.is_in_burst() => {
+                    (*reach.settings)[offset as usize / 4] = input(thread, op, 0);
+                    Flow::Next
+                }
+                _ if is_admitted(thread, address, BYTES, Access::Store) => {
+                    write::<BYTES>(thread, op)
+                }
+                _ => Flow::Bail,
+            }
+        }
+    }
     if input(thread, op, 1) != 0 {
         return Flow::Next;
     }
-    let value = input(thread, op, 0).to_le_bytes();
-    // SAFETY: as for a load.
-    let stored = unsafe {
-        let at = open::<BYTES>(thread, op.word(thread), Permits::STORES);
-        at.map(|at| *at = *value.as_ptr().cast())
-    };
-    match stored {
-        Some(()) => Flow::Next,
-        // SAFETY: as above.
-        None if BYTES == 4 => unsafe { set_up_transfer(thread, op) },
-        None => Flow::Bail,
-    }
-}
-
-/// Most of a transfer's stores to the engine only set a register, which needs no reference.
-///
-/// # Safety
-/// The thread is connected.
-#[cold]
-unsafe fn set_up_transfer(thread: &mut Thread, op: &Op) -> Flow {
-    let reach = &thread.reach;
-    match reach
-        .settings_address
-        .map(|address| op.word(thread).wrapping_sub(address))
-    {
-        Some(offset @ (0 | 4 | 8 | 12))
-            if reach.permits.meets(Permits::PLAIN | Permits::IN_ORDER) =>
+    // SAFETY: a handler's thread is connected.
+    unsafe {
+        match permits(thread, op.word(thread), BYTES).meets(thread.reach.permits & Permits::STORES)
         {
-            // SAFETY: the registers live as long as the simulator.
-            unsafe { (*reach.settings)[offset as usize / 4] = input(thread, op, 0) };
-            Flow::Next
+            true => write::<BYTES>(thread, op),
+            false => slowly::<BYTES>(thread, op),
         }
-        _ => Flow::Bail,
     }
 }
 
@@ -187,30 +234,34 @@ extern "C" fn check(thread: &mut Thread, op: &Op, _: u64) -> Flow {
     bail_if(op.word(thread) != 0)
 }
 
-/// Whether the line at `address` is missing or held.
+/// Whether a thread that lacks the right to a line is in a burst, and can get it.
 ///
 /// # Safety
 /// The thread is connected.
-#[inline(always)]
-pub(super) unsafe fn is_barred<const STORE: bool>(thread: &Thread, address: u32) -> bool {
-    let line = address as usize / 4;
-    line >= thread.reach.local_lines || {
-        // SAFETY: every line has its permits.
-        let allowed = unsafe { *thread.reach.line_permits.add(line) };
-        !allowed.meets(
-            thread.reach.permits
-                & if STORE {
-                    Permits::STORES
-                } else {
-                    Permits::LOADS
-                },
-        )
-    }
+#[cold]
+pub(super) unsafe extern "C" fn acquire_line(thread: &Thread, line: usize, stores: usize) -> bool {
+    let Stamper { records, local, .. } = thread.reach.stamper;
+    let wanted = (
+        line,
+        if stores != 0 {
+            Access::Store
+        } else {
+            Access::Load
+        },
+    );
+    // SAFETY: a thread in a burst has both, and no engine holds a reference to either.
+    thread.reach.permits.is_in_burst()
+        && unsafe { (*records).acquire_line(&mut *local, thread.index as usize, wanted) }
 }
 
 unsafe extern "C" fn check_line<const STORE: bool>(thread: &mut Thread, op: &Op, _: u64) -> Flow {
-    // SAFETY: a handler's thread is connected.
-    bail_if(unsafe { is_barred::<STORE>(thread, op.word(thread)) })
+    let (reach, line) = (&thread.reach, op.word(thread) as usize / 4);
+    let wanted = reach.permits & Permits::of(if STORE { Access::Store } else { Access::Load });
+    // SAFETY: a handler's thread is connected, and every line has its permits.
+    let is_permitted = || unsafe {
+        (*reach.line_permits.add(line)).meets(wanted) || acquire_line(thread, line, STORE.into())
+    };
+    bail_if(line >= reach.local_lines || !is_permitted())
 }
 
 extern "C" fn check_shift(thread: &mut Thread, _: &Op, cycle: u64) -> Flow {

@@ -2,7 +2,9 @@
 
 use connex_isa::{BinaryOp, Direction, Event, Fill, Reduction, UnaryOp};
 
+use crate::ahead::Unit;
 use crate::fault::Access;
+use crate::memory::GRANULE_BITS;
 use crate::thread::{Home, Thread, ZERO_SLOT};
 
 /// A scalar operand: the contents of a slot plus a constant.
@@ -178,6 +180,15 @@ impl Step {
         }
     }
 
+    /// The slot that it gives a result of the array to.
+    pub fn reduces_to(&self) -> Option<u8> {
+        let reduces = matches!(
+            self.action,
+            Action::Scalar(Scalar::IfActive) | Action::Array(Kernel::Reduce(_))
+        );
+        self.to.filter(|_| reduces).map(Home::number)
+    }
+
     pub fn changes_mask(&self) -> bool {
         matches!(self.action, Action::Array(kernel) if kernel.changes_mask())
     }
@@ -205,6 +216,16 @@ pub(crate) enum Flow {
 /// memory follows the check of its lines.
 pub(crate) type Handler = unsafe extern "C" fn(&mut Thread, &Op, u64) -> Flow;
 
+/// The memory that a step checks at the address in its word.
+#[derive(Clone, Copy)]
+enum Touch {
+    Nothing,
+    LoadsMain,
+    StoresMain,
+    LoadsLine,
+    StoresLine,
+}
+
 /// A step, packed for the interpreter.
 #[derive(Clone, Copy)]
 #[repr(C)]
@@ -216,6 +237,7 @@ pub(crate) struct Op {
     pub masked: bool,
     /// Whether it is its instruction's last.
     pub last: bool,
+    touch: Touch,
     pub offset: u32,
     /// In an instruction's last: the cycles until the one after it can issue. Otherwise 0.
     pub cycles: u32,
@@ -238,6 +260,13 @@ impl Op {
             slot: step.word.slot,
             masked: step.masked,
             last: false,
+            touch: match step.action {
+                Action::Scalar(Scalar::Load { .. }) => Touch::LoadsMain,
+                Action::Scalar(Scalar::Store { .. }) => Touch::StoresMain,
+                Action::Scalar(Scalar::CheckLine(Access::Store)) => Touch::StoresLine,
+                Action::Scalar(Scalar::CheckLine(_)) => Touch::LoadsLine,
+                _ => Touch::Nothing,
+            },
             offset: step.word.offset,
             cycles: 0,
             cycles_left: 0,
@@ -250,6 +279,21 @@ impl Op {
     #[inline(always)]
     pub fn word(&self, thread: &Thread) -> u32 {
         thread.slots[usize::from(self.slot)].wrapping_add(self.offset)
+    }
+
+    /// The unit whose permits it checks next, and for which access.
+    #[inline(always)]
+    pub fn touched(&self, thread: &Thread) -> Option<(Unit, Access)> {
+        let granule = || Unit::Granule(self.word(thread) as usize >> GRANULE_BITS);
+        let line = || Unit::Line(self.word(thread) as usize / 4);
+        match self.touch {
+            Touch::Nothing => None,
+            Touch::LoadsMain => Some((granule(), Access::Load)),
+            Touch::StoresMain if thread.slots[usize::from(self.inputs[1])] != 0 => None,
+            Touch::StoresMain => Some((granule(), Access::Store)),
+            Touch::LoadsLine => Some((line(), Access::Load)),
+            Touch::StoresLine => Some((line(), Access::Store)),
+        }
     }
 }
 

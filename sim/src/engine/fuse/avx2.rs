@@ -21,8 +21,9 @@ const RDX: u8 = 2;
 const RSP: u8 = 4;
 const RSI: u8 = 6;
 const RDI: u8 = 7;
-/// The registers below it are allocated, and it holds a reduction.
-const ACCUMULATOR: u8 = 15;
+const REGISTERS: u8 = 16;
+/// A loop's reductions have the last registers.
+pub(super) const MOST_REDUCTIONS: usize = 4;
 
 /// A VEX opcode: its map (1 to 3), its implied prefix (1 for 66, 2 for F3) and its last byte.
 type Opcode = (u8, u8, u8);
@@ -30,6 +31,8 @@ type Opcode = (u8, u8, u8);
 const LOAD: Opcode = (1, 2, 0x6F);
 const STORE: Opcode = (1, 2, 0x7F);
 const BROADCAST_CELL: Opcode = (2, 1, 0x79);
+const TO_FLOATS: Opcode = (1, 0, 0x5B);
+const TO_PAIRS: Opcode = (1, 2, 0x5B);
 const BLEND: Opcode = (3, 1, 0x4C);
 const MOVE_MASK: Opcode = (1, 1, 0xD7);
 const EXTRACT_HALF: Opcode = (3, 1, 0x39);
@@ -61,6 +64,7 @@ fn opcode(operation: Operation) -> (Opcode, bool) {
         Operation::ShiftPairs(Shift::Left) => (2, 0x47, false),
         Operation::ShiftPairs(Shift::RightU) => (2, 0x45, false),
         Operation::ShiftPairs(Shift::RightS) => (2, 0x46, false),
+        Operation::DivideFloats => return ((1, 0, 0x5E), false),
     };
     ((map, 1, byte), commutes)
 }
@@ -268,7 +272,7 @@ impl Routine {
     }
 
     /// Writes what a loop has gathered for an output.
-    fn conclude(&mut self, output: Output) {
+    fn conclude(&mut self, output: Output, accumulator: u8) {
         match output {
             Output::Line(_) => {}
             Output::Mask => {
@@ -280,19 +284,21 @@ impl Routine {
                 self.plain(&[0x89], RDX, field(offset_of!(Thread, inactive)), &[]);
             }
             Output::Reduce(reduction, slot) => {
-                let (is_sum, all) = (reduction == Reduction::Sum, Operand::Register(ACCUMULATOR));
-                self.vex(EXTRACT_HALF, ACCUMULATOR, 0, Operand::Register(0), &[1]);
-                self.vex(folding(reduction), ACCUMULATOR, 0, all, &[]);
+                let (is_sum, all) = (reduction == Reduction::Sum, Operand::Register(accumulator));
+                self.vex(EXTRACT_HALF, accumulator, 0, Operand::Register(0), &[1]);
+                self.vex(folding(reduction), accumulator, 0, all, &[]);
                 for bytes in &[8, 4, 2][..if is_sum { 2 } else { 3 }] {
                     self.vex(SHIFT_BYTES, 3, 0, all, &[*bytes]);
-                    self.vex(folding(reduction), ACCUMULATOR, 0, all, &[]);
+                    self.vex(folding(reduction), accumulator, 0, all, &[]);
                 }
-                // vmovd eax, xmm15; then cwde for a cell; mov [slot], eax
-                self.code.extend(
-                    [0xC5, 0x79, 0x7E, 0xF8]
-                        .into_iter()
-                        .chain((!is_sum).then_some(0x98)),
+                // vmovd eax, ACCUMULATOR; then cwde for a cell; mov [slot], eax
+                self.plain(
+                    &[0xC5, 0x79, 0x7E],
+                    accumulator,
+                    Operand::Register(RAX),
+                    &[],
                 );
+                self.code.extend((!is_sum).then_some(0x98));
                 self.plain(
                     &[0x89],
                     RAX,
@@ -302,6 +308,12 @@ impl Routine {
             }
         }
     }
+}
+
+/// The register that gathers an output, if it is a reduction.
+fn accumulator(body: &Body, output: Output) -> u8 {
+    let earlier = body.reductions().take_while(|&each| each != output);
+    REGISTERS - 1 - earlier.count() as u8
 }
 
 fn argument_at(position: usize) -> Operand {
@@ -315,7 +327,7 @@ struct Loop<'a> {
     body: &'a Body,
     /// For each value, the nodes at which it is still to be used, last first.
     uses: Vec<Vec<usize>>,
-    holders: [Option<Lanes>; ACCUMULATOR as usize],
+    holders: Vec<Option<Lanes>>,
     /// Where each value can be read from memory.
     homes: Vec<Option<Operand>>,
     pointers: FxHashMap<Pointer, Operand>,
@@ -344,7 +356,7 @@ impl Loop<'_> {
             routine,
             body,
             uses,
-            holders: Default::default(),
+            holders: vec![None; usize::from(REGISTERS) - body.reductions().count()],
             homes: vec![None; body.nodes.len()],
             pointers: FxHashMap::default(),
             pinned: Vec::new(),
@@ -360,7 +372,7 @@ impl Loop<'_> {
         routine.patch(again, top);
         body.outputs
             .iter()
-            .for_each(|&(_, output)| routine.conclude(output));
+            .for_each(|&(_, output)| routine.conclude(output, accumulator(body, output)));
     }
 
     fn prepare(&mut self, live: &[usize]) {
@@ -387,7 +399,7 @@ impl Loop<'_> {
             if let Output::Reduce(reduction, _) = output {
                 routine.vex(
                     LOAD,
-                    ACCUMULATOR,
+                    accumulator(self.body, *output),
                     0,
                     Operand::Constant((reduction.apply([]) & 0xFFFF) * 0x1_0001),
                     &[],
@@ -521,6 +533,8 @@ impl Loop<'_> {
                 self.routine
                     .vex(opcode, extension, to, Operand::Register(a), &[count]);
             }
+            Node::ToFloats(a) => self.convert(TO_FLOATS, a, number),
+            Node::ToPairs(a) => self.convert(TO_PAIRS, a, number),
             Node::Blend(mask, yes, no) => {
                 let (mask, no, yes, to) = (
                     self.in_register(mask),
@@ -536,6 +550,11 @@ impl Loop<'_> {
             .iter()
             .filter(|(value, _)| *value == number)
             .for_each(|&(_, output)| self.output(number, output));
+    }
+
+    fn convert(&mut self, opcode: Opcode, value: Lanes, number: usize) {
+        let (from, to) = (self.anywhere(value), self.result(number));
+        self.routine.vex(opcode, to, 0, from, &[]);
     }
 
     fn output(&mut self, value: Lanes, output: Output) {
@@ -561,13 +580,10 @@ impl Loop<'_> {
                     .code
                     .extend([0xF3, 0x0F, 0xB8, 0xC0, 0x01, 0xC2]);
             }
-            Output::Reduce(reduction, _) => self.routine.vex(
-                folding(reduction),
-                ACCUMULATOR,
-                ACCUMULATOR,
-                Operand::Register(register),
-                &[],
-            ),
+            Output::Reduce(reduction, _) => {
+                let (all, value) = (accumulator(self.body, output), Operand::Register(register));
+                self.routine.vex(folding(reduction), all, all, value, &[]);
+            }
         }
         self.uses[value].pop();
         self.pinned.clear();

@@ -38,6 +38,7 @@ pub(super) enum Operation {
     /// Multiplies cells, and adds each pair of products.
     MulToPairs,
     ShiftPairs(Shift),
+    DivideFloats,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -70,6 +71,9 @@ pub(super) enum Node {
     Binary(Operation, Lanes, Lanes),
     Shift(Shift, Lanes, u8),
     ShiftPairs(Shift, Lanes, u8),
+    /// Each pair as a float, and back toward zero.
+    ToFloats(Lanes),
+    ToPairs(Lanes),
     /// The second where the first is all ones, and the third where it is zero.
     Blend(Lanes, Lanes, Lanes),
 }
@@ -77,9 +81,11 @@ pub(super) enum Node {
 impl Node {
     pub fn inputs(self) -> impl Iterator<Item = Lanes> {
         let inputs = match self {
-            Self::Store(_, a) | Self::Shift(_, a, _) | Self::ShiftPairs(_, a, _) => {
-                [Some(a), None, None]
-            }
+            Self::Store(_, a)
+            | Self::Shift(_, a, _)
+            | Self::ShiftPairs(_, a, _)
+            | Self::ToFloats(a)
+            | Self::ToPairs(a) => [Some(a), None, None],
             Self::Binary(_, a, b) => [Some(a), Some(b), None],
             Self::Blend(a, b, c) => [Some(a), Some(b), Some(c)],
             _ => [None; 3],
@@ -102,6 +108,14 @@ pub(super) enum Output {
 pub(super) struct Body {
     pub nodes: Vec<Node>,
     pub outputs: Vec<(Lanes, Output)>,
+}
+
+impl Body {
+    /// No two of them are alike.
+    pub fn reductions(&self) -> impl Iterator<Item = Output> {
+        let outputs = self.outputs.iter().map(|&(_, output)| output);
+        outputs.filter(|output| matches!(output, Output::Reduce(..)))
+    }
 }
 
 /// The body that runs as many of `steps` as there are `arguments`.
@@ -302,11 +316,7 @@ impl Builder {
             [count, odd_counts].map(|count| self.apply(Operation::And, count, counts));
         let even = match shift {
             Shift::Left => a,
-            Shift::RightU => self.apply(Operation::And, a, even_cells),
-            Shift::RightS => {
-                let raised = self.node(Node::ShiftPairs(Shift::Left, a, 16));
-                self.node(Node::ShiftPairs(Shift::RightS, raised, 16))
-            }
+            right => self.widen(a, right)[0],
         };
         let odd = if shift == Shift::Left {
             self.apply(Operation::And, a, odd_cells)
@@ -316,6 +326,45 @@ impl Builder {
         let even = self.apply(Operation::ShiftPairs(shift), even, even_counts);
         let odd = self.apply(Operation::ShiftPairs(shift), odd, odd_counts);
         self.blend(even_cells, even, odd)
+    }
+
+    /// The even and the odd cells as pairs, extended as by this shift to the right.
+    fn widen(&mut self, a: Lanes, right: Shift) -> [Lanes; 2] {
+        let raised = self.node(Node::ShiftPairs(Shift::Left, a, 16));
+        [raised, a].map(|pairs| self.node(Node::ShiftPairs(right, pairs, 16)))
+    }
+
+    /// A quotient of cells is never within a float's rounding error of the next integer. One by zero
+    /// comes out as 0.
+    fn quotient(&mut self, a: Lanes, b: Lanes, extension: Shift) -> Lanes {
+        let (a, b) = (self.widen(a, extension), self.widen(b, extension));
+        let [even, odd] = [0, 1].map(|half| {
+            let [a, b] = [a[half], b[half]].map(|pairs| self.node(Node::ToFloats(pairs)));
+            let quotient = self.apply(Operation::DivideFloats, a, b);
+            self.node(Node::ToPairs(quotient))
+        });
+        let odd = self.node(Node::ShiftPairs(Shift::Left, odd, 16));
+        let even_cells = self.node(Node::Constant(0xFFFF));
+        self.blend(even_cells, even, odd)
+    }
+
+    fn divide(&mut self, op: BinaryOp, a: Lanes, b: Lanes) -> Lanes {
+        let is_signed = matches!(op, BinaryOp::DivS | BinaryOp::RemS);
+        let quotient = self.quotient(
+            a,
+            b,
+            if is_signed {
+                Shift::RightS
+            } else {
+                Shift::RightU
+            },
+        );
+        if matches!(op, BinaryOp::DivS | BinaryOp::DivU) {
+            let by_zero = self.with_constant(Operation::Equal, b, 0);
+            return self.apply(Operation::Or, quotient, by_zero);
+        }
+        let product = self.apply(Operation::Mul, quotient, b);
+        self.apply(Operation::Sub, a, product)
     }
 
     fn rotate(&mut self, a: Lanes, count: Lanes) -> Lanes {
@@ -357,6 +406,9 @@ impl Builder {
             BinaryOp::ShrU => return self.shift(Shift::RightU, a, b),
             BinaryOp::ShrS => return self.shift(Shift::RightS, a, b),
             BinaryOp::RotateRight => return self.rotate(a, b),
+            BinaryOp::DivS | BinaryOp::DivU | BinaryOp::RemS | BinaryOp::RemU => {
+                return self.divide(op, a, b);
+            }
             _ => {
                 let holds = self.compare(op, a, b);
                 return self.truth(holds);
@@ -438,7 +490,11 @@ impl Builder {
             Kernel::InvertMask => {
                 let one = self.constant(1);
                 let is_shallow = self.binary(BinaryOp::LeU, depth, one);
-                (self.apply(Operation::Xor, depth, is_shallow), None)
+                let outside = self.enclosing.last().map(|&(_, outside)| outside);
+                (
+                    self.apply(Operation::Xor, depth, is_shallow),
+                    outside.map(|outside| self.apply(Operation::AndNot, mask, outside)),
+                )
             }
             _ => match self.enclosing.pop() {
                 Some((depth, mask)) => (depth, Some(mask)),
@@ -464,8 +520,11 @@ impl Builder {
     }
 
     fn step(&mut self, step: &Step, argument: Argument) {
+        let to = step.to.map_or(0, Home::number);
         let Action::Array(kernel) = step.action else {
-            unreachable!("only array steps are fused")
+            // The one scalar step that is fused gives its word, a cell, if any cell is active.
+            let word = self.splat(argument);
+            return self.reduce(Reduction::Or, word, to);
         };
         let [a, b, c] = step
             .inputs
@@ -475,7 +534,6 @@ impl Builder {
         } else {
             self.constant(u16::MAX)
         };
-        let to = step.to.map_or(0, Home::number);
         let value = match kernel {
             Kernel::Copy => a,
             Kernel::Splat => self.splat(argument),

@@ -8,10 +8,10 @@
 mod avx2;
 mod lanes;
 
-use connex_isa::{BinaryOp, UnaryOp};
+use connex_isa::UnaryOp;
 
 use super::kernels::Simd;
-use super::step::{Action, Kernel, Step};
+use super::step::{Action, Kernel, Scalar, Step};
 use crate::thread::Layout;
 
 /// Of a routine's code.
@@ -26,22 +26,18 @@ pub(super) enum Argument {
 }
 
 pub(super) fn accepts(step: &Step, simd: Simd) -> bool {
-    use BinaryOp::{DivS, DivU, RemS, RemU};
-    let Action::Array(kernel) = step.action else {
-        return false;
-    };
+    use UnaryOp::{LeadingZeros, Popcount, TrailingZeros};
     simd >= Simd::Avx2
-        && match kernel {
-            Kernel::Unary(op) => !matches!(
-                op,
-                UnaryOp::LeadingZeros | UnaryOp::TrailingZeros | UnaryOp::Popcount
-            ),
-            Kernel::Binary(op) | Kernel::BinaryWord(op) => !matches!(op, DivS | DivU | RemS | RemU),
-            Kernel::Shift(..) => step.to != step.inputs[0],
-            Kernel::FirstActive | Kernel::Gather | Kernel::Scatter | Kernel::CheckColumns(_) => {
-                false
+        && match step.action {
+            Action::Scalar(action) => action == Scalar::IfActive,
+            Action::Array(Kernel::Unary(op)) => {
+                !matches!(op, LeadingZeros | TrailingZeros | Popcount)
             }
-            _ => true,
+            Action::Array(Kernel::Shift(..)) => step.to != step.inputs[0],
+            Action::Array(kernel) => !matches!(
+                kernel,
+                Kernel::FirstActive | Kernel::Gather | Kernel::Scatter | Kernel::CheckColumns(_)
+            ),
         }
 }
 
@@ -61,12 +57,13 @@ pub(super) fn compile(steps: &[Step], arguments: &[Argument], layout: &Layout) -
 }
 
 /// How many steps can share a loop. A cell shift reads other lanes than its own, so its source must
-/// not change during the loop, and a reduction's result is known only after it.
+/// not change during the loop.
 fn loop_length(steps: &[Step]) -> usize {
     let is_shift = |step: &Step| matches!(step.action, Action::Array(Kernel::Shift(..)));
     let clash = |shift: &Step, other: &Step| is_shift(shift) && shift.inputs[0] == other.to;
     let ends_before = |&next: &usize| {
-        matches!(steps[next - 1].action, Action::Array(Kernel::Reduce(_)))
+        let reductions = steps[..=next].iter().filter_map(Step::reduces_to);
+        reductions.count() > avx2::MOST_REDUCTIONS
             || steps[..next]
                 .iter()
                 .any(|step| clash(step, &steps[next]) || clash(&steps[next], step))

@@ -4,7 +4,7 @@
 use std::mem::offset_of;
 
 use connex_isa::BinaryOp;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value};
 use cranelift_codegen::isa::CallConv;
 use cranelift_module::Module;
@@ -15,46 +15,46 @@ use super::tally::Tally;
 use super::translate::Translator;
 use crate::engine::code::op_for;
 use crate::engine::fuse::{self, Argument};
-use crate::engine::step::{Action, Kernel, Scalar, Step, Word};
+use crate::engine::step::{Action, Kernel, Step, Word};
 use crate::thread::{Home, MOST_ARGUMENTS, Thread};
 
 /// How many later steps are searched for results that nothing will see.
 const LOOKAHEAD: usize = 48;
 
 impl Translator<'_, '_> {
-    /// Whether a step's scalar outcome depends on the array.
-    pub fn needs_array(step: &Step) -> bool {
-        matches!(
-            step.action,
-            Action::Scalar(Scalar::IfActive)
-                | Action::Array(Kernel::Reduce(_) | Kernel::CheckColumns(_))
-        )
+    /// Whether the rest of a step's instruction depends on its outcome on the array.
+    pub fn needs_array(&self, step: &Step) -> bool {
+        let is_scratch = |slot| self.target.layout.scratch_slots.contains(&slot);
+        matches!(step.action, Action::Array(Kernel::CheckColumns(_)))
+            || step.reduces_to().is_some_and(is_scratch)
+    }
+
+    /// Whether a step names a slot that the array has yet to write.
+    pub fn awaits_array(&self, step: &Step) -> bool {
+        let mut homes = step.reads().chain(step.to);
+        homes.any(|home| matches!(home, Home::Slot(slot) if self.path.awaited.contains(&slot)))
     }
 
     /// Translates the first of `steps`, which are the rest of an instruction's.
-    pub fn array(&mut self, kernel: Kernel, number: usize, steps: &[Step]) {
+    pub fn array(&mut self, number: usize, steps: &[Step]) {
         let (step, word) = (steps[0], self.word(steps[0].word));
-        let result = self.target.layout.scratch_slots.start;
-        match kernel {
-            Kernel::CheckColumns(_) => {
-                self.run_array(steps);
-                let flow = self.call_kernel(step, word);
-                self.bail_if(flow, true);
-            }
-            Kernel::Reduce(_) => {
-                self.path.array.push((
-                    Step {
-                        to: Some(Home::Slot(result)),
-                        ..step
-                    },
-                    word,
-                ));
-                self.catch_up(number, &steps[1..]);
-                let reduced = self.load_slot(result);
-                self.give(&step, Operand::Value(reduced));
-            }
-            _ => self.path.array.push((step, word)),
+        if let Action::Array(Kernel::CheckColumns(_)) = step.action {
+            self.run_array(steps);
+            let flow = self.call_kernel(step, word);
+            return self.bail_if(flow, true);
+        } else if self.needs_array(&step) {
+            let result = self.target.layout.scratch_slots.start;
+            let to = Some(Home::Slot(result));
+            self.path.array.push((Step { to, ..step }, word));
+            self.catch_up(number, &steps[1..]);
+            let reduced = self.load_slot(result);
+            return self.give(&step, Operand::Value(reduced));
+        } else if let Some(slot) = step.reduces_to() {
+            self.path.slots.remove(&slot);
+            self.path.changed.retain(|&changed| changed != slot);
+            self.path.awaited.push(slot);
         }
+        self.path.array.push((step, word));
     }
 
     /// Runs the steps that have been put off, in the middle of a node whose `rest` is yet to come.
@@ -77,6 +77,7 @@ impl Translator<'_, '_> {
             return;
         }
         self.write_back();
+        self.path.awaited.clear();
         let (mut steps, words): (Vec<Step>, Vec<Operand>) =
             std::mem::take(&mut self.path.array).into_iter().unzip();
         steps.extend(after);
@@ -150,21 +151,9 @@ impl Translator<'_, '_> {
             .compiled
             .ops
             .push_mut(Box::new(op_for(&Step { word, ..step }, self.target.simd)));
-        let addresses = [
-            op.handler as usize,
-            (&raw const **op).expose_provenance(),
-            0,
-        ];
-        let [handler, op, cycle] =
-            addresses.map(|address| self.builder.ins().iconst(I64, address as i64));
-        let mut signature = super::compiler::signature(self.module.isa().default_call_conv(), 3);
-        signature.returns = vec![AbiParam::new(I8)];
-        let signature = self.builder.import_signature(signature);
-        let call = self
-            .builder
-            .ins()
-            .call_indirect(signature, handler, &[self.thread, op, cycle]);
-        self.builder.inst_results(call)[0]
+        let (handler, op) = (op.handler as usize, (&raw const **op).expose_provenance());
+        let arguments = [op, 0].map(|word| self.builder.ins().iconst(I64, word as i64));
+        self.call_host(handler, arguments)
     }
 
     /// How many cells are active, once the array has caught up.

@@ -296,16 +296,20 @@ impl Translator<'_, '_> {
         self.bail_if(short, true);
     }
 
-    /// Leaves for the start of the segment if `condition`, being non-zero or not, is `when`.
-    pub fn bail_if(&mut self, condition: Value, when: bool) {
+    /// The block that leaves for the start of the segment.
+    pub fn bail_block(&mut self) -> Block {
         let bail = self.path.segment.bail.unwrap_or_else(|| {
             let block = self.builder.create_block();
             self.builder.set_cold_block(block);
             self.exits.bails.push((block, self.path.segment.clone()));
             block
         });
-        self.path.segment.bail = Some(bail);
-        let next = self.builder.create_block();
+        *self.path.segment.bail.insert(bail)
+    }
+
+    /// Goes there if `condition`, being non-zero or not, is `when`.
+    pub fn bail_if(&mut self, condition: Value, when: bool) {
+        let (bail, next) = (self.bail_block(), self.builder.create_block());
         let (yes, no) = if when { (bail, next) } else { (next, bail) };
         self.builder.ins().brif(condition, yes, &[], no, &[]);
         self.builder.switch_to_block(next);

@@ -5,7 +5,9 @@
 //! jump to each other through a table, and come back here only when the next address has no region,
 //! a step would bail, or their *fuel*, the cycles left before the horizon, is nearly spent.
 
+mod access;
 mod array;
+mod budget;
 mod compiler;
 mod control;
 mod operators;
@@ -17,10 +19,10 @@ mod worker;
 use rustc_hash::FxHashMap;
 
 use super::Runner;
-use super::step::Action;
 use crate::profile::Profiler;
 use crate::thread::Thread;
 use crate::{Effort, Engine};
+use budget::{Budget, HOT};
 use compiler::{Compiled, Target};
 use region::Region;
 use worker::{Unavailable, Worker};
@@ -32,19 +34,6 @@ const COUNT_MASK: u64 = (1 << COUNT_BITS) - 1;
 const MOST_FUEL: u64 = 1 << (COUNT_BITS - 1);
 
 const TABLE_ENTRIES: usize = 1 << 13;
-
-/// How often the interpreter comes to an address before it is compiled: this often, and as often again
-/// for each instruction of its region.
-const HOT: (i32, i32) = (1000, 40);
-/// Compiling costs as much as interpreting this many instructions, for a region and for each of its
-/// instructions.
-const COST: (i64, i64) = (60_000, 7_000);
-/// The same for the first use of Cranelift.
-const STARTING_COST: i64 = 400_000;
-/// The share of the interpreter's time that may go to compiling, in sixteenths: on one host processor,
-/// and where the worker has another. Of the time that compiled code has saved, most may.
-const INTERPRETED_SHARE: (i64, i64) = (1, 4);
-const COMPILED_SHARE: i64 = 12;
 
 /// One place in the direct-mapped table of regions.
 #[derive(Clone, Copy)]
@@ -90,15 +79,10 @@ pub(crate) struct Jit {
     /// Made when first needed.
     worker: Option<Worker>,
     trampoline: usize,
-    /// Whether the worker has a host processor to itself, once that has been asked.
-    has_spare_processor: Option<bool>,
     /// For running alone and for running ahead.
     regions: [Option<Regions>; 2],
     compiled: Vec<Compiled>,
-    /// What may be spent on compiling, in sixteenths of an interpreted instruction.
-    credit: i64,
-    /// The credit below which it is not worth looking for a region.
-    wanted: i64,
+    budget: Budget,
     /// Whether what the regions tally belongs in the profile.
     counting: bool,
     pub effort: Effort,
@@ -110,11 +94,9 @@ impl Jit {
             engine,
             worker: None,
             trampoline: 0,
-            has_spare_processor: None,
             regions: [None, None],
             compiled: Vec::new(),
-            credit: -16 * STARTING_COST,
-            wanted: COST.0,
+            budget: Budget::new(),
             counting: false,
             effort: Effort::default(),
         }
@@ -124,29 +106,23 @@ impl Jit {
     #[inline]
     pub fn threshold(&self) -> i64 {
         match self.engine {
-            Engine::Auto => HOT.0.into(),
+            Engine::Auto => HOT.into(),
             Engine::Jit => 0,
             Engine::Interpreter | Engine::Reference => i64::MAX,
         }
     }
 
     #[inline]
-    pub fn interpreted(&mut self, instructions: u64) {
+    pub fn interpreted(&mut self, instructions: u64, in_company: bool) {
         self.effort.interpreted_instructions += instructions;
-        self.credit += instructions as i64
-            * if self.has_spare_processor == Some(true) {
-                INTERPRETED_SHARE.1
-            } else {
-                INTERPRETED_SHARE.0
-            };
+        self.budget.interpreted(instructions, in_company);
     }
 
     /// Drops all compiled code, after giving `profiler` what it has counted.
     pub fn forget(&mut self, profiler: Option<&mut Profiler>) {
         self.settle(profiler);
         *self = Self {
-            credit: self.credit,
-            has_spare_processor: self.has_spare_processor,
+            budget: self.budget,
             effort: self.effort,
             ..Self::new(self.engine)
         };
@@ -175,20 +151,6 @@ impl Jit {
             compiled.tallies.add_to(profiler);
         }
     }
-}
-
-/// The credit that compiling takes. Array instructions are slow to interpret, so where they are hot
-/// each unit of credit stands for more time.
-fn cost_of(region: &Region, cells: usize) -> i64 {
-    let steps = region.nodes.iter().flat_map(|node| &node.steps);
-    let kernels = steps
-        .filter(|step| matches!(step.action, Action::Array(_)))
-        .count();
-    let (instructions, slowness) = (
-        region.nodes.len() as i64,
-        (kernels * (1 + cells / 128)) as i64,
-    );
-    16 * (COST.0 + COST.1 * instructions) * instructions / (instructions + slowness)
 }
 
 impl Runner<'_> {
@@ -228,7 +190,7 @@ impl Runner<'_> {
             thread.ready = thread.deadline - (fuel >> COUNT_BITS);
             thread.issued += ran;
             self.jit.effort.compiled_instructions += ran;
-            self.jit.credit += ran as i64 * COMPILED_SHARE;
+            self.jit.budget.saved(ran, AHEAD);
             if result < 0 {
                 break;
             }
@@ -255,6 +217,9 @@ impl Runner<'_> {
             return None;
         }
         let site = self.code.site(thread.pc, &mut self.source);
+        if ahead && site.waits_turn {
+            return None;
+        }
         site.heat = site.heat.saturating_add(1);
         if i64::from(site.heat) < self.jit.threshold() {
             return None;
@@ -273,11 +238,10 @@ impl Runner<'_> {
     fn compile(&mut self, address: u32, ahead: bool) -> Result<(), Unavailable> {
         self.install(false)?;
         let jit = &mut *self.jit;
-        let has_spare = || std::thread::available_parallelism().is_ok_and(|count| count.get() > 1);
         let forced = jit.engine == Engine::Jit;
-        let wait = forced || !*jit.has_spare_processor.get_or_insert_with(has_spare);
+        let wait = forced || !jit.budget.has_spare_processor();
         let is_busy = jit.worker.as_ref().is_some_and(|worker| worker.is_busy);
-        if is_busy || !forced && jit.credit < jit.wanted {
+        if is_busy || !forced && !jit.budget.is_worth_looking() {
             return Ok(());
         }
         let regions = jit.regions[usize::from(ahead)].get_or_insert_with(Regions::new);
@@ -285,17 +249,15 @@ impl Runner<'_> {
         if is_compiled(address) {
             return Ok(());
         }
-        let region = Region::grow(address, self.code, &mut self.source, &is_compiled);
-        let cost = cost_of(&region, self.source.layout.cells);
+        let region = Region::grow(address, ahead, self.code, &mut self.source, &is_compiled);
+        let cost = budget::cost_of(&region, self.source.layout.cells, ahead);
         let site = self.code.site(address, &mut self.source);
         if !forced && !std::mem::replace(&mut site.is_sized, true) {
-            site.heat = HOT.0 - HOT.1 * (cost / 16 / COST.1) as i32;
+            site.heat = HOT - budget::further_heat(cost, ahead);
             return Ok(());
-        } else if !forced && jit.credit < cost {
-            jit.wanted = cost;
+        } else if !forced && !jit.budget.spend(cost) {
             return Ok(());
         }
-        (jit.credit, jit.wanted) = (jit.credit - cost, COST.0);
         jit.effort.regions += 1;
         jit.effort.region_instructions += region.nodes.len() as u64;
         let target = Target {
@@ -318,7 +280,7 @@ impl Runner<'_> {
         {
             let regions = jit.regions[usize::from(compiled.ahead)].get_or_insert_with(Regions::new);
             regions.by_address.insert(compiled.address, compiled.code);
-            self.code.site(compiled.address, &mut self.source).heat = HOT.0;
+            self.code.site(compiled.address, &mut self.source).heat = HOT;
             jit.trampoline = compiled.trampoline;
             jit.compiled.push(compiled);
         }

@@ -42,6 +42,7 @@ pub(super) struct Node {
     pub latency: u32,
     pub timing: Timing,
     pub row: RowId,
+    pub meets_split: bool,
     /// What the profile, if there is one, says of it.
     pub on_array: bool,
     pub narrows_mask: bool,
@@ -76,9 +77,11 @@ pub(super) struct Region {
 type Place = (u32, SmallVec<[u32; DEEPEST_CALLS]>);
 
 impl Region {
-    /// The region from `entry`, whose instruction is not known to bail.
+    /// The region from `entry`, whose instruction is not known to bail or, for running `ahead`, to
+    /// wait its turn.
     pub fn grow(
         entry: u32,
+        ahead: bool,
         code: &mut Code,
         source: &mut Source,
         is_compiled: &dyn Fn(u32) -> bool,
@@ -92,10 +95,11 @@ impl Region {
             } else {
                 UNLIKELY
             };
-            if likelihood < least
-                || numbers.contains_key(&place)
-                || code.site(place.0, source).bails
-            {
+            if likelihood < least || numbers.contains_key(&place) {
+                continue;
+            }
+            let site = code.site(place.0, source);
+            if site.bails || ahead && site.waits_turn {
                 continue;
             }
             let (node, ways) = visit(&place, code, source);
@@ -310,6 +314,7 @@ fn visit(
         latency: site.latency,
         timing: site.timing,
         row: site.row,
+        meets_split: site.meets_split,
         on_array,
         narrows_mask,
         fall: None,

@@ -9,22 +9,21 @@ use std::mem::offset_of;
 
 use connex_isa::{BinaryOp, Event, INSTRUCTION_BYTES};
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I16, I32, I64};
-use cranelift_codegen::ir::{Block, InstBuilder, MemFlagsData, Type, Value};
+use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, MemFlagsData, Type, Value};
 use cranelift_frontend::FunctionBuilder;
 use cranelift_jit::JITModule;
+use cranelift_module::Module;
 use rustc_hash::FxHashMap;
 
 use super::COUNT_BITS;
-use super::compiler::{Compiled, Target};
+use super::access::Verified;
+use super::compiler::{Compiled, Target, signature};
 use super::control::{Cost, Exits, Traced};
 use super::operators::{self, Operand};
 use super::region::{Node, Region};
 use super::tally::{Passed, Tally};
 use crate::engine::step::{Action, Scalar, Step, Word};
-use crate::fault::Access;
-use crate::memory::{GRANULE_BITS, TABLE_BYTES};
-use crate::permit::Permits;
 use crate::profile::{RowId, Stall};
 use crate::reference::refill;
 use crate::thread::{Home, Thread, ZERO_SLOT};
@@ -43,15 +42,6 @@ pub(super) struct Segment {
     pub committed: bool,
 }
 
-/// Accesses at a base plus offsets within a range, which are known to be permitted.
-#[derive(Clone, Copy)]
-struct Verified {
-    base: Operand,
-    offsets: (i32, i32),
-    bytes: u8,
-    access: Access,
-}
-
 /// What is known on one path through the region.
 #[derive(Clone)]
 pub(super) struct Path {
@@ -65,9 +55,11 @@ pub(super) struct Path {
     pub array: Vec<(Step, Operand)>,
     pub tallies: Vec<(*mut u64, Value)>,
     pub traced: Vec<Traced>,
+    /// The slots that those array steps will write.
+    pub awaited: Vec<u8>,
     /// The count of active cells, and the instructions that have run under it.
     pub occupancy: Option<(Value, Vec<RowId>)>,
-    verified: Vec<Verified>,
+    pub verified: Vec<Verified>,
 }
 
 impl Path {
@@ -91,6 +83,7 @@ impl Path {
             array: Vec::new(),
             tallies: Vec::new(),
             traced: Vec::new(),
+            awaited: Vec::new(),
             occupancy: None,
             verified: Vec::new(),
         }
@@ -193,6 +186,20 @@ impl Translator<'_, '_> {
         }
     }
 
+    /// Calls a Rust function that takes the thread and two words, and gives a byte.
+    pub fn call_host(&mut self, function: usize, [first, second]: [Value; 2]) -> Value {
+        let mut signature = signature(self.module.isa().default_call_conv(), 3);
+        signature.returns = vec![AbiParam::new(I8)];
+        let signature = self.builder.import_signature(signature);
+        let function = self.builder.ins().iconst(I64, function as i64);
+        let arguments = [self.thread, first, second];
+        let call = self
+            .builder
+            .ins()
+            .call_indirect(signature, function, &arguments);
+        self.builder.inst_results(call)[0]
+    }
+
     pub fn give(&mut self, step: &Step, operand: Operand) {
         let slot = step.to.expect("the step has a result").number();
         self.path.slots.insert(slot, operand);
@@ -206,17 +213,22 @@ impl Translator<'_, '_> {
         let node = &self.region.nodes[number];
         let checks = node.steps.iter().any(|step| step.action.may_bail());
         // Steps that need the array's results make it catch up, which cannot be undone.
-        let catches_up = node.steps.iter().any(Self::needs_array);
-        if checks && (self.path.segment.committed || catches_up) {
+        let catches_up = node.steps.iter().any(|step| self.needs_array(step));
+        let awaits = node.steps.iter().any(|step| self.awaits_array(step));
+        if checks && (self.path.segment.committed || catches_up || awaits) {
             self.begin_segment(node.address);
+        } else if awaits {
+            self.catch_up(number, &node.steps);
         }
         let active = self.active_before(node);
         let mut shift = None;
         for (position, step) in node.steps.iter().enumerate() {
             match step.action {
                 Action::Scalar(Scalar::StartShift) => shift = Some(self.start_shift(step.word)),
-                Action::Scalar(action) => self.scalar(action, number, &node.steps[position..]),
-                Action::Array(kernel) => self.array(kernel, number, &node.steps[position..]),
+                Action::Scalar(Scalar::IfActive) | Action::Array(_) => {
+                    self.array(number, &node.steps[position..]);
+                }
+                Action::Scalar(action) => self.scalar(action, number, step),
             }
         }
         self.count_occupancy(node, active);
@@ -234,9 +246,7 @@ impl Translator<'_, '_> {
         });
     }
 
-    /// Translates the first of `steps`, which are the rest of an instruction's.
-    fn scalar(&mut self, action: Scalar, number: usize, steps: &[Step]) {
-        let step = &steps[0];
+    fn scalar(&mut self, action: Scalar, number: usize, step: &Step) {
         let result = match action {
             Scalar::Copy => self.word(step.word),
             Scalar::Unary(op) => {
@@ -250,11 +260,6 @@ impl Translator<'_, '_> {
             Scalar::Select => {
                 let [condition, yes, no] = [0, 1, 2].map(|position| self.input(step, position));
                 self.select(condition, yes, no)
-            }
-            Scalar::IfActive => {
-                self.catch_up(number, steps);
-                let (active, word) = (self.active_cells(), self.word(step.word));
-                self.select(Operand::Value(active), word, Operand::Constant(0))
             }
             Scalar::Load { bytes, signed } => self.load(number, step, bytes, signed),
             Scalar::Store { bytes } => return self.store(number, step, bytes),
@@ -276,7 +281,7 @@ impl Translator<'_, '_> {
                 return self.bail_if(busy, true);
             }
             Scalar::Wait(event) => return self.wait(event, &self.region.nodes[number]),
-            Scalar::StartShift | Scalar::Jump | Scalar::Branch(_) => return,
+            Scalar::IfActive | Scalar::StartShift | Scalar::Jump | Scalar::Branch(_) => return,
             Scalar::Bail | Scalar::Continue => unreachable!("a region has no such step"),
         };
         self.give(step, result);
@@ -292,157 +297,6 @@ impl Translator<'_, '_> {
             no.value(self.builder),
         );
         Operand::Value(self.builder.ins().select(condition, yes, no))
-    }
-
-    /// Bails unless the permits at `address` plus `offset` allow the access.
-    fn check_permits(&mut self, address: Value, offset: i32, access: Access) {
-        let permits = self.builder.ins().uload16(I32, OWN, address, offset);
-        let allowed = if self.target.ahead {
-            let own = self.load_field(I16, offset_of!(Thread, reach.permits));
-            let own = self.builder.ins().uextend(I32, own);
-            let own = self
-                .builder
-                .ins()
-                .band_imm_u(own, i64::from(Permits::of(access).0));
-            self.builder.ins().band(permits, own)
-        } else {
-            self.builder
-                .ins()
-                .band_imm_u(permits, i64::from((Permits::PLAIN & Permits::of(access)).0))
-        };
-        self.bail_if(allowed, false);
-    }
-
-    fn check_line(&mut self, address: Word, access: Access) {
-        let address = self.word(address);
-        let line = self.binary(BinaryOp::ShrU, address, Operand::Constant(2));
-        let lines = Operand::Constant(self.target.machine.array.map_or(0, |array| array.lines));
-        let exists = self
-            .binary(BinaryOp::LtU, line, lines)
-            .condition(self.builder);
-        self.bail_if(exists, false);
-        let (line, permits) = (
-            self.wide(line),
-            self.load_field(I64, offset_of!(Thread, reach.line_permits)),
-        );
-        let offset = self.builder.ins().ishl_imm_u(line, 1);
-        let entry = self.builder.ins().iadd(permits, offset);
-        self.check_permits(entry, 0, access);
-    }
-
-    fn check_granule(&mut self, base: Operand, offset: i32, bytes: u8, access: Access) {
-        let shift = bytes.trailing_zeros();
-        let mut address = self.binary(BinaryOp::Add, base, Operand::Constant(offset as u32));
-        if shift > 0 {
-            address = self.binary(BinaryOp::RotateRight, address, Operand::Constant(shift));
-        }
-        let granule = self.binary(
-            BinaryOp::ShrU,
-            address,
-            Operand::Constant(GRANULE_BITS - shift),
-        );
-        let granule = self.wide(granule);
-        let offset = self.builder.ins().ishl_imm_u(granule, 1);
-        let entry = self.builder.ins().iadd(self.main, offset);
-        self.check_permits(entry, -(TABLE_BYTES as i32), access);
-    }
-
-    /// Checks an access to main memory, and gives its host address.
-    fn checked_address(&mut self, number: usize, word: Word, bytes: u8, access: Access) -> Value {
-        let (base, offset) = (self.slot(word.slot), word.offset as i32);
-        let covers = |verified: &Verified| {
-            let (low, high) = verified.offsets;
-            (verified.base, verified.bytes) == (base, bytes)
-                && (verified.access == access || access == Access::Load)
-                && (low..=high).contains(&offset)
-                && (offset - low) % i32::from(bytes) == 0
-        };
-        if !self.path.verified.iter().any(covers) {
-            // The two ends of a run of nearby accesses lie in every granule that the run does.
-            let (low, high) = self.nearby_offsets(number, word, bytes, access);
-            self.check_granule(base, low, bytes, access);
-            if high != low {
-                self.check_granule(base, high, bytes, access);
-            }
-            self.path.verified.push(Verified {
-                base,
-                offsets: (low, high),
-                bytes,
-                access,
-            });
-        }
-        let address = self.word(word);
-        let address = self.wide(address);
-        self.builder.ins().iadd(self.main, address)
-    }
-
-    /// The least and greatest offsets of like accesses from the same base that are sure to follow.
-    fn nearby_offsets(&self, number: usize, word: Word, size: u8, access: Access) -> (i32, i32) {
-        let first = word.offset as i32;
-        let (mut low, mut high) = (first, first);
-        for node in self.region.straight_from(number) {
-            for step in &node.steps {
-                let is_like = match step.action {
-                    Action::Scalar(Scalar::Load { bytes, .. }) => {
-                        (bytes, Access::Load) == (size, access)
-                    }
-                    Action::Scalar(Scalar::Store { bytes }) => {
-                        (bytes, Access::Store) == (size, access)
-                    }
-                    _ => false,
-                };
-                let offset = step.word.offset as i32;
-                let is_near = high.max(offset).abs_diff(low.min(offset)) < 1 << GRANULE_BITS;
-                if is_like
-                    && step.word.slot == word.slot
-                    && is_near
-                    && (offset - first) % i32::from(size) == 0
-                {
-                    (low, high) = (low.min(offset), high.max(offset));
-                }
-                if step.to == Some(Home::Slot(word.slot)) {
-                    return (low, high);
-                }
-            }
-        }
-        (low, high)
-    }
-
-    fn load(&mut self, number: usize, step: &Step, bytes: u8, signed: bool) -> Operand {
-        let address = self.checked_address(number, step.word, bytes, Access::Load);
-        let instructions = self.builder.ins();
-        Operand::Value(match (bytes, signed) {
-            (1, false) => instructions.uload8(I32, OWN, address, 0),
-            (1, true) => instructions.sload8(I32, OWN, address, 0),
-            (2, false) => instructions.uload16(I32, OWN, address, 0),
-            (2, true) => instructions.sload16(I32, OWN, address, 0),
-            _ => instructions.load(I32, OWN, address, 0),
-        })
-    }
-
-    fn store(&mut self, number: usize, step: &Step, bytes: u8) {
-        let address = self.checked_address(number, step.word, bytes, Access::Store);
-        let (value, unless) = (self.input(step, 0).value(self.builder), self.input(step, 1));
-        let after = (unless != Operand::Constant(0)).then(|| {
-            let (store, after, unless) = (
-                self.builder.create_block(),
-                self.builder.create_block(),
-                unless.condition(self.builder),
-            );
-            self.builder.ins().brif(unless, after, &[], store, &[]);
-            self.builder.switch_to_block(store);
-            after
-        });
-        match bytes {
-            1 => self.builder.ins().istore8(OWN, value, address, 0),
-            2 => self.builder.ins().istore16(OWN, value, address, 0),
-            _ => self.builder.ins().store(OWN, value, address, 0),
-        };
-        if let Some(after) = after {
-            self.builder.ins().jump(after, &[]);
-            self.builder.switch_to_block(after);
-        }
-        self.path.segment.committed = true;
     }
 
     /// The cycle in which the present instruction issues.
