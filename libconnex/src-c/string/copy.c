@@ -1,16 +1,15 @@
 /* provides: strlen strnlen strcpy stpcpy strncpy stpncpy strcat strncat strxfrm strdup strndup
  * mempcpy memccpy bcopy bzero */
+#include <bits/word.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
 size_t strlen(const char *text) {
-    typedef unsigned __attribute__((may_alias)) word;
     const char *end = text;
-    for (; (size_t)end & 3; end++)
+    for (; MISALIGNMENT(end); end++)
         if (!*end) return end - text;
-    /* Subtracting 1 from each byte sets a clear top bit only if some byte is zero. */
-    while (!((*(const word *)end - 0x01010101) & ~*(const word *)end & 0x80808080)) end += 4;
+    while (!has_zero(WORD_AT(end))) end += 4;
     while (*end) end++;
     return end - text;
 }
@@ -21,9 +20,13 @@ size_t strnlen(const char *text, size_t limit) {
     return length;
 }
 
-static char *copy_to_end(char *to, const char *from) {
-    while ((*to = *from)) to++, from++;
-    return to;
+static inline char *copy_to_end(char *to, const char *from) {
+    if (!MISALIGNMENT((size_t)to | (size_t)from))
+        for (; !has_zero(WORD_AT(from)); to += 4, from += 4) WORD_AT(to) = WORD_AT(from);
+    for (;; to += 2, from += 2) {
+        if (!(to[0] = from[0])) return to;
+        if (!(to[1] = from[1])) return to + 1;
+    }
 }
 
 char *stpcpy(char *to, const char *from) { return copy_to_end(to, from); }
@@ -31,6 +34,8 @@ char *strcpy(char *to, const char *from) { return copy_to_end(to, from), to; }
 char *strcat(char *to, const char *from) { return copy_to_end(to + strlen(to), from), to; }
 
 char *stpncpy(char *to, const char *from, size_t size) {
+    if (!MISALIGNMENT((size_t)to | (size_t)from))
+        for (; size >= 4 && !has_zero(WORD_AT(from)); to += 4, from += 4, size -= 4) WORD_AT(to) = WORD_AT(from);
     for (; size && *from; size--) *to++ = *from++;
     return memset(to, 0, size);
 }

@@ -1,9 +1,6 @@
 /* provides: memcpy memmove memset */
 /* Block moves, a word at a time wherever the addresses allow it. */
-#include <bits/size.h>
-
-typedef unsigned __attribute__((may_alias)) word;
-#define MISALIGNMENT(pointer) ((size_t)(pointer) & 3)
+#include <bits/word.h>
 
 /* Copies in ascending order, on which memmove relies. */
 static void *copy_upward(void *destination, const void *source, size_t size) {
@@ -52,7 +49,7 @@ void *memmove(void *destination, const void *source, size_t size) {
 void *memset(void *destination, int byte, size_t size) {
     char *to = destination, *end = to + size;
     if (size >= 8) {
-        word pattern = (unsigned char)byte * 0x01010101u;
+        word pattern = repeated(byte);
         while (MISALIGNMENT(to)) *to++ = byte;
         for (char *blocks_end = to + ((end - to) & -32); to != blocks_end; to += 32) {
             word *block = (word *)to;
