@@ -405,8 +405,13 @@ impl Painter<'_> {
 
     fn bytes(&mut self, offset: u32, size: u32) -> &mut [u8] {
         let range = self.range(offset, size);
-        if self.image.bytes.len() < range.end {
-            self.image.bytes.resize(range.end, 0);
+        let bytes = &mut self.image.bytes;
+        if range.end > 2 * bytes.capacity() + (1 << 20) {
+            // Fresh zeros take no memory until they are written.
+            let painted = std::mem::replace(bytes, vec![0; range.end]);
+            bytes[..painted.len()].copy_from_slice(&painted);
+        } else if bytes.len() < range.end {
+            bytes.resize(range.end, 0);
         }
         &mut self.image.bytes[range]
     }

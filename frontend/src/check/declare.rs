@@ -421,6 +421,12 @@ impl Checker<'_> {
                 "the initializer of a static object must be a constant",
             );
         }
+        self.initialized_bytes += image.as_ref().map_or(0, |image| image.bytes.len());
+        if self.initialized_bytes > limits::ALL_INITIALIZED_BYTES {
+            let most = limits::ALL_INITIALIZED_BYTES >> 20;
+            let text = format!("the initializers of one file may reach at most {most} MiB");
+            self.diagnostics.fatal(self.extent(token), text);
+        }
         image.ok()
     }
 

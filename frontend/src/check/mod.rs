@@ -52,6 +52,8 @@ pub struct Checker<'a> {
     linked: NameMap<Option<Object>>,
     /// Addresses that may be misaligned for their type.
     packed_addresses: Vec<Expr>,
+    /// The length of all static objects' images.
+    initialized_bytes: usize,
 }
 
 impl<'a> Checker<'a> {
@@ -91,6 +93,7 @@ impl<'a> Checker<'a> {
             function,
             unevaluated: 0,
             packed_addresses: Vec::new(),
+            initialized_bytes: 0,
             linked,
         }
     }

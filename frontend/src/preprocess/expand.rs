@@ -126,21 +126,6 @@ impl Preprocessor<'_> {
         }
     }
 
-    /// Counts tokens against the limit. Returns whether the run goes on.
-    fn spend(&mut self, tokens: usize, at: Token) -> bool {
-        self.expanded_tokens += tokens;
-        if self.expanded_tokens > limits::EXPANDED_TOKENS {
-            self.stop(
-                at.location,
-                format!(
-                    "macros expand to more than {} tokens",
-                    limits::EXPANDED_TOKENS
-                ),
-            );
-        }
-        !self.diagnostics.is_fatal()
-    }
-
     /// Reads a parenthesized argument list. Returns whether it suits the macro.
     fn arguments(&mut self, call: &mut Call, wanted: usize, index: u32, name: Token) -> bool {
         self.unexpanded();
@@ -212,8 +197,7 @@ impl Preprocessor<'_> {
             match item.kind {
                 Kind::Parameter => {
                     let range = self.argument(call, item.name.index(), as_written);
-                    if result.len() + range.len() > limits::EXPANDED_TOKENS {
-                        self.spend(limits::EXPANDED_TOKENS, token);
+                    if !self.affords(result.len() + range.len(), token) {
                         return;
                     }
                     result.extend_from_slice(&call.tokens[range]);

@@ -28,6 +28,7 @@ struct Header {
     text: Rc<Text>,
     system: bool,
     guard: Option<Name>,
+    was_entered: bool,
 }
 
 #[derive(Default)]
@@ -37,6 +38,7 @@ pub struct Headers {
     /// The places, with links resolved, of those that said `#pragma once`.
     once: FxHashSet<Place>,
     entered: usize,
+    repeated_bytes: usize,
 }
 
 /// A header, and how many folders of the search path come up to and including its own.
@@ -140,11 +142,13 @@ impl Preprocessor<'_> {
             text,
             system,
             guard: None,
+            was_entered: false,
         });
         self.headers.all.len() - 1
     }
 
     fn enter(&mut self, found: Found, included_from: Option<u32>) {
+        self.headers.all[found.header].was_entered = true;
         let Header {
             name,
             ref text,
@@ -214,6 +218,9 @@ impl Preprocessor<'_> {
             return;
         }
         self.headers.entered += 1;
+        if header.was_entered {
+            self.headers.repeated_bytes += header.text.bytes.len();
+        }
         if self.frames.len() >= limits::INCLUDE_DEPTH {
             self.stop(
                 at,
@@ -226,6 +233,12 @@ impl Preprocessor<'_> {
             );
         } else if self.out.sources.end() as usize + header.text.bytes.len() > limits::SOURCE_BYTES {
             self.too_much_source(at);
+        } else if self.headers.repeated_bytes > limits::REPEATED_BYTES {
+            let most = limits::REPEATED_BYTES >> 20;
+            self.stop(
+                at,
+                format!("more than {most} MiB of source is included again"),
+            );
         } else {
             self.enter(found, Some(self.out.sources.root(at)));
         }

@@ -3,6 +3,7 @@
 //! Pragmas stand beside the array, each with the index of the token that follows it, so the parser
 //! never meets one in the middle of a construct.
 
+mod budget;
 mod condition;
 mod define;
 mod directive;
@@ -23,6 +24,7 @@ use crate::name::{Name, NameMap, Names};
 use crate::options::Options;
 use crate::source::{Location, Sources, Text};
 use crate::token::{Kind, Token};
+use budget::Budget;
 use define::Macro;
 use directive::Conditional;
 use include::{Frame, Headers};
@@ -63,7 +65,7 @@ struct Preprocessor<'a> {
     /// Macro calls and parentheses of `#if` around the current token.
     nesting: u32,
     in_condition: bool,
-    expanded_tokens: usize,
+    budget: Budget,
     spelled_bytes: usize,
     counter: u32,
     saved: pragma::Saved,
@@ -99,7 +101,7 @@ pub fn file(
         spare_buffers: Vec::new(),
         nesting: 0,
         in_condition: false,
-        expanded_tokens: 0,
+        budget: Budget::default(),
         spelled_bytes: 0,
         counter: 0,
         saved: pragma::Saved::default(),
@@ -151,6 +153,7 @@ impl Preprocessor<'_> {
 
     /// The next token of the current file, after any directives.
     fn text_token(&mut self) -> Token {
+        self.budget.start_use();
         loop {
             if self.diagnostics.is_fatal() {
                 self.lexer.at = self.text.bytes.len();

@@ -2,9 +2,9 @@
 
 use super::Preprocessor;
 use super::define::Macro;
-use crate::literal;
 use crate::source::Location;
 use crate::token::{Kind, Token};
+use crate::{limits, literal};
 use std::time::{SystemTime, UNIX_EPOCH};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -57,6 +57,7 @@ impl Preprocessor<'_> {
 
     /// The token that replaces `token`, a use of `special`.
     pub(super) fn special(&mut self, special: Special, token: Token) -> Token {
+        self.spend(limits::COMPUTED_MACRO_TOKENS, token);
         let point = |this: &Self| {
             this.out
                 .sources

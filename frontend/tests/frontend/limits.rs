@@ -78,7 +78,22 @@ fn what_doubles_at_each_step_is_not_walked_twice() {
 }
 
 #[test]
+fn runaway_macros() {
+    for (first, head, body) in [("x", "", "@ @"), ("__COUNTER__", "(x)", "@(x) @(x)")] {
+        let step = |n: u32| {
+            let body = body.replace('@', &format!("a{n}"));
+            format!("#define a{}{head} {body}\n", n + 1)
+        };
+        let steps: String = (0..50).map(step).collect();
+        let source = format!("#define a0{head} {first}\n{steps}a50{head}");
+        assert!(refusal(&source).contains("this macro expands to more than"));
+    }
+}
+
+#[test]
 fn sizes() {
+    let far = |n| format!("char a{n}[] = {{[100 << 20] = 1}};");
+    assert!(refusal(&(0..6).map(far).collect::<String>()).contains("of one file"));
     assert!(refusal("char a[1 << 30] = {[1 << 29] = 1};").contains("reaches only"));
     assert!(refusal("int a[1 << 15][1 << 15];").contains("larger than"));
     assert!(refusal("struct { char a[1 << 30], b[1 << 30]; } s;").contains("larger than"));
