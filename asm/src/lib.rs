@@ -32,7 +32,7 @@ mod unit;
 pub use self::object::{
     Binding, Home, Object, Relocation, Section, SectionKind, Symbol, SymbolKind,
 };
-pub use assemble::{Assembled, Options, assemble, parameter_macro};
+pub use assemble::{Assembled, Assembly, Options, assemble, parameter_macro};
 pub use diagnostic::{AssemblyError, Diagnostic, Place};
 pub use disassemble::View;
 pub use dwarf::{

@@ -28,9 +28,7 @@ mod token;
 mod types;
 
 pub use diagnostic::Warnings;
-pub use options::{
-    EmbeddedHeaders, InstructionBuiltin, MacroOption, OperandClass, Options, Standard,
-};
+pub use options::{EmbeddedHeaders, MacroOption, Options, Standard};
 
 use diagnostic::Diagnostics;
 use preprocess::Preprocessed;
@@ -88,6 +86,9 @@ fn run<T: Send>(
             dependencies: input.dependencies,
         }
     };
+    if options.has_large_stack {
+        return work();
+    }
     std::thread::scope(|scope| {
         let builder = std::thread::Builder::new().stack_size(limits::STACK_BYTES);
         match builder.spawn_scoped(scope, work) {

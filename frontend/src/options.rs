@@ -1,6 +1,7 @@
 //! What a caller tells the frontend: the language dialect, the machine, and where headers are.
 
 use crate::diagnostic::Warnings;
+use connex_ir::InstructionBuiltin;
 use std::path::PathBuf;
 
 /// Finds a header built into the toolchain by its `#include` name.
@@ -46,6 +47,9 @@ pub struct Options<'a> {
     pub list_macros: bool,
     /// Whether diagnostics carry terminal colours.
     pub color: bool,
+    /// The calling thread has a stack of [`STACK_BYTES`](crate::limits::STACK_BYTES), so that the
+    /// frontend need not start one of its own.
+    pub has_large_stack: bool,
 }
 
 impl Default for Options<'_> {
@@ -71,6 +75,7 @@ impl Default for Options<'_> {
             line_markers: true,
             list_macros: false,
             color: false,
+            has_large_stack: false,
         }
     }
 }
@@ -121,24 +126,4 @@ impl Standard {
         };
         Some(Standard { year, gnu })
     }
-}
-
-/// A machine instruction that C calls as `__builtin_<mnemonic>`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct InstructionBuiltin {
-    pub mnemonic: String,
-    /// What [`connex_ir::Op::Builtin`] calls it.
-    pub index: u32,
-    pub operands: Vec<OperandClass>,
-    pub result: OperandClass,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OperandClass {
-    /// An `int`.
-    Scalar,
-    /// A `vector`.
-    Vector,
-    /// An integer constant expression.
-    Immediate,
 }

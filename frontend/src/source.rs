@@ -181,24 +181,24 @@ impl Sources {
     }
 
     pub fn point(&self, position: u32) -> Point {
+        self.point_and_line(position).0
+    }
+
+    /// Also gives the positions of the whole line.
+    pub fn point_and_line(&self, position: u32) -> (Point, std::ops::Range<u32>) {
         let source = self.file(position);
         let offset = position - source.base;
         let (line, range) = source.text.line(offset);
-        let column = offset - range.start as u32 + 1;
         let marks = source
             .line_marks
             .partition_point(|mark| mark.offset <= offset);
-        match source.line_marks[..marks].last() {
-            Some(mark) => Point {
-                file: mark.file,
-                line: line.wrapping_add(mark.line_shift),
-                column,
-            },
-            None => Point {
-                file: source.name,
-                line,
-                column,
-            },
-        }
+        let mark = source.line_marks[..marks].last();
+        let point = Point {
+            file: mark.map_or(source.name, |mark| mark.file),
+            line: line.wrapping_add(mark.map_or(0, |mark| mark.line_shift)),
+            column: offset - range.start as u32 + 1,
+        };
+        let [start, end] = [range.start, range.end].map(|offset| source.base + offset as u32);
+        (point, start..end)
     }
 }

@@ -43,10 +43,12 @@ impl<'f> Builder<'f> {
     fn fold(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
         let function = &mut *self.function;
         let from = function[*args.first()?].ty;
-        let known: Option<SmallVec<[u64; 3]>> =
-            args.iter().map(|&arg| function.bits_of(arg)).collect();
-        if let Some(bits) = known.and_then(|known| evaluate::operation(op, ty, from, &known)) {
-            return Some(function.floating(Op::Const(bits), ty));
+        if args.iter().all(|&arg| function.bits_of(arg).is_some()) {
+            let known: SmallVec<[u64; 3]> =
+                args.iter().flat_map(|&arg| function.bits_of(arg)).collect();
+            if let Some(bits) = evaluate::operation(op, ty, from, &known) {
+                return Some(function.floating(Op::Const(bits), ty));
+            }
         }
         match (op, args) {
             (Op::Select, &[_, a, b]) if a == b => Some(a),

@@ -1,15 +1,15 @@
 //! The reachable blocks of a function, their order and their predecessors.
 
-use smallvec::SmallVec;
-
-use crate::{Block, Function, Table};
+use crate::{Block, Entity, Function, Table};
 
 const UNREACHED: u32 = u32::MAX;
 
 pub struct Cfg {
     order: Vec<Block>,
     positions: Table<Block, u32>,
-    predecessors: Table<Block, SmallVec<[Block; 4]>>,
+    /// Those of block `n` are `predecessors[starts[n]..starts[n + 1]]`.
+    starts: Vec<u32>,
+    predecessors: Vec<Block>,
 }
 
 impl Cfg {
@@ -17,45 +17,55 @@ impl Cfg {
         let count = function.blocks.len();
         let mut positions = Table::filled(count, UNREACHED);
         let mut order = Vec::with_capacity(count);
-        let mut stack = vec![(Function::ENTRY, 0)];
+        let mut starts = vec![0; count + 1];
+        let edges = |block: Block| function[block].terminator.edges().iter();
+        let mut stack = Vec::with_capacity(count.min(64));
+        stack.push((Function::ENTRY, edges(Function::ENTRY)));
         positions[Function::ENTRY] = 0;
-        while let Some((block, visited)) = stack.pop() {
+        while let Some((block, rest)) = stack.last_mut() {
             // Taking the last edge first leaves the first successor earliest in the order.
-            match function[block].terminator.edges().iter().nth_back(visited) {
-                None => order.push(block),
-                Some(edge) => {
-                    stack.push((block, visited + 1));
-                    if std::mem::replace(&mut positions[edge.to], 0) == UNREACHED {
-                        stack.push((edge.to, 0));
-                    }
-                }
+            let Some(edge) = rest.next_back() else {
+                order.push(*block);
+                stack.pop();
+                continue;
+            };
+            starts[edge.to.index()] += 1;
+            if std::mem::replace(&mut positions[edge.to], 0) == UNREACHED {
+                stack.push((edge.to, edges(edge.to)));
             }
         }
         order.reverse();
-        let mut predecessors: Table<Block, SmallVec<_>> = Table::filled(count, SmallVec::new());
-        for (position, &block) in order.iter().enumerate() {
+        // Each count becomes the end of its list, and moves to the start as the list fills.
+        (0..count).for_each(|index| starts[index + 1] += starts[index]);
+        let mut predecessors = vec![Function::ENTRY; starts[count] as usize];
+        for (position, &block) in order.iter().enumerate().rev() {
             positions[block] = position as u32;
-            for edge in function[block].terminator.edges() {
-                predecessors[edge.to].push(block);
+            for edge in edges(block) {
+                starts[edge.to.index()] -= 1;
+                predecessors[starts[edge.to.index()] as usize] = block;
             }
         }
         Cfg {
             order,
             positions,
+            starts,
             predecessors,
         }
     }
 
     /// The reachable blocks in reverse postorder.
+    #[inline]
     pub fn order(&self) -> &[Block] {
         &self.order
     }
 
     /// A reachable block's index in [`Cfg::order`].
+    #[inline]
     pub fn position(&self, block: Block) -> usize {
         self.positions[block] as usize
     }
 
+    #[inline]
     pub fn is_reachable(&self, block: Block) -> bool {
         self.positions
             .get(block)
@@ -63,8 +73,10 @@ impl Cfg {
     }
 
     /// The reachable source of each edge to `block`, once for every edge, in order.
+    #[inline]
     pub fn predecessors(&self, block: Block) -> &[Block] {
-        &self.predecessors[block]
+        &self.predecessors
+            [self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
     }
 
     /// The number of blocks, reachable or not: the length of a side table.

@@ -43,6 +43,7 @@ impl Dominators {
     }
 
     /// Whether every path to `inner` passes `outer`. A block dominates itself.
+    #[inline]
     pub fn dominates(&self, outer: Block, inner: Block) -> bool {
         let (start, end) = self.spans[outer];
         (start..end).contains(&self.spans[inner].0)

@@ -73,12 +73,21 @@ pub enum Purity {
     NoMemory,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Debug, PartialEq, Eq)]
 pub struct Inst {
     pub op: Op,
     pub ty: Type,
     pub args: Operands,
     pub location: Location,
+}
+
+impl Clone for Inst {
+    /// A `SmallVec` clones item by item, which is much slower than copying a slice.
+    #[inline]
+    fn clone(&self) -> Inst {
+        let args = Operands::from_slice(&self.args);
+        Inst { args, ..*self }
+    }
 }
 
 #[derive(Clone, Debug, Default)]
@@ -117,7 +126,7 @@ impl Edge {
     pub fn new(to: Block, args: &[Value]) -> Edge {
         Edge {
             to,
-            args: args.into(),
+            args: Operands::from_slice(args),
         }
     }
 }
@@ -303,7 +312,7 @@ impl Function {
         self.values.push(Inst {
             op,
             ty,
-            args: args.into(),
+            args: Operands::from_slice(args),
             location,
         })
     }
@@ -428,6 +437,23 @@ impl Function {
         });
         for old in floating {
             self.floating(values[old].op, values[old].ty);
+        }
+    }
+
+    /// Drops the slots that a compact function does not name, and numbers the rest in order of appearance.
+    pub fn drop_unnamed_slots(&mut self) {
+        let is_slot = |op: Op| matches!(op, Op::Slot(_));
+        if self.floating.keys().filter(|key| is_slot(key.0)).count() == self.slots.len() {
+            return;
+        }
+        self.floating.retain(|key, _| !is_slot(key.0));
+        let old = std::mem::take(&mut self.slots);
+        for value in self.values.keys() {
+            let inst = &mut self.values[value];
+            if let Op::Slot(slot) = inst.op {
+                inst.op = Op::Slot(self.slots.push(old[slot].clone()));
+                self.floating.insert((inst.op, inst.ty), value);
+            }
         }
     }
 }

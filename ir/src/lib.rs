@@ -10,6 +10,7 @@
 //! and parses modules, [`verify`] checks them and [`interpret`] runs them.
 
 mod builder;
+mod builtin;
 mod cfg;
 pub mod debug;
 mod dominators;
@@ -21,10 +22,12 @@ mod loops;
 pub mod module;
 pub mod op;
 mod probe;
+mod random;
 pub mod text;
 pub mod verify;
 
 pub use builder::Builder;
+pub use builtin::{InstructionBuiltin, OperandClass};
 pub use cfg::Cfg;
 pub use dominators::Dominators;
 pub use entity::{Entity, Table};
@@ -42,3 +45,4 @@ pub use op::{
     FloatCondition, Op, Reduction, Type, Unary,
 };
 pub use probe::{Probe, Tally};
+pub use random::Random;

@@ -1,9 +1,11 @@
 //! The compiler's pipeline: C to IR, to better IR, to a unit of assembler statements.
 
+use super::generated::{DebugFacts, Generated};
 use super::{Settings, Toolchain};
 use crate::Failure;
-use connex_asm::{Expression, LOCAL_LINES, LOCAL_MEMORY, Label, Statement, Unit};
-use connex_frontend::{self as frontend, Dependency, InstructionBuiltin, MacroOption, Outcome};
+use connex_asm::{Expression, LOCAL_LINES, LOCAL_MEMORY, Label, Object, Statement, Unit};
+use connex_codegen::Output;
+use connex_frontend::{self as frontend, Dependency, Outcome};
 use connex_ir::{Coherence, File, Location, Module, Terminator};
 use connex_lanes::{Costs, Prices};
 use connex_optimize::Level;
@@ -30,6 +32,22 @@ impl<T> From<Outcome<T>> for Compiled<T> {
     }
 }
 
+impl<T> Compiled<T> {
+    /// Takes the output a step further, if there is any. A failure becomes a message.
+    fn then<U>(mut self, step: impl FnOnce(T, &mut String) -> Result<U, Failure>) -> Compiled<U> {
+        let output = self.output.and_then(|input| {
+            step(input, &mut self.messages)
+                .map_err(|failure| self.messages += &format!("{failure}\n"))
+                .ok()
+        });
+        Compiled {
+            output,
+            messages: self.messages,
+            dependencies: self.dependencies,
+        }
+    }
+}
+
 impl Toolchain<'_> {
     /// The text that `-E` prints.
     pub fn preprocess(
@@ -38,9 +56,9 @@ impl Toolchain<'_> {
         source: &[u8],
         settings: &Settings,
     ) -> Result<Compiled<Vec<u8>>, Failure> {
-        self.with_language(settings, |options| {
+        Ok(self.with_language(settings, |options| {
             frontend::preprocess(name, source, options).into()
-        })
+        }))
     }
 
     /// The IR as the frontend leaves it.
@@ -50,44 +68,60 @@ impl Toolchain<'_> {
         source: &[u8],
         settings: &Settings,
     ) -> Result<Compiled<Module>, Failure> {
-        self.with_language(settings, |options| {
-            self.watch
-                .time("frontend", || frontend::compile(name, source, options))
-                .into()
-        })
+        let parse = || {
+            self.with_language(settings, |options| {
+                self.watch
+                    .time("frontend", || frontend::compile(name, source, options))
+            })
+        };
+        let parsed = rayon::in_place_scope(|scope| {
+            // Another thread makes the selector meanwhile.
+            scope.spawn(|_| drop(self.backend()));
+            parse()
+        });
+        self.backend().map(|_| parsed.into())
     }
 
+    /// Statements, as `-S` prints them.
     pub fn compile(
         &self,
         name: &str,
         source: &[u8],
         settings: &Settings,
     ) -> Result<Compiled<Unit>, Failure> {
-        let Compiled {
-            output,
-            mut messages,
-            dependencies,
-        } = self.parse(name, source, settings)?;
-        let output = output.and_then(|module| {
-            let unit = self.translate(module, settings, &mut messages);
-            unit.map_err(|failure| messages += &format!("{failure}\n"))
-                .ok()
-        });
-        Ok(Compiled {
-            output,
-            messages,
-            dependencies,
-        })
+        let parsed = self.parse(name, source, settings)?;
+        Ok(parsed.then(|module, messages| self.translate(module, settings, messages)))
+    }
+
+    /// The same as assembling what [`Toolchain::compile`] gives, but sooner.
+    pub fn compile_object(
+        &self,
+        name: &str,
+        source: &[u8],
+        settings: &Settings,
+    ) -> Result<Compiled<Object>, Failure> {
+        let parsed = self.parse(name, source, settings)?;
+        Ok(parsed
+            .then(|module, messages| self.object_of(self.back_end(module, settings, messages)?)))
     }
 
     /// Everything after the frontend. Remarks are added to `messages`.
     pub fn translate(
         &self,
-        mut module: Module,
+        module: Module,
         settings: &Settings,
         messages: &mut String,
     ) -> Result<Unit, Failure> {
-        let (backend, watch) = (self.backend()?, &self.watch);
+        Ok(self.unit_of(self.back_end(module, settings, messages)?))
+    }
+
+    pub(super) fn back_end(
+        &self,
+        mut module: Module,
+        settings: &Settings,
+        messages: &mut String,
+    ) -> Result<Generated, Failure> {
+        let ((_, target), watch) = (self.backend()?, &self.watch);
         let own_lines = settings.local_lines.or_else(|| {
             module
                 .find(LOCAL_MEMORY)
@@ -95,7 +129,7 @@ impl Toolchain<'_> {
         });
         let options = connex_optimize::Options {
             level: settings.level,
-            target: backend.target(),
+            target: target.clone(),
             no_builtins: !settings.language.builtins,
             no_inlining: !settings.inline,
             observer: watch.observer(),
@@ -131,7 +165,10 @@ impl Toolchain<'_> {
         }
         connex_optimize::late(&mut module, &options);
         watch.after_stage("late", &module);
-        let mut unit = self.generate(&module, settings, survey.as_ref())?;
+        let Output {
+            mut unit,
+            functions,
+        } = self.generate(&mut module, settings)?;
         let request = |lines: u32| {
             Statement::Equate(
                 Label::named(LOCAL_LINES),
@@ -139,7 +176,12 @@ impl Toolchain<'_> {
             )
         };
         unit.statements.extend(own_lines.map(request));
-        Ok(unit)
+        let facts = settings.debug.then_some(DebugFacts {
+            module,
+            functions,
+            survey,
+        });
+        Ok(Generated { unit, facts })
     }
 
     /// Gives a module from the frontend its probes, and the hints of the options and the profile.
@@ -203,119 +245,21 @@ impl Toolchain<'_> {
         remarks
     }
 
-    fn generate(
-        &self,
-        module: &Module,
-        settings: &Settings,
-        survey: Option<&Survey>,
-    ) -> Result<Unit, Failure> {
+    fn generate(&self, module: &mut Module, settings: &Settings) -> Result<Output, Failure> {
         let timer = |pass: &str, time| self.watch.record(pass, time);
         let options = connex_codegen::Options {
             level: settings.level,
             debug: settings.debug,
             timer: self.watch.timing.then_some(&timer),
         };
-        let output = self.backend()?.generate(module, &options);
-        let mut output = output.map_err(|error| {
+        let output = self.backend()?.0.generate(module, &options);
+        output.map_err(|error| {
             Failure::rendered(format_args!(
                 "{}error: {}",
                 place(module, error.location),
                 error.message
             ))
-        })?;
-        if settings.debug {
-            self.watch.time("describe", || {
-                output
-                    .unit
-                    .describe(self.machine, module, &output.functions);
-                if let Some(survey) = survey {
-                    survey.describe(&output.functions, &mut output.unit);
-                }
-            });
-        }
-        Ok(output.unit)
-    }
-
-    fn local_lines(&self, settings: &Settings) -> u32 {
-        settings
-            .local_lines
-            .unwrap_or(connex_asm::default_local_lines(self.machine))
-    }
-
-    /// Calls `work` with the user's language options and the machine's.
-    fn with_language<T>(
-        &self,
-        settings: &Settings,
-        work: impl FnOnce(&frontend::Options) -> T,
-    ) -> Result<T, Failure> {
-        let (machine, library) = (self.machine, self.library());
-        let embedded_headers = |name: &str| {
-            let beside_source =
-                || connex_library::File::at(name.strip_prefix(connex_library::FOLDER)?);
-            Some(library?.header(name).or_else(beside_source)?.text)
-        };
-        let options = frontend::Options {
-            embedded_headers: &embedded_headers,
-            macros: self
-                .macros(settings)
-                .map(MacroOption::Define)
-                .chain(settings.language.macros.iter().cloned())
-                .collect(),
-            char_is_signed: settings
-                .char_is_signed
-                .unwrap_or(machine.target.char_is_signed),
-            cells: machine.array.map(|array| array.cells),
-            threads: machine.threads,
-            instructions: self
-                .backend()?
-                .builtins()
-                .into_iter()
-                .map(builtin)
-                .collect(),
-            debug_info: settings.debug,
-            ..settings.language.clone()
-        };
-        Ok(work(&options))
-    }
-
-    fn macros(&self, settings: &Settings) -> impl Iterator<Item = String> {
-        let machine = self.machine;
-        let own = machine
-            .target
-            .macros
-            .iter()
-            .map(|(name, value)| format!("{name}={value}"));
-        let parameters = machine
-            .parameters
-            .iter()
-            .map(|each| format!("{}={}", connex_asm::parameter_macro(&each.name), each.value));
-        let switches = [
-            ("__OPTIMIZE__", settings.level != Level::O0),
-            ("__OPTIMIZE_SIZE__", settings.level == Level::Size),
-            ("__FAST_MATH__", settings.fast_math),
-        ];
-        let switches = switches
-            .into_iter()
-            .filter(|&(_, on)| on)
-            .map(|(name, _)| name.into());
-        let lines = machine
-            .array
-            .map(|_| format!("__LOCAL_LINES__={}", self.local_lines(settings)));
-        own.chain(parameters).chain(switches).chain(lines)
-    }
-}
-
-fn builtin(builtin: connex_codegen::Builtin) -> InstructionBuiltin {
-    let class = |class| match class {
-        connex_codegen::OperandClass::Scalar => frontend::OperandClass::Scalar,
-        connex_codegen::OperandClass::Vector => frontend::OperandClass::Vector,
-        connex_codegen::OperandClass::Immediate => frontend::OperandClass::Immediate,
-    };
-    InstructionBuiltin {
-        mnemonic: builtin.mnemonic,
-        index: builtin.index,
-        operands: builtin.operands.into_iter().map(class).collect(),
-        result: class(builtin.result),
+        })
     }
 }
 

@@ -2,6 +2,7 @@
 //! without floating-point formats, so that those and the arithmetic under them are not linked.
 
 use connex_ir::{Definition, Module, Op, Type};
+use rayon::prelude::*;
 
 const VARIANTS: [(&str, &str); 4] = [
     ("printf", "__printf_int"),
@@ -22,7 +23,7 @@ pub(super) fn choose_integer_variants(module: &mut Module) {
             continue;
         };
         let variant = module.intern(variant);
-        for function in &mut module.functions {
+        module.functions.par_iter_mut().for_each(|function| {
             for call in function.values.keys() {
                 if function.callee(call) == Some(general)
                     && !function[call]
@@ -33,7 +34,7 @@ pub(super) fn choose_integer_variants(module: &mut Module) {
                     function[call].args[0] = function.floating(Op::Address(variant, 0), Type::I32);
                 }
             }
-        }
+        });
     }
 }
 

@@ -127,7 +127,7 @@ impl Toolchain<'_> {
                 .collect();
             self.follow(library, linker, &mut demand, missing)?;
             let compile = |part: &Part| match &part.whole {
-                Some(module) => self.assemble_unit(&self.translate(
+                Some(module) => self.object_of(self.back_end(
                     demand.prune(module, linker),
                     &settings(),
                     &mut String::new(),

@@ -14,6 +14,8 @@
 
 mod compile;
 mod formats;
+mod generated;
+mod language;
 mod library;
 mod settings;
 mod source;
@@ -29,6 +31,7 @@ use connex_asm::{Assembled, Executable, Linker, Object, Role, Unit};
 use connex_codegen::Backend;
 use connex_isa::Machine;
 use connex_library::Library;
+use connex_optimize::Target;
 use std::sync::OnceLock;
 
 /// What is linked beside a program's own objects.
@@ -43,8 +46,8 @@ pub enum Runtime {
 /// The compiler, assembler and linker for one machine. Threads can share it.
 pub struct Toolchain<'a> {
     machine: &'a Machine,
-    /// Built when C is first met.
-    backend: OnceLock<Result<Backend<'a>, String>>,
+    /// The code generator, and what it tells the optimizer. Built when C is first met.
+    backend: OnceLock<Result<(Backend<'a>, Target), String>>,
     /// Times, prints and verifies the passes.
     pub watch: Watch,
 }
@@ -62,13 +65,14 @@ impl<'a> Toolchain<'a> {
         self.machine
     }
 
-    fn backend(&self) -> Result<&Backend<'a>, Failure> {
+    fn backend(&self) -> Result<&(Backend<'a>, Target), Failure> {
         let build = || {
-            self.watch
-                .time("generate the selector", || Backend::new(self.machine))
+            let backend = Backend::new(self.machine).map_err(|cause| cause.to_string())?;
+            let target = backend.target();
+            Ok((backend, target))
         };
         self.backend
-            .get_or_init(|| build().map_err(|cause| cause.to_string()))
+            .get_or_init(|| self.watch.time("generate the selector", build))
             .as_ref()
             .map_err(Failure::new)
     }
@@ -122,12 +126,12 @@ impl<'a> Toolchain<'a> {
         source: &[u8],
         settings: &Settings,
     ) -> Result<Executable, Failure> {
-        let compiled = self.compile(name, source, settings)?;
-        let unit = compiled
+        let compiled = self.compile_object(name, source, settings)?;
+        let object = compiled
             .output
             .ok_or_else(|| Failure::rendered(compiled.messages))?;
         let mut linker = Linker::new(self.machine);
-        linker.add(name, self.assemble_unit(&unit)?, Role::Program);
+        linker.add(name, object, Role::Program);
         self.link(&mut linker, Runtime::Whole)
     }
 }

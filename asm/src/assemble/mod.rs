@@ -22,6 +22,7 @@ use connex_isa::{InstructionId, Machine};
 use contents::check_alignment;
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
+use std::sync::LazyLock;
 use symbols::{Symbols, Term};
 
 /// How to read assembly text.
@@ -67,6 +68,32 @@ pub fn assemble(
     })
 }
 
+/// An object that is being assembled from units, one after another.
+pub struct Assembly<'a>(Assembler<'a>);
+
+impl<'a> Assembly<'a> {
+    pub fn new(machine: &'a Machine) -> Self {
+        static OPTIONS: LazyLock<Options> = LazyLock::new(Options::default);
+        Self(Assembler::new(machine, &OPTIONS))
+    }
+
+    /// Errors wait for [`Assembly::finish`].
+    pub fn add(&mut self, unit: &Unit) {
+        let assembler = &mut self.0;
+        for statement in &unit.statements {
+            if let Err(cause) = assembler.statement(statement) {
+                assembler
+                    .report
+                    .error(None, format!("{}{cause}", assembler.debug.place()));
+            }
+        }
+    }
+
+    pub fn finish(&mut self) -> Result<Object, AssemblyError> {
+        self.0.finish()
+    }
+}
+
 impl Unit {
     pub fn assemble(&self, machine: &Machine) -> Result<Object, AssemblyError> {
         self.assemble_choosing(machine).map(|(object, _)| object)
@@ -77,24 +104,11 @@ impl Unit {
         &self,
         machine: &Machine,
     ) -> Result<(Object, Vec<usize>), AssemblyError> {
-        let options = Options::default();
-        let mut assembler = Assembler::new(machine, &options);
-        for statement in &self.statements {
-            if let Err(cause) = assembler.statement(statement) {
-                assembler
-                    .report
-                    .error(None, format!("{}{cause}", assembler.debug.place()));
-            }
-        }
-        let object = assembler.finish()?;
-        Ok((
-            object,
-            assembler
-                .choices
-                .iter()
-                .map(|choice| choice.taken)
-                .collect(),
-        ))
+        let mut assembly = Assembly::new(machine);
+        assembly.add(self);
+        let object = assembly.finish()?;
+        let taken = assembly.0.choices.iter().map(|choice| choice.taken);
+        Ok((object, taken.collect()))
     }
 }
 

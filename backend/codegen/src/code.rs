@@ -230,7 +230,7 @@ pub enum Cells {
 
 pub type Args = SmallVec<[Arg; 4]>;
 
-#[derive(Clone, Debug)]
+#[derive(Debug)]
 pub struct Inst {
     pub opcode: Opcode,
     pub role: Role,
@@ -244,7 +244,17 @@ pub struct Inst {
     pub location: Location,
 }
 
+impl Clone for Inst {
+    /// A `SmallVec` clones item by item, which is much slower than copying a slice.
+    #[inline]
+    fn clone(&self) -> Inst {
+        let args = Args::from_slice(&self.args);
+        Inst { args, ..*self }
+    }
+}
+
 impl Inst {
+    #[inline]
     pub fn new(opcode: Opcode, args: &[Arg], location: Location) -> Inst {
         Inst {
             opcode,

@@ -30,7 +30,7 @@ use rayon::prelude::*;
 
 use pipeline::Job;
 use select::rules::Rules;
-pub use summary::{Builtin, OperandClass};
+pub use summary::builtins;
 
 /// Is told how long each pass took on each function, from several threads.
 pub type Timer<'a> = &'a (dyn Fn(&str, Duration) + Sync);
@@ -99,18 +99,24 @@ impl<'m> Backend<'m> {
         })
     }
 
-    /// Generates the code and the data of a module that `connex_optimize::late` has finished.
-    pub fn generate(&self, module: &Module, options: &Options) -> Result<Output, Error> {
+    /// Generates the code and the data of a module that `connex_optimize::late` has finished. The
+    /// module's functions and the contents of its data are used up, so that their memory can be reused.
+    pub fn generate(&self, module: &mut Module, options: &Options) -> Result<Output, Error> {
+        let functions = std::mem::take(&mut module.functions);
+        let contents = (module.data.iter_mut())
+            .map(|data| std::mem::take(&mut data.bytes))
+            .collect();
+        let module = &*module;
         let labels = &module
             .symbols
             .values()
             .map(|symbol| Label::named(&symbol.name))
             .collect();
-        let functions = module.functions.par_iter().with_max_len(1).enumerate();
+        let functions = functions.into_par_iter().with_max_len(1).enumerate();
         let emitted =
             functions.filter(|(_, it)| module.symbols[it.symbol].linkage != Linkage::InlineOnly);
-        let compiled = emitted.map(|(number, function)| {
-            let function = &mut function.clone();
+        let compiled = emitted.map(|(number, mut function)| {
+            let function = &mut function;
             let flow = &flow::Flow::prepare(function, module, options.level);
             Job {
                 target: &self.target,
@@ -124,7 +130,7 @@ impl<'m> Backend<'m> {
             }
             .compile()
         });
-        let variables = || emit::emit_data(module, self.target.machine, labels);
+        let variables = || emit::emit_data(module, contents, self.target.machine, labels);
         let (compiled, data) = rayon::join(|| compiled.collect::<Vec<_>>(), variables);
         let compiled = compiled.into_iter().collect::<Result<Vec<_>, _>>()?;
         let mut statements = emit::emit_heading(module, options.debug);

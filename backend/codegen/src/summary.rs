@@ -1,7 +1,7 @@
 //! What the rest of the compiler is told of a machine: costs, built-ins and gaps.
 
-use connex_ir::{Binary, Op, Type, Unary};
-use connex_isa::{BinaryOp, Direction, Fill, Mode, Reduction, UnaryOp};
+use connex_ir::{Binary, InstructionBuiltin, Op, OperandClass, Type, Unary};
+use connex_isa::{BinaryOp, Direction, Fill, Machine, Mode, Reduction, UnaryOp};
 
 use crate::Backend;
 use crate::code::{Base, Reg};
@@ -10,48 +10,27 @@ use crate::target::sketch::Sketch;
 use crate::target::term::Kind;
 use crate::target::tile::{CALL_COST, UNIT};
 
-/// An instruction that C can call as `__builtin_<mnemonic>`. Variants share a mnemonic.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Builtin {
-    pub mnemonic: String,
-    /// What [`Op::Builtin`] calls it.
-    pub index: u32,
-    pub operands: Vec<OperandClass>,
-    pub result: OperandClass,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum OperandClass {
-    Scalar,
-    Vector,
-    Immediate,
+/// Every instruction whose result depends on its operands alone.
+pub fn builtins(machine: &Machine) -> Vec<InstructionBuiltin> {
+    let builtins = machine.each_instruction().filter_map(|(id, instruction)| {
+        let (result, _) = instruction.result()?;
+        let class = |position: u8| match &instruction.operands()[usize::from(position)] {
+            operand if operand.immediate().is_some() => OperandClass::Immediate,
+            operand if operand.mode() == Mode::Vector => OperandClass::Vector,
+            _ => OperandClass::Scalar,
+        };
+        let inputs = instruction.inputs().map(|(position, _)| position);
+        instruction.is_built_in().then(|| InstructionBuiltin {
+            mnemonic: instruction.syntax.mnemonic.clone(),
+            index: id.0.into(),
+            operands: inputs.map(class).collect(),
+            result: class(result),
+        })
+    });
+    builtins.collect()
 }
 
 impl Backend<'_> {
-    /// Every instruction whose result depends on its operands alone.
-    pub fn builtins(&self) -> Vec<Builtin> {
-        let builtins = self
-            .target
-            .machine
-            .each_instruction()
-            .filter_map(|(id, instruction)| {
-                let (result, _) = instruction.result()?;
-                let class = |position: u8| match &instruction.operands()[usize::from(position)] {
-                    operand if operand.immediate().is_some() => OperandClass::Immediate,
-                    operand if operand.mode() == Mode::Vector => OperandClass::Vector,
-                    _ => OperandClass::Scalar,
-                };
-                let inputs = instruction.inputs().map(|(position, _)| position);
-                instruction.is_built_in().then(|| Builtin {
-                    mnemonic: instruction.syntax.mnemonic.clone(),
-                    index: id.0.into(),
-                    operands: inputs.map(class).collect(),
-                    result: class(result),
-                })
-            });
-        builtins.collect()
-    }
-
     /// What the optimizer needs to know.
     pub fn target(&self) -> connex_optimize::Target {
         let (target, machine) = (&self.target, self.target.machine);

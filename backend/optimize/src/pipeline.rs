@@ -27,17 +27,6 @@ macro_rules! passes {
 /// Simplifies a module from the frontend. Its loops keep the shape that the source gave them, in
 /// [canonical form](loops::canonicalize).
 pub fn early(module: &mut Module, options: &Options) {
-    calls::remove_unused(module);
-    each_function(module, Facts::new(module), options, |function, context| {
-        if context.level == Level::O0 {
-            passes!(function, context: scalar::promote_temporaries(););
-        } else if is_optimized(function, context) {
-            passes!(function, context: calls::expand_library_calls(context););
-            clean_up(function, context);
-            passes!(function, context: calls::loop_tail_recursion(context););
-        }
-    });
-    calls::remove_unused(module);
     let must_inline = module
         .symbols
         .values()
@@ -45,6 +34,15 @@ pub fn early(module: &mut Module, options: &Options) {
     if options.level == Level::O0 && !must_inline {
         return;
     }
+    calls::remove_unused(module);
+    each_function(module, Facts::new(module), options, |function, context| {
+        if is_optimized(function, context) {
+            passes!(function, context: calls::expand_library_calls(context););
+            clean_up(function, context);
+            passes!(function, context: calls::loop_tail_recursion(context););
+        }
+    });
+    calls::remove_unused(module);
     let graph = &CallGraph::new(module);
     if options.level != Level::O0 {
         calls::propagate_arguments(module, graph);
@@ -145,9 +143,12 @@ pub fn late(module: &mut Module, options: &Options) {
         scalar::tabulate_switches(module);
     }
     let runtime = &Runtime::declare(module);
-    let masks = &MaskUse::new(module, &CallGraph::new(module));
+    let masks = &MaskUse::new(module);
     let facts = facts(module, options);
     each_function(module, facts, options, |function, context| {
+        if context.level == Level::O0 {
+            passes!(function, context: scalar::promote_temporaries(););
+        }
         let masked =
             passes!(function, context: legalize::resolve_caller_mask(context, masks, runtime););
         if is_optimized(function, context) {

@@ -5,10 +5,10 @@ use super::vector::{self, VectorFunction};
 use super::{Checker, Purpose, library};
 use crate::ast::{Builtin, Expr, ExprKind, Span};
 use crate::operator::Operator;
-use crate::options::{OperandClass, Options};
+use crate::options::Options;
 use crate::token::Kind;
 use crate::types::{CONST, Shape, Type};
-use connex_ir::{Binary, Condition, FloatCondition, Unary};
+use connex_ir::{Binary, Condition, FloatCondition, OperandClass, Unary};
 
 /// The built-ins that take a type, which the parser reads itself.
 const SPECIAL_FORMS: [&str; 4] = ["va_arg", "offsetof", "types_compatible_p", "choose_expr"];

@@ -34,9 +34,8 @@ impl Output<'_> {
         let (sources, locator) = (&self.input.sources, &mut self.locator);
         let position = sources.root(self.input.tokens[token as usize].location);
         if !locator.line.contains(&position) {
-            let (source, point) = (sources.file(position), sources.point(position));
-            let (_, line) = source.text.line(position - source.base);
-            locator.line = source.base + line.start as u32..source.base + line.end as u32;
+            let (point, line) = sources.point_and_line(position);
+            locator.line = line;
             locator.location = Location {
                 line: point.line,
                 column: 0,

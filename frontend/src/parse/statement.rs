@@ -236,15 +236,7 @@ impl Parser<'_> {
         } else {
             None
         };
-        Ok(self.check.statement(
-            StmtKind::If {
-                condition,
-                then,
-                otherwise,
-                coherence: self.hints(token).1,
-            },
-            token,
-        ))
+        Ok(self.selection(token, condition, then, otherwise))
     }
 
     /// where: `where` `(` expression `)` statement (`elsewhere` statement)?
@@ -263,15 +255,24 @@ impl Parser<'_> {
         } else {
             None
         };
-        Ok(self.check.statement(
-            StmtKind::If {
-                condition,
-                then,
-                otherwise,
-                coherence: self.hints(token).1,
-            },
-            token,
-        ))
+        Ok(self.selection(token, condition, then, otherwise))
+    }
+
+    /// An `if` or a `where`, with the hints that stand before its keyword.
+    fn selection(
+        &mut self,
+        keyword: u32,
+        condition: Expr,
+        then: Stmt,
+        otherwise: Option<Stmt>,
+    ) -> Stmt {
+        let kind = StmtKind::If {
+            condition,
+            then,
+            otherwise,
+            coherence: self.hints(keyword).1,
+        };
+        self.check.statement(kind, keyword)
     }
 
     fn masked_statement(&mut self, keyword: u32) -> Parsed<Stmt> {

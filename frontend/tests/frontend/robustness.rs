@@ -1,20 +1,9 @@
 //! Damaged programs get messages or valid IR, and never a panic.
 
 use crate::{cases, compile};
+use connex_ir::Random;
 
 const ROUNDS: usize = 600;
-
-/// A xorshift generator, so that every run tries the same programs.
-struct Random(u64);
-
-impl Random {
-    fn below(&mut self, bound: usize) -> usize {
-        self.0 ^= self.0 << 13;
-        self.0 ^= self.0 >> 7;
-        self.0 ^= self.0 << 17;
-        (self.0 % bound as u64) as usize
-    }
-}
 
 fn damaged(source: &str, random: &mut Random) -> String {
     let mut words: Vec<&str> = source

@@ -36,6 +36,8 @@ mod names;
 mod print;
 mod resolve;
 
+pub use names::{operation, operations};
+
 use std::fmt;
 
 use crate::Module;

@@ -173,6 +173,11 @@ impl fmt::Display for Op {
     }
 }
 
+/// Every operation that has no modifiers.
+pub fn operations() -> impl Iterator<Item = Op> {
+    OPERATIONS.iter().map(|&(_, op)| op)
+}
+
 /// The operation that prints as `name`.
 pub fn operation(name: &str) -> Option<Op> {
     if let Some(op) = named(OPERATIONS, name) {

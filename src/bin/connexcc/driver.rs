@@ -89,10 +89,9 @@ impl Driver<'_> {
                         .into(),
                 ))
             }
-            Goal::Object | Goal::Executable => {
-                let unit = job.absorb(toolchain.compile(&job.name, text, settings)?)?;
-                toolchain.assemble_unit(&unit).map(Contents::Object)
-            }
+            Goal::Object | Goal::Executable => job
+                .absorb(toolchain.compile_object(&job.name, text, settings)?)
+                .map(Contents::Object),
         }
     }
 

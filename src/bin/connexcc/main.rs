@@ -8,19 +8,18 @@ mod rule;
 use arguments::Arguments;
 use connex::toolchain::{Language, Source, Toolchain, Watch};
 use connex::{Failure, output};
+use connex_frontend::limits::STACK_BYTES;
 use driver::Driver;
 use plan::{Goal, Plan};
 use std::path::Path;
 use std::process::ExitCode;
-
-/// The back end recurses over a function's dominator tree and expressions.
-const STACK_BYTES: usize = 256 << 20;
 
 /// `-l` names whose contents libconnex has.
 const BUILT_IN_LIBRARIES: [&str; 6] = ["c", "m", "gcc", "pthread", "atomic", "connex"];
 
 fn main() -> ExitCode {
     connex::run(|| {
+        keep_freed_memory();
         let arguments = Arguments::read()?;
         let threads =
             rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, usize::from));
@@ -31,9 +30,16 @@ fn main() -> ExitCode {
     })
 }
 
+/// glibc gives a freed block back to the system, to be faulted in again by the next pass, unless it has
+/// seen a larger one freed (`M_MMAP_THRESHOLD` in mallopt(3)). This one is never touched.
+fn keep_freed_memory() {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
+}
+
 fn drive(arguments: &Arguments) -> Result<(), Failure> {
     let mut watch = Watch::default();
-    let plan = Plan::new(arguments, &mut watch)?;
+    let mut plan = Plan::new(arguments, &mut watch)?;
+    plan.settings.language.has_large_stack = true;
     let sources = read_sources(arguments, plan.goal)?;
     let machine = arguments
         .machine
@@ -73,6 +79,9 @@ fn drive(arguments: &Arguments) -> Result<(), Failure> {
     if driver.toolchain.watch.timing {
         output::eprint(&driver.toolchain.watch.time_report());
     }
+    // The process is about to end, which frees them faster.
+    std::mem::forget(driver);
+    std::mem::forget(machine);
     Ok(())
 }
 

@@ -21,17 +21,17 @@ pub fn emit_heading(module: &Module, debug: bool) -> Vec<Statement> {
         .collect()
 }
 
-/// What goes after them.
+/// What goes after them. `contents` has the bytes of each variable.
 pub fn emit_data(
     module: &Module,
+    contents: Vec<Vec<u8>>,
     machine: &Machine,
     labels: &Table<Symbol, Label>,
 ) -> Vec<Statement> {
     let mut out = Vec::new();
-    module
-        .data
-        .iter()
-        .for_each(|data| emit_variable(data, module, machine, labels, &mut out));
+    for (data, bytes) in module.data.iter().zip(contents) {
+        emit_variable(data, bytes, module, machine, labels, &mut out);
+    }
     emit_symbols(module, labels, &mut out);
     out
 }
@@ -57,13 +57,14 @@ fn emit_symbols(module: &Module, labels: &Table<Symbol, Label>, out: &mut Vec<St
 
 fn emit_variable(
     data: &Data,
+    bytes: Vec<u8>,
     module: &Module,
     machine: &Machine,
     labels: &Table<Symbol, Label>,
     out: &mut Vec<Statement>,
 ) {
     let (label, name) = (&labels[data.symbol], module.name(data.symbol));
-    let is_zero = data.relocations.is_empty() && data.bytes.iter().all(|&byte| byte == 0);
+    let is_zero = data.relocations.is_empty() && bytes.iter().all(|&byte| byte == 0);
     let section = match (&data.section, data.space) {
         (_, Space::Local) if is_zero => format!(".local.bss.{name}"),
         (_, Space::Local) => ".local.data".into(),
@@ -87,43 +88,47 @@ fn emit_variable(
         module.symbols[data.symbol].linkage,
         SymbolKind::Variable,
     ));
-    match data.space == Space::Local || is_zero {
-        true => out.push(Statement::zeros(data.size)),
-        false => contents(data, data.size, labels, out),
-    }
-    out.push(Statement::Size(
+    let size = Statement::Size(
         label.clone(),
         Box::new(Expression::Number(data.size.into())),
-    ));
-    if let Some(array) = machine
-        .array
-        .filter(|_| data.space == Space::Local && !is_zero)
-    {
+    );
+    if data.space == Space::Main && !is_zero {
+        emit_contents(data, bytes, data.size, labels, out);
+        return out.push(size);
+    }
+    out.extend([Statement::zeros(data.size), size]);
+    if let Some(array) = machine.array.filter(|_| !is_zero) {
         out.extend([Statement::section(".local.image"), Statement::align(4)]);
-        contents(data, data.size / 4 * 2 * array.cells, labels, out);
+        emit_contents(data, bytes, data.size / 4 * 2 * array.cells, labels, out);
     }
 }
 
-fn contents(data: &Data, size: u32, labels: &Table<Symbol, Label>, out: &mut Vec<Statement>) {
-    let plain = |from: u32, to: u32, out: &mut Vec<Statement>| {
-        let given = data
-            .bytes
-            .get(from as usize..data.bytes.len().min(to as usize))
-            .unwrap_or_default();
-        out.extend((!given.is_empty()).then(|| Statement::Bytes(given.to_vec())));
-        let rest = to.saturating_sub(from + given.len() as u32);
+fn emit_contents(
+    data: &Data,
+    mut bytes: Vec<u8>,
+    size: u32,
+    labels: &Table<Symbol, Label>,
+    out: &mut Vec<Statement>,
+) {
+    let plain = |given: Vec<u8>, length: u32, out: &mut Vec<Statement>| {
+        let rest = length.saturating_sub(given.len() as u32);
+        out.extend((!given.is_empty()).then_some(Statement::Bytes(given)));
         out.extend((rest > 0).then(|| Statement::zeros(rest)));
     };
     let mut relocations = data.relocations.clone();
     relocations.sort_by_key(|relocation| relocation.offset);
+    bytes.truncate(size as usize);
     let mut done = 0;
     for relocation in relocations {
-        plain(done, relocation.offset, out);
+        let end = bytes.len().min(relocation.offset as usize);
+        let given = bytes.get(done as usize..end).unwrap_or_default();
+        plain(given.into(), relocation.offset.saturating_sub(done), out);
         out.push(Statement::word(Expression::Address(
             labels[relocation.symbol].clone(),
             relocation.addend.into(),
         )));
         done = relocation.offset + 4;
     }
-    plain(done, size, out);
+    bytes.drain(..bytes.len().min(done as usize));
+    plain(bytes, size.saturating_sub(done), out);
 }

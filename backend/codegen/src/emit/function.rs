@@ -344,8 +344,13 @@ impl<'a> Emitter<'a> {
     fn branch(&mut self, branch: &Inst, to: Block) -> Result<(), Error> {
         let target = self.job.target;
         self.locate(branch.location);
-        let mut forms = vec![vec![self.encode(branch)?]];
-        if let Some(mut inverse) = target.inverted(branch).filter(|_| !self.reaches(branch)) {
+        let near = self.encode(branch)?;
+        if self.reaches(branch) {
+            self.out.push(near);
+            return Ok(());
+        }
+        let mut forms = vec![vec![near]];
+        if let Some(mut inverse) = target.inverted(branch) {
             for jump in self.jumps(to)? {
                 target.set_label(
                     &mut inverse,

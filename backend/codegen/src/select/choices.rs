@@ -18,7 +18,6 @@ use crate::target::tile::{Source, Tile, UNIT};
 use crate::target::traits::SHIFT_REGISTER;
 
 /// One way to compute an item.
-#[derive(Clone)]
 pub struct Choice {
     /// `None` for a value that is in a register already, and for a head.
     pub tile: Option<u16>,
@@ -204,7 +203,7 @@ impl<'a> Choices<'a> {
                 }
             }
         }
-        if !self.thorough {
+        if !self.thorough && self.all.len() > first + 1 {
             self.drop_outdone(first);
         }
         self.items[item as usize].choices = first as u32..self.all.len() as u32;
@@ -220,18 +219,15 @@ impl<'a> Choices<'a> {
         let Some(best) = self.all[first..]
             .iter()
             .min_by_key(|choice| (work(choice), choice.cost))
-            .cloned()
         else {
             return;
         };
+        let (least_cost, least_work) = (best.cost, best.needs.iter().filter(is_work));
+        let least_work: SmallVec<[u32; 4]> = least_work.copied().collect();
         let is_outdone = |choice: &mut Choice| {
-            work(choice) > work(&best)
-                && choice.cost + UNIT / 4 > best.cost
-                && best
-                    .needs
-                    .iter()
-                    .filter(is_work)
-                    .all(|need| choice.needs.contains(need))
+            work(choice) > least_work.len()
+                && choice.cost + UNIT / 4 > least_cost
+                && least_work.iter().all(|need| choice.needs.contains(need))
         };
         self.all.extract_if(first.., is_outdone).for_each(drop);
     }
@@ -250,7 +246,7 @@ impl<'a> Choices<'a> {
             });
             self.items.len() as u32 - 1
         });
-        let head_needs = self.all[self.of(head).start].needs.clone();
+        let head_needs = SmallVec::<[u32; 4]>::from_slice(&self.all[self.of(head).start].needs);
         let choice = &mut self.all[choice];
         choice.needs.retain(|need| !head_needs.contains(need));
         choice.needs.push(head);

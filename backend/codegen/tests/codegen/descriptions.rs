@@ -1,6 +1,7 @@
 //! Edited descriptions: added instructions are used, and removed ones replaced or named.
 
-use connex_codegen::{Backend, OperandClass};
+use connex_codegen::Backend;
+use connex_ir::OperandClass;
 use connex_optimize::Level;
 
 use crate::random::program;
@@ -42,7 +43,7 @@ fn added_instructions_are_selected() {
 #[test]
 fn an_added_instruction_is_a_built_in() {
     let machine = machine(EXTENDED);
-    let builtins = Backend::new(&machine).unwrap().builtins();
+    let builtins = connex_codegen::builtins(&machine);
     let builtin = builtins
         .iter()
         .find(|builtin| builtin.mnemonic == "mac")

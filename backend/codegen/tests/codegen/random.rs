@@ -482,7 +482,7 @@ fn neither_threads_nor_debugging_change_the_code() {
             .unwrap();
         let output = pool.install(|| {
             backend.generate(
-                &module,
+                &mut module.clone(),
                 &Options {
                     debug,
                     ..Options::default()

@@ -62,7 +62,8 @@ pub fn compile(machine: &Machine, module: &Module, level: Level) -> Result<Unit,
         debug: level == Level::O0,
         timer: None,
     };
-    let output = Backend::new(machine).and_then(|backend| backend.generate(module, &options));
+    let output =
+        Backend::new(machine).and_then(|backend| backend.generate(&mut module.clone(), &options));
     Ok(output.map_err(|error| error.message)?.unit)
 }
 

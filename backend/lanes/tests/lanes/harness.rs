@@ -1,48 +1,12 @@
 //! Runs a lane program both ways. It is `@lanes(a, b)`, and works on the first lines of local memory.
 
+pub use connex_ir::Random;
 use connex_ir::interpret::{Datum, Interpreter, Limits, Trap};
 use connex_ir::{Binary, Coherence, Function, Module, Op, Reduction, Type, verify};
 use connex_lanes::{Costs, Obstacle, Options};
 use connex_optimize::edit;
 
 pub const LINES: usize = 24;
-
-/// A seeded generator (SplitMix64).
-pub struct Random(pub u64);
-
-impl Random {
-    pub fn bits(&mut self) -> u64 {
-        self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
-        let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);
-        let mixed = (mixed ^ mixed >> 27).wrapping_mul(0x94d0_49bb_1331_11eb);
-        mixed ^ mixed >> 31
-    }
-
-    pub fn below(&mut self, bound: usize) -> usize {
-        (self.bits() % bound as u64) as usize
-    }
-
-    pub fn pick<T: Copy>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())]
-    }
-
-    /// Bits that favour the edges of every width.
-    pub fn edgy(&mut self) -> u64 {
-        let power = 1u64 << self.pick(&[0, 1, 3, 7, 8, 14, 15, 16, 17, 23, 31, 32, 47, 48, 63]);
-        let magnitude = match self.below(5) {
-            0 => power.wrapping_add(self.below(3) as u64).wrapping_sub(1),
-            1 => self.below(20) as u64,
-            2 => self.bits() & (power - 1),
-            3 => self.bits() << self.below(64),
-            _ => self.bits(),
-        };
-        if self.below(4) == 0 {
-            magnitude.wrapping_neg()
-        } else {
-            magnitude
-        }
-    }
-}
 
 pub fn cases(usual: u64) -> std::ops::Range<u64> {
     0..usual * std::env::var("CASES").map_or(1, |times| times.parse().unwrap())

@@ -1,6 +1,7 @@
 //! Drops the functions and data that nothing outside the module can reach.
 
-use connex_ir::{Definition, Linkage, Module, Op, Symbol, Table};
+use connex_ir::{Definition, Function, Linkage, Module, Op, Symbol, Table};
+use rayon::prelude::*;
 
 use super::graph::named_in_assembly;
 
@@ -17,19 +18,14 @@ pub fn remove_unused(module: &mut Module) {
     };
     let mut pending: Vec<Symbol> = module.symbols.keys().filter(is_root).collect();
     pending.extend(named_in_assembly(module));
+    let named: Vec<_> = module.functions.par_iter().map(named_in).collect();
     let mut reached = Table::filled(module.symbols.len(), false);
     while let Some(symbol) = pending.pop() {
         if std::mem::replace(&mut reached[symbol], true) {
             continue;
         }
         match definitions[symbol] {
-            Definition::Function(index) => {
-                for inst in module.functions[index].values.values() {
-                    if let Op::Address(symbol, _) = inst.op {
-                        pending.push(symbol);
-                    }
-                }
-            }
+            Definition::Function(index) => pending.extend(&named[index]),
             Definition::Data(index) => {
                 pending.extend(
                     module.data[index]
@@ -45,6 +41,14 @@ pub fn remove_unused(module: &mut Module) {
     module.functions.retain(|function| reached[function.symbol]);
     module.data.retain(|data| reached[data.symbol]);
     module.aliases.retain(|&(alias, _)| reached[alias]);
+}
+
+fn named_in(function: &Function) -> Vec<Symbol> {
+    let named = function.values.values().filter_map(|inst| match inst.op {
+        Op::Address(symbol, _) => Some(symbol),
+        _ => None,
+    });
+    named.collect()
 }
 
 /// Forgets the bodies that were only there to be inlined.

@@ -8,7 +8,7 @@ mod rewrite;
 
 pub use clone::{Cloner, new_slot, reload_uses, spill_escaping, whole};
 
-use connex_ir::{Block, Cfg, Edge, Function, Op, Slot, Table, Terminator, Type, Value};
+use connex_ir::{Block, Cfg, Edge, Function, Op, Table, Terminator, Value};
 pub use import::import_function;
 pub(crate) use inline::{arguments, matches_signature};
 pub use inline::{can_inline, inline_call};
@@ -112,28 +112,8 @@ pub(crate) fn instructions(function: &Function) -> impl Iterator<Item = Value> {
 
 /// Compacts the function, and drops the slots that nothing names.
 pub fn compact(function: &mut Function) {
-    function.bindings = std::mem::take(&mut function.bindings)
-        .into_iter()
-        .filter(|binding| !matches!(function[binding.value].op, Op::Undefined))
-        .collect();
+    let values = &function.values;
+    (function.bindings).retain(|binding| values[binding.value].op != Op::Undefined);
     function.compact();
-    let named: Vec<(Value, Slot)> = (function.values.iter())
-        .filter_map(|(value, inst)| match inst.op {
-            Op::Slot(slot) => Some((value, slot)),
-            _ => None,
-        })
-        .collect();
-    if named.len() == function.slots.len() {
-        return;
-    }
-    let old = std::mem::take(&mut function.slots);
-    let mut renamed: Table<Value, Value> = function.values.keys().collect();
-    for &(value, slot) in &named {
-        let new = function.slots.push(old[slot].clone());
-        renamed[value] = function.floating(Op::Slot(new), Type::I32);
-    }
-    if !named.is_empty() {
-        function.map_uses(|value| renamed[value]);
-        function.compact();
-    }
+    function.drop_unnamed_slots();
 }

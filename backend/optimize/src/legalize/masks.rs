@@ -8,6 +8,7 @@ use connex_ir::{
     Access, Binary, Block, BranchHint, Builder, Call, Cfg, Function, Inst, Module, Op, Symbol,
     Table, Terminator, Type, Value,
 };
+use rayon::prelude::*;
 
 use super::runtime::Runtime;
 use crate::calls::CallGraph;
@@ -28,9 +29,16 @@ pub(crate) struct MaskUse {
 }
 
 impl MaskUse {
-    pub fn new(module: &Module, graph: &CallGraph) -> MaskUse {
+    pub fn new(module: &Module) -> MaskUse {
         let mut entered_masked = Table::filled(module.symbols.len(), false);
         let mut consults = Table::filled(module.symbols.len(), true);
+        if !module.functions.par_iter().any(has_masks) {
+            return MaskUse {
+                entered_masked,
+                consults,
+            };
+        }
+        let graph = CallGraph::new(module);
         let (mut heirs, mut ancestors) = (Vec::new(), Vec::new());
         for function in &module.functions {
             let symbol = function.symbol;
@@ -58,6 +66,12 @@ impl MaskUse {
             consults,
         }
     }
+}
+
+fn has_masks(function: &Function) -> bool {
+    has_op(function, |op| {
+        matches!(op, Op::CallerMask | Op::Call(Call { masked: true, .. }))
+    })
 }
 
 /// Sets the flag of the second symbol of each pair whose first has it, until nothing changes.
@@ -88,6 +102,9 @@ pub(crate) fn resolve_caller_mask(
     masks: &MaskUse,
     runtime: &Runtime,
 ) -> bool {
+    if !has_masks(function) {
+        return false;
+    }
     let mut reads = Vec::new();
     for inst in instructions(function).collect::<Vec<_>>() {
         match function[inst].op {

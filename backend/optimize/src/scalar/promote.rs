@@ -29,9 +29,14 @@ pub fn promote_slots(function: &mut Function) -> bool {
     promote(function, true)
 }
 
-/// Leaves the source's variables in memory, where a debugger always finds them.
+/// Leaves the source's variables in memory, where a debugger always finds them. Like promotion
+/// itself, it leaves unreachable blocks empty.
 pub(crate) fn promote_temporaries(function: &mut Function) -> bool {
-    promote(function, false)
+    let changed = promote(function, false);
+    if !changed {
+        super::cfg::clear_unreachable(function, &Cfg::new(function));
+    }
+    changed
 }
 
 fn promote(function: &mut Function, variables: bool) -> bool {

@@ -2,7 +2,7 @@
 
 mod cases;
 mod generate;
+mod operations;
 mod programs;
-mod random;
 mod ranges;
 mod run;

@@ -1,9 +1,9 @@
 //! The range of a result holds the result, for every operation on random ranges of every type.
 
-use connex_ir::{Conversion, Op, Type, evaluate};
+use connex_ir::{Conversion, Op, Random, Type, evaluate};
 use connex_optimize::analysis::Range;
 
-use crate::random::{BINARIES, CONDITIONS, Random, UNARIES};
+use crate::operations::{binaries, conditions, unaries};
 
 /// A value, and a range that holds it and a few others.
 fn sample(random: &mut Random, ty: Type) -> (u64, Range) {
@@ -28,11 +28,12 @@ fn sample(random: &mut Random, ty: Type) -> (u64, Range) {
 #[test]
 fn results_lie_in_their_ranges() {
     let random = &mut Random(1);
+    let (unaries, binaries, conditions) = (unaries(), binaries(), conditions());
     for _ in 0..300_000 {
         let from = random.pick(&[Type::I32, Type::I64, Type::Vector]);
         let (op, ty, count) = match (random.below(8), from) {
-            (0, _) => (Op::Unary(random.pick(&UNARIES)), from, 1),
-            (1, _) => (Op::Compare(random.pick(&CONDITIONS)), Type::I32, 2),
+            (0, _) => (Op::Unary(random.pick(&unaries)), from, 1),
+            (1, _) => (Op::Compare(random.pick(&conditions)), Type::I32, 2),
             (2, Type::I64) => (
                 Op::Convert(random.pick(&[Conversion::Low, Conversion::High])),
                 Type::I32,
@@ -44,7 +45,7 @@ fn results_lie_in_their_ranges() {
                 1,
             ),
             (3, Type::I32) => (Op::Splat, Type::Vector, 1),
-            _ => (Op::Binary(random.pick(&BINARIES)), from, 2),
+            _ => (Op::Binary(random.pick(&binaries)), from, 2),
         };
         let (bits, ranges): (Vec<u64>, Vec<Range>) =
             (0..count).map(|_| sample(random, from)).unzip();

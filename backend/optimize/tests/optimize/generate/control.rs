@@ -3,7 +3,7 @@
 use connex_ir::{Access, Binary, Block, Condition, Edge, Space, Terminator, Type, Value};
 
 use super::Writer;
-use crate::random::CONDITIONS;
+use crate::operations::conditions;
 
 impl Writer<'_> {
     fn blocks<const N: usize>(&mut self) -> [Block; N] {
@@ -69,9 +69,9 @@ impl Writer<'_> {
             _ => self.index(),
         });
         let condition = self.random.pick(if rising {
-            &CONDITIONS[2..]
+            &conditions()[2..]
         } else {
-            &CONDITIONS[2..4]
+            &conditions()[2..4]
         });
         ends.rotate_left(usize::from(!rising));
         self.builder.store(Access::WORD, counter, ends[0]);

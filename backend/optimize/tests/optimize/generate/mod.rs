@@ -7,10 +7,10 @@ mod control;
 
 use connex_ir::{
     Access, Binary, Block, Builder, Conversion, Data, Function, Inlining, Linkage, Module, Op,
-    SlotData, Space, Symbol, Terminator, Type, Value,
+    Random, SlotData, Space, Symbol, Terminator, Type, Value,
 };
 
-use crate::random::{BINARIES, CONDITIONS, Random, UNARIES};
+use crate::operations::{binaries, conditions, unaries};
 
 const ARRAY_BYTES: u32 = 512;
 const RECORD_BYTES: u32 = 16;
@@ -303,7 +303,7 @@ impl Writer<'_> {
             }
             6 => {
                 let a = self.expression(ty, depth - 1);
-                self.builder.unary(self.random.pick(&UNARIES), a)
+                self.builder.unary(self.random.pick(&unaries()), a)
             }
             7 if ty != Type::I64 => self.comparison(ty, depth - 1),
             8 => {
@@ -331,11 +331,13 @@ impl Writer<'_> {
     }
 
     fn binary(&mut self, ty: Type, depth: usize) -> Value {
-        let choices = self.random.pick(&[2, 9, 9, BINARIES.len()]);
-        let (op, a) = (
-            self.random.pick(&BINARIES[..choices]),
-            self.expression(ty, depth),
+        use Binary::*;
+        let (usual, all) = (
+            [Add, Sub, Mul, And, Or, Xor, Shl, Shr, ShrUnsigned],
+            binaries(),
         );
+        let choices = self.random.pick(&[&usual[..2], &usual, &usual, &all]);
+        let (op, a) = (self.random.pick(choices), self.expression(ty, depth));
         let b_ty = if op.shifts() && ty == Type::I64 {
             Type::I32
         } else {
@@ -368,7 +370,7 @@ impl Writer<'_> {
         let mut pair = [self.expression(ty, depth), self.expression(ty, 0)];
         pair.rotate_left(self.random.below(2));
         self.builder
-            .compare(self.random.pick(&CONDITIONS), pair[0], pair[1])
+            .compare(self.random.pick(&conditions()), pair[0], pair[1])
     }
 
     fn statements(&mut self, depth: usize) {
