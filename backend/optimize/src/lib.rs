@@ -5,6 +5,7 @@
 //! passes of both. [`analysis`], [`edit`], [`scalar`], [`loops`] and [`clean_up`] are also tools for
 //! the vectorizer. A pass returns whether it changed anything.
 
+mod algebra;
 pub mod analysis;
 mod calls;
 mod combine;

@@ -35,9 +35,7 @@ impl Combiner<'_> {
 
     /// Rewrites an address so that all its constant parts are added last.
     fn with_outer_offset(&mut self, address: Value) -> Value {
-        let (base, outer) = self
-            .with_constant(Binary::Add, address)
-            .unwrap_or((address, 0));
+        let (base, outer) = self.without_offset(address);
         if self.function[base].op.is_floating() || self.ty(base) != Type::I32 {
             return address;
         }
@@ -61,9 +59,12 @@ impl Combiner<'_> {
             Op::Binary(Binary::Sub) if self.signed(inst.args[0]).is_none() => {
                 part(inst.args[0]) - part(inst.args[1])
             }
-            _ => self
-                .scaled(value)
-                .map_or(0, |(x, factor)| part(x).wrapping_mul(factor)),
+            Op::Binary(op @ (Binary::Mul | Binary::Shl)) => match (op, self.signed(inst.args[1])) {
+                (Binary::Mul, Some(factor)) => part(inst.args[0]).wrapping_mul(factor),
+                (_, Some(count @ 0..32)) => part(inst.args[0]) << count,
+                _ => 0,
+            },
+            _ => 0,
         };
         (sum as i32).into()
     }
@@ -96,11 +97,11 @@ impl Combiner<'_> {
             return None;
         };
         Some(match (access.bytes, access.signed) {
-            (1, true) => self.unary(Unary::Extend8, content),
-            (2, true) => self.unary(Unary::Extend16, content),
+            (1, true) => self.emit(Op::Unary(Unary::Extend8), ty, &[content]),
+            (2, true) => self.emit(Op::Unary(Unary::Extend16), ty, &[content]),
             (1 | 2, false) => self.binary_with(Binary::And, content, (1 << (8 * access.bytes)) - 1),
             _ if self.ty(content) == ty => content,
-            _ => self.convert(Conversion::Reinterpret, ty, content),
+            _ => self.emit(Op::Convert(Conversion::Reinterpret), ty, &[content]),
         })
     }
 

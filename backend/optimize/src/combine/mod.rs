@@ -2,15 +2,14 @@
 //! edges that can be taken, simplifies each instruction, numbers values and forwards loads.
 //!
 //! Doing these together lets each feed the others at once, so that one walk does the work of several
-//! rounds of separate passes. `arithmetic.rs`, `bitwise.rs` and `decisions.rs` hold the rules, which
-//! only bring code to a canonical form; what is cheapest on a machine is for instruction selection.
+//! rounds of separate passes. `rewrite.rs` applies the algebra; `addresses.rs`, `decisions.rs` and
+//! `memory.rs` use what only the function around an instruction can tell.
 
-mod arithmetic;
+mod addresses;
 mod available;
-mod bitwise;
-mod conversions;
 mod decisions;
 mod memory;
+mod rewrite;
 
 use connex_ir::{
     Binary, Block, BlockData, Cfg, Dominators, Function, Location, Op, Operands, Table, Type,
@@ -20,6 +19,7 @@ use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 use crate::Context;
+use crate::algebra::commutes;
 use crate::analysis::{Aliases, Range, Ranges};
 use crate::edit::{Replacements, use_counts};
 use crate::scalar::clear_unreachable;
@@ -166,7 +166,7 @@ impl Combiner<'_> {
         if !is_function_of_operands {
             return self.effect(inst);
         }
-        let args = self.function[inst].args.clone();
+        let args = Operands::from_slice(&self.function[inst].args);
         Some(self.compute(op, ty, args, Some(inst))).filter(|&value| value != inst)
     }
 
@@ -227,17 +227,23 @@ impl Combiner<'_> {
     }
 
     fn simplify(&mut self, op: Op, ty: Type, args: &[Value]) -> Option<Value> {
-        match (op, args) {
-            (Op::Unary(op), &[a]) => self.simplify_unary(op, a),
-            (Op::Binary(op), &[a, b]) => self.simplify_binary(op, ty, a, b),
-            (Op::Compare(condition), &[a, b]) => self.simplify_compare(condition, ty, a, b),
-            (Op::Select, &[condition, a, b]) => self.simplify_select(condition, a, b),
-            _ => self.simplify_other(op, ty, args),
-        }
+        let settled = match (op, args) {
+            (Op::Binary(op), &[a, b]) => self.fold_offset(op, ty, a, b),
+            (Op::Compare(condition), &[a, b]) => (self.by_position(condition, a, b))
+                .or_else(|| self.by_branches(condition, ty, a, b))
+                .map(|outcome| self.constant(ty, outcome.into())),
+            (Op::Select, &[condition, a, b]) => self.settled_arm(condition, a, b),
+            (Op::CellShift(..), &[a, count]) => (self.signed(count) == Some(0)).then_some(a),
+            (Op::Reduce(_), &[a, mask]) => {
+                (self.range(mask).truth() == Some(true)).then(|| self.emit(op, ty, &[a]))
+            }
+            _ => None,
+        };
+        settled.or_else(|| self.rewrite(op, ty, args))
     }
 
     fn emit(&mut self, op: Op, ty: Type, args: &[Value]) -> Value {
-        self.compute(op, ty, args.into(), None)
+        self.compute(op, ty, Operands::from_slice(args), None)
     }
 
     fn binary(&mut self, op: Binary, a: Value, b: Value) -> Value {
@@ -245,15 +251,7 @@ impl Combiner<'_> {
     }
 
     fn binary_with(&mut self, op: Binary, a: Value, b: i64) -> Value {
-        let ty = self.ty(a);
-        let b = self.constant(
-            if op.shifts() && ty == Type::I64 {
-                Type::I32
-            } else {
-                ty
-            },
-            b,
-        );
+        let b = self.constant(self.ty(a), b);
         self.binary(op, a, b)
     }
 
@@ -273,34 +271,15 @@ impl Combiner<'_> {
         self.function.signed_of(value)
     }
 
-    fn is_used_once(&self, value: Value) -> bool {
-        self.uses.get(value).is_none_or(|&count| count <= 1)
-    }
-
-    /// The operands of a value, if it is this operation.
-    fn operands<const N: usize>(&self, op: Op, value: Value) -> Option<[Value; N]> {
-        let inst = &self.function[value];
-        if inst.op == op {
-            inst.args[..].try_into().ok()
-        } else {
-            None
+    /// A value as another one plus a constant, which may be 0.
+    fn without_offset(&self, value: Value) -> (Value, i64) {
+        match (self.function[value].op, &self.function[value].args[..]) {
+            (Op::Binary(Binary::Add), &[base, more]) => {
+                self.signed(more).map_or((value, 0), |more| (base, more))
+            }
+            _ => (value, 0),
         }
     }
-
-    fn pair(&self, op: Binary, value: Value) -> Option<[Value; 2]> {
-        self.operands(Op::Binary(op), value)
-    }
-
-    /// The operands of a value, if it is this operation with a constant.
-    fn with_constant(&self, op: Binary, value: Value) -> Option<(Value, i64)> {
-        let [a, b] = self.pair(op, value)?;
-        Some((a, self.signed(b)?))
-    }
-}
-
-fn commutes(op: Op) -> bool {
-    use connex_ir::Condition::{Eq, Ne};
-    matches!(op, Op::Compare(Eq | Ne)) || matches!(op, Op::Binary(op) if op.commutes())
 }
 
 fn key(op: Op, ty: Type, args: &[Value]) -> Option<Key> {
