@@ -11,6 +11,13 @@ pub struct Unit {
     pub statements: Vec<Statement>,
 }
 
+impl FromIterator<Unit> for Unit {
+    fn from_iter<I: IntoIterator<Item = Unit>>(parts: I) -> Self {
+        let statements = parts.into_iter().flat_map(|part| part.statements).collect();
+        Self { statements }
+    }
+}
+
 /// One line of assembly.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Statement {

@@ -166,7 +166,7 @@ impl Toolchain<'_> {
         connex_optimize::late(&mut module, &options);
         watch.after_stage("late", &module);
         let Output {
-            mut unit,
+            mut parts,
             functions,
         } = self.generate(&mut module, settings)?;
         let request = |lines: u32| {
@@ -175,13 +175,14 @@ impl Toolchain<'_> {
                 Box::new(Expression::Number(lines.into())),
             )
         };
-        unit.statements.extend(own_lines.map(request));
+        let statements = own_lines.map(request).into_iter().collect();
+        parts.push(Unit { statements });
         let facts = settings.debug.then_some(DebugFacts {
             module,
             functions,
             survey,
         });
-        Ok(Generated { unit, facts })
+        Ok(Generated { parts, facts })
     }
 
     /// Gives a module from the frontend its probes, and the hints of the options and the profile.

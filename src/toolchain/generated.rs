@@ -9,7 +9,7 @@ use connex_profile::Survey;
 
 pub(super) struct Generated {
     /// The code and the data.
-    pub unit: Unit,
+    pub parts: Vec<Unit>,
     pub facts: Option<DebugFacts>,
 }
 
@@ -21,28 +21,30 @@ pub(super) struct DebugFacts {
 }
 
 impl Toolchain<'_> {
-    pub(super) fn unit_of(&self, Generated { mut unit, facts }: Generated) -> Unit {
-        unit.statements.extend(self.describe(facts).statements);
-        unit
+    pub(super) fn unit_of(&self, Generated { parts, facts }: Generated) -> Unit {
+        parts.into_iter().chain([self.describe(facts)]).collect()
     }
 
     /// Assembling takes one thread, so another describes the code and frees what has been read.
     pub(super) fn object_of(
         &self,
-        Generated { unit, facts }: Generated,
+        Generated { parts, facts }: Generated,
     ) -> Result<Object, Failure> {
         let (mut assembly, mut description) = (Assembly::new(self.machine), Unit::default());
         rayon::in_place_scope(|scope| {
             scope.spawn(|_| description = self.describe(facts));
-            self.watch.time("assemble", || assembly.add(&unit));
+            self.watch.time("assemble", || {
+                parts.iter().for_each(|part| assembly.add(part))
+            });
         });
         let object = rayon::in_place_scope(|scope| {
-            scope.spawn(|_| drop(unit));
+            scope.spawn(|_| drop(parts));
             self.watch.time("assemble", || {
                 assembly.add(&description);
                 assembly.finish()
             })
         });
+        rayon::spawn(|| drop(description));
         object.map_err(Failure::rendered)
     }
 

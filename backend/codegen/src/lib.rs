@@ -44,7 +44,8 @@ pub struct Options<'a> {
 }
 
 pub struct Output {
-    pub unit: Unit,
+    /// The heading, each function and the data, which together make one unit.
+    pub parts: Vec<Unit>,
     /// Empty without [`Options::debug`].
     pub functions: Vec<FunctionDebug>,
 }
@@ -132,17 +133,19 @@ impl<'m> Backend<'m> {
         });
         let variables = || emit::emit_data(module, contents, self.target.machine, labels);
         let (compiled, data) = rayon::join(|| compiled.collect::<Vec<_>>(), variables);
-        let compiled = compiled.into_iter().collect::<Result<Vec<_>, _>>()?;
-        let mut statements = emit::emit_heading(module, options.debug);
-        statements.reserve(compiled.iter().map(|(code, _)| code.len()).sum::<usize>() + data.len());
-        let mut functions = Vec::new();
-        for (code, debug) in compiled {
-            statements.extend(code);
+        let (mut parts, mut functions) =
+            (vec![emit::emit_heading(module, options.debug)], Vec::new());
+        for function in compiled {
+            let (code, debug) = function?;
+            parts.push(code);
             functions.extend(debug);
         }
-        statements.extend(data);
+        parts.push(data);
         Ok(Output {
-            unit: Unit { statements },
+            parts: parts
+                .into_iter()
+                .map(|statements| Unit { statements })
+                .collect(),
             functions,
         })
     }

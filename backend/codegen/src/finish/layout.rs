@@ -39,20 +39,16 @@ pub fn lay_out(code: &mut Code, job: &Job) -> Vec<Item> {
         data.insts.extend(tail.insts);
         data.successors = tail.successors;
     }
-    let mut pieces: Vec<Vec<Item>> = Vec::with_capacity(order.len());
+    let most = |&block: &Block| code.blocks[block].insts.len() + 2;
+    let mut items = Vec::with_capacity(order.iter().map(most).sum());
     for (position, &block) in order.iter().enumerate() {
-        pieces.push(items_of(
-            code,
-            job,
-            block,
-            order.get(position + 1).copied(),
-            &weights[block],
-        ));
+        let next = order.get(position + 1).copied();
+        list_block(code, job, block, next, &weights[block], &mut items);
     }
-    align_loops(job, &order, &mut pieces);
-    let mut items = Vec::with_capacity(pieces.iter().map(Vec::len).sum());
-    pieces.into_iter().for_each(|piece| items.extend(piece));
-    items
+    match job.fetch_bytes().filter(|_| !job.flow.loops.all.is_empty()) {
+        Some(bytes) => align_loops(job, bytes / INSTRUCTION_BYTES, &order, items),
+        None => items,
+    }
 }
 
 fn edge_weights(code: &Code, job: &Job) -> Table<Block, SmallVec<[f32; 2]>> {
@@ -226,27 +222,27 @@ fn copy_onward(
     None
 }
 
-fn items_of(
+fn list_block(
     code: &mut Code,
     job: &Job,
     block: Block,
     next: Option<Block>,
     weights: &[f32],
-) -> Vec<Item> {
+    items: &mut Vec<Item>,
+) {
     let data = &mut code.blocks[block];
     let mut insts = std::mem::take(&mut data.insts);
     let last = insts.pop().expect("an instruction ends every block");
     let location = last.location;
-    let mut items: Vec<Item> = [Item::Label(block)]
-        .into_iter()
-        .chain(insts.into_iter().map(Item::Inst))
-        .collect();
+    items.push(Item::Label(block));
+    items.extend(insts.into_iter().map(Item::Inst));
     let onward = match (last.opcode, last.role, &data.successors[..]) {
         (Opcode::Jump, _, &[to]) => Some(to),
         (_, Role::Branch, &[taken, other]) if taken == other => Some(taken),
         (_, Role::Branch, &[taken, other]) => {
             let invert = Some(taken) == next || Some(other) != next && weights[1] > weights[0];
-            let (mut branch, to, onward) = match job.target.inverted(&last).filter(|_| invert) {
+            let inverse = invert.then(|| job.target.inverted(&last)).flatten();
+            let (mut branch, to, onward) = match inverse {
                 Some(inverse) => (inverse, other, taken),
                 None => (last, taken, other),
             };
@@ -265,10 +261,16 @@ fn items_of(
             .filter(|&to| Some(to) != next)
             .map(|to| Item::Jump(to, location)),
     );
-    items
 }
 
 impl Item {
+    fn falls_through(&self) -> bool {
+        match self {
+            Item::Inst(inst) => !matches!(inst.role, Role::Leave | Role::Switch),
+            other => !matches!(other, Item::Jump(..)),
+        }
+    }
+
     /// Its usual number of instructions.
     pub fn words(&self, job: &Job) -> u32 {
         match self {
@@ -279,18 +281,41 @@ impl Item {
     }
 }
 
-/// Starts a loop on a fetch block if it would otherwise span one more than it must. A nest that
-/// fits one fetch block is treated as one loop. The function itself starts on a fetch block.
-fn align_loops(job: &Job, order: &[Block], pieces: &mut [Vec<Item>]) {
-    let (flow, Some(bytes)) = (job.flow, job.fetch_bytes()) else {
-        return;
-    };
-    let size = bytes / INSTRUCTION_BYTES;
-    let mut starts = vec![0];
-    pieces.iter().for_each(|items| {
-        starts
-            .push(starts[starts.len() - 1] + items.iter().map(|item| item.words(job)).sum::<u32>())
-    });
+/// Starts a loop on a fetch block of `size` words if it would otherwise span one more than it must.
+/// The function itself starts on a fetch block.
+fn align_loops(job: &Job, size: u32, order: &[Block], items: Vec<Item>) -> Vec<Item> {
+    let (mut starts, mut total) = (Vec::with_capacity(order.len() + 1), 0);
+    for item in &items {
+        starts.extend(matches!(item, Item::Label(_)).then_some(total));
+        total += item.words(job);
+    }
+    starts.push(total);
+    let mut units = alignment_units(job, size, order, &starts)
+        .into_iter()
+        .peekable();
+    let (mut aligned, mut padding) = (Vec::with_capacity(items.len() + 2 * units.len()), 0);
+    for item in items {
+        while let Item::Label(block) = item
+            && let Some((position, words)) = units.next_if(|unit| order[unit.0] == block)
+        {
+            let offset = (starts[position] + padding) % size;
+            if (offset + words).div_ceil(size) > words.div_ceil(size) && position > 0 {
+                if size - offset > 1 && aligned.last().is_none_or(Item::falls_through) {
+                    aligned.push(Item::Jump(block, Default::default()));
+                }
+                aligned.push(Item::Align);
+                padding += size - offset;
+            }
+        }
+        aligned.push(item);
+    }
+    aligned
+}
+
+/// The first position and the words of each loop that is worth aligning, in order. A nest that fits
+/// one fetch block is treated as one loop. `starts` has the word at which each block starts.
+fn alignment_units(job: &Job, size: u32, order: &[Block], starts: &[u32]) -> Vec<(usize, u32)> {
+    let flow = job.flow;
     let mut spans: Table<Loop, Option<(usize, usize)>> = Table::filled(flow.loops.all.len(), None);
     for (position, &block) in order.iter().enumerate() {
         for id in flow
@@ -315,26 +340,5 @@ fn align_loops(job: &Job, order: &[Block], pieces: &mut [Vec<Item>]) {
         .filter_map(|id| Some((spans[id]?.0, words(id))))
         .collect();
     units.sort_unstable();
-    let mut padding = 0;
-    for (position, words) in units {
-        let offset = (starts[position] + padding) % size;
-        if (offset + words).div_ceil(size) > words.div_ceil(size) && position > 0 {
-            let before = &mut pieces[position - 1];
-            let falls = !matches!(
-                before.last(),
-                Some(
-                    Item::Jump(..)
-                        | Item::Inst(Inst {
-                            role: Role::Leave | Role::Switch,
-                            ..
-                        })
-                )
-            );
-            if falls && size - offset > 1 {
-                before.push(Item::Jump(order[position], Default::default()));
-            }
-            before.push(Item::Align);
-            padding += size - offset;
-        }
-    }
+    units
 }

@@ -145,9 +145,12 @@ impl<'a> Stack<'a> {
 
     fn build_block(&self, code: &mut Code, block: Block) -> Result<(), Error> {
         let old = std::mem::take(&mut code.blocks[block].insts);
-        let mut insts = Vec::with_capacity(old.len());
+        let opens = self.framed[block] && !self.starts_framed(block);
+        let closes = old.last().is_some_and(|last| last.role == Role::Leave);
+        let ends = usize::from(opens) + usize::from(closes);
+        let mut insts = Vec::with_capacity(old.len() + ends * (2 * self.saved.len() + 6));
         let mut writer = self.writer(&mut insts);
-        if self.framed[block] && !self.starts_framed(block) {
+        if opens {
             self.prologue(&mut writer, code)?;
         }
         if block == Function::ENTRY {

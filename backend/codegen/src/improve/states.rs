@@ -31,7 +31,12 @@ pub fn keep_states(code: &mut Code, job: &Job) {
         unused: FxHashMap::default(),
         renewed: FxHashMap::default(),
     };
+    let has_state =
+        |inst: &Inst| inst.guard().is_some() || inst.token_made().or(inst.token_read()).is_some();
     for block in code.blocks.keys() {
+        if !code.blocks[block].insts.iter().any(has_state) {
+            continue;
+        }
         (keeper.held, keeper.unused, keeper.renewed) = Default::default();
         for inst in std::mem::take(&mut code.blocks[block].insts) {
             keeper.instruction(code, inst);

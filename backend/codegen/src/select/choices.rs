@@ -3,17 +3,16 @@
 //! An instruction with several results (a product and its high half, a sum and its carry) is an
 //! item of its own, a *head*, which the tiles that begin with it share.
 
-use std::ops::Range;
+use std::ops::{Deref, Range};
 
 use connex_isa::InstructionId;
 use egg::{Id, Language};
 use rustc_hash::FxHashMap;
-use smallvec::SmallVec;
 
 use super::store::Lists;
 use crate::code::{Known, Opcode};
 use crate::target::Target;
-use crate::target::matcher::{Bindings, Bound, Classes, Node};
+use crate::target::matcher::{Bindings, Bound, Classes, MAX_HOLES, Node};
 use crate::target::tile::{Source, Tile, UNIT};
 use crate::target::traits::SHIFT_REGISTER;
 
@@ -24,8 +23,39 @@ pub struct Choice {
     pub bindings: Bindings,
     pub head: Option<u32>,
     /// The items that it needs, its head included.
-    pub needs: SmallVec<[u32; 4]>,
+    pub needs: Needs,
     pub cost: u32,
+}
+
+/// A list of items that is quick to copy: one for each hole at most, and a head.
+#[derive(Clone, Copy, Default)]
+pub struct Needs {
+    items: [u32; MAX_HOLES + 1],
+    count: u32,
+}
+
+impl Needs {
+    fn with(mut self, item: u32) -> Needs {
+        self.items[self.count as usize] = item;
+        self.count += 1;
+        self
+    }
+
+    fn only(&self, keep: impl Fn(&&u32) -> bool) -> Needs {
+        self.iter()
+            .filter(keep)
+            .copied()
+            .fold(Needs::default(), Needs::with)
+    }
+}
+
+impl Deref for Needs {
+    type Target = [u32];
+
+    #[inline]
+    fn deref(&self) -> &[u32] {
+        &self.items[..self.count as usize]
+    }
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
@@ -62,20 +92,16 @@ pub struct Choices<'a> {
 
 impl<'a> Choices<'a> {
     pub fn new(target: &'a Target<'a>, graph: &'a Lists, thorough: bool) -> Choices<'a> {
-        let (items, all) = (
-            vec![Item::default(); graph.id_count()],
-            Vec::with_capacity(graph.id_count()),
-        );
-        let (heads, head_owners, order) = Default::default();
+        let count = graph.id_count();
         Choices {
             target,
             graph,
             thorough,
-            items,
-            all,
-            heads,
-            head_owners,
-            order,
+            items: vec![Item::default(); count],
+            all: Vec::with_capacity(count + count / 2),
+            heads: FxHashMap::default(),
+            head_owners: Vec::new(),
+            order: Vec::with_capacity(count),
         }
     }
 
@@ -129,12 +155,17 @@ impl<'a> Choices<'a> {
                         self.find(item);
                     }
                     stack.push((item, Some(waiting.len())));
-                    stack.extend(
-                        self.all[self.of(item)]
-                            .iter()
-                            .flat_map(|choice| &choice.needs)
-                            .map(|&need| (need, None)),
-                    );
+                    for choice in &self.all[self.of(item)] {
+                        let is_open =
+                            |&&need: &&u32| self.items[need as usize].progress != Progress::Closed;
+                        stack.extend(
+                            choice
+                                .needs
+                                .iter()
+                                .filter(is_open)
+                                .map(|&need| (need, None)),
+                        );
+                    }
                 }
                 (None, Progress::Open) => *progress = Progress::Awaited,
                 (None, _) => {}
@@ -164,7 +195,9 @@ impl<'a> Choices<'a> {
                 .iter()
                 .all(|&need| self.is_covered(need))
             {
-                self.all.swap(end, choice);
+                if end != choice {
+                    self.all.swap(end, choice);
+                }
                 end += 1;
             }
         }
@@ -222,8 +255,7 @@ impl<'a> Choices<'a> {
         else {
             return;
         };
-        let (least_cost, least_work) = (best.cost, best.needs.iter().filter(is_work));
-        let least_work: SmallVec<[u32; 4]> = least_work.copied().collect();
+        let (least_cost, least_work) = (best.cost, best.needs.only(is_work));
         let is_outdone = |choice: &mut Choice| {
             work(choice) > least_work.len()
                 && choice.cost + UNIT / 4 > least_cost
@@ -246,28 +278,31 @@ impl<'a> Choices<'a> {
             });
             self.items.len() as u32 - 1
         });
-        let head_needs = SmallVec::<[u32; 4]>::from_slice(&self.all[self.of(head).start].needs);
+        let head_needs = self.all[self.of(head).start].needs;
         let choice = &mut self.all[choice];
-        choice.needs.retain(|need| !head_needs.contains(need));
-        choice.needs.push(head);
+        choice.needs = choice
+            .needs
+            .only(|need| !head_needs.contains(need))
+            .with(head);
         (choice.head, choice.cost) = (Some(head), choice.cost - cost);
         Some(())
     }
 }
 
 impl Choice {
+    #[inline]
     fn new(tile: Option<u16>, bound: &[Bound], cost: u32) -> Choice {
         let mut choice = Choice {
             tile,
             bindings: Bindings::default(),
             head: None,
-            needs: SmallVec::new(),
+            needs: Needs::default(),
             cost,
         };
         for (binding, &bound) in choice.bindings.iter_mut().zip(bound) {
             *binding = bound;
             if let Bound::Class(class) = bound {
-                choice.needs.push(usize::from(class) as u32);
+                choice.needs = choice.needs.with(usize::from(class) as u32);
             }
         }
         choice

@@ -126,7 +126,7 @@ impl<'a> Cover<'a> {
         for &user in order {
             for &need in self.choices.all[self.choices.of(user)]
                 .iter()
-                .flat_map(|choice| &choice.needs)
+                .flat_map(|choice| choice.needs.iter())
             {
                 let price = &mut self.prices[need as usize];
                 if price.depth.is_none()
@@ -198,7 +198,7 @@ impl<'a> Cover<'a> {
         for &item in order.iter().rev() {
             let price = &self.prices[item as usize];
             if price.references > 0 {
-                for &need in &self.choices.all[price.chosen].needs {
+                for &need in self.choices.all[price.chosen].needs.iter() {
                     self.prices[need as usize].references += 1;
                 }
             }

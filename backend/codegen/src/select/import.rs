@@ -71,7 +71,12 @@ pub fn import(job: &Job, graph: &mut Graph, frame: &Frame) -> Result<Imported, E
         actions: Table::filled(function.values.len(), Id::default()),
         exits: Table::filled(function.blocks.len(), Id::default()),
         steps: steps(job),
-        demands: Demands::default(),
+        demands: Demands {
+            roots: Vec::with_capacity(function.values.len()),
+            homes: Vec::with_capacity(2 * function.values.len()),
+            uses: Vec::with_capacity(2 * function.values.len()),
+            shunned: Vec::new(),
+        },
         probes: Vec::new(),
     };
     let mut importer = Importer {

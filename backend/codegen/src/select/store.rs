@@ -197,26 +197,28 @@ impl Analysis<Node> for Knowledge {
 
 fn facts(node: &Node, facts_of: impl Fn(Id) -> Facts) -> Facts {
     use BinaryOp::{And, Carry, MaxU, MinU, Or, Xor};
-    let operands: SmallVec<[Facts; 3]> = node.children().iter().map(|&id| facts_of(id)).collect();
-    let known = match (node.kind, operands.first().and_then(|facts| facts.known)) {
+    let operand = |position: usize| facts_of(node.operands[position]);
+    let mut operands = node.children().iter().map(|&id| facts_of(id));
+    let first_known = operands.clone().next().and_then(|facts| facts.known);
+    let known = match (node.kind, first_known) {
         (Kind::Number(number), _) => Some(Known::Number(number)),
         (Kind::Symbol(base), _) => Some(Known::Address(base, 0)),
         (Kind::Splat, Some(Known::Number(number))) => {
             Some(Known::Number(Mode::Vector.signed(number as u32)))
         }
-        (Kind::ADD, Some(Known::Address(base, offset))) => operands[1]
+        (Kind::ADD, Some(Known::Address(base, offset))) => operand(1)
             .known
             .and_then(Known::number)
             .map(|more| Known::Address(base, offset.wrapping_add(more))),
         _ => None,
     };
     let boolean = match node.kind {
-        Kind::Binary(And | MinU) => operands[0].boolean || operands[1].boolean,
-        Kind::Binary(Or | Xor | MaxU) => operands[0].boolean && operands[1].boolean,
+        Kind::Binary(And | MinU) => operand(0).boolean || operand(1).boolean,
+        Kind::Binary(Or | Xor | MaxU) => operand(0).boolean && operand(1).boolean,
         Kind::Binary(op) => op.is_comparison() || op == Carry,
-        Kind::Select => operands[1].boolean && operands[2].boolean,
+        Kind::Select => operand(1).boolean && operand(2).boolean,
         Kind::Splat | Kind::Reduce(Reduction::Or) | Kind::ReduceWhere(Reduction::Or) => {
-            operands[0].boolean
+            operand(0).boolean
         }
         _ => matches!(known, Some(Known::Number(0 | 1))),
     };
@@ -224,12 +226,12 @@ fn facts(node: &Node, facts_of: impl Fn(Id) -> Facts) -> Facts {
         node.kind,
         Kind::Load { .. } | Kind::Store(_) | Kind::StoreWhere | Kind::Jump | Kind::Call
     );
-    let effect = acts || operands.iter().any(|facts| facts.effect);
+    let effect = acts || operands.clone().any(|facts| facts.effect);
     let floating = match node.kind {
         Kind::Number(_) | Kind::Symbol(_) | Kind::Register(_) | Kind::Undefined | Kind::Index => {
             true
         }
-        Kind::ADD | Kind::Splat => operands.iter().all(|facts| facts.floating),
+        Kind::ADD | Kind::Splat => operands.all(|facts| facts.floating),
         _ => false,
     };
     Facts {

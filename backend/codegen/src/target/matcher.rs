@@ -91,8 +91,32 @@ impl Pattern {
         node: &Node,
         found: &mut impl FnMut(&Bindings),
     ) {
-        if let Term::Node(_, _, operands) = &self.term {
-            self.search(classes, found).operands(operands, node);
+        let Term::Node(_, _, terms) = &self.term else {
+            return;
+        };
+        let [a, b, c] = node.operands;
+        let orders = [[a, b, c], [b, a, c]];
+        for operands in &orders[..if node.kind.commutes() && a != b { 2 } else { 1 }] {
+            let mut pairs = terms.iter().zip(operands);
+            if pairs.all(|(term, &class)| self.may_match(classes, term, class)) {
+                self.search(classes, found).each(terms, *operands);
+            }
+        }
+    }
+
+    /// A look at the root of a term, which spares most patterns their search.
+    #[inline]
+    fn may_match(&self, classes: &impl Classes, term: &Term, class: Id) -> bool {
+        let known = || classes.class(class).2.known;
+        match *term {
+            Term::Node(kind, ..) => classes.class(class).1.iter().any(|it| it.kind == kind),
+            Term::Number(number) => known() == Some(Known::Number(number)),
+            Term::Computed(..) => known().is_some(),
+            Term::Hole(hole) => match self.holes[usize::from(hole)] {
+                Hole::Value(mode) => classes.class(class).2.mode == mode,
+                Hole::Boolean => true,
+                _ => known().is_some(),
+            },
         }
     }
 

@@ -489,7 +489,11 @@ fn neither_threads_nor_debugging_change_the_code() {
                 },
             )
         });
-        let statements = output.unwrap().unit.statements.into_iter();
+        let statements = output
+            .unwrap()
+            .parts
+            .into_iter()
+            .flat_map(|part| part.statements);
         statements
             .filter(|it| {
                 matches!(

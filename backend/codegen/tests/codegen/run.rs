@@ -64,7 +64,11 @@ pub fn compile(machine: &Machine, module: &Module, level: Level) -> Result<Unit,
     };
     let output =
         Backend::new(machine).and_then(|backend| backend.generate(&mut module.clone(), &options));
-    Ok(output.map_err(|error| error.message)?.unit)
+    Ok(output
+        .map_err(|error| error.message)?
+        .parts
+        .into_iter()
+        .collect())
 }
 
 /// What `main` returns.

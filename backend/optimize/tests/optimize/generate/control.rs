@@ -68,11 +68,8 @@ impl Writer<'_> {
                 .int(least + self.random.below(1 + 6 * least as usize) as i64),
             _ => self.index(),
         });
-        let condition = self.random.pick(if rising {
-            &conditions()[2..]
-        } else {
-            &conditions()[2..4]
-        });
+        let orders = &conditions()[2..];
+        let condition = self.random.pick(if rising { orders } else { &orders[..2] });
         ends.rotate_left(usize::from(!rising));
         self.builder.store(Access::WORD, counter, ends[0]);
         self.builder.jump(
