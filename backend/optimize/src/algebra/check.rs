@@ -6,11 +6,11 @@ use super::{Advice, Filler, Holes, MAX_HOLES, Rule, Term, lines, read};
 use crate::analysis::Range;
 
 /// How many trials must meet a rule's conditions, and how many may be made to find them.
-const WANTED: usize = 300;
+const WANTED: usize = 1000;
 const TRIALS: usize = 2_000_000;
 
 /// The value in each hole, and a range that holds it.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 struct Trial([Option<(u64, Range)>; MAX_HOLES]);
 
 impl Holes for Trial {
@@ -32,7 +32,10 @@ impl Trial {
             return evaluate::float_bits(ty, random.pick(&[power, number, number * power]));
         }
         ty.wrap(match (random.below(6), random.pick(&self.0)) {
-            (0, _) => random.below(ty.bits() as usize + 1) as u64,
+            (0, _) => {
+                let width = random.pick(&[16, 32, 64]);
+                random.between(0, width) as u64
+            }
             (1, _) => random.edgy(),
             (2 | 3, Some((other, _))) => other.wrapping_add_signed(random.between(-1, 1)),
             _ => random.number() as u64,
@@ -79,8 +82,13 @@ impl Trial {
 /// The values that refute a rule, if any do.
 fn refutation(rule: &Rule) -> Option<Trial> {
     let (random, mut applied) = (&mut Random(1), 0);
+    let mut latest = Trial::default();
     for _ in 0..TRIALS {
-        let mut trial = Trial::default();
+        // Some conditions are rarely met, so a trial keeps about half of the last one that met them.
+        let mut trial = latest.clone();
+        for hole in &mut trial.0 {
+            *hole = hole.filter(|_| random.chance(40));
+        }
         // The first round settles the named terms, which the pattern may use before it names them.
         trial.value(&rule.pattern, rule, random);
         let before = trial.value(&rule.pattern, rule, random);
@@ -90,7 +98,7 @@ fn refutation(rule: &Rule) -> Option<Trial> {
         if trial.value(&rule.replacement, rule, random) != before {
             return Some(trial);
         }
-        applied += 1;
+        (applied, latest) = (applied + 1, trial);
         if applied == WANTED {
             return None;
         }
