@@ -125,12 +125,17 @@ fn expand_move(
         .function
         .bits_of(args[2])
         .filter(|_| !sides.is_empty())? as u32;
-    let unit = addresses
-        .iter()
-        .map(|&address| context.alignment(builder.function, address))
-        .min()?
-        .max(align.into())
-        .min(4);
+    let end = |address: &Value| End {
+        address: *address,
+        unit: context
+            .alignment(builder.function, *address)
+            .max(align.into())
+            .min(4),
+    };
+    let ends: SmallVec<[End; 2]> = addresses.iter().map(end).collect();
+    // The slot is reached in whole pieces, even if the other side must go byte by byte.
+    let splitting = ends.iter().filter(|end| splits(&end.address).is_some());
+    let unit = splitting.map(|end| end.unit).max()?;
     let edges = sides.iter().flat_map(|&(slot, base)| {
         usage[slot]
             .spans
@@ -143,16 +148,53 @@ fn expand_move(
     while offset < length {
         let end = cuts.iter().copied().filter(|&cut| cut > offset).min()?;
         let bytes = 1 << (unit | offset).trailing_zeros().min((end - offset).ilog2());
-        let access = Access::plain(bytes);
-        let value = pattern.unwrap_or_else(|| {
-            let address = builder.binary_with(Binary::Add, args[1], offset.into());
-            builder.load(Type::I32, access, address)
-        });
-        let address = builder.binary_with(Binary::Add, args[0], offset.into());
-        builder.store(access, address, value);
-        offset += u32::from(bytes);
+        let value = pattern.unwrap_or_else(|| ends[1].read(builder, offset, bytes));
+        ends[0].write(builder, offset, bytes, value);
+        offset += bytes;
     }
     Some(inst)
+}
+
+/// The source or the destination of a block move.
+struct End {
+    address: Value,
+    /// The widest access that its alignment allows.
+    unit: u32,
+}
+
+impl End {
+    /// The accesses that make up so many bytes: each with its address and its first bit.
+    fn parts(
+        &self,
+        builder: &mut Builder,
+        offset: u32,
+        bytes: u32,
+    ) -> SmallVec<[(Access, Value, i64); 4]> {
+        let step = self.unit.min(bytes);
+        let part = |index: u32| {
+            let start = i64::from(index * step);
+            let address = builder.binary_with(Binary::Add, self.address, i64::from(offset) + start);
+            (Access::plain(step as u8), address, 8 * start)
+        };
+        (0..bytes / step).map(part).collect()
+    }
+
+    fn read(&self, builder: &mut Builder, offset: u32, bytes: u32) -> Value {
+        let mut value = builder.int(0);
+        for (access, address, shift) in self.parts(builder, offset, bytes) {
+            let part = builder.load(Type::I32, access, address);
+            let part = builder.binary_with(Binary::Shl, part, shift);
+            value = builder.binary(Binary::Or, value, part);
+        }
+        value
+    }
+
+    fn write(&self, builder: &mut Builder, offset: u32, bytes: u32, value: Value) {
+        for (access, address, shift) in self.parts(builder, offset, bytes) {
+            let part = builder.binary_with(Binary::ShrUnsigned, value, shift);
+            builder.store(access, address, part);
+        }
+    }
 }
 
 struct Piece {

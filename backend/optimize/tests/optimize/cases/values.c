@@ -57,12 +57,21 @@ int tabulated(int x) {
 // late between: branch=1
 int between(int c, int *p) { if (c >= '0' && c <= '9') *p = c; return c; }
 
+// early unaligned: load=4 store=0 or=3 and=0
+unsigned unaligned(const char *p) { unsigned word; __builtin_memcpy(&word, p, 4); return word; }
+
+// early scattered: load=0 store=4 or=0
+void scattered(char *p, unsigned word) { __builtin_memcpy(p, &word, 4); }
+
 int main(void) {
+    char bytes[5];
     char byte;
     int word = 0;
     volatile int two = 2;
     undemanded(&byte, two, two);
     if (aggregate(two) != 7 || numbered(two, 3, two) != 12 || conditional() != 9 || bounded(3 * two) != 17) return 1;
     if (byte != 7 || threaded(25 * two, &word) != 50 || word != 1 || between('7' + two, &word) != word) return 2;
+    scattered(bytes + 1, 0x80c1e2f1u + two);
+    if (bytes[4] != -128 || unaligned(bytes + 1) != 0x80c1e2f3u) return 3;
     return divided(-10 * two, -two) != 2 || tabulated(two) != 28 || tabulated(two + 3) != 0;
 }
