@@ -22,6 +22,8 @@ pub struct Lowering<'f, 'a> {
     /// For each variable-length array, the slot that holds the stack pointer from before it.
     pub stack_marks: FxHashMap<Object, Value>,
     pub blocks: FxHashMap<Label, Block>,
+    /// The switch that computed `goto`s jump to.
+    pub dispatch: Option<Block>,
     pub masks: Masks,
     /// The values of `Old` and `Operand` in the update being lowered.
     pub update: Option<[Value; 2]>,
@@ -62,6 +64,7 @@ pub fn lower<'a>(output: &mut Output<'a>, object: Object, body: &'a Body) -> Fun
         slots: FxHashMap::default(),
         stack_marks: FxHashMap::default(),
         blocks: FxHashMap::default(),
+        dispatch: None,
         masks: Masks::new(is_main),
         update: None,
         depth: 0,

@@ -265,18 +265,26 @@ impl Lowering<'_, '_> {
         }
     }
 
+    /// All of a function's go through one switch, so that an interpreter is a loop like any other.
     fn computed_goto(&mut self, target: Expr) {
-        let (value, labels) = (self.value(target), &self.body.addressed_labels);
-        let Some((_, listed)) = labels.split_last() else {
-            return self.leave(Terminator::Unreachable);
-        };
-        let (cases, edges) = (
-            listed.iter().map(|label| label.address()).collect(),
-            labels
-                .iter()
-                .map(|&label| self.block_of(label).into())
-                .collect(),
-        );
+        let target = self.value(target);
+        if let Some(dispatch) = self.dispatch {
+            return self.leave(Terminator::Jump(Edge::new(dispatch, &[target])));
+        }
+        let (dispatch, labels) = (self.new_block(), &self.body.addressed_labels);
+        self.builder.jump(dispatch, &[target]);
+        (self.dispatch, self.builder.block) = (Some(dispatch), dispatch);
+        let value = self
+            .builder
+            .function
+            .add_param(dispatch, self.builder.ty(target));
+        let cases = labels.iter().map(|label| label.address()).collect();
+        let mut edges: Vec<Edge> = labels
+            .iter()
+            .map(|&label| self.block_of(label).into())
+            .collect();
+        // No other value is a label's address.
+        edges.push(self.new_block().into());
         self.leave(Terminator::Switch {
             value,
             cases,
