@@ -17,6 +17,9 @@ use crate::emit::end_label;
 use crate::finish::{Item, Stack};
 use crate::frame::Frame;
 
+/// How many places of one variable are followed. Those of its oldest values are forgotten first.
+const MOST_PLACES: usize = 16;
+
 /// The variables that virtual registers stand for, given the register of each value that has one.
 /// A loop's parameter is whatever variable its next value is.
 pub fn variables(job: &Job, register: impl Fn(Value) -> Reg) -> Vec<(Reg, Variable)> {
@@ -177,11 +180,12 @@ impl<'a> Tracker<'a> {
         self.empty(place);
         for variable in self.variables(value) {
             self.contents.insert(place, value);
-            self.trails
-                .entry(variable)
-                .or_default()
-                .held
-                .push((value, place));
+            let held = &mut self.trails.entry(variable).or_default().held;
+            held.push((value, place));
+            if held.len() > MOST_PLACES {
+                let oldest = (0..held.len()).min_by_key(|&index| held[index].0);
+                held.remove(oldest.expect("there are several"));
+            }
             self.moved.push(variable);
         }
     }
