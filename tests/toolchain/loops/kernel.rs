@@ -3,7 +3,7 @@
 //! Every access is spelled `AT(pointer, index)`, so that the reference build can note which bytes
 //! the program touches. Arithmetic that could overflow is unsigned, and divisors are odd and positive.
 
-use super::dice::Dice;
+use connex_ir::Random;
 
 pub const POINTERS: usize = 4;
 pub const RESULTS: usize = 8;
@@ -26,7 +26,7 @@ struct Level {
 }
 
 pub struct Kernel<'a> {
-    dice: &'a mut Dice,
+    dice: &'a mut Random,
     kind: Kind,
     pub types: [&'static str; POINTERS],
     /// For each pointer, what multiplies the counters that `n`, `m` and `k` bound.
@@ -44,7 +44,7 @@ pub struct Kernel<'a> {
 }
 
 impl<'a> Kernel<'a> {
-    pub fn new(dice: &'a mut Dice, kind: Kind) -> Kernel<'a> {
+    pub fn new(dice: &'a mut Random, kind: Kind) -> Kernel<'a> {
         let common = if dice.chance(50) {
             "int16_t"
         } else {

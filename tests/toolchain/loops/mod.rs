@@ -4,7 +4,6 @@
 //! `LOOPS=FIRST..END cargo test --release --test toolchain loops -- --nocapture` runs other programs
 //! than the usual slice. One that fails is left in the temporary folder.
 
-mod dice;
 mod kernel;
 mod program;
 
@@ -13,9 +12,9 @@ use std::{env, fs};
 
 use connex::toolchain::{Settings, Toolchain};
 use connex_asm::Executable;
+use connex_ir::Random;
 use connex_isa::Machine;
 use connex_sim::Simulator;
-use dice::Dice;
 use program::Program;
 use rayon::prelude::*;
 
@@ -54,7 +53,7 @@ impl Run {
         let mut simulator = Simulator::new(machine.clone(), &built, Default::default())
             .map_err(|cause| cause.to_string())?;
         let mut state = seed as u32;
-        let mask = Dice::new(seed).pick(&[!0, !0, 0x0303_0303, 0x8081_80FF]);
+        let mask = Random(seed).pick(&[!0, !0, 0x0303_0303, 0x8081_80FF]);
         for (name, floats) in &program.arrays {
             let symbol = built.symbol(name).expect("the arrays are global");
             for word in simulator
@@ -98,7 +97,7 @@ impl Run {
     }
 
     /// A profile of the right shape for this program, whose counts have nothing to do with it.
-    fn random_profile(&self, dice: &mut Dice) -> connex_profile::Profile {
+    fn random_profile(&self, dice: &mut Random) -> connex_profile::Profile {
         let mut profile = connex_profile::collect(&self.program, 100_000, |_| Default::default())
             .expect("the program has probes");
         let mut count = || dice.pick(&[0, 0, 1, 30, 5000, 1 << 33]);
@@ -158,7 +157,7 @@ fn check(
     machine: &Arc<Machine>,
     toolchain: &Toolchain,
     program: &Program,
-    dice: &mut Dice,
+    dice: &mut Random,
     seed: u64,
 ) -> Result<usize, String> {
     let scalar = Settings {
@@ -217,7 +216,7 @@ fn random_loops_do_what_scalar_code_does() {
     let machines = MACHINES.map(|settings| machine("connex", settings));
     let toolchains = machines.each_ref().map(|machine| Toolchain::new(machine));
     let one = |seed: u64| {
-        let (which, dice) = (seed as usize % MACHINES.len(), &mut Dice::new(seed));
+        let (which, dice) = (seed as usize % MACHINES.len(), &mut Random(seed));
         let program = Program::new(
             dice,
             machines[which]

@@ -1,7 +1,7 @@
 //! A random program: a loop, a nest and a divergent loop, each called at several sizes and overlaps.
 
-use super::dice::Dice;
 use super::kernel::{Kernel, Kind, POINTERS, RESULTS};
+use connex_ir::Random;
 
 const CALLS: usize = 3;
 
@@ -28,7 +28,7 @@ pub struct Program {
 }
 
 /// `n`, `m`, `k`, `w`, `v` and `x`.
-fn sizes(dice: &mut Dice, kind: Kind, cells: i64) -> [i64; 6] {
+fn sizes(dice: &mut Random, kind: Kind, cells: i64) -> [i64; 6] {
     let blocks = dice.pick(&[
         0,
         1,
@@ -62,7 +62,7 @@ fn sizes(dice: &mut Dice, kind: Kind, cells: i64) -> [i64; 6] {
 }
 
 impl Program {
-    pub fn new(dice: &mut Dice, cells: i64) -> Program {
+    pub fn new(dice: &mut Random, cells: i64) -> Program {
         let mut program = Program {
             source: PRELUDE.into(),
             arrays: vec![("results".into(), false)],
@@ -77,7 +77,7 @@ impl Program {
     }
 
     /// Adds a kernel and its arrays, and returns its calls.
-    fn kernel(&mut self, dice: &mut Dice, kind: Kind, cells: i64) -> String {
+    fn kernel(&mut self, dice: &mut Random, kind: Kind, cells: i64) -> String {
         let name = format!("{kind:?}").to_lowercase();
         let mut calls = [(); CALLS].map(|()| sizes(dice, kind, cells));
         let (constant, global) = (dice.chance(35), dice.chance(35));

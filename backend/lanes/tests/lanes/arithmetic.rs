@@ -1,12 +1,12 @@
 //! Every operation, on operands of random ranges and on edge values.
 
 use connex_ir::{
-    Binary, Builder, Coherence, Conversion, Edge, FloatBinary, FloatCondition, Module, Op, Type,
-    Unary, Value,
+    Binary, Builder, Coherence, Conversion, Edge, FloatBinary, FloatCondition, Module, Op, Random,
+    Type, Unary, Value,
 };
 
 use crate::generate::{BINARIES, CONDITIONS, UNARIES, apply, confine, program, read, write};
-use crate::harness::{Column, LINES, Machine, Random, cases, check, widened};
+use crate::harness::{Column, LINES, Machine, cases, check, widened};
 
 fn column(operands: [u64; 2]) -> Column {
     let mut column = [0; LINES];

@@ -1,9 +1,10 @@
 //! Random control flow, hints and hazards.
 
 use connex_ir::Coherence;
+use connex_ir::Random;
 
 use crate::generate::with_control_flow;
-use crate::harness::{Column, Random, cases, check};
+use crate::harness::{Column, cases, check};
 
 #[test]
 fn random_control_flow_gives_every_cell_its_own_result() {

@@ -3,11 +3,11 @@
 
 use connex_ir::{
     Access, Binary, Block, BranchHint, Builder, Coherence, Condition, Conversion, FloatBinary,
-    Function, Module, Op, SourceLoop, Terminator, Type, Unary, Value,
+    Function, Module, Op, Random, SourceLoop, Terminator, Type, Unary, Value,
 };
 use connex_optimize::edit::{new_slot, whole};
 
-use crate::harness::{LINES, Random};
+use crate::harness::LINES;
 
 #[rustfmt::skip]
 pub const BINARIES: &[Binary] = {

@@ -1,6 +1,5 @@
 //! Runs a lane program both ways. It is `@lanes(a, b)`, and works on the first lines of local memory.
 
-pub use connex_ir::Random;
 use connex_ir::interpret::{Datum, Interpreter, Limits, Trap};
 use connex_ir::{Binary, Coherence, Function, Module, Op, Reduction, Type, verify};
 use connex_lanes::{Costs, Obstacle, Options};

@@ -4,9 +4,9 @@
 
 use std::fs;
 
-use connex_ir::{Coherence, Type, text};
+use connex_ir::{Coherence, Random, Type, text};
 
-use crate::harness::{Machine, Random, check, widened};
+use crate::harness::{Machine, check, widened};
 
 fn meets(expectation: &str, module: &connex_ir::Module) -> bool {
     let (function, printed) = (&module.functions[0], module.to_string());
