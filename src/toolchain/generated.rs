@@ -22,17 +22,20 @@ pub(super) struct DebugFacts {
 
 impl Toolchain<'_> {
     pub(super) fn unit_of(&self, Generated { parts, facts }: Generated) -> Unit {
-        parts.into_iter().chain([self.describe(facts)]).collect()
+        self.describe(parts.into_iter().collect(), facts)
     }
 
     /// Assembling takes one thread, so another describes the code and frees what has been read.
-    pub(super) fn object_of(
-        &self,
-        Generated { parts, facts }: Generated,
-    ) -> Result<Object, Failure> {
+    pub(super) fn object_of(&self, generated: Generated) -> Result<Object, Failure> {
+        let has_inlined_calls = |facts: &DebugFacts| !facts.module.debug.inlined.is_empty();
+        if generated.facts.as_ref().is_some_and(has_inlined_calls) {
+            // Describing those puts labels into the code, so it has to come first.
+            return self.assemble_unit(&self.unit_of(generated));
+        }
+        let Generated { parts, facts } = generated;
         let (mut assembly, mut description) = (Assembly::new(self.machine), Unit::default());
         rayon::in_place_scope(|scope| {
-            scope.spawn(|_| description = self.describe(facts));
+            scope.spawn(|_| description = self.describe(Unit::default(), facts));
             self.watch.time("assemble", || {
                 parts.iter().for_each(|part| assembly.add(part))
             });
@@ -48,8 +51,7 @@ impl Toolchain<'_> {
         object.map_err(Failure::rendered)
     }
 
-    fn describe(&self, facts: Option<DebugFacts>) -> Unit {
-        let mut unit = Unit::default();
+    fn describe(&self, mut unit: Unit, facts: Option<DebugFacts>) -> Unit {
         if let Some(facts) = facts {
             self.watch.time("describe", || {
                 unit.describe(self.machine, &facts.module, &facts.functions);
