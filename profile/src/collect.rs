@@ -5,7 +5,7 @@ use connex_ir::Tally;
 
 use crate::section::{self, Part};
 use crate::survey::SurveyedLoop;
-use crate::{Condition, Error, Function, Loop, Profile};
+use crate::{Condition, Error, Function, Loop, Profile, Sizes};
 
 /// What the instruction at one address did.
 #[derive(Clone, Copy, Debug, Default)]
@@ -22,6 +22,8 @@ pub struct Executed {
 struct Counts {
     tallies: [[u64; 2]; 5],
     masks: u64,
+    /// What workers did of the loop that it ends.
+    jobs: Loop,
 }
 
 impl Counts {
@@ -35,36 +37,27 @@ pub fn collect(
     executable: &Executable,
     cycles: u64,
     executed: impl Fn(u32) -> Executed,
+    sizes: &Sizes,
 ) -> Result<Profile, Error> {
     let mut profile = Profile {
         cycles,
         ..Profile::default()
     };
-    for part in section::read(executable.section(section::NAME).unwrap_or_default())? {
-        let mut all = count(&part, &executed);
+    for part in section::read(executable)? {
+        let mut all = count(&part, &executed, sizes);
         let mut rest = &mut all[..];
         for (function, &entry) in part.survey.0.into_iter().zip(&part.entries) {
             let counts = rest
                 .split_off_mut(..function.conditions.len())
                 .unwrap_or_default();
-            let offloaded = function.loops.iter().filter(|listed| listed.offloaded);
-            for &(exit, _) in offloaded.flat_map(|listed| &listed.exits) {
-                if let Some(counts) = counts.get_mut(exit) {
-                    counts.tallies[Tally::Scalar as usize] = [0; 2];
-                }
+            for listed in function.loops.iter().filter(|listed| listed.offloaded) {
+                count_jobs(listed, counts);
             }
+            let conditions = function.conditions.iter().zip(&*counts).map(condition);
+            let loops = function.loops.iter().map(|listed| trips(listed, counts));
             profile.source_functions.push(Function {
-                conditions: function
-                    .conditions
-                    .iter()
-                    .zip(&*counts)
-                    .map(condition)
-                    .collect(),
-                loops: function
-                    .loops
-                    .iter()
-                    .map(|listed| trips(listed, counts))
-                    .collect(),
+                conditions: conditions.collect(),
+                loops: loops.collect(),
                 calls: executed(entry).times,
                 name: function.name,
                 file: function.file,
@@ -76,7 +69,27 @@ pub fn collect(
     Ok(profile)
 }
 
-fn count(part: &Part, executed: impl Fn(u32) -> Executed) -> Vec<Counts> {
+/// Counts an offloaded loop's exit as if its jobs had tested it. What the scalar form did is left
+/// out: it is also entered with nothing left to do.
+fn count_jobs(listed: &SurveyedLoop, counts: &mut [Counts]) {
+    for &(exit, by_holding) in &listed.exits {
+        let Some(counts) = counts.get_mut(exit) else {
+            continue;
+        };
+        let (left, iterations) = (counts.jobs.entries, counts.jobs.iterations);
+        let stayed = iterations.saturating_sub(if listed.tests_first { 0 } else { left });
+        counts.tallies[Tally::Scalar as usize] = [0; 2];
+        if left > 0 {
+            counts.tallies[Tally::Widened as usize] = if by_holding {
+                [left, stayed]
+            } else {
+                [stayed, left]
+            };
+        }
+    }
+}
+
+fn count(part: &Part, executed: impl Fn(u32) -> Executed, sizes: &Sizes) -> Vec<Counts> {
     let conditions = part
         .survey
         .0
@@ -84,6 +97,11 @@ fn count(part: &Part, executed: impl Fn(u32) -> Executed) -> Vec<Counts> {
         .map(|function| function.conditions.len())
         .sum();
     let mut all = vec![Counts::default(); conditions];
+    for (exit, more) in part.workers.iter().flat_map(|&worker| sizes.of(worker)) {
+        if let Some(counts) = all.get_mut(exit) {
+            counts.jobs.add(more);
+        }
+    }
     for mark in &part.marks {
         let Some(counts) = all.get_mut(mark.probe.condition as usize) else {
             continue;

@@ -147,6 +147,13 @@ impl Profile {
     }
 }
 
+impl Loop {
+    pub(crate) fn add(&mut self, other: Loop) {
+        self.entries = self.entries.saturating_add(other.entries);
+        self.iterations = self.iterations.saturating_add(other.iterations);
+    }
+}
+
 impl Function {
     fn key(&self) -> (&str, &str, &str) {
         (&self.file, &self.name, &self.fingerprint)
@@ -163,8 +170,7 @@ impl Function {
             add(&mut sum.none, more.none);
         }
         for (sum, more) in self.loops.iter_mut().zip(&other.loops) {
-            add(&mut sum.entries, more.entries);
-            add(&mut sum.iterations, more.iterations);
+            sum.add(*more);
         }
     }
 }

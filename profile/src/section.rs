@@ -1,18 +1,19 @@
 //! The section that leads from a program's addresses to its source conditions.
 //!
 //! Each module adds one part, in little-endian words: the version; the length of its [`Survey`] and
-//! that survey as JSON; the entry of each surveyed function; the number of marks; and for each mark
-//! its instruction's address, the address after it, its condition, its tally and its four additions.
+//! that survey as JSON; the entry of each surveyed function, and of each launch's worker; the number
+//! of marks; and for each mark its instruction's address, the address after it, its condition, its
+//! tally and its four additions. Version 1 is the same without launches.
 //! Code that was inlined everywhere or left out by the linker has an address that never runs.
 
-use connex_asm::{FunctionDebug, Label, Statement, Unit};
+use connex_asm::{Executable, FunctionDebug, Label, Statement, Unit};
 use connex_ir::{Probe, Tally};
 use rustc_hash::FxHashSet;
 
 use crate::{Error, Survey};
 
-pub const NAME: &str = ".debug_conditions";
-const VERSION: u32 = 1;
+const NAME: &str = ".debug_conditions";
+const VERSION: u32 = 2;
 const NOWHERE: u32 = u32::MAX;
 
 /// In the order of their numbers.
@@ -27,6 +28,7 @@ const TALLIES: [Tally; 5] = [
 pub struct Part {
     pub survey: Survey,
     pub entries: Vec<u32>,
+    pub workers: Vec<u32>,
     pub marks: Vec<Mark>,
 }
 
@@ -49,14 +51,12 @@ impl Survey {
         ]);
         out.push(Statement::Bytes(text));
         let emitted: FxHashSet<&Label> = functions.iter().map(|function| &function.start).collect();
-        out.extend(
-            self.0
-                .iter()
-                .map(|function| match Label::named(&function.name) {
-                    label if emitted.contains(&label) => Statement::word(label),
-                    _ => number(NOWHERE as usize),
-                }),
-        );
+        let names = self.0.iter().map(|function| &function.name);
+        let names = names.chain(self.launches().map(|launch| &launch.worker));
+        out.extend(names.map(|name| match Label::named(name) {
+            label if emitted.contains(&label) => Statement::word(label),
+            _ => number(NOWHERE as usize),
+        }));
         let marks = || functions.iter().flat_map(|function| &function.probes);
         out.push(number(marks().count()));
         for (start, end, probe) in marks() {
@@ -70,7 +70,8 @@ impl Survey {
     }
 }
 
-pub fn read(mut bytes: &[u8]) -> Result<Vec<Part>, Error> {
+pub fn read(executable: &Executable) -> Result<Vec<Part>, Error> {
+    let mut bytes = executable.section(NAME).unwrap_or_default();
     let mut parts = Vec::new();
     while !bytes.is_empty() {
         let damaged = || {
@@ -88,14 +89,11 @@ fn word(bytes: &mut &[u8]) -> Option<u32> {
 }
 
 fn read_part(bytes: &mut &[u8]) -> Option<Part> {
-    word(bytes).filter(|&version| version == VERSION)?;
+    word(bytes).filter(|version| (1..=VERSION).contains(version))?;
     let length = word(bytes)? as usize;
     let survey: Survey = serde_json::from_slice(bytes.split_off(..length)?).ok()?;
-    let entries = survey
-        .0
-        .iter()
-        .map(|_| word(bytes))
-        .collect::<Option<_>>()?;
+    let mut words = |count| (0..count).map(|_| word(bytes)).collect::<Option<_>>();
+    let (entries, workers) = (words(survey.0.len())?, words(survey.launches().count())?);
     let marks = (0..word(bytes)?).map(|_| {
         let (address, end, condition) = (word(bytes)?, word(bytes)?, word(bytes)?);
         let tally = *TALLIES.get(word(bytes)? as usize)?;
@@ -113,6 +111,7 @@ fn read_part(bytes: &mut &[u8]) -> Option<Part> {
     Some(Part {
         survey,
         entries,
+        workers,
         marks,
     })
 }

@@ -9,6 +9,8 @@ use connex_ir::{
 use rustc_hash::FxHasher;
 use serde::{Deserialize, Serialize};
 
+use crate::Launch;
+
 /// The functions of one module. Their conditions are numbered from 0, in this order.
 #[derive(Serialize, Deserialize)]
 pub struct Survey(pub(crate) Vec<Surveyed>);
@@ -21,6 +23,9 @@ pub(crate) struct Surveyed {
     /// Lines and columns.
     pub conditions: Vec<(u32, u16)>,
     pub loops: Vec<SurveyedLoop>,
+    /// Those of the nests that start in it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub launches: Vec<Launch>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -52,10 +57,26 @@ impl Survey {
                 fingerprint: format!("{:016x}", fingerprint(function, module)),
                 loops: list_loops(function, first),
                 conditions,
+                launches: Vec::new(),
             });
             first += functions[index].conditions.len() as u32;
         }
         Survey(functions)
+    }
+
+    pub fn add_launch(&mut self, launch: Launch) {
+        let mut end = 0;
+        let owner = self.0.iter_mut().find(|function| {
+            end += function.conditions.len() as u32;
+            launch.loops.first().is_some_and(|root| root.exit < end)
+        });
+        if let Some(function) = owner {
+            function.launches.push(launch);
+        }
+    }
+
+    pub(crate) fn launches(&self) -> impl Iterator<Item = &Launch> {
+        self.0.iter().flat_map(|function| &function.launches)
     }
 
     /// Notes the loops that the vectorizer took.

@@ -10,7 +10,7 @@ use connex_ir::{Coherence, File, Location, Module, Terminator};
 use connex_lanes::{Costs, Prices};
 use connex_optimize::Level;
 use connex_profile::Survey;
-use connex_vectorize::Remark;
+use connex_vectorize::{Launch, Remark, Report};
 
 /// What became of one C file.
 pub struct Compiled<T> {
@@ -149,10 +149,14 @@ impl Toolchain<'_> {
         }
         connex_optimize::early(&mut module, &options);
         watch.after_stage("early", &module);
-        let remarks = self.offload(&mut module, settings, &options, own_lines.unwrap_or(0));
+        let Report { remarks, launches } =
+            self.offload(&mut module, settings, &options, own_lines.unwrap_or(0));
         if let Some(survey) = &mut survey {
             let offloaded = remarks.iter().filter(|remark| remark.offloaded);
             survey.mark_offloaded(offloaded.map(|remark| remark.location));
+            launches
+                .iter()
+                .for_each(|launch| survey.add_launch(surveyed(&module, launch)));
         }
         if settings.explain {
             let mut own: Vec<_> = remarks
@@ -226,9 +230,9 @@ impl Toolchain<'_> {
         settings: &Settings,
         optimizer: &connex_optimize::Options,
         local_lines: u32,
-    ) -> Vec<Remark> {
+    ) -> Report {
         if !matches!(settings.level, Level::O2 | Level::O3) {
-            return Vec::new();
+            return Report::default();
         }
         let options = connex_vectorize::Options {
             array: settings.vectorize,
@@ -239,11 +243,11 @@ impl Toolchain<'_> {
             optimizer: optimizer.clone(),
             coherence: settings.coherence,
         };
-        let remarks = self.watch.time("vectorize", || {
+        let report = self.watch.time("vectorize", || {
             connex_vectorize::vectorize(module, self.machine, &options)
         });
         self.watch.after_stage("vectorize", module);
-        remarks
+        report
     }
 
     fn generate(&self, module: &mut Module, settings: &Settings) -> Result<Output, Failure> {
@@ -290,4 +294,16 @@ fn explain(module: &Module, remark: &Remark) -> String {
         place(module, remark.location),
         remark.summary
     )
+}
+
+fn surveyed(module: &Module, launch: &Launch) -> connex_profile::Launch {
+    let loops = launch.loops.iter().map(|each| connex_profile::CountedLoop {
+        exit: each.exit,
+        outer: each.outer,
+        trips: each.trips,
+    });
+    connex_profile::Launch {
+        worker: module.name(launch.worker).into(),
+        loops: loops.collect(),
+    }
 }

@@ -83,6 +83,51 @@ fn a_where_arm_that_is_mostly_idle_is_jumped_over() {
     assert!(cycles(&sandbox, "tuned.bin") + 200 * 8 < cycles(&sandbox, "plain.bin"));
 }
 
+/// The sum of one counter over a function's instructions.
+fn total(sandbox: &Sandbox, name: &str, counter: &str) -> u64 {
+    let profile: serde_json::Value = serde_json::from_str(&sandbox.read("a.prof")).unwrap();
+    let functions = profile["functions"].as_array().unwrap().iter();
+    let named = functions.filter(|function| function["name"] == name);
+    let sites = named.flat_map(|function| function["sites"].as_array().unwrap());
+    sites
+        .map(|site| site["counters"][counter].as_u64().unwrap())
+        .sum()
+}
+
+#[test]
+fn a_profile_guides_inlining_unrolling_layout_and_spills() {
+    let sandbox = profiled("guided", "");
+    let measure = || {
+        let counters = [
+            ("stir", "executed"),
+            ("unrolled", "taken"),
+            ("laid_out", "taken"),
+            ("spilled", "executed"),
+        ];
+        counters.map(|(name, counter)| (name, total(&sandbox, name, counter)))
+    };
+    let before = measure();
+    sandbox.run("connexcc -fprofile-use=a.prof guided.c -o tuned.bin");
+    assert_eq!(
+        sandbox.run("connex-sim tuned.bin --profile a.prof"),
+        sandbox.run("connex-sim plain.bin")
+    );
+    for ((name, before), (_, after)) in before.into_iter().zip(measure()) {
+        assert!(4 * after < 3 * before, "{name}: {before}, then {after}");
+    }
+}
+
+#[test]
+fn an_offloaded_nest_is_planned_for_its_measured_sizes() {
+    let sandbox = profiled("guided", "");
+    let profile = read(&sandbox);
+    let loops = function(&profile, "sized").loops.iter();
+    let counts: Vec<_> = loops.map(|each| (each.entries, each.iterations)).collect();
+    assert_eq!(counts, [(1, 40), (40, 40 * 300)]);
+    let remarks = sandbox.run("connexcc -fprofile-use=a.prof -fopt-info -c guided.c 2>&1");
+    assert_contains(&remarks, "cycles at 40 iterations");
+}
+
 #[test]
 fn only_a_changed_function_loses_its_profile() {
     let sandbox = profiled("mixed", "");

@@ -34,6 +34,7 @@ mod specialize;
 use connex_ir::{Function, Module, Space};
 use connex_isa::Machine;
 use connex_optimize::{Context, clean_up, edit};
+pub use emit::{CountedLoop, Launch};
 use hardware::Hardware;
 use judge::{Judge, Verdicts};
 pub use math::import_math;
@@ -41,12 +42,20 @@ use offload::Installer;
 pub use options::{Library, Options, Remark};
 use rayon::prelude::*;
 
-/// Rewrites a module's nests, and tells what became of each source loop, in the order of the source.
-pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> Vec<Remark> {
+#[derive(Default)]
+pub struct Report {
+    /// What became of each source loop, in the order of the source.
+    pub remarks: Vec<Remark>,
+    /// What profiles need to know of the workers.
+    pub launches: Vec<Launch>,
+}
+
+/// Rewrites a module's nests.
+pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> Report {
     let Some(hardware) = &Hardware::new(machine, options)
         .filter(|hardware| hardware.cells > 0 || hardware.threads > 1)
     else {
-        return Vec::new();
+        return Report::default();
     };
     // Arrays that start on a word let workers read their narrow elements a word at a time.
     let arrays = module
@@ -94,6 +103,7 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
         runtime,
         functions: Vec::new(),
         remarks: Vec::new(),
+        launches: Vec::new(),
     };
     for (function, outcomes) in functions.into_iter().zip(outcomes) {
         installer.install(function, outcomes);
@@ -101,6 +111,7 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
     let Installer {
         functions,
         mut remarks,
+        launches,
         ..
     } = installer;
     let context = &Context::new(module, &options.optimizer);
@@ -124,5 +135,5 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> V
         )
     });
     remarks.dedup();
-    remarks
+    Report { remarks, launches }
 }

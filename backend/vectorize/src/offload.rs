@@ -10,7 +10,7 @@ use rayon::prelude::*;
 use crate::Remark;
 use crate::bypass::Finished;
 use crate::decide::Verdict;
-use crate::emit::{self, Order, Runtime};
+use crate::emit::{self, Launch, Order, Runtime};
 use crate::hardware::Hardware;
 use crate::judge::{Judge, Verdicts};
 use crate::nest::Nest;
@@ -158,6 +158,7 @@ pub struct Installer<'a> {
     /// Each function and, if it has gained launches, those that leave their loops nothing to do.
     pub functions: Vec<(Function, Option<Vec<Finished>>)>,
     pub remarks: Vec<Remark>,
+    pub launches: Vec<Launch>,
 }
 
 impl Installer<'_> {
@@ -209,6 +210,7 @@ impl Installer<'_> {
             ));
             module.symbols[symbol].attributes.inlining = Inlining::Never;
             worker.symbol = symbol;
+            self.launches.push(Launch::new(symbol, nest, plan));
             let frame = plan
                 .uses_array()
                 .then(|| module.intern(&format!("{}.frame", module.name(symbol))));

@@ -6,7 +6,7 @@
 use crate::Program;
 use connex_asm::{SectionKind, SymbolKind};
 use connex_isa::{INSTRUCTION_BYTES, Register};
-use connex_sim::{Location, Simulator, Stop};
+use connex_sim::{Location, Simulator};
 use rustc_hash::{FxHashMap, FxHashSet};
 use serde::Serialize;
 
@@ -80,17 +80,8 @@ impl CallGraph {
         graph
     }
 
-    /// As [`Simulator::run`].
-    pub fn run(&mut self, simulator: &mut Simulator, limit: u64) -> Stop {
-        loop {
-            match simulator.run(limit) {
-                Stop::Breakpoint { thread, address } => self.reach(simulator, thread, address),
-                stop => return stop,
-            }
-        }
-    }
-
-    fn reach(&mut self, simulator: &Simulator, thread: usize, address: u32) {
+    /// Notes that a thread has stopped at one of its breakpoints.
+    pub fn reach(&mut self, simulator: &Simulator, thread: usize, address: u32) {
         let [link, stack_pointer] = [self.link, self.stack_pointer].map(|register| {
             simulator
                 .word(thread, Location::Register(register))

@@ -11,9 +11,9 @@ use arguments::Arguments;
 use connex::{Failure, input, output};
 use connex_asm::Executable;
 use connex_debugger::Program;
-use connex_debugger::profile::CallGraph;
 use connex_sim::data::{Exchange, Request};
 use connex_sim::{Simulator, StandardConsole};
+use profile::Watchers;
 use run::Ending;
 use std::cell::LazyCell;
 use std::path::Path;
@@ -49,27 +49,37 @@ fn simulate(arguments: &Arguments) -> Result<(), Failure> {
         let program = read_program();
         output::check_distinct(arguments.outputs(), program.source_paths())?;
         let (program, simulator, ending) = debug::session(arguments, program, simulator)?;
-        return conclude(arguments, &dumps, &simulator, None, ending, || &program);
+        return conclude(
+            arguments,
+            &dumps,
+            &simulator,
+            Watchers::default(),
+            ending,
+            || &program,
+        );
     }
     let program = LazyCell::new(read_program);
     if arguments.wants_profile() || arguments.trace.is_some() {
         output::check_distinct(arguments.outputs(), program.source_paths())?;
     }
-    let mut calls = arguments
-        .calls
-        .then(|| CallGraph::start(&program, &mut simulator));
+    let mut watchers = match arguments.wants_profile() && arguments.trace.is_none() {
+        true => Watchers::start(arguments, &program, &mut simulator)?,
+        false => Watchers::default(),
+    };
     let ending = match &arguments.trace {
         Some(path) => debug::traced(&program, &mut simulator, arguments.max_cycles, path)?,
         None => run::to_end(&mut simulator, arguments.max_cycles, |simulator, limit| {
-            Ok(match &mut calls {
-                Some(calls) => calls.run(simulator, limit),
-                None => simulator.run(limit),
-            })
+            Ok(watchers.run(simulator, limit))
         })?,
     };
-    conclude(arguments, &dumps, &simulator, calls, Some(ending), || {
-        &program
-    })
+    conclude(
+        arguments,
+        &dumps,
+        &simulator,
+        watchers,
+        Some(ending),
+        || &program,
+    )
 }
 
 /// Writes what was asked for of a run, and says how it ended, if it has.
@@ -77,7 +87,7 @@ fn conclude<'a>(
     arguments: &Arguments,
     dumps: &[Exchange],
     simulator: &Simulator,
-    calls: Option<CallGraph>,
+    watchers: Watchers,
     ending: Option<Ending>,
     program: impl Fn() -> &'a Program,
 ) -> Result<(), Failure> {
@@ -88,7 +98,7 @@ fn conclude<'a>(
         output::write(path, statistics::json(simulator).as_bytes())?;
     }
     if arguments.wants_profile() {
-        profile::write_all(arguments, program(), simulator, calls)?;
+        profile::write_all(arguments, program(), simulator, watchers)?;
     }
     if simulator.exit_status().is_some() {
         dumps

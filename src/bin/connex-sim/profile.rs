@@ -4,8 +4,8 @@ use crate::arguments::Arguments;
 use connex::{Failure, output};
 use connex_debugger::Program;
 use connex_debugger::profile::{CallGraph, Recording, perfetto};
-use connex_profile::Executed;
-use connex_sim::{Simulator, TIMELINE_LIMIT};
+use connex_profile::{Executed, Sizes};
+use connex_sim::{Location, Simulator, Stop, TIMELINE_LIMIT};
 
 impl Arguments {
     /// Whether an output needs the counts of each instruction.
@@ -16,16 +16,63 @@ impl Arguments {
     }
 }
 
+/// What has to stop the run in order to count.
+#[derive(Default)]
+pub struct Watchers {
+    calls: Option<CallGraph>,
+    sizes: Sizes,
+}
+
+impl Watchers {
+    /// Sets the simulator's breakpoints.
+    pub fn start(
+        arguments: &Arguments,
+        program: &Program,
+        simulator: &mut Simulator,
+    ) -> Result<Watchers, Failure> {
+        let mut watchers = Watchers::default();
+        if arguments.profile.is_some() {
+            watchers.sizes = Sizes::new(&program.executable)
+                .map_err(|cause| Failure::in_file(&arguments.program, cause))?;
+            simulator.set_breakpoints(watchers.sizes.workers());
+        }
+        // The call graph stops at every function, and so at the workers too.
+        watchers.calls = arguments
+            .calls
+            .then(|| CallGraph::start(program, simulator));
+        Ok(watchers)
+    }
+
+    pub fn run(&mut self, simulator: &mut Simulator, limit: u64) -> Stop {
+        loop {
+            let stop = simulator.run(limit);
+            let Stop::Breakpoint { thread, address } = stop else {
+                return stop;
+            };
+            if let Some(calls) = &mut self.calls {
+                calls.reach(simulator, thread, address);
+            }
+            let registers = &simulator.machine().convention.arguments;
+            let argument =
+                |place: usize| simulator.word(thread, Location::Register(*registers.get(place)?));
+            let word = |address| Some(i32::from_le_bytes(*simulator.main(address, 4)?.as_array()?));
+            if let (Some(job), Some(0)) = (argument(0), argument(1)) {
+                self.sizes.count(address, job, word);
+            }
+        }
+    }
+}
+
 pub fn write_all(
     arguments: &Arguments,
     program: &Program,
     simulator: &Simulator,
-    calls: Option<CallGraph>,
+    Watchers { calls, sizes }: Watchers,
 ) -> Result<(), Failure> {
     let mut recording = Recording::new(program, simulator);
     recording.calls = calls.map_or(Vec::new(), |calls| calls.finish(program, simulator));
     if let Some(path) = &arguments.profile {
-        let text = json(program, simulator, &recording)
+        let text = json(program, simulator, &recording, &sizes)
             .map_err(|cause| Failure::in_file(&arguments.program, cause))?;
         output::write(path, text.as_bytes())?;
     }
@@ -51,6 +98,7 @@ fn json(
     program: &Program,
     simulator: &Simulator,
     recording: &Recording,
+    sizes: &Sizes,
 ) -> Result<String, connex_profile::Error> {
     let counters = simulator.profile().unwrap_or_default().0;
     let executed = |address| {
@@ -63,7 +111,7 @@ fn json(
         }
     };
     Ok(
-        connex_profile::collect(&program.executable, recording.cycles, executed)?
+        connex_profile::collect(&program.executable, recording.cycles, executed, sizes)?
             .to_json(recording),
     )
 }

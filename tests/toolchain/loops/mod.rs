@@ -98,8 +98,13 @@ impl Run {
 
     /// A profile of the right shape for this program, whose counts have nothing to do with it.
     fn random_profile(&self, dice: &mut Random) -> connex_profile::Profile {
-        let mut profile = connex_profile::collect(&self.program, 100_000, |_| Default::default())
-            .expect("the program has probes");
+        let mut profile = connex_profile::collect(
+            &self.program,
+            100_000,
+            |_| Default::default(),
+            &Default::default(),
+        )
+        .expect("the program has probes");
         let mut count = || dice.pick(&[0, 0, 1, 30, 5000, 1 << 33]);
         for function in &mut profile.source_functions {
             for condition in &mut function.conditions {

@@ -1,6 +1,6 @@
 //! The code in front of the original loop.
 
-use connex_ir::{Binary, Block, Builder, Condition, Entity, Function, Space, Symbol, Type, Value};
+use connex_ir::{Binary, Block, Builder, Condition, Entity, Function, Symbol, Type, Value};
 
 use super::copy::Copy;
 use super::job::Job;
@@ -182,7 +182,7 @@ impl Emitter<'_, '_> {
             }
             None => (self.item_count(), self.b.int(self.plan.shared_lines())),
         };
-        let job = Job::new(self.nest, self.slot(Space::Main, self.job_bytes()));
+        let job = self.new_job();
         for (place, &argument) in self.nest.arguments.iter().enumerate() {
             let address = self.argument_address(job, place);
             self.set(address, argument);

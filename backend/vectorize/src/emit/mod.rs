@@ -14,6 +14,7 @@ mod lines;
 mod scan;
 mod search;
 mod sheets;
+mod sizes;
 mod sweep;
 mod tables;
 mod terms;
@@ -28,6 +29,7 @@ use connex_ir::{Builder, Loop, Value};
 pub use job::Runtime;
 pub use launcher::{distribute, launch};
 use rustc_hash::FxHashMap;
+pub use sizes::{CountedLoop, Launch};
 pub use tiles::worker;
 
 use crate::hardware::Hardware;

@@ -19,7 +19,12 @@ impl Sizes {
                 .source_loop
                 .and_then(|source| source.trips)
         };
-        Sizes::new(nest, |id| profiled(id).map_or(500.0, f64::from))
+        // A profile has the average of a triangular loop, which is half its longest.
+        let longest =
+            |id, trips| f64::from(trips) * (1.0 + f64::from(nest.trips(id).has_counters()));
+        Sizes::new(nest, |id| {
+            profiled(id).map_or(500.0, |trips| longest(id, trips))
+        })
     }
 
     /// `unknown` gives the trips of each loop whose count is a run-time value.
