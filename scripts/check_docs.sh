@@ -13,6 +13,7 @@ set -x
 cargo build --release
 STRICT=1 cargo test --workspace --test toolchain -- docs commands
 
+scripts/check_floats.py --operands 1
 scripts/compare_encodings.py --samples 5
 scripts/csmith.py --count 2
 scripts/measure_math.py --samples 20 sin
