@@ -37,7 +37,7 @@ pub struct Frame {
 impl Frame {
     pub fn new(job: &Job) -> Result<Frame, Error> {
         let (function, convention) = (job.function, job.convention());
-        let (mut outgoing, mut used) = ([0; 2], Vec::new());
+        let (mut outgoing, mut is_used) = ([0; 2], Table::filled(function.slots.len(), false));
         for &block in job.flow.cfg.order() {
             let data = &function[block];
             for &value in &data.insts {
@@ -49,17 +49,15 @@ impl Frame {
                 .iter()
                 .flat_map(|&value| function[value].args.iter().copied())
                 .chain(data.terminator.uses());
-            used.extend(operands.filter_map(|value| {
+            for value in operands {
                 if let Op::Slot(slot) = function[value].op {
-                    Some(slot)
-                } else {
-                    None
+                    is_used[slot] = true;
                 }
-            }));
+            }
         }
+        let mut used: Vec<Slot> = is_used.keys().filter(|&slot| is_used[slot]).collect();
         // Small slots first, to keep as many as possible within reach.
         used.sort_unstable_by_key(|&slot| (function.slots[slot].size, slot));
-        used.dedup();
         outgoing[0] = outgoing[0].next_multiple_of(convention.stack_alignment);
         let in_main = used
             .iter()

@@ -19,6 +19,7 @@ mod select;
 mod summary;
 mod target;
 
+use std::cmp::Reverse;
 use std::fmt;
 use std::time::Duration;
 
@@ -113,29 +114,35 @@ impl<'m> Backend<'m> {
             .values()
             .map(|symbol| Label::named(&symbol.name))
             .collect();
-        let functions = functions.into_par_iter().with_max_len(1).enumerate();
-        let emitted =
-            functions.filter(|(_, it)| module.symbols[it.symbol].linkage != Linkage::InlineOnly);
-        let compiled = emitted.map(|(number, mut function)| {
-            let function = &mut function;
-            let flow = &flow::Flow::prepare(function, module, options.level);
-            Job {
-                target: &self.target,
-                rules: &self.rules,
-                options,
-                module,
-                labels,
-                function,
-                flow,
-                number: number as u32,
-            }
-            .compile()
-        });
+        let mut emitted: Vec<_> = (functions.into_iter().enumerate())
+            .filter(|(_, it)| module.symbols[it.symbol].linkage != Linkage::InlineOnly)
+            .collect();
+        // The longest go first, so that no thread is left alone with one at the end.
+        emitted.sort_by_key(|(_, function)| Reverse(function.values.len()));
+        let compiled = emitted
+            .into_iter()
+            .par_bridge()
+            .map(|(number, mut function)| {
+                let function = &mut function;
+                let flow = &flow::Flow::prepare(function, module, options.level);
+                let job = Job {
+                    target: &self.target,
+                    rules: &self.rules,
+                    options,
+                    module,
+                    labels,
+                    function,
+                    flow,
+                    number: number as u32,
+                };
+                (number, job.compile())
+            });
         let variables = || emit::emit_data(module, contents, self.target.machine, labels);
-        let (compiled, data) = rayon::join(|| compiled.collect::<Vec<_>>(), variables);
+        let (data, mut compiled) = rayon::join(variables, || compiled.collect::<Vec<_>>());
+        compiled.sort_by_key(|&(number, _)| number);
         let (mut parts, mut functions) =
             (vec![emit::emit_heading(module, options.debug)], Vec::new());
-        for function in compiled {
+        for (_, function) in compiled {
             let (code, debug) = function?;
             parts.push(code);
             functions.extend(debug);

@@ -263,13 +263,12 @@ fn each_function(
 ) {
     let mut functions = std::mem::take(&mut module.functions);
     let context = Context::knowing(facts, module, options);
-    functions
-        .par_iter_mut()
-        .with_max_len(1)
-        .for_each(|function| {
-            work(function, &context);
-            edit::compact(function);
-        });
+    let mut longest_first: Vec<&mut Function> = functions.iter_mut().collect();
+    longest_first.sort_by_key(|function| std::cmp::Reverse(function.values.len()));
+    longest_first.into_iter().par_bridge().for_each(|function| {
+        work(function, &context);
+        edit::compact(function);
+    });
     module.functions = functions;
 }
 
