@@ -8,23 +8,34 @@ is CPU time on all their threads unless it says otherwise.
 import argparse
 import json
 import os
+import shutil
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 HERE = Path(__file__).resolve().parent
 SIMD_LEVELS = {"avx512": ("avx512bw", "-mavx512bw"), "avx2": ("avx2", "-mavx2")}
-PARTS = ["scalar", "array", "start"]
+PARTS = ["scalar", "array", "kernels", "start"]
+KERNELS = HERE.parent / "tests/kernels"
+# Naming any other kernel on the command line measures it instead.
+USUAL_KERNELS = """axpy16 blur16 dot16 histogram8 quantize_float sobel8 fir16 jacobi16 lu_float
+    matmul16 motion8 paths16 hailstone16 mandelbrot16""".split()
+REPEATING_HARNESS = f"""#include "{KERNELS / "kernel.h"}"
+#undef MEASURE
+#define MEASURE(call) for (volatile int round_ = 0; round_ < ROUNDS; round_++) (call)
+"""
 
 
 @dataclass
 class Run:
     seconds: float
     elapsed: float
+    megabytes: float
     output: bytes
 
 
@@ -46,7 +57,8 @@ class Bench:
             if status != 0:
                 sys.exit(f"{command} ended with {status}")
             elapsed = time.perf_counter() - started
-            runs.append(Run(usage.ru_utime + usage.ru_stime, elapsed, output))
+            seconds = usage.ru_utime + usage.ru_stime
+            runs.append(Run(seconds, elapsed, usage.ru_maxrss / 1024, output))
         return min(runs, key=lambda run: run.seconds)
 
     def simulate(self, program: Path, *options: object) -> tuple[Run, int]:
@@ -71,6 +83,33 @@ class Bench:
     def sources(self, pattern: str) -> list[Path]:
         paths = sorted(HERE.glob(pattern))
         return [path for path in paths if not self.only or path.stem in self.only]
+
+    def kernels(self) -> list[Path]:
+        """Copies of the kernels, each of which calls what it measures ROUNDS times."""
+        (self.scratch / "kernel.h").write_text(REPEATING_HARNESS)
+        folder = self.scratch / "kernels"
+        folder.mkdir(exist_ok=True)
+        paths = [path for name in self.only or USUAL_KERNELS for path in KERNELS.glob(f"*/{name}.c")]
+        return [Path(shutil.copy(path, folder)) for path in paths]
+
+    def levels(self) -> Iterator[tuple[str, float]]:
+        """Each SIMD level that this processor has, with the nanoseconds of a bare add."""
+        features = Path("/proc/cpuinfo").read_text().split()
+        for level, (feature, flag) in SIMD_LEVELS.items():
+            if feature not in features:
+                print(f"This processor has no {level}\n")
+                continue
+            source, yardstick = HERE / "array/bare_add.c", self.scratch / "bare_add"
+            subprocess.run(["cc", "-O2", flag, source, "-o", yardstick], check=True)
+            bare = float(self.run(yardstick).output)
+            print(f"On {level}, in ns an instruction and in bare adds of {bare:.2f} ns")
+            yield level, bare
+            print()
+
+    def cost(self, program: Path, *options: object) -> float:
+        """The nanoseconds of an instruction."""
+        run, count = self.simulate(program, *options)
+        return 1e9 * run.seconds / count
 
 
 def scalar(bench: Bench) -> None:
@@ -98,54 +137,70 @@ def scalar(bench: Bench) -> None:
     print(f"{'against qemu':<14}" + "".join(f"{rate / means[0]:>10.2f}" for rate in means) + "\n")
 
 
+def in_adds(costs: list[float], bare: float) -> str:
+    return "".join(f"{cost:>9.2f}{cost / bare:>6.2f}x" for cost in costs)
+
+
 def array(bench: Bench) -> None:
-    features = Path("/proc/cpuinfo").read_text().split()
-    for level, (feature, flag) in SIMD_LEVELS.items():
-        if feature not in features:
-            print(f"This processor has no {level}\n")
-            continue
-        yardstick = bench.scratch / "bare_add"
-        subprocess.run(["cc", "-O2", flag, HERE / "array/bare_add.c", "-o", yardstick], check=True)
-        bare = min(float(bench.run(yardstick).output) for _ in range(bench.repeats))
-        print(f"Array code on {level}, in ns an instruction and in bare adds of {bare:.2f} ns")
-        columns: dict[str, list[object]] = {
-            "default": [],
-            "profiled": ["--profile", bench.scratch / "profile"],
-            "interp": ["--engine", "interp"],
-        }
-        print(f"{'':<22}" + "".join(f"{column:>16}" for column in columns))
+    print("Array code in assembly")
+    for level, bare in bench.levels():
+        print(f"{'':<22}{'default':>16}{'profiled':>16}{'interp':>16}")
         for source in bench.sources("array/*.s"):
             for threads in (1, 4):
-                rounds = bench.rounds(source, bench.instructions / 16, f"-DTHREADS={threads}")
-                row = f"{source.stem:<12}{threads} threads "
-                for column, options in columns.items():
-                    fewer = 8 if column == "interp" else 1
-                    program = bench.build(source, rounds // fewer, f"-DTHREADS={threads}")
-                    run, count = bench.simulate(program, "--simd", level, *options)
-                    nanoseconds = 1e9 * run.seconds / count
-                    row += f"{nanoseconds:>9.2f}{nanoseconds / bare:>6.2f}x"
-                print(row, flush=True)
-        print()
+                define, simd = f"-DTHREADS={threads}", ["--simd", level]
+                rounds = bench.rounds(source, bench.instructions / 16, define)
+                program = bench.build(source, rounds, define)
+                costs = [
+                    bench.cost(program, *simd),
+                    bench.cost(program, *simd, "--profile", bench.scratch / "profile"),
+                    bench.cost(bench.build(source, rounds // 8, define), *simd, "--engine=interp"),
+                ]
+                print(f"{source.stem:<12}{threads} threads {in_adds(costs, bare)}", flush=True)
+
+
+def kernels(bench: Bench) -> None:
+    print("Compiled kernels, with their transfers and the controller's instructions")
+    for level, bare in bench.levels():
+        print(f"{'':<22}{'default':>16}{'profiled':>16}")
+        table: list[list[float]] = []
+        for source in bench.kernels():
+            program = bench.build(source, bench.rounds(source, bench.instructions / 32, "-w"), "-w")
+            modes: list[list[object]] = [[], ["--profile", bench.scratch / "profile"]]
+            table.append([bench.cost(program, "--simd", level, *mode) for mode in modes])
+            print(f"{source.stem:<22}{in_adds(table[-1], bare)}", flush=True)
+        means = [statistics.geometric_mean(column) for column in zip(*table)]
+        print(f"{'geometric mean':<22}{in_adds(means, bare)}")
+
+
+def against_interpreter(bench: Bench, program: Path) -> tuple[float, float]:
+    """The default engine's time as a multiple of the interpreter's: on the clock, and in CPU time."""
+    default: list[Run] = []
+    interpreted: list[Run] = []
+    for _ in range(3):
+        default.append(bench.simulate(program)[0])
+        interpreted.append(bench.simulate(program, "--engine", "interp")[0])
+    return (
+        min(run.elapsed for run in default) / min(run.elapsed for run in interpreted),
+        min(run.seconds for run in default) / min(run.seconds for run in interpreted),
+    )
 
 
 def start(bench: Bench) -> None:
     source = bench.scratch / "trivial.c"
     source.write_text("int main(void) { return 0; }\n")
-    seconds = min(bench.simulate(bench.build(source, 1))[0].seconds for _ in range(10))
-    print(f"A trivial program takes {1e3 * seconds:.1f} ms")
-    cpu, clock = [], []
-    for source in bench.sources("programs/*.c"):
-        for instructions in (3e6, 3e7):
-            program = bench.build(source, bench.rounds(source, instructions, "-w"), "-w")
-            default: list[Run] = []
-            interpreted: list[Run] = []
-            for _ in range(3):
-                default.append(bench.simulate(program)[0])
-                interpreted.append(bench.simulate(program, "--engine", "interp")[0])
-            cpu.append(min(r.seconds for r in default) / min(r.seconds for r in interpreted))
-            clock.append(min(r.elapsed for r in default) / min(r.elapsed for r in interpreted))
+    program = bench.build(source, 1)
+    run = min((bench.simulate(program)[0] for _ in range(10)), key=lambda run: run.seconds)
+    print(f"A trivial program takes {1e3 * run.seconds:.1f} ms and {run.megabytes:.0f} MB at most")
+    ratios: dict[str, tuple[float, float]] = {}
+    for source in bench.sources("programs/*.c") + bench.kernels():
+        per_round = 1e9 / bench.rounds(source, 1e9, "-w")
+        for rounds in {max(1, int(instructions / per_round)) for instructions in (1e5, 3e6, 1e7)}:
+            program = bench.build(source, rounds, "-w")
+            ratios[f"{source.stem} with ROUNDS={rounds}"] = against_interpreter(bench, program)
     print("On short runs the default engine takes, against the interpreter, at worst")
-    print(f"{max(clock):.2f}x the time on the clock and {max(cpu):.2f}x the CPU time")
+    for column, what in enumerate(["time on the clock", "CPU time"]):
+        worst, name = max((ratio[column], name) for name, ratio in ratios.items())
+        print(f"  {worst:.2f}x the {what}, for {name}")
 
 
 def main() -> None:
@@ -159,7 +214,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         sizes = arguments.instructions, arguments.repeats
         bench = Bench(arguments.bin, Path(folder), *sizes, arguments.names)
-        for name, part in zip(PARTS, (scalar, array, start)):
+        for name, part in zip(PARTS, (scalar, array, kernels, start)):
             if name in (arguments.part or PARTS):
                 part(bench)
 

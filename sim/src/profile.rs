@@ -256,11 +256,20 @@ impl Profiler {
     }
 
     /// Counts the stalls of an instruction's latency, `times` over, for a thread that ran alone.
+    #[inline]
     pub fn count_latency(&mut self, id: RowId, times: u64) {
         let row = &mut self.rows[id.0 as usize];
         let pipeline = self.pipeline.min(row.latency);
         row.counters.stalls[Stall::Pipeline] += times * u64::from(pipeline - 1);
         row.counters.stalls[row.slowness] += times * u64::from(row.latency - pipeline);
+    }
+
+    /// Counts the stalls of an instruction after which nothing issues for so many `cycles`.
+    #[inline]
+    pub fn count_gap(&mut self, id: RowId, cycles: u32) {
+        self.count_latency(id, 1);
+        let row = &mut self.rows[id.0 as usize];
+        row.counters.stalls[Stall::Refill] += u64::from(cycles - row.latency);
     }
 
     /// Counts the stalls before an instruction that `thread` has just issued in `cycle`.

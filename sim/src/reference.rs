@@ -375,8 +375,10 @@ impl Execution<'_> {
 
     fn evaluate(&mut self, expr: &Expr, part: Part) -> Result<Value, Trap> {
         let mode = expr.mode;
-        let inputs = expr.children().map(|child| self.evaluate(child, part));
-        let inputs = inputs.collect::<Result<SmallVec<[Value; 3]>, _>>()?;
+        let mut inputs = SmallVec::<[Value; 3]>::new();
+        for child in expr.children() {
+            inputs.push(self.evaluate(child, part)?);
+        }
         let input = |position: usize, cell: usize| inputs[position][cell];
         Ok(match expr.kind {
             ExprKind::Const(value) => self.each(mode, |_| value),

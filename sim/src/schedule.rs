@@ -1,19 +1,17 @@
 //! The order of events: which thread issues when, where transfers end and interrupts are taken,
 //! and which engine gets the cycles in between.
 
-use connex_isa::{Decoded, DeviceKind, Interrupt, StateId};
+use connex_isa::{Interrupt, StateId};
 
-use crate::devices::Trap;
 use crate::engine::code::Source;
-use crate::engine::step::Flow;
 use crate::engine::{Pause, Runner};
-use crate::fault::{Cause, Fault};
+use crate::fault::Fault;
 use crate::profile::Stall;
-use crate::reference::{CALLING, Change, Execution};
+use crate::reference::CALLING;
 use crate::thread::{STOPPED, Thread};
 use crate::timeline::Activity;
 use crate::watch::Writer;
-use crate::{Engine, Simulator};
+use crate::{Engine, Issue, Simulator};
 
 /// With fewer cycles than this to itself, a thread is run interleaved with the others.
 const SHORTEST_SOLO: u64 = 24;
@@ -35,16 +33,6 @@ pub enum Stop {
     Watchpoint { index: usize, writer: Writer },
     /// The console has no input yet. Running again asks it again.
     NeedsInput,
-}
-
-/// An instruction that has issued, with all that it did.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Issue {
-    pub cycle: u64,
-    pub thread: usize,
-    pub address: u32,
-    pub decoded: Decoded,
-    pub changes: Vec<Change>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -149,36 +137,6 @@ impl Simulator {
         Ok(())
     }
 
-    /// Issues the instruction that bailed at `op`, if all that it does is start a transfer. That is
-    /// too frequent to leave to the reference.
-    fn start_transfer(&mut self, index: usize, cycle: u64, op: usize) -> bool {
-        let (thread, system) = (&mut self.threads[index], &mut self.system);
-        let queued = system.devices.transfers.queue.len();
-        let Some((address, command)) = self.code.lone_store(op, thread) else {
-            return false;
-        };
-        let Some((DeviceKind::Transfer { .. }, offset)) = system.device_at(address) else {
-            return false;
-        };
-        if offset % 4 != 0
-            || self.watches.is_watching()
-            || (system.write_transfer_register(offset, command, thread, cycle)).is_err()
-        {
-            return false;
-        }
-        system.touched = Default::default();
-        let counting = self.is_counting(cycle);
-        let (mut runner, threads, clock) = self.runner();
-        runner.code.site_of(op).bails = true;
-        let (thread, ending) = (&mut threads[index], (op, Flow::Next));
-        match counting {
-            true => runner.issue::<true>(thread, clock, ending, cycle, thread.inactive),
-            false => runner.issue::<false>(thread, clock, ending, cycle, thread.inactive),
-        }
-        self.claim_issued(queued);
-        true
-    }
-
     fn run_engine(&mut self, index: usize, cycle: u64, limit: u64) -> Pause {
         let counting = self.is_counting(cycle);
         self.jit.set_counting(counting, self.profiler.as_mut());
@@ -230,7 +188,7 @@ impl Simulator {
     }
 
     /// Whether `cycle` belongs in the profile and timeline, which count no cycle twice.
-    fn is_counting(&self, cycle: u64) -> bool {
+    pub(crate) fn is_counting(&self, cycle: u64) -> bool {
         self.profiler
             .as_ref()
             .is_some_and(|profiler| cycle >= profiler.counted)
@@ -390,113 +348,5 @@ impl Simulator {
             by_transfer: false,
         };
         self.compare_watched(&watched, writer);
-    }
-
-    /// Issues a thread's next instruction through the reference.
-    fn issue(&mut self, index: usize, cycle: u64) -> Result<Issue, Stop> {
-        let (address, before) = (self.threads[index].pc, self.threads[index].inactive);
-        let watched = self.watches.is_watching().then(|| self.watched_values());
-        let mut changes = std::mem::take(&mut self.spare_changes);
-        changes.clear();
-        self.system.written.clear();
-        self.system.touched = Default::default();
-        self.bailed = None;
-        let decoded = self
-            .execute(index, cycle, &mut changes)
-            .map_err(|trap| match trap {
-                Trap::Fault(cause) => Stop::Fault(Fault {
-                    cause,
-                    thread: index,
-                    cycle,
-                    address,
-                }),
-                Trap::NeedsInput => Stop::NeedsInput,
-            })?;
-        self.threads[index].issued += 1;
-        self.threads[index].at_entry = true;
-        self.clock.issue(index, cycle);
-        if self.is_counting(cycle) {
-            self.count(index, address, decoded, before, &changes);
-        }
-        if let Some(watched) = watched {
-            let writer = Writer {
-                thread: index,
-                address,
-                cycle,
-                by_transfer: false,
-            };
-            for bytes in self.system.written.drain(..) {
-                self.watches.main_written(bytes, writer);
-            }
-            self.watches.instruction_issued(&changes, writer);
-            self.compare_watched(&watched, writer);
-        }
-        Ok(Issue {
-            cycle,
-            thread: index,
-            address,
-            decoded,
-            changes,
-        })
-    }
-
-    fn execute(
-        &mut self,
-        index: usize,
-        cycle: u64,
-        changes: &mut Vec<Change>,
-    ) -> Result<Decoded, Trap> {
-        let thread = &mut self.threads[index];
-        let word = self.system.memory.instruction(thread.pc)?;
-        let decoded = self.machine.decode(word, thread.pc);
-        let decoded = decoded.ok_or(Cause::IllegalInstruction { word })?;
-        let mut execution = Execution {
-            machine: &self.machine,
-            layout: &self.layout,
-            system: &mut self.system,
-            thread,
-            cycle,
-            word,
-            loaded: None,
-        };
-        execution.run(&decoded, changes)?;
-        Ok(decoded)
-    }
-
-    /// Adds the instruction that the reference has just issued to the profile and timeline.
-    fn count(
-        &mut self,
-        index: usize,
-        address: u32,
-        decoded: Decoded,
-        before: u32,
-        changes: &[Change],
-    ) {
-        let (thread, cycle) = (&self.threads[index], self.clock.next - 1);
-        if let Some(profiler) = &mut self.profiler {
-            let row = profiler.row(&self.machine, address, Some(decoded));
-            let taken = changes
-                .iter()
-                .any(|change| matches!(change, Change::Jump(_)));
-            profiler.count(row, [before, thread.inactive], taken);
-            profiler.issue(row, thread, cycle);
-        }
-        if let Some(timeline) = self.timeline.as_mut().filter(|_| !thread.is_running()) {
-            timeline.stop(index, cycle + 1);
-        }
-        self.note_wait();
-    }
-
-    /// Adds the wait of the thread that issued last to the timeline.
-    fn note_wait(&mut self) {
-        if let Some(timeline) = &mut self.timeline {
-            let (index, thread) = (self.clock.last, &self.threads[self.clock.last]);
-            timeline.add_wait(
-                index,
-                thread.held_by,
-                self.clock.next..thread.held_until,
-                thread.pc,
-            );
-        }
     }
 }

@@ -31,10 +31,10 @@ impl Simulator {
             (thread.reach.stamper.records, thread.reach.stamper.local) = (records, local);
         }
         loop {
-            let traces = &mut self.ahead.records.as_mut().expect("in an epoch").traces;
+            let records = self.ahead.records.as_mut().expect("in an epoch");
             let profiler = self.profiler.as_mut().filter(|_| PROFILE);
             let merged = merge(
-                traces,
+                (&mut records.traces, &mut records.phrases),
                 &mut self.threads,
                 &mut self.clock,
                 horizon,

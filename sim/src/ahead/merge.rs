@@ -1,15 +1,24 @@
 //! Merging several threads' traces into issue order.
 //!
 //! `take_turns` and `issue_one` can merge anything. The other ways are quicker where they apply:
-//! `solo` for one thread, `crowd` for three or four, and `rotate` while none misses its turn.
+//! `apart` for one or two threads, `rotate` while none misses its turn, and `recite` in loops.
 
-use std::hint::{black_box, select_unpredictable};
+use std::hint::select_unpredictable;
 use std::ops::Range;
 
+use super::phrases::{Phrases, SPAN, part_of_key};
 use super::trace::{END, ESCAPE, Trace, WAITS_FOR_TRANSFERS};
 use crate::profile::Profiler;
 use crate::schedule::Clock;
 use crate::thread::{STOPPED, Thread};
+
+/// A thread counts as asleep if it is not ready within this many cycles of the first that is.
+const ASLEEP: u64 = 12;
+/// The most cycles that two threads go apart at a time. One of them may have to go over them twice.
+const LONGEST_DUET: u64 = 1024;
+
+/// Phrases seldom repeat until a merge has gone on for this many cycles.
+const SETTLED: u64 = 400;
 
 /// Why merging stopped.
 pub(super) enum Merged {
@@ -22,7 +31,7 @@ pub(super) enum Merged {
 /// Issues traced instructions in order, before `horizon`.
 #[inline]
 pub(super) fn merge(
-    traces: &mut [Box<Trace>; 4],
+    (traces, phrases): (&mut [Box<Trace>; 4], &mut Phrases),
     threads: &mut [Thread],
     clock: &mut Clock,
     horizon: u64,
@@ -40,8 +49,8 @@ pub(super) fn merge(
         profiler,
     };
     let merged = match merger.profiler {
-        Some(_) => merger.run::<true>(),
-        None => merger.run::<false>(),
+        Some(_) => merger.run::<true>(phrases),
+        None => merger.run::<false>(phrases),
     };
     let Merger {
         ready, positions, ..
@@ -53,9 +62,6 @@ pub(super) fn merge(
     merged
 }
 
-/// The threads in the order of their turns, with their ready cycles and next codes.
-type Turns = ([usize; 4], [u64; 4], [*const u8; 4]);
-
 struct Merger<'a> {
     traces: [&'a Trace; 4],
     positions: [usize; 4],
@@ -66,131 +72,163 @@ struct Merger<'a> {
     profiler: Option<&'a mut Profiler>,
 }
 
+#[inline(always)]
+fn soonest([a, b, c, d]: [u64; 4]) -> u64 {
+    a.min(b).min(c.min(d))
+}
+
 impl Merger<'_> {
     #[inline(always)]
-    fn run<const PROFILE: bool>(&mut self) -> Merged {
-        let mut patience = 8;
-        loop {
-            let stopped = if self.is_crowded::<PROFILE>() {
-                self.crowd::<PROFILE>(patience)
-            } else {
-                let is_solo = !PROFILE && self.solo() >= 8;
-                self.take_turns::<PROFILE>(if is_solo { 2 } else { patience })
+    fn run<const PROFILE: bool>(&mut self, phrases: &mut Phrases) -> Merged {
+        // Most merges end within a few instructions, at a thread that waits its turn.
+        for _ in 0..4 {
+            let rank = |index: usize| {
+                let turn = index.wrapping_sub(self.clock.last + 1) % 4;
+                self.ready[index].max(self.clock.next).min(STOPPED / 4) * 4 + turn as u64
             };
-            if let Some((index, cycle)) = stopped
+            let best = soonest(std::array::from_fn(rank));
+            let index = (self.clock.last + 1 + best as usize % 4) % 4;
+            if let Some(merged) = self.issue_one::<PROFILE>(index, best / 4) {
+                return merged;
+            }
+        }
+        let (mut patience, start) = (4, self.clock.next);
+        loop {
+            let awake_by = (self.clock.next.max(soonest(self.ready))).saturating_add(ASLEEP);
+            let awake = self.ready.iter().filter(|&&ready| ready <= awake_by);
+            let is_steady = match awake.count() {
+                count if count <= 2 - usize::from(PROFILE) => self.apart::<PROFILE>() >= 16,
+                _ => self.rotate::<PROFILE>() >= 8,
+            };
+            // Where the order is irregular, looking for a steady one wastes time.
+            patience = if is_steady { 2 } else { 128.min(2 * patience) };
+            let recites =
+                !is_steady && self.clock.next > start + SETTLED && phrases.is_worth_asking();
+            if recites {
+                self.recite::<PROFILE>(phrases, patience);
+            }
+            if let Some((index, cycle)) =
+                self.take_turns::<PROFILE>(if recites { 1 } else { patience })
                 && let Some(merged) = self.issue_one::<PROFILE>(index % 4, cycle)
             {
                 return merged;
             }
-            // Where the order is irregular, looking for a steady one wastes time.
-            patience = match self.rotate::<PROFILE>() {
-                ..8 => 128.min(2 * patience),
-                _ => 2.max(patience / 4),
-            };
         }
     }
 
-    /// Issues the plain instructions of the thread that is ready first, for as long as no other is.
-    /// Gives how many.
+    /// Issues the instructions of the one or two threads that are awake, while they cannot want the
+    /// same cycle. Two cannot if one has the even cycles, the other the odd ones, and all their
+    /// instructions take an even number. Gives how many.
     #[inline(always)]
-    fn solo(&mut self) -> usize {
-        let [a, b, c, d] = self.ready;
-        let first = a.min(b).min(c.min(d));
-        let second = a.max(b).min(c.max(d)).min(a.min(b).max(c.min(d)));
-        let (mut cycle, until) = (first.max(self.clock.next), second.min(self.horizon));
-        if cycle + 16 >= until {
+    fn apart<const PROFILE: bool>(&mut self) -> usize {
+        // Each key has a ready cycle above the thread's number.
+        let [a, b, c, d] =
+            std::array::from_fn(|index| self.ready[index].min(STOPPED / 4) * 4 + index as u64);
+        let (low, high) = ([a.min(b), c.min(d)], [a.max(b), c.max(d)]);
+        let middle = [low[0].max(low[1]), high[0].min(high[1])];
+        let keys = [
+            low[0].min(low[1]),
+            middle[0].min(middle[1]),
+            middle[0].max(middle[1]),
+        ];
+        let [first, second, _] = keys.map(|key| key as usize % 4);
+        let [start, other_start, third] = keys.map(|key| (key / 4).max(self.clock.next));
+        let (own, others) = (
+            (self.positions[first], start),
+            (self.positions[second], other_start),
+        );
+        if other_start.min(self.horizon) > start + ASLEEP {
+            let reached = self.traces[first].unhindered(own, other_start.min(self.horizon), ESCAPE);
+            if PROFILE {
+                self.count_solo(first, own, reached.0);
+            }
+            return self.skip_to(first, reached);
+        }
+        let until = third.min(self.horizon).min(start + LONGEST_DUET);
+        if PROFILE || (start ^ other_start) & 1 == 0 || until <= other_start + ASLEEP {
             return 0;
         }
-        let index =
-            usize::from(b == first) + 2 * usize::from(c == first) + 3 * usize::from(d == first);
-        let (trace, start) = (self.traces[index % 4], self.positions[index % 4]);
-        let mut position = start;
-        while let Some(cycles) = trace
-            .cycles_of_eight(position)
-            .filter(|cycles| cycle + cycles <= until)
-        {
-            (cycle, position) = (cycle + cycles, position + 8);
+        let mut reached = self.traces[first].unhindered(own, until, ESCAPE | 1);
+        let until = until.min(reached.1);
+        let other_reached = self.traces[second].unhindered(others, until, ESCAPE | 1);
+        if other_reached.1 < until {
+            reached = self.traces[first].unhindered(own, other_reached.1, ESCAPE | 1);
         }
-        while cycle < until && trace.codes[position] < ESCAPE {
-            (cycle, position) = (cycle + u64::from(trace.codes[position]), position + 1);
-        }
-        if position > start {
-            (self.ready[index % 4], self.positions[index % 4]) = (cycle, position);
-            self.clock
-                .issue(index, cycle - u64::from(trace.codes[position - 1]));
-        }
-        position - start
+        self.skip_to(first, reached) + self.skip_to(second, other_reached)
     }
 
-    /// Whether a thread is ready now, and enough others will be that few cycles go unused.
+    /// Issues a thread's plain instructions before `position`, after which it is `ready`. Gives how many.
     #[inline(always)]
-    fn is_crowded<const PROFILE: bool>(&self) -> bool {
-        let next = self.clock.next;
-        let ready_by = |cycle| self.ready.iter().filter(|&&ready| ready <= cycle).count();
-        let is_counted = !PROFILE
-            || self
-                .profiler
-                .as_ref()
-                .is_some_and(|all| all.counted >= next);
-        ready_by(next) > 0 && ready_by(next + 6) >= 3 && next + 4 <= self.horizon && is_counted
-    }
-
-    #[inline(always)]
-    fn turns(&self) -> Turns {
-        let order: [usize; 4] = std::array::from_fn(|turn| (self.clock.last + 1 + turn) % 4);
-        let code = |index: usize| self.traces[index].codes[self.positions[index]..].as_ptr();
-        (order, order.map(|index| self.ready[index]), order.map(code))
-    }
-
-    /// Like [`Merger::take_turns`], but it also stops at an unused cycle. In a crowd it is hard to
-    /// predict who misses a turn, so this does not branch on that.
-    #[inline(always)]
-    fn crowd<const PROFILE: bool>(&mut self, rounds: usize) -> Option<(usize, u64)> {
-        let (order, mut ready, mut codes) = self.turns();
-        let (mut cycle, mut last) = (self.clock.next, 3);
-        let last_round = (self.horizon - 4).min(cycle + 4 * rounds as u64);
-        let stopped = 'rounds: loop {
-            let start = cycle;
-            macro_rules! turns {
-                ($($turn:literal)*) => {$(
-                    let issues = ready[$turn] <= cycle;
-                    // SAFETY: no turn goes past a code with a detail, and one ends every trace.
-                    let code = u64::from(unsafe { *codes[$turn] });
-                    if code >= ESCAPE.into() && black_box(issues) {
-                        break 'rounds Some((order[$turn], cycle));
-                    }
-                    ready[$turn] = select_unpredictable(issues, cycle + code, ready[$turn]);
-                    last = select_unpredictable(issues, $turn, last);
-                    codes[$turn] = codes[$turn].wrapping_add(issues.into());
-                    cycle += u64::from(issues);
-                )*};
+    fn skip_to(&mut self, index: usize, (position, ready): (usize, u64)) -> usize {
+        let count = position - std::mem::replace(&mut self.positions[index], position);
+        if count > 0 {
+            self.ready[index] = ready;
+            let issued = ready - u64::from(self.traces[index].codes[position - 1]);
+            if issued >= self.clock.next {
+                self.clock.issue(index, issued);
             }
-            turns!(0 1 2 3);
-            if cycle == start || cycle > last_round {
-                break None;
-            }
-        };
-        self.end_turns::<PROFILE>((order, ready, codes), last, cycle);
-        stopped
+        }
+        count
     }
 
-    /// Records where [`Merger::turns`] have got to. The `last` of them issued just before `next`.
+    /// Counts the stalls of a thread that issues alone from a position and cycle up to `end`.
     #[inline(always)]
-    fn end_turns<const PROFILE: bool>(
-        &mut self,
-        (order, ready, codes): Turns,
-        last: usize,
-        next: u64,
-    ) {
-        self.clock = Clock {
-            next: next.max(self.clock.next),
-            last: order[last % 4],
-        };
-        for (turn, index) in order.into_iter().enumerate() {
-            self.move_on::<PROFILE>(index, codes[turn], ready[turn]);
+    fn count_solo(&mut self, index: usize, (position, mut cycle): (usize, u64), end: usize) {
+        let trace = self.traces[index];
+        if let Some(profiler) = self.profiler.as_mut().filter(|_| position < end) {
+            profiler.stall_until(index, cycle);
+            for (&row, &code) in trace.rows[position..end - 1]
+                .iter()
+                .zip(&trace.codes[position..])
+            {
+                profiler.count_gap(row, code.into());
+                cycle += u64::from(code);
+            }
+            profiler.counted = cycle;
+            profiler.issue(trace.rows[end - 1], &self.threads[index], cycle);
         }
-        if PROFILE {
-            self.count_stalls(0, next..next);
+    }
+
+    /// The threads in the order of their turns.
+    #[inline(always)]
+    fn order(&self) -> [usize; 4] {
+        std::array::from_fn(|turn| (self.clock.last + 1 + turn) % 4)
+    }
+
+    /// Issues at most so many phrases.
+    #[inline(always)]
+    fn recite<const PROFILE: bool>(&mut self, phrases: &mut Phrases, count: usize) {
+        for _ in 0..count {
+            let (start, order) = (self.clock.next, self.order());
+            if start + SPAN > self.horizon {
+                return;
+            }
+            let positions = order.map(|index| self.positions[index]);
+            let phrase = phrases.find(std::array::from_fn(|turn| {
+                let codes = self.traces[order[turn]].eight(positions[turn]);
+                part_of_key(codes, self.ready[order[turn]].saturating_sub(start))
+            }));
+            for gap in phrase.gaps().iter().filter(|_| PROFILE) {
+                let [from, to] = gap.cycles.map(|cycle| start + u64::from(cycle));
+                let turn = usize::from(gap.turn % 4);
+                self.move_on::<true>(order[turn], positions[turn] + usize::from(gap.used), to);
+                self.count_stalls(order[turn], from..to);
+            }
+            for (turn, index) in order.into_iter().enumerate() {
+                let (used, ready) = (phrase.used[turn], start + u64::from(phrase.ready[turn]));
+                let ready = select_unpredictable(used > 0, ready, self.ready[index]);
+                self.move_on::<PROFILE>(index, positions[turn] + usize::from(used), ready);
+            }
+            self.clock = Clock {
+                next: start + u64::from(phrase.cycles),
+                last: (self.clock.last + 1 + usize::from(phrase.last)) % 4,
+            };
+            if PROFILE {
+                self.count_stalls(0, self.clock.next..self.clock.next);
+            }
+            if phrase.is_final {
+                return;
+            }
         }
     }
 
@@ -198,8 +236,12 @@ impl Merger<'_> {
     /// with a detail, it gives the thread that issues next and its cycle.
     #[inline(always)]
     fn take_turns<const PROFILE: bool>(&mut self, rounds: usize) -> Option<(usize, u64)> {
-        let (order, mut ready, mut codes) = self.turns();
-        let soonest = |[a, b, c, d]: [u64; 4]| a.min(b).min(c.min(d));
+        let order = self.order();
+        let mut ready = order.map(|index| self.ready[index]);
+        let firsts = order.map(|index| self.traces[index].codes.as_ptr());
+        let mut codes: [_; 4] =
+            std::array::from_fn(|turn| firsts[turn].wrapping_add(self.positions[order[turn]]));
+        let position = |turn: usize, code: *const u8| code.addr() - firsts[turn].addr();
         let (mut next, mut last, horizon) = (self.clock.next, 3, self.horizon);
         let mut cycle = next.max(soonest(ready));
         // The clock may have moved on through cycles that are not counted yet.
@@ -217,7 +259,7 @@ impl Merger<'_> {
                             break 'rounds Some((order[$turn], cycle));
                         }
                         if PROFILE && cycle > next {
-                            self.move_on::<true>(order[$turn], codes[$turn], ready[$turn]);
+                            self.move_on::<true>(order[$turn], position($turn, codes[$turn]), ready[$turn]);
                             self.count_stalls(order[$turn], next..cycle);
                         }
                         (ready[$turn], codes[$turn]) = (cycle + u64::from(code), codes[$turn].wrapping_add(1));
@@ -234,15 +276,23 @@ impl Merger<'_> {
             }
             None
         };
-        self.end_turns::<PROFILE>((order, ready, codes), last, next);
+        self.clock = Clock {
+            next: next.max(self.clock.next),
+            last: order[last],
+        };
+        for (turn, index) in order.into_iter().enumerate() {
+            self.move_on::<PROFILE>(index, position(turn, codes[turn]), ready[turn]);
+        }
+        if PROFILE {
+            self.count_stalls(0, next..next);
+        }
         stopped
     }
 
-    /// Records that a thread has issued the plain instructions before `code`, and is then `ready`.
+    /// Records that a thread has issued the plain instructions before `position`, and is then `ready`.
     #[inline(always)]
-    fn move_on<const PROFILE: bool>(&mut self, index: usize, code: *const u8, ready: u64) {
+    fn move_on<const PROFILE: bool>(&mut self, index: usize, position: usize, ready: u64) {
         let trace = self.traces[index];
-        let position = code.addr() - trace.codes.as_ptr().addr();
         self.ready[index] = ready;
         if std::mem::replace(&mut self.positions[index], position) != position
             && PROFILE

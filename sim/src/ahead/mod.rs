@@ -4,7 +4,8 @@
 //! *runs ahead* on its own, through the same engines as a lone thread, and leaves the latencies of
 //! its instructions in a trace. Merging the traces gives the exact issue order and cycles. An
 //! instruction that reaches a device, or memory to which the thread has no right, waits until the
-//! merging has come to it.
+//! merging has come to it. `burst` drives all this, `rights` and `words` say what may be touched
+//! early, and `merge` finds the order.
 //!
 //! The result is exact unless a thread turns out to have run ahead wrongly: past a conflict over
 //! memory, an interrupt, or the end of the run. This happens in *epochs* that begin with a snapshot,
@@ -12,6 +13,7 @@
 
 mod burst;
 mod merge;
+mod phrases;
 mod records;
 mod rights;
 mod trace;

@@ -1,5 +1,6 @@
 //! What threads have done ahead of their time, and the checks against it.
 
+use super::phrases::Phrases;
 use super::rights::{Conflict, Rights};
 use super::trace::Trace;
 use super::words::Words;
@@ -13,6 +14,7 @@ use crate::thread::Thread;
 pub(crate) struct Records {
     pub(super) traces: [Box<Trace>; 4],
     pub(super) rights: Rights,
+    pub(super) phrases: Phrases,
     words: Words,
 }
 
@@ -21,6 +23,7 @@ impl Records {
         Self {
             traces: std::array::from_fn(|_| Trace::new()),
             rights: Rights::new(system),
+            phrases: Phrases::new(),
             words: Words::default(),
         }
     }

@@ -99,7 +99,7 @@ impl Trace {
 
     /// The codes of the eight instructions from `position`, the first lowest.
     #[inline(always)]
-    fn eight(&self, position: usize) -> u64 {
+    pub(super) fn eight(&self, position: usize) -> u64 {
         u64::from_le_bytes(*self.codes[position..].first_chunk().expect("there is room"))
     }
 
@@ -111,12 +111,28 @@ impl Trace {
         slow.trailing_zeros() as usize / 8
     }
 
-    /// What they take together, unless one has a detail.
+    /// Where a thread gets to that issues the instruction at `position` in `cycle`, and each after it
+    /// as soon as it is ready. It stops at `until`, or at a code that has any `barred` bit.
     #[inline(always)]
-    pub(super) fn cycles_of_eight(&self, position: usize) -> Option<u64> {
+    pub(super) fn unhindered(
+        &self,
+        (mut position, mut cycle): (usize, u64),
+        until: u64,
+        barred: u8,
+    ) -> (usize, u64) {
         const EACH_PAIR: u64 = u64::MAX / 0xFFFF;
-        let codes = self.eight(position);
-        let pairs = codes.wrapping_add(codes >> 8) & (0xFF * EACH_PAIR);
-        (codes & ESCAPES == 0).then_some(pairs.wrapping_mul(EACH_PAIR) >> 48)
+        loop {
+            let codes = self.eight(position);
+            let pairs = codes.wrapping_add(codes >> 8) & (0xFF * EACH_PAIR);
+            let after = cycle + (pairs.wrapping_mul(EACH_PAIR) >> 48);
+            if codes & (u64::from(barred) * EACH) != 0 || after > until {
+                break;
+            }
+            (position, cycle) = (position + 8, after);
+        }
+        while cycle < until && self.codes[position] & barred == 0 {
+            (position, cycle) = (position + 1, cycle + u64::from(self.codes[position]));
+        }
+        (position, cycle)
     }
 }

@@ -23,15 +23,28 @@ struct Word {
 
 #[derive(Default)]
 pub(super) struct Words {
-    granules: FxHashMap<usize, Box<[Word; WORDS]>>,
+    words: Vec<Word>,
+    /// Where each granule's words begin.
+    firsts: FxHashMap<usize, usize>,
     /// How many have turned out to be contended.
     pub contended: usize,
 }
 
 impl Words {
+    #[inline(always)]
     fn word(&mut self, address: usize) -> &mut Word {
-        let granule = self.granules.entry(address >> GRANULE_BITS);
-        &mut granule.or_insert_with(|| Box::new([Word::default(); WORDS]))[address / 4 % WORDS]
+        let granule = address >> GRANULE_BITS;
+        let first = self.firsts.get(&granule).copied();
+        let first = first.unwrap_or_else(|| self.split(granule));
+        &mut self.words[first + address / 4 % WORDS]
+    }
+
+    #[cold]
+    fn split(&mut self, granule: usize) -> usize {
+        let first = self.words.len();
+        self.words.resize(first + WORDS, Word::default());
+        self.firsts.insert(granule, first);
+        first
     }
 
     /// Stamps an access in a `burst` of `thread`, unless it must wait its turn. `is_pending` says of

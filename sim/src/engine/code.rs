@@ -13,7 +13,7 @@ use rustc_hash::FxHashMap;
 use super::kernels::{self, Simd};
 use super::lower::lower;
 use super::scalar;
-use super::step::{Action, Op, Scalar, Step, Word};
+use super::step::{Action, Op, Scalar, Step, Word, chained};
 use crate::memory::Memory;
 use crate::profile::{Profiler, RowId};
 use crate::reference::refill;
@@ -252,7 +252,7 @@ impl Code {
 pub(crate) fn op_for(step: &Step, simd: Simd) -> Op {
     let handler = match step.action {
         Action::Scalar(action) => scalar::handler(action),
-        Action::Array(kernel) => kernels::handler(kernel, simd),
+        Action::Array(kernel) => (kernels::handler(kernel, simd), chained!(|op| op.handler)),
     };
     Op::new(step, handler)
 }

@@ -7,7 +7,7 @@
 use connex_isa::{Event, INSTRUCTION_BYTES};
 
 use super::code::Timing;
-use super::step::{Flow, Op};
+use super::step::{Ended, Flow, Op};
 use super::{Pause, Runner};
 use crate::ahead::Unit;
 use crate::permit::Permits;
@@ -160,9 +160,11 @@ impl Runner<'_> {
                 let place = unit.place(thread.reach.local_lines);
                 // SAFETY: the thread is in a burst, and the op has found its permit.
                 unsafe { thread.reach.stamper.stamp(place..place + 1, access) };
-                if let Unit::Granule(granule) = unit {
-                    let is_split = self.source.memory.permits(granule).meets(Permits::SPLIT);
-                    self.code.site_of(*at).meets_split |= is_split;
+                if let Unit::Granule(granule) = unit
+                    && self.source.memory.permits(granule).meets(Permits::SPLIT)
+                    && !std::mem::replace(&mut self.code.site_of(*at).meets_split, true)
+                {
+                    self.jit.retire_ahead(self.code.ops[*at].address);
                 }
             }
             if flow != Flow::Next || is_last {
@@ -178,17 +180,15 @@ impl Runner<'_> {
         let ops = self.code.ops.as_ptr();
         // SAFETY: as in `run_one`, and a run ends with an op that never lets the next follow.
         unsafe {
-            let mut op = ops.add(*at);
+            let mut first = ops.add(*at);
             loop {
-                match ((*op).handler)(thread, &*op, run_ends - u64::from((*op).cycles_left)) {
-                    Flow::Next => {}
-                    Flow::Fall => self.code.sites[(*op).site as usize].branches.fall(),
-                    flow => {
-                        *at = op.offset_from_unsigned(ops);
-                        return flow;
-                    }
+                let Ended { op, flow } = ((*first).chained)(thread, first, run_ends);
+                if flow != Flow::Fall {
+                    *at = op.offset_from_unsigned(ops);
+                    return flow;
                 }
-                op = op.add(1);
+                self.code.sites[(*op).site as usize].branches.fall();
+                first = op.add(1);
             }
         }
     }

@@ -42,7 +42,7 @@ impl Simd {
             #[cfg(target_arch = "x86_64")]
             Self::Avx2 => is_x86_feature_detected!("avx2") && is_x86_feature_detected!("popcnt"),
             #[cfg(target_arch = "x86_64")]
-            Self::Avx512 => is_x86_feature_detected!("avx512bw"),
+            Self::Avx512 => is_x86_feature_detected!("avx512bw") && Self::Avx2.is_available(),
             #[cfg(not(target_arch = "x86_64"))]
             _ => false,
         }

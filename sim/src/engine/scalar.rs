@@ -2,56 +2,56 @@
 
 use connex_isa::{BinaryOp, Event, Mode, UnaryOp};
 
-use super::step::{Flow, Handler, Op, Scalar, for_binary, for_unary};
+use super::step::{Chained, Flow, Handler, Op, Scalar, for_binary, for_unary, with_chained};
 use crate::ahead::{Stamper, Unit};
 use crate::fault::Access;
 use crate::memory::{GRANULE_BITS, TABLE_BYTES};
 use crate::permit::Permits;
 use crate::thread::Thread;
 
-pub(super) fn handler(action: Scalar) -> Handler {
+pub(super) fn handler(action: Scalar) -> (Handler, Chained) {
     macro_rules! unary_of {
         ($op:literal) => {
-            unary::<$op> as Handler
+            with_chained!(unary::<$op>)
         };
     }
     macro_rules! binary_of {
         ($op:literal) => {
-            binary::<$op> as Handler
+            with_chained!(binary::<$op>)
         };
     }
     macro_rules! branch_of {
         ($op:literal) => {
-            branch::<$op> as Handler
+            with_chained!(branch::<$op>)
         };
     }
     match action {
-        Scalar::Copy => copy,
+        Scalar::Copy => with_chained!(copy),
         Scalar::Unary(op) => for_unary!(op, unary_of),
         Scalar::Binary(op) => for_binary!(op, binary_of),
-        Scalar::Select => select,
-        Scalar::IfActive => if_active,
+        Scalar::Select => with_chained!(select),
+        Scalar::IfActive => with_chained!(if_active),
         Scalar::Load { bytes, signed } => match (bytes, signed) {
-            (1, false) => load::<1, false>,
-            (1, true) => load::<1, true>,
-            (2, false) => load::<2, false>,
-            (2, true) => load::<2, true>,
-            _ => load::<4, false>,
+            (1, false) => with_chained!(load::<1, false>),
+            (1, true) => with_chained!(load::<1, true>),
+            (2, false) => with_chained!(load::<2, false>),
+            (2, true) => with_chained!(load::<2, true>),
+            _ => with_chained!(load::<4, false>),
         },
-        Scalar::Store { bytes: 1 } => store::<1>,
-        Scalar::Store { bytes: 2 } => store::<2>,
-        Scalar::Store { .. } => store::<4>,
-        Scalar::Check => check,
-        Scalar::CheckLine(Access::Store) => check_line::<true>,
-        Scalar::CheckLine(_) => check_line::<false>,
-        Scalar::CheckShift => check_shift,
-        Scalar::StartShift => start_shift,
-        Scalar::Jump => jump,
+        Scalar::Store { bytes: 1 } => with_chained!(store::<1>),
+        Scalar::Store { bytes: 2 } => with_chained!(store::<2>),
+        Scalar::Store { .. } => with_chained!(store::<4>),
+        Scalar::Check => with_chained!(check),
+        Scalar::CheckLine(Access::Store) => with_chained!(check_line::<true>),
+        Scalar::CheckLine(_) => with_chained!(check_line::<false>),
+        Scalar::CheckShift => with_chained!(check_shift),
+        Scalar::StartShift => with_chained!(start_shift),
+        Scalar::Jump => with_chained!(jump),
         Scalar::Branch(op) => for_binary!(op, branch_of),
-        Scalar::Wait(Event::Shift) => wait::<false>,
-        Scalar::Wait(Event::Transfers) => wait::<true>,
-        Scalar::Bail => bail,
-        Scalar::Continue => continue_elsewhere,
+        Scalar::Wait(Event::Shift) => with_chained!(wait::<false>),
+        Scalar::Wait(Event::Transfers) => with_chained!(wait::<true>),
+        Scalar::Bail => with_chained!(bail),
+        Scalar::Continue => with_chained!(continue_elsewhere),
     }
 }
 

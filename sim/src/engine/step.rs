@@ -216,6 +216,52 @@ pub(crate) enum Flow {
 /// memory follows the check of its lines.
 pub(crate) type Handler = unsafe extern "C" fn(&mut Thread, &Op, u64) -> Flow;
 
+/// The op at which a chain of ops ended, and how.
+#[repr(C)]
+pub(crate) struct Ended {
+    pub op: *const Op,
+    pub flow: Flow,
+}
+
+/// Performs a step and then, while their flow is [`Flow::Next`], those after it, in a run that would
+/// end in the given cycle. Each jumps to the next, which is quicker than returning to a loop.
+///
+/// # Safety
+/// That of [`Handler`], for an op among those of its run.
+pub(crate) type Chained = unsafe extern "C" fn(&mut Thread, *const Op, u64) -> Ended;
+
+/// A handler with its [`Chained`] form.
+macro_rules! with_chained {
+    ($handler:expr) => {
+        (
+            $handler as Handler,
+            $crate::engine::step::chained!(|_| $handler),
+        )
+    };
+}
+
+/// The [`Chained`] form of the handler that an expression gives for the op.
+macro_rules! chained {
+    (|$op:pat_param| $handler:expr) => {{
+        use $crate::engine::step::{Chained, Ended, Flow, Op};
+        unsafe extern "C" fn chained(
+            thread: &mut $crate::thread::Thread,
+            op: *const Op,
+            run_ends: u64,
+        ) -> Ended {
+            // SAFETY: the caller keeps the contract. A run is short, and its last op never goes on.
+            unsafe {
+                let $op = &*op;
+                match $handler(thread, &*op, run_ends - u64::from((*op).cycles_left)) {
+                    Flow::Next => ((*op.add(1)).chained)(thread, op.add(1), run_ends),
+                    flow => Ended { op, flow },
+                }
+            }
+        }
+        chained as Chained
+    }};
+}
+
 /// The memory that a step checks at the address in its word.
 #[derive(Clone, Copy)]
 enum Touch {
@@ -230,6 +276,7 @@ enum Touch {
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Op {
+    pub chained: Chained,
     pub handler: Handler,
     pub to: u8,
     pub inputs: [u8; 3],
@@ -251,9 +298,10 @@ pub(crate) struct Op {
 }
 
 impl Op {
-    pub fn new(step: &Step, handler: Handler) -> Self {
+    pub fn new(step: &Step, (handler, chained): (Handler, Chained)) -> Self {
         let number = |home: Option<Home>| home.map_or(0, Home::number);
         Self {
+            chained,
             handler,
             to: number(step.to),
             inputs: step.inputs.map(number),
@@ -320,4 +368,4 @@ macro_rules! for_position {
 
 const _: () = assert!(BinaryOp::ALL.len() == 31 && UnaryOp::ALL.len() == 8);
 
-pub(crate) use {for_binary, for_position, for_unary};
+pub(crate) use {chained, for_binary, for_position, for_unary, with_chained};

@@ -1,5 +1,6 @@
 //! The simulator as a library.
 
+mod ahead;
 mod engines;
 mod random;
 mod replay;

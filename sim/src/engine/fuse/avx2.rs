@@ -23,7 +23,7 @@ const RSI: u8 = 6;
 const RDI: u8 = 7;
 const REGISTERS: u8 = 16;
 /// A loop's reductions have the last registers.
-pub(super) const MOST_REDUCTIONS: usize = 4;
+pub(super) const MOST_REDUCTIONS: usize = 8;
 
 /// A VEX opcode: its map (1 to 3), its implied prefix (1 for 66, 2 for F3) and its last byte.
 type Opcode = (u8, u8, u8);

@@ -227,6 +227,7 @@ impl Builder {
         match operation {
             Operation::And if self.is_constant(a, u16::MAX) => b,
             Operation::And if self.is_constant(b, u16::MAX) => a,
+            Operation::And if a == b => a,
             Operation::Add if self.is_constant(a, 0) => b,
             _ => self.node(Node::Binary(operation, a, b)),
         }

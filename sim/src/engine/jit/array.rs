@@ -3,15 +3,12 @@
 
 use std::mem::offset_of;
 
-use connex_isa::BinaryOp;
-use cranelift_codegen::ir::types::{I32, I64};
+use cranelift_codegen::ir::types::I64;
 use cranelift_codegen::ir::{AbiParam, InstBuilder, Signature, Value};
 use cranelift_codegen::isa::CallConv;
 use cranelift_module::Module;
 
 use super::operators::Operand;
-use super::region::Node;
-use super::tally::Tally;
 use super::translate::Translator;
 use crate::engine::code::op_for;
 use crate::engine::fuse::{self, Argument};
@@ -154,62 +151,5 @@ impl Translator<'_, '_> {
         let (handler, op) = (op.handler as usize, (&raw const **op).expose_provenance());
         let arguments = [op, 0].map(|word| self.builder.ins().iconst(I64, word as i64));
         self.call_host(handler, arguments)
-    }
-
-    /// How many cells are active, once the array has caught up.
-    pub fn active_cells(&mut self) -> Value {
-        let (cells, inactive) = (
-            self.target.layout.cells as i64,
-            self.load_field(I32, offset_of!(Thread, inactive)),
-        );
-        let cells = self.builder.ins().iconst(I32, cells);
-        self.builder.ins().isub(cells, inactive)
-    }
-
-    /// How many cells are active before an instruction, if the profile wants to know.
-    pub fn active_before(&mut self, node: &Node) -> Option<Value> {
-        let known = self.path.occupancy.as_ref().map(|(active, _)| *active);
-        (node.on_array || node.narrows_mask).then(|| known.unwrap_or_else(|| self.active_cells()))
-    }
-
-    /// Counts an instruction that has been translated. With a profile, a change of mask is never
-    /// put off.
-    pub fn count_occupancy(&mut self, node: &Node, before: Option<Value>) {
-        if !self.target.profiled {
-            return;
-        }
-        if let Some(before) = before.filter(|_| node.on_array) {
-            self.path
-                .occupancy
-                .get_or_insert((before, Vec::new()))
-                .1
-                .push(node.row);
-        }
-        if node.steps.iter().any(Step::changes_mask) {
-            self.end_segment();
-        }
-        if let Some(before) = before.filter(|_| node.narrows_mask).map(Operand::Value) {
-            let after = Operand::Value(self.active_cells());
-            let none = self.binary(BinaryOp::Eq, after, Operand::Constant(0));
-            let any = self.binary(BinaryOp::Xor, none, Operand::Constant(1));
-            let same = self.binary(BinaryOp::Eq, after, before);
-            let all = self.binary(BinaryOp::And, any, same);
-            let some = self.binary(BinaryOp::Xor, any, all);
-            for (tally, amount) in [
-                (Tally::KeptNone(node.row), none),
-                (Tally::KeptAll(node.row), all),
-                (Tally::KeptSome(node.row), some),
-            ] {
-                let amount = self.wide(amount);
-                self.tally(tally, amount);
-            }
-        }
-    }
-
-    pub fn end_occupancy(&mut self) {
-        if let Some((active, rows)) = self.path.occupancy.take() {
-            let active = self.wide(Operand::Value(active));
-            self.tally(Tally::ActiveCells(rows), active);
-        }
     }
 }

@@ -12,10 +12,10 @@ pub(super) const HOT: i32 = 1000;
 /// How much more often for each instruction of that region.
 const HEAT_PER_INSTRUCTION: i64 = 40;
 /// The time to compile a region, and each of its instructions.
-const REGION_COST: i64 = 60_000;
-const INSTRUCTION_COST: i64 = 7_000;
+const REGION_COST: i64 = 70_000;
+const INSTRUCTION_COST: i64 = 8_000;
 /// The same for the first use of Cranelift.
-const STARTING_COST: i64 = 400_000;
+const STARTING_COST: i64 = 500_000;
 /// The time to interpret an instruction while other threads run.
 const IN_COMPANY: i64 = 3;
 
@@ -32,13 +32,16 @@ pub(super) struct Budget {
     credit: i64,
     /// The cost of the last region that was too dear.
     wanted: i64,
+    /// 0 once it is paid.
+    starting_cost: i64,
     has_spare_processor: Option<bool>,
 }
 
 impl Budget {
     pub fn new() -> Self {
         Self {
-            credit: -WHOLE * STARTING_COST,
+            credit: 0,
+            starting_cost: STARTING_COST,
             wanted: REGION_COST,
             has_spare_processor: None,
         }
@@ -61,6 +64,18 @@ impl Budget {
         self.credit += instructions as i64 * SAVED_SHARE * slowness(in_company);
     }
 
+    /// What compiling a region costs. Array steps are slow to interpret, so where they are hot the
+    /// counts stand for more time, and the region is cheaper in proportion.
+    pub fn cost_of(&self, region: &Region, cells: usize, in_company: bool) -> i64 {
+        let steps = region.nodes.iter().flat_map(|node| &node.steps);
+        let kernels = steps.filter(|step| matches!(step.action, Action::Array(_)));
+        let instructions = region.nodes.len() as i64;
+        let counted = instructions * slowness(in_company);
+        let uncounted = (kernels.count() * (1 + cells / 128)) as i64;
+        let cost = self.starting_cost + REGION_COST + INSTRUCTION_COST * instructions;
+        cost * counted / (counted + uncounted)
+    }
+
     pub fn is_worth_looking(&self) -> bool {
         self.credit >= WHOLE * self.wanted
     }
@@ -71,6 +86,7 @@ impl Budget {
         let is_enough = self.is_worth_looking();
         if is_enough {
             (self.credit, self.wanted) = (self.credit - WHOLE * cost, REGION_COST);
+            self.starting_cost = 0;
         }
         is_enough
     }
@@ -79,17 +95,6 @@ impl Budget {
 #[inline]
 fn slowness(in_company: bool) -> i64 {
     if in_company { IN_COMPANY } else { 1 }
-}
-
-/// What compiling a region costs. Array steps are slow to interpret, so where they are hot the counts
-/// stand for more time, and the region is cheaper in proportion.
-pub(super) fn cost_of(region: &Region, cells: usize, in_company: bool) -> i64 {
-    let steps = region.nodes.iter().flat_map(|node| &node.steps);
-    let kernels = steps.filter(|step| matches!(step.action, Action::Array(_)));
-    let instructions = region.nodes.len() as i64;
-    let counted = instructions * slowness(in_company);
-    let uncounted = (kernels.count() * (1 + cells / 128)) as i64;
-    (REGION_COST + INSTRUCTION_COST * instructions) * counted / (counted + uncounted)
 }
 
 /// How many more visits a region must have before it is worth its cost.

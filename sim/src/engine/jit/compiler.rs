@@ -37,6 +37,8 @@ pub(super) struct Target {
 pub(super) struct Compiled {
     pub address: u32,
     pub ahead: bool,
+    /// The addresses of its instructions.
+    pub instructions: Vec<u32>,
     pub code: usize,
     pub trampoline: usize,
     pub tallies: Tallies,
@@ -123,6 +125,7 @@ impl Compiler {
         let mut compiled = Compiled {
             address: region.nodes[0].address,
             ahead: target.ahead,
+            instructions: region.nodes.iter().map(|node| node.address).collect(),
             trampoline: self.trampoline,
             ..Compiled::default()
         };

@@ -1,10 +1,10 @@
-//! The paths through a region: joins, branches, fuel, traces and the ways out.
+//! The paths through a region: joins, branches, fuel and the ways out.
 
 use std::mem::offset_of;
 
 use connex_isa::BinaryOp;
 use cranelift_codegen::ir::condcodes::IntCC;
-use cranelift_codegen::ir::types::{I8, I32, I64};
+use cranelift_codegen::ir::types::{I32, I64};
 use cranelift_codegen::ir::{Block, BlockArg, InstBuilder, Value};
 use rustc_hash::FxHashMap;
 
@@ -13,11 +13,9 @@ use super::operators::Operand;
 use super::region::{Edge, Node};
 use super::tally::{Passed, Tally};
 use super::translate::{OWN, Path, Segment, Translator};
-use super::{COUNT_BITS, COUNT_MASK, Entry, TABLE_ENTRIES};
-use crate::ahead::{Detail, Trace};
-use crate::engine::code::Timing;
+use super::{COUNT_BITS, Entry, TABLE_ENTRIES};
 use crate::engine::step::{Action, Scalar};
-use crate::profile::{RowId, Stall};
+use crate::profile::Stall;
 use crate::reference::refill;
 use crate::thread::Thread;
 
@@ -27,16 +25,6 @@ pub(super) struct Cost {
     pub fuel: Value,
     pub cycles: u32,
     pub passed: Vec<Passed>,
-}
-
-/// An instruction's entry in the trace.
-#[derive(Clone, Copy)]
-pub(super) struct Traced {
-    /// Counted from the last join.
-    position: usize,
-    row: RowId,
-    code: Operand,
-    detail: Option<[Operand; 3]>,
 }
 
 /// The blocks that have been jumped to, and are still to be filled.
@@ -186,25 +174,7 @@ impl Translator<'_, '_> {
             let refill = self.binary(BinaryOp::Mul, is_far, Operand::Constant(fetch.refill));
             let cycles = self.wide(refill);
             if self.target.ahead {
-                let position = self.path.cost.passed.len() - 1;
-                let [near, far] = [0, fetch.refill]
-                    .map(|refill| Trace::code(Timing::Fixed, [node.latency, refill, 0]));
-                let code = self.select(
-                    is_far,
-                    Operand::Constant(far.0.into()),
-                    Operand::Constant(near.0.into()),
-                );
-                let detail = far.1.then_some([
-                    Operand::Constant(node.latency),
-                    refill,
-                    Operand::Constant(0),
-                ]);
-                self.path.traced.push(Traced {
-                    position,
-                    row: node.row,
-                    code,
-                    detail,
-                });
+                self.trace_refill(node, is_far, fetch.refill, refill);
             } else {
                 self.tally(Tally::Stalls(node.row, Stall::Refill), cycles);
             }
@@ -380,104 +350,5 @@ impl Translator<'_, '_> {
     fn return_at(&mut self, address: Value, fuel: Value) {
         self.store_field(address, offset_of!(Thread, pc));
         self.builder.ins().return_(&[fuel]);
-    }
-
-    /// Notes the trace's entry for the instruction that is counted next.
-    pub fn trace(&mut self, node: &Node, refill: u32, shift: Option<Operand>) {
-        if !self.target.ahead {
-            return;
-        }
-        let timing = match node.timing {
-            Timing::Waits(connex_isa::Event::Transfers) => Timing::Fixed,
-            timing => timing,
-        };
-        let [(short, _), (long, detailed)] =
-            [0, u32::MAX].map(|shift| Trace::code(timing, [node.latency, refill, shift]));
-        let [short, long, latency, refill] =
-            [short.into(), long.into(), node.latency, refill].map(Operand::Constant);
-        let code = shift.map_or(short, |shift| {
-            let is_long = self.binary(BinaryOp::GtU, shift, latency);
-            self.select(is_long, long, short)
-        });
-        let detail = detailed.then_some([latency, refill, shift.unwrap_or(Operand::Constant(0))]);
-        let position = self.path.cost.passed.len();
-        self.path.traced.push(Traced {
-            position,
-            row: node.row,
-            code,
-            detail,
-        });
-    }
-
-    pub fn write_trace(&mut self) {
-        let traced = std::mem::take(&mut self.path.traced);
-        let Some(first) = traced.first().map(|first| first.position) else {
-            return;
-        };
-        let trace = self.load_field(I64, offset_of!(Thread, reach.trace));
-        let start = self
-            .builder
-            .ins()
-            .band_imm_u(self.path.cost.fuel, COUNT_MASK as i64);
-        let mut entries = |size: usize| {
-            let offset = if size == 1 {
-                start
-            } else {
-                self.builder.ins().imul_imm_u(start, size as i64)
-            };
-            self.builder.ins().iadd(trace, offset)
-        };
-        let [codes, details, rows] = [1, size_of::<Detail>(), size_of::<RowId>()].map(&mut entries);
-        // Known codes go eight at a time. Whatever lands past the last is overwritten by what follows.
-        let mut known =
-            vec![0; (traced[traced.len() - 1].position + 1 - first).next_multiple_of(8)];
-        for entry in &traced {
-            if let Operand::Constant(code) = entry.code {
-                known[entry.position - first] = code as u8;
-            }
-        }
-        for (position, word) in (first..).step_by(8).zip(known.as_chunks().0) {
-            let word = self.builder.ins().iconst(I64, i64::from_le_bytes(*word));
-            self.builder.ins().store(
-                OWN,
-                word,
-                codes,
-                (offset_of!(Trace, codes) + position) as i32,
-            );
-        }
-        for Traced {
-            position,
-            row,
-            code,
-            detail,
-        } in traced
-        {
-            if let Operand::Value(code) = code {
-                let code = self.builder.ins().ireduce(I8, code);
-                self.builder.ins().store(
-                    OWN,
-                    code,
-                    codes,
-                    (offset_of!(Trace, codes) + position) as i32,
-                );
-            }
-            let detail = (offset_of!(Trace, details) + position * size_of::<Detail>()..)
-                .step_by(4)
-                .zip(detail.into_iter().flatten());
-            let row = self.target.profiled.then(|| {
-                (
-                    rows,
-                    offset_of!(Trace, rows) + position * size_of::<RowId>(),
-                    Operand::Constant(row.0),
-                )
-            });
-            for (base, offset, word) in detail
-                .map(|(offset, word)| (details, offset, word))
-                .chain(row)
-            {
-                let word = word.value(self.builder);
-                self.builder.ins().store(OWN, word, base, offset as i32);
-            }
-        }
     }
 }

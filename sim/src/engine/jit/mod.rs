@@ -10,9 +10,11 @@ mod array;
 mod budget;
 mod compiler;
 mod control;
+mod occupancy;
 mod operators;
 mod region;
 mod tally;
+mod trace;
 mod translate;
 mod worker;
 
@@ -72,6 +74,11 @@ impl Regions {
         }
         Some(entry.code)
     }
+
+    fn remove(&mut self, address: u32) {
+        self.by_address.remove(&address);
+        self.table[address as usize / 4 % TABLE_ENTRIES].address = address.wrapping_add(4);
+    }
 }
 
 pub(crate) struct Jit {
@@ -116,6 +123,16 @@ impl Jit {
     pub fn interpreted(&mut self, instructions: u64, in_company: bool) {
         self.effort.interpreted_instructions += instructions;
         self.budget.interpreted(instructions, in_company);
+    }
+
+    /// Stops using the regions for running ahead that have the instruction at `address`, so that
+    /// they are compiled again with what is now known of it.
+    #[cold]
+    pub fn retire_ahead(&mut self, address: u32) {
+        let has_it = |region: &&Compiled| region.ahead && region.instructions.contains(&address);
+        if let Some(regions) = &mut self.regions[1] {
+            (self.compiled.iter().filter(has_it)).for_each(|region| regions.remove(region.address));
+        }
     }
 
     /// Drops all compiled code, after giving `profiler` what it has counted.
@@ -250,7 +267,7 @@ impl Runner<'_> {
             return Ok(());
         }
         let region = Region::grow(address, ahead, self.code, &mut self.source, &is_compiled);
-        let cost = budget::cost_of(&region, self.source.layout.cells, ahead);
+        let cost = jit.budget.cost_of(&region, self.source.layout.cells, ahead);
         let site = self.code.site(address, &mut self.source);
         if !forced && !std::mem::replace(&mut site.is_sized, true) {
             site.heat = HOT - budget::further_heat(cost, ahead);

@@ -19,12 +19,14 @@ use rustc_hash::FxHashMap;
 use super::COUNT_BITS;
 use super::access::Verified;
 use super::compiler::{Compiled, Target, signature};
-use super::control::{Cost, Exits, Traced};
+use super::control::{Cost, Exits};
+use super::occupancy::Occupancy;
 use super::operators::{self, Operand};
 use super::region::{Node, Region};
 use super::tally::{Passed, Tally};
+use super::trace::Traced;
 use crate::engine::step::{Action, Scalar, Step, Word};
-use crate::profile::{RowId, Stall};
+use crate::profile::Stall;
 use crate::reference::refill;
 use crate::thread::{Home, Thread, ZERO_SLOT};
 
@@ -57,8 +59,8 @@ pub(super) struct Path {
     pub traced: Vec<Traced>,
     /// The slots that those array steps will write.
     pub awaited: Vec<u8>,
-    /// The count of active cells, and the instructions that have run under it.
-    pub occupancy: Option<(Value, Vec<RowId>)>,
+    /// With a profile, one for each mask in the segment.
+    pub occupancies: Vec<Occupancy>,
     pub verified: Vec<Verified>,
 }
 
@@ -84,7 +86,7 @@ impl Path {
             tallies: Vec::new(),
             traced: Vec::new(),
             awaited: Vec::new(),
-            occupancy: None,
+            occupancies: Vec::new(),
             verified: Vec::new(),
         }
     }
@@ -220,7 +222,7 @@ impl Translator<'_, '_> {
         } else if awaits {
             self.catch_up(number, &node.steps);
         }
-        let active = self.active_before(node);
+        self.begin_occupancy(node);
         let mut shift = None;
         for (position, step) in node.steps.iter().enumerate() {
             match step.action {
@@ -231,7 +233,7 @@ impl Translator<'_, '_> {
                 Action::Scalar(action) => self.scalar(action, number, step),
             }
         }
-        self.count_occupancy(node, active);
+        self.count_occupancy(node);
         let refill = refill(
             &self.target.machine,
             node.address,
@@ -374,7 +376,6 @@ impl Translator<'_, '_> {
         if let Some(ends) = self.path.shift_ends.take() {
             self.store_field(ends, offset_of!(Thread, shift_ends));
         }
-        self.end_occupancy();
         for (counter, amount) in std::mem::take(&mut self.path.tallies) {
             self.add_to_counter(counter, amount);
         }
@@ -385,6 +386,7 @@ impl Translator<'_, '_> {
     pub fn end_segment(&mut self) {
         self.write_back();
         self.run_array(&[]);
+        self.tally_occupancies();
     }
 
     pub fn begin_segment(&mut self, address: u32) {
