@@ -180,6 +180,17 @@ def data(rows: int) -> Jobs:
     yield "debug it: the origin of a pixel", "connex-sim a.out --load in=in.raw --batch script"
 
 
+@sizes(3, 30_000)
+def calls(count: int) -> Jobs:
+    """recursive calls"""
+    tree = "int tree(int n) {\n if (n < 2)\n  return 1;\n int left = tree(n / 2);\n return left + tree(n - n / 2);\n}\n"
+    write("a.c", tree, f"int main(void) {{ return !tree({count // 2 + 1}); }}")
+    prepare("connexcc -O0 a.c")
+    yield "profile with `--calls`", "connex-sim a.out --report - --calls"
+    write("script", "tbreak 4\ncontinue\nnext\nreverse-next\n")
+    yield "debug them: `next` and back", "connex-sim a.out --batch script"
+
+
 def build_endless() -> None:
     write("a.c", ENDLESS)
     prepare("connexcc -fno-vectorize -fno-parallelize a.c")

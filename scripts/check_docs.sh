@@ -21,9 +21,9 @@ scripts/torture.py 20000112-1.c
 benches/coherence.py
 benches/coherence.py --suite divergent/repair16
 benches/commands.py --only linking
-benches/compile_speed.py --runs 1
+benches/compile_speed.py --runs 1 --only threads
 benches/instruction_counts.py benches/programs/sha256.c
-benches/simulation_speed.py --instructions 1e7 --repeats 1
+benches/simulation_speed.py --instructions 1e7 --repeats 1 sha256
 
 [ "${1:-}" != --no-builds ] || exit 0
 cargo doc -p connex -p connex-sim --no-deps

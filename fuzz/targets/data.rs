@@ -38,7 +38,7 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| {
         if let Ok(exchange) = request.and_then(|request| request.resolve(&PROGRAM, &simulator)) {
             let _ = exchange
                 .load(data, &mut simulator)
-                .and_then(|()| exchange.dump(&simulator));
+                .and_then(|_| exchange.dump(&simulator));
         }
     }
 });

@@ -78,26 +78,3 @@ fn the_recorded_machine_is_used_or_the_mismatch_named() {
         "rv32im",
     );
 }
-
-#[test]
-fn every_command_has_help_a_version_and_completions() {
-    let sandbox = Sandbox::new();
-    for command in [
-        "connexcc",
-        "connex-as",
-        "connex-objdump",
-        "connex-sim",
-        "connex-md",
-    ] {
-        assert_contains(&sandbox.run(&format!("{command} --help")), "Examples:");
-        assert_contains(
-            &sandbox.run(&format!("{command} --version")),
-            env!("CARGO_PKG_VERSION"),
-        );
-        assert_contains(
-            &sandbox.run(&format!("{command} --completions bash")),
-            command,
-        );
-        sandbox.fail(&format!("{command} --no-such-option"), 2);
-    }
-}

@@ -38,6 +38,7 @@ fn every_command_has_a_version_and_completions() {
     for name in NAMES {
         let version = format!("{name} {}\n", env!("CARGO_PKG_VERSION"));
         assert_eq!(sandbox.run(&format!("{name} --version")), version);
+        sandbox.fail(&format!("{name} --no-such-option"), 2);
         for shell in ["bash", "zsh", "fish", "elvish", "powershell"] {
             assert_contains(
                 &sandbox.run(&format!("{name} --completions {shell}")),

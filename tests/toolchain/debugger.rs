@@ -380,3 +380,21 @@ fn a_loop_on_the_array_leaves_the_frames_and_variables_around_it_alone() {
     assert_eq!(replies.matches(" main () at a.c:5").count(), 1, "{replies}");
     assert_contains(&replies, "later = 15");
 }
+
+#[test]
+fn next_passes_over_a_recursive_call_in_both_directions() {
+    let mut session = session(
+        program("connex", "tests/debugger/calls.c", Level::O0),
+        &Default::default(),
+    );
+    for command in ["break factorial if n == 3", "continue", "delete", "next"] {
+        ask(&mut session, command);
+    }
+    for (command, line) in [("next", 13), ("reverse-next", 12), ("next", 13)] {
+        ask(&mut session, command);
+        assert_contains(
+            &ask(&mut session, "backtrace"),
+            &format!("#0 factorial (n=3) at calls.c:{line}\n#1 main"),
+        );
+    }
+}

@@ -9,9 +9,6 @@ use connex_ir::{Location, Module};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
-/// Compiled functions number their scopes from 0, and the assembler has the last one.
-const SCOPE: u32 = u32::MAX - 1;
-
 /// The source files, without the marks among them.
 pub(super) struct Files {
     pub names: Vec<String>,
@@ -115,6 +112,8 @@ pub(super) fn find(
         return found;
     }
     let starts: FxHashMap<&Label, usize> = functions.iter().map(|it| &it.start).zip(0..).collect();
+    // Each function has the scope of its own number.
+    let scope = module.functions.len() as u32;
     let (mut current, mut labels) = (None::<usize>, 0);
     let given = std::mem::replace(statements, Vec::with_capacity(statements.len() * 9 / 8));
     for mut statement in given {
@@ -127,7 +126,7 @@ pub(super) fn find(
                     if call != calls.open {
                         labels += 1;
                         let label = Label::Local {
-                            scope: SCOPE,
+                            scope,
                             index: labels,
                         };
                         statements.push(Statement::Label(label.clone()));

@@ -23,6 +23,7 @@ impl Session {
         let goal = Goal {
             addresses: self.program.line_starts(&self.simulator).to_vec(),
             visit: &visit,
+            floor: 0,
             current: if frame.innermost {
                 visit(self)
             } else {
@@ -49,6 +50,7 @@ impl Session {
             addresses: self.line_starts_around(frame, caller),
             visit: &visit,
             current: visit_of(frame),
+            floor: frame.address,
         };
         (self.seek(&goal, way, observer), self.frame_among(&calls).0)
     }

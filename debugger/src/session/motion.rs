@@ -2,6 +2,7 @@
 
 use super::{Observer, Point, Session, Trigger};
 use crate::program::SourceLine;
+use connex_isa::INSTRUCTION_BYTES;
 use connex_sim::{Fault, Stop, Writer};
 use std::time::{Duration, Instant};
 
@@ -13,6 +14,8 @@ const FIRST_WINDOW: u64 = 1 << 10;
 const GROWTH: u64 = 16;
 /// A replay of this many cycles takes no time to speak of.
 const RUN_UP: u64 = 1 << 15;
+/// How far a stack is followed, since a damaged one may have no end.
+const MAX_FRAMES: usize = 1 << 20;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Way {
@@ -61,6 +64,8 @@ pub(super) struct Goal<'a> {
     /// Which visit the thread, now at one of the addresses, is making; `None` if it does not count.
     pub visit: &'a dyn Fn(&Session) -> Option<Visit>,
     pub current: Option<Visit>,
+    /// No visit counts in a frame whose address is lower.
+    pub floor: u32,
 }
 
 impl Goal<'_> {
@@ -68,7 +73,17 @@ impl Goal<'_> {
         addresses: Vec::new(),
         visit: &|_| None,
         current: None,
+        floor: 0,
     };
+}
+
+/// Whether the selected thread is in a call that lies below the goal's floor.
+#[derive(Clone, Copy, PartialEq)]
+enum Recursion {
+    Outside,
+    Inside,
+    /// Its stack does not lead back to the floor.
+    Lost,
 }
 
 /// What a stop at a breakpoint or a watchpoint means.
@@ -91,14 +106,14 @@ impl Session {
             .filter(|point| point.enabled && matches!(point.trigger, Trigger::Writing(..)))
     }
 
-    fn arm(&mut self, goal: &Goal) {
+    fn arm(&mut self, addresses: &[u32]) {
         let own = self
             .points
             .iter()
             .filter(|point| point.enabled)
             .flat_map(Point::addresses);
         self.simulator
-            .set_breakpoints(own.chain(&goal.addresses).copied());
+            .set_breakpoints(own.chain(addresses).copied());
         let watchpoints = self.watching().filter_map(|point| {
             if let Trigger::Writing(_, watchpoint) = &point.trigger {
                 Some(watchpoint.clone())
@@ -114,11 +129,38 @@ impl Session {
         self.simulator.set_watchpoints(Vec::new());
     }
 
+    /// A recursive call passes the goal's addresses over and over. Once the thread is seen in one, only
+    /// the address at which it comes back needs a breakpoint.
+    fn follow_recursion(&mut self, goal: &Goal, state: &mut Recursion) {
+        let mut frames = self.program.frames(&self.simulator, self.thread).peekable();
+        let is_below = frames
+            .peek()
+            .is_some_and(|frame| frame.address < goal.floor);
+        let caller = (is_below && *state == Recursion::Outside).then(|| {
+            frames
+                .take(MAX_FRAMES)
+                .find(|frame| frame.address >= goal.floor)
+        });
+        match caller {
+            Some(Some(caller)) => {
+                self.arm(&[caller.site.wrapping_add(INSTRUCTION_BYTES)]);
+                *state = Recursion::Inside;
+            }
+            Some(None) => *state = Recursion::Lost,
+            None if !is_below && *state == Recursion::Inside => {
+                self.arm(&goal.addresses);
+                *state = Recursion::Outside;
+            }
+            None => {}
+        }
+    }
+
     /// Runs up to `limit`, showing each stop at a breakpoint or a watchpoint to `stopped`, until that
     /// gives an event.
     fn run(
         &mut self,
         limit: u64,
+        goal: &Goal,
         observer: Observer,
         mut stopped: impl FnMut(&Self, &Stop) -> Option<Event>,
     ) -> Event {
@@ -126,6 +168,7 @@ impl Session {
             Instant::now(),
             self.simulator.cycle().saturating_add(self.slice),
         );
+        let mut recursion = Recursion::Outside;
         loop {
             match self.history.run(&mut self.simulator, limit.min(slice_end)) {
                 Stop::Exited(status) => return Event::Exited(status),
@@ -153,6 +196,11 @@ impl Session {
                         return event;
                     } else if slice_started.elapsed() > SLICE_TIME {
                         slice_end = self.simulator.cycle() + 1;
+                    }
+                    if goal.floor > 0
+                        && matches!(stop, Stop::Breakpoint { thread, .. } if thread == self.thread)
+                    {
+                        self.follow_recursion(goal, &mut recursion);
                     }
                 }
             }
@@ -210,12 +258,12 @@ impl Session {
         }
         // One step back is seldom the last, so a long replay leaves a snapshot shortly before its end.
         if cycle < now && cycle.saturating_sub(self.simulator.cycle()) > 2 * RUN_UP {
-            match self.run(cycle - RUN_UP, observer, |_, _| None) {
+            match self.run(cycle - RUN_UP, &Goal::NONE, observer, |_, _| None) {
                 Event::Arrived => self.history.save(&mut self.simulator),
                 event => return event,
             }
         }
-        match self.run(cycle, observer, |_, _| None) {
+        match self.run(cycle, &Goal::NONE, observer, |_, _| None) {
             _ if cycle < self.history.start() => Event::StartOfHistory,
             event => event,
         }
@@ -223,13 +271,13 @@ impl Session {
 
     /// Runs until `limit`, the goal or one of the user's points.
     pub(super) fn forward(&mut self, limit: u64, goal: &Goal, observer: Observer) -> Event {
-        self.arm(goal);
+        self.arm(&goal.addresses);
         let leaving = (
             self.thread,
             self.simulator.issued(self.thread),
             self.simulator.pc(self.thread),
         );
-        self.run(limit, observer, |this, stop| match *stop {
+        self.run(limit, goal, observer, |this, stop| match *stop {
             Stop::Breakpoint { thread, address }
                 if (thread, this.simulator.issued(thread), address) == leaving =>
             {
@@ -286,7 +334,7 @@ impl Session {
         if self.go_to(cycles.start, observer) == Event::Interrupted || !observer(self) {
             return None;
         }
-        self.arm(goal);
+        self.arm(&goal.addresses);
         let (mut latest, mut is_whole) = (None::<Find>, false);
         let mut note = |this: &Self, stop: &Stop| {
             let cycle = if let Stop::Watchpoint { writer, .. } = stop {
@@ -314,7 +362,7 @@ impl Session {
             }
             None
         };
-        let event = self.run(cycles.end, observer, &mut note);
+        let event = self.run(cycles.end, goal, observer, &mut note);
         (event != Event::Interrupted).then_some((latest, is_whole))
     }
 }

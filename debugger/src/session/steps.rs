@@ -158,6 +158,7 @@ impl Session {
                 addresses,
                 visit: &visit,
                 current: None,
+                floor: 0,
             },
             way,
             observer,

@@ -14,7 +14,7 @@ use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 /// What messages put before the name of an embedded header.
-const EMBEDDED_FOLDER: &str = "<libconnex>";
+const EMBEDDED_FOLDER: &str = "<libconnex>/";
 
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Place {
@@ -358,7 +358,11 @@ impl Preprocessor<'_> {
         let contents = match &place {
             Place::Embedded(name) => (self.options.embedded_headers)(name).map(|text| {
                 (
-                    format!("{EMBEDDED_FOLDER}/{name}"),
+                    // A header beside an embedded source has the folder in its name already.
+                    format!(
+                        "{EMBEDDED_FOLDER}{}",
+                        name.trim_start_matches(EMBEDDED_FOLDER)
+                    ),
                     Cow::Borrowed(text.as_bytes()),
                 )
             }),
