@@ -92,6 +92,11 @@ fn a_mismatch_names_both_sides() {
     sandbox
         .write("half.csv", "1,2,3\n4,5.5,6\n")
         .write("short.csv", "n/a\n1\n2\n")
+        .write(
+            "nested.npy",
+            [&b"\x93NUMPY\x01\x00\x40\x00"[..], &[b'['; 64]].concat(),
+        )
+        .write("long.npy", b"\x93NUMPY\x02\x00\xff\xff\xff\xff")
         .write("short.raw", "abc")
         .write("bad.png", "not a picture");
     for (option, message) in [
@@ -110,6 +115,11 @@ fn a_mismatch_names_both_sides() {
         (
             "--load flat=short.csv",
             "line 1 has no number, and was taken for a heading; flat:2=FILE fills",
+        ),
+        ("--load grid=nested.npy", "not a plain integer or float"),
+        (
+            "--load grid=long.npy",
+            "its header is longer than 10000 bytes",
         ),
         ("--load grid=short.raw", "the file has 3 bytes, not 12"),
         ("--load gray=bad.png", "not a picture"),

@@ -6,8 +6,33 @@ use super::array::{Array, Element, Kind};
 
 const MAGIC: &[u8] = b"\x93NUMPY\x01\x00";
 const HEADER_ALIGNMENT: usize = 64;
+/// NumPy's own limit.
+const MOST_HEADER_BYTES: usize = 10_000;
+
+/// The header is a Python literal, whose parser takes time exponential in the depth of its brackets.
+/// That of a plain array has just a dictionary and a shape.
+fn check_header(file: &[u8]) -> Result<(), String> {
+    let (length, rest) = match file.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, a, b, ref rest @ ..]) => (u16::from_le_bytes([a, b]).into(), rest),
+        Some(&[_, _, a, b, c, d, ref rest @ ..]) => {
+            (u32::from_le_bytes([a, b, c, d]) as usize, rest)
+        }
+        _ => return Err("it is not an npy file".into()),
+    };
+    if length > MOST_HEADER_BYTES {
+        return Err(format!(
+            "its header is longer than {MOST_HEADER_BYTES} bytes"
+        ));
+    }
+    let header = rest.get(..length).ok_or("it is cut short")?;
+    match header.iter().filter(|byte| b"([{".contains(byte)).count() {
+        ..=2 => Ok(()),
+        _ => Err("its type is not a plain integer or float".into()),
+    }
+}
 
 pub(super) fn decode(mut file: &[u8]) -> Result<Array, String> {
+    check_header(file)?;
     let header = NpyHeader::from_reader(&mut file)
         .map_err(|error| format!("it is not an npy file: {error}"))?;
     let unsupported = || {
