@@ -112,8 +112,8 @@ pub(super) fn find(
         return found;
     }
     let starts: FxHashMap<&Label, usize> = functions.iter().map(|it| &it.start).zip(0..).collect();
-    // Each function has the scope of its own number.
-    let scope = module.functions.len() as u32;
+    // Each function has a scope of its own, and there are no more functions than symbols.
+    let scope = module.symbols.len() as u32;
     let (mut current, mut labels) = (None::<usize>, 0);
     let given = std::mem::replace(statements, Vec::with_capacity(statements.len() * 9 / 8));
     for mut statement in given {
