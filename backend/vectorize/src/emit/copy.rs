@@ -162,10 +162,10 @@ impl Emitter<'_, '_> {
         let last = segment.next.map_or(self.nest.latch(segment.owner), |next| {
             self.nest.preheader(next)
         });
-        let Some(active) = copy
-            .active
-            .filter(|_| self.is_hazardous(&segment.blocks, segment.owner))
-        else {
+        let Some(active) = copy.active.filter(|_| {
+            self.plan
+                .is_hazardous(self.nest, &segment.blocks, segment.owner)
+        }) else {
             return self.blocks(copy, segment, last);
         };
         let mut saved = Vec::new();
@@ -176,33 +176,6 @@ impl Emitter<'_, '_> {
             saved = this.save(copy, &values);
         });
         self.restore(copy, &saved);
-    }
-
-    pub fn is_hazardous(&self, blocks: &[Block], owner: Loop) -> bool {
-        let (nest, plan) = (self.nest, self.plan);
-        let indexes = |inst| {
-            nest.references
-                .iter()
-                .zip(&plan.accesses)
-                .any(|(it, access)| {
-                    it.inst == inst && matches!(access, crate::plan::Access::Indexed(..))
-                })
-        };
-        let faults = |&inst: &Value| match nest.function[inst].op {
-            Op::Binary(op) => op.divides() && plan.schedule.varying[nest.function[inst].args[1]],
-            Op::Load(_) | Op::Store(_) => indexes(inst),
-            _ => false,
-        };
-        let loops = |block| {
-            nest.flow
-                .loops
-                .of(block)
-                .is_some_and(|id| id != owner && plan.schedule.role(id).is_none())
-        };
-        blocks.iter().any(|&block| {
-            plan.schedule.diverging_at(nest, block).is_some()
-                && (loops(block) || nest.function[block].insts.iter().any(faults))
-        })
     }
 
     fn blocks(&mut self, copy: &mut Copy, segment: &Segment, last: Block) {

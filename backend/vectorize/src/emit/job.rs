@@ -13,7 +13,8 @@ pub const NEXT: i64 = 4;
 pub const SHARED: i64 = 8;
 /// The word that counts arrivals at meetings also numbers the tile whose turn it is.
 pub const TURN: i64 = 12;
-/// After the struct come the nest's arguments, each worker's totals, and the scans.
+/// After the struct come the nest's arguments, each worker's totals, and the *relays*: what one
+/// tile hands on to the next, which is each scan's value or how far a wavefront's blocks have come.
 const HEADER: i64 = 16;
 const ENTRY: i64 = 8;
 
@@ -21,7 +22,7 @@ pub struct Runtime {
     pub run: Symbol,
     pub next: Symbol,
     pub meet: Symbol,
-    pub await_turn: Symbol,
+    pub await_value: Symbol,
     pub transfer_in: Symbol,
     pub transfer_out: Symbol,
     pub wait: Symbol,
@@ -41,7 +42,7 @@ impl Runtime {
             run,
             next: scalar("__offload_next"),
             meet: scalar("__offload_meet"),
-            await_turn: scalar("__offload_await"),
+            await_value: scalar("__offload_await"),
             transfer_in: scalar("__transfer_in"),
             transfer_out: scalar("__transfer_out"),
             wait: scalar("__transfer_wait"),
@@ -77,7 +78,33 @@ impl Emitter<'_, '_> {
             + ENTRY
                 * (self.nest.arguments.len() as i64
                     + self.plan.threads * self.totals_each()
-                    + self.plan.schedule.scans.len() as i64)
+                    + self.relays())
+    }
+
+    pub fn relays(&self) -> i64 {
+        match self.plan.schedule.is_wavefront() {
+            true => (self.plan.threads as u64).next_power_of_two() as i64,
+            false => self.plan.schedule.scans.len() as i64,
+        }
+    }
+
+    /// Waits until a word has risen to a value.
+    pub fn await_value(&mut self, address: Value, value: Value) {
+        self.b
+            .call(self.runtime.await_value, Type::Void, &[address, value]);
+    }
+
+    /// Stores what other threads wait for.
+    pub fn publish(&mut self, address: Value, value: Value) {
+        let access = connex_optimize::edit::whole(self.b.ty(value));
+        self.b.store(
+            Access {
+                volatile: true,
+                ..access
+            },
+            address,
+            value,
+        );
     }
 
     /// Waits until all the job's workers have come this far.
@@ -99,22 +126,19 @@ impl Emitter<'_, '_> {
 
     pub fn set_field(&mut self, job: Job, offset: i64, value: impl Operand) {
         let (address, value) = (self.add(job.address, offset), value.value(self));
-        self.b.store(
-            Access {
-                volatile: true,
-                ..Access::WORD
-            },
-            address,
-            value,
-        );
+        self.publish(address, value);
     }
 
     pub fn argument_address(&mut self, job: Job, place: usize) -> Value {
         self.add(job.address, HEADER + ENTRY * place as i64)
     }
 
-    pub fn scan_address(&mut self, job: Job, place: usize) -> Value {
-        self.add(job.address, self.job_bytes() - ENTRY * (place as i64 + 1))
+    pub fn relay_address(&mut self, job: Job, place: impl Operand) -> Value {
+        let (first, offset) = (
+            self.add(job.address, self.job_bytes() - ENTRY * self.relays()),
+            self.mul(place, ENTRY),
+        );
+        self.add(first, offset)
     }
 
     pub fn total_address(&mut self, job: Job, worker: Value, place: usize) -> Value {

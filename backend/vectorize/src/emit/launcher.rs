@@ -41,7 +41,7 @@ pub fn launch(
         .zip(totals)
         .collect();
     for (place, scan) in schedule.scans.iter().enumerate() {
-        let address = emitter.scan_address(job, place);
+        let address = emitter.relay_address(job, place as i64);
         finals.push((
             scan.param,
             emitter.get(order.nest.function[scan.param].ty, address),
@@ -189,10 +189,14 @@ impl Emitter<'_, '_> {
         }
         for (place, scan) in self.plan.schedule.scans.iter().enumerate() {
             let (address, first) = (
-                self.scan_address(job, place),
+                self.relay_address(job, place as i64),
                 self.invariant(self.nest.incoming(self.nest.root, scan.param)[0]),
             );
             self.set(address, first);
+        }
+        for place in 0..self.relays() * i64::from(self.plan.schedule.is_wavefront()) {
+            let address = self.relay_address(job, place);
+            self.set(address, 0);
         }
         let (threads, ordered) = (self.variable(Type::I32), self.b.function.add_block());
         self.set(threads, 1);

@@ -12,7 +12,7 @@ use super::Emitter;
 use super::copy::Copy;
 use crate::algebra::{Atom, Poly};
 use crate::nest::Reference;
-use crate::plan::{Access, Part, Piece, Role, Source, Stream, Write};
+use crate::plan::{Access, Part, Piece, Role, Source, Stream, Tail, Write};
 
 impl Emitter<'_, '_> {
     /// Makes a reference, and returns what it loads.
@@ -172,6 +172,12 @@ impl Emitter<'_, '_> {
         let first = column.line + if of_marks { lines } else { 0 };
         let (mut address, mut offset) = (self.space, first);
         for (place, axis) in stream.axes.iter().enumerate() {
+            if axis.is_ring {
+                let line = self.ring_place(piece.steps[place]);
+                let along = self.mul(line, pitches[place]);
+                address = self.add(address, along);
+                continue;
+            }
             offset += pitches[place] * (piece.steps[place] - column.halo[place].0);
             for &id in axis.loops.iter().rev() {
                 let role = self.plan.schedule.role(id);
@@ -192,7 +198,7 @@ impl Emitter<'_, '_> {
         let class =
             AliasClass(((2 * (number + piece.column) + usize::from(of_marks)) % 200 + 1) as u8);
         let mut address = self.add(address, 4 * offset);
-        if self.plan.schedule.is_wavefront() && stream.moves_with(self.nest.root) {
+        if stream.axes.iter().any(|axis| axis.is_ring) {
             address = self.line(address);
         }
         (
@@ -348,15 +354,29 @@ impl Emitter<'_, '_> {
         written
     }
 
+    /// Whether a piece's line may hold what is in memory.
+    fn is_fetched(&self, piece: &Piece) -> bool {
+        let source = self.plan.layout.streams[piece.stream].columns[piece.column].source;
+        source == Source::Transfer || self.plan.tail == Tail::Follows && self.real.is_some()
+    }
+
+    /// For a piece that goes back although some cells have no iteration: whether this cell has one.
+    fn is_real(&self, copies: &[Copy], row: i64, write: &Write, piece: &Piece) -> Option<Value> {
+        let phase = write.phases[piece.part.bytes().start]?;
+        let is_seen = matches!(self.plan.tail, Tail::Follows | Tail::Leads) && self.real.is_some();
+        let copy = copies
+            .iter()
+            .find(|copy| (copy.row, copy.phase) == (row, phase))?;
+        copy.active
+            .filter(|_| is_seen && (write.marked || self.is_fetched(piece)))
+    }
+
     /// Takes the pieces that a scope writes into variables.
     pub fn hold(&mut self, scope: Option<Loop>, copies: &[Copy]) {
         for (copy, write, pieces) in self.written(scope, copies) {
             for piece in pieces {
                 let (variable, mark) = (self.variable(Type::I32), self.variable(Type::I32));
-                if write.marked
-                    || self.plan.layout.streams[piece.stream].columns[piece.column].source
-                        == Source::Transfer
-                {
+                if write.marked || self.is_fetched(&piece) {
                     let old = self.read_piece(copy, &piece);
                     self.set(variable, old);
                 }
@@ -376,7 +396,12 @@ impl Emitter<'_, '_> {
                     .held
                     .remove(&(piece.clone(), copy.row))
                     .expect("the scope holds it");
-                let (value, mark) = (self.get(Type::I32, variable), self.get(Type::I32, mark));
+                let (mut value, mut mark) =
+                    (self.get(Type::I32, variable), self.get(Type::I32, mark));
+                if let Some(real) = self.is_real(copies, copy.row, &write, piece) {
+                    let old = self.read_piece(copy, piece);
+                    (value, mark) = (self.choose(real, value, old), self.choose(real, mark, 0));
+                }
                 let (placed, mark) = match piece.part {
                     Part::Whole => (value, self.mul(mark, 0x101)),
                     Part::Low => (self.op(Binary::And, value, 0xFF), mark),

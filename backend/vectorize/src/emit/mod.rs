@@ -11,6 +11,8 @@ mod copy;
 mod job;
 mod launcher;
 mod lines;
+mod locate;
+mod ring;
 mod scan;
 mod search;
 mod sheets;
@@ -73,8 +75,14 @@ struct Emitter<'a, 'f> {
     iterations: FxHashMap<Loop, Value>,
     /// The rows that are running together.
     rows: i64,
-    /// How many lanes of the current blocks are real, unless all are.
+    /// The lanes of the current blocks that have iterations, unless all have.
+    real: Option<Span>,
+    /// How many of their lanes go back to memory, unless all do.
     valid: Option<Value>,
+    /// The number of the running tile.
+    tile: Value,
+    /// In a wavefront, the variables that [`Self::ring_place`] reads.
+    ring_places: Vec<Value>,
     /// For a written piece and a row: the variables with its value and its mark.
     held: FxHashMap<(Piece, i64), (Value, Value)>,
     /// The first line of the worker's own space, and of the tables.
@@ -108,7 +116,10 @@ impl<'a, 'f> Emitter<'a, 'f> {
             positions: FxHashMap::default(),
             iterations: FxHashMap::default(),
             rows: 1,
+            real: None,
             valid: None,
+            tile: zero,
+            ring_places: Vec::new(),
             held: FxHashMap::default(),
             space: zero,
             shared: zero,

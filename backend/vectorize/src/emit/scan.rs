@@ -131,7 +131,7 @@ impl Emitter<'_, '_> {
             return;
         }
         let (mut copies, span) = (self.copies(1), self.spans[&root]);
-        self.mask(&mut copies, self.valid);
+        self.mask(&mut copies, self.real);
         for scan in scans {
             let identity = self.b.constant(fold(scan).ty, fold(scan).identity);
             self.carry(&base(), scan.param, identity);
@@ -149,25 +149,18 @@ impl Emitter<'_, '_> {
             self.fold_cells(fold(scan), partial)
         };
         let totals: Vec<Value> = scans.iter().map(total).collect();
-        self.b
-            .call(self.runtime.await_turn, Type::Void, &[job.address, number]);
+        let turn = self.add(job.address, job::TURN);
+        self.await_value(turn, number);
         let mut befores = Vec::new();
         for (place, (scan, total)) in scans.iter().zip(totals).enumerate() {
-            let address = self.scan_address(job, place);
+            let address = self.relay_address(job, place as i64);
             let before = self.get(fold(scan).ty, address);
             let after = self.fold(fold(scan), before, total);
-            self.b.store(
-                connex_ir::Access {
-                    volatile: true,
-                    ..connex_optimize::edit::whole(fold(scan).ty)
-                },
-                address,
-                after,
-            );
+            self.publish(address, after);
             befores.push(before);
         }
         let next = self.op(Binary::Add, number, 1);
-        self.set_field(job, job::TURN, next);
+        self.publish(turn, next);
         scans
             .iter()
             .zip(befores)

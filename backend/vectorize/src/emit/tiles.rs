@@ -4,7 +4,7 @@
 //! is a tile of its own.
 
 use connex_ir::{
-    Binary, Block, Builder, Condition, Edge, Function, Loop, Space, Symbol, Terminator, Type, Value,
+    Binary, Builder, Condition, Edge, Function, Loop, Space, Symbol, Terminator, Type, Value,
 };
 
 use super::copy::Copy;
@@ -12,6 +12,7 @@ use super::job::{self, Job};
 use super::{Emitter, Order, Span};
 use crate::algebra::{Atom, Guard};
 use crate::nest::MOST_TRIPS;
+use crate::plan::Tail;
 
 /// How many tiles each thread should get, so that all end at about the same time.
 const TILES_EACH: i64 = 4;
@@ -85,15 +86,19 @@ impl Emitter<'_, '_> {
         );
         let [number, follows] = [(); 2].map(|()| self.b.function.add_param(header, Type::I32));
         let zero = self.b.int(0);
-        let mut followed = zero;
+
         self.b.jump(header, &[self.index, zero]);
         self.b.block = header;
-        match (self.plan.schedule.row(), self.plan.schedule.lane()) {
-            (Some(row), _) => followed = self.locate_rows(row, [number, follows], length, done),
-            (None, lane) => {
-                self.locate_blocks(lane.expect("something is shared"), number, length, done)
-            }
-        }
+        self.tile = number;
+        let followed = match (self.plan.schedule.row(), self.plan.schedule.lane()) {
+            (Some(row), _) => self.locate_rows(row, [number, follows], length, done),
+            (None, lane) => self.locate_blocks(
+                lane.expect("something is shared"),
+                [number, follows],
+                length,
+                done,
+            ),
+        };
         self.fetch(None);
         self.hand_on_scans(job, number);
         self.items();
@@ -134,7 +139,7 @@ impl Emitter<'_, '_> {
             .collect()
     }
 
-    fn lanes(&mut self, lane: Loop) -> Value {
+    pub fn lanes(&mut self, lane: Loop) -> Value {
         self.uniform(&self.plan.schedule.lanes(self.nest, lane))
     }
 
@@ -157,6 +162,9 @@ impl Emitter<'_, '_> {
 
     /// Long enough to be worth its overhead, and such that every thread gets the same number of tiles.
     fn tile_length(&mut self) -> Value {
+        if self.plan.layout.tile == 1 {
+            return self.b.int(1);
+        }
         let (plan, items) = (self.plan, self.item_count());
         let (few, part) = (
             self.test(Condition::Lt, items, plan.least_shared),
@@ -202,107 +210,8 @@ impl Emitter<'_, '_> {
         self.mul(groups, plan.layout.jam)
     }
 
-    /// Where partial blocks are merged, one has no number of its own but `follows` the last whole block.
-    /// Returns whether such a tile follows this one.
-    fn locate_rows(
-        &mut self,
-        row: Loop,
-        [number, follows]: [Value; 2],
-        length: Value,
-        done: Block,
-    ) -> Value {
-        let mut followed = self.b.int(0);
-        let (rows, mut group) = (self.uniform(self.nest.trips(row)), number);
-        if let Some(lane) = self.plan.schedule.lane() {
-            let lanes = self.lanes(lane);
-            let all = self.divide_up(lanes, self.plan.layout.width);
-            let mut blocks = all;
-            if self.plan.layout.merges {
-                let whole = self.op(Binary::DivUnsigned, lanes, self.plan.layout.width);
-                blocks = self.op(Binary::Max, whole, 1);
-            }
-            group = self.op(
-                if self.b.function.bits_of(blocks).is_some() {
-                    Binary::DivUnsigned
-                } else {
-                    Binary::Div
-                },
-                number,
-                blocks,
-            );
-            let whole = self.mul(group, blocks);
-            let mut block = self.sub(number, whole);
-            if self.plan.layout.merges {
-                block = self.add(block, follows);
-                let next = self.add(block, 1);
-                let (is_last, has_more) = (
-                    self.test(Condition::Eq, next, blocks),
-                    self.test(Condition::Lt, next, all),
-                );
-                followed = self.op(Binary::And, is_last, has_more);
-            }
-            let start = self.locate_block(lanes, block);
-            self.iterations.insert(lane, start);
-        }
-        let start = self.mul(group, length);
-        let left = self.sub(rows, start);
-        let more = self.test(Condition::Lt, 0, left);
-        self.require(more, done);
-        let count = self.op(Binary::Min, left, length);
-        self.spans.insert(row, Span { start, count });
-        followed
-    }
-
-    fn locate_blocks(&mut self, lane: Loop, number: Value, length: Value, done: Block) {
-        let (lanes, width) = (self.lanes(lane), self.plan.layout.width);
-        let (whole, first) = (
-            self.op(Binary::DivUnsigned, lanes, width),
-            self.mul(number, length),
-        );
-        let (left, rest) = (
-            self.sub(whole, first),
-            self.op(Binary::And, lanes, width - 1),
-        );
-        let past = self.sub(0, length);
-        let least = self.choose(rest, past, 0);
-        let more = self.test(Condition::Lt, least, left);
-        self.require(more, done);
-        let (block, count) = (
-            self.op(Binary::Min, first, whole),
-            self.op(Binary::Min, left, length),
-        );
-        let span = Span {
-            start: self.locate_block(lanes, block),
-            count: self.op(Binary::Max, count, 1),
-        };
-        self.spans.insert(lane, span);
-    }
-
-    /// The first iteration of a block. A partial one moves back to be whole if it may; otherwise its valid lanes are noted.
-    fn locate_block(&mut self, lanes: Value, block: Value) -> Value {
-        let width = self.plan.layout.width;
-        let mut start = self.mul(block, width);
-        let known = self.b.function.signed_of(lanes);
-        if known.is_some_and(|lanes| lanes % width == 0) {
-            return start;
-        }
-        if self.plan.overlaps {
-            let last = self.sub(lanes, width);
-            let last = self.op(Binary::Max, last, 0);
-            start = self.op(Binary::Min, start, last);
-        }
-        self.valid = match known {
-            Some(known) if known < width => Some(lanes),
-            Some(_) if self.plan.overlaps => None,
-            _ => {
-                let left = self.sub(lanes, start);
-                Some(self.op(Binary::Min, left, width))
-            }
-        };
-        start
-    }
-
-    /// Whole groups of jammed rows without a mask, then what is left, one at a time and masked if need be.
+    /// Whole groups of jammed rows, then what is left, one at a time. Where a mask would cost more than a
+    /// choice at each store, only the latter have one.
     fn items(&mut self) {
         let (nest, plan) = (self.nest, self.plan);
         let id = plan
@@ -314,10 +223,13 @@ impl Emitter<'_, '_> {
         let accumulates = nest.searches()
             || !plan.schedule.scans.is_empty()
             || !plan.schedule.reductions[&nest.root].is_empty();
-        let valid = self
-            .valid
-            .filter(|_| accumulates || self.is_hazardous(nest.blocks(nest.root), nest.root));
-        let always = valid.filter(|&valid| self.b.function.bits_of(valid).is_some());
+        let costly = accumulates || plan.is_hazardous(nest, nest.blocks(nest.root), nest.root);
+        let real = self
+            .real
+            .filter(|_| costly || matches!(plan.tail, Tail::Follows | Tail::Leads));
+        let always = real.filter(|real| {
+            !costly || plan.tail == Tail::Leads || self.b.function.bits_of(real.count).is_some()
+        });
         let even = jam == 1
             || nest
                 .trips(id)
@@ -328,20 +240,20 @@ impl Emitter<'_, '_> {
         } else {
             self.op(Binary::And, count, -jam)
         };
-        if let Some(valid) = valid.filter(|_| always.is_none()) {
-            let whole = self.test(Condition::Eq, valid, plan.layout.width);
+        if let Some(real) = real.filter(|_| always.is_none()) {
+            let whole = self.test(Condition::Eq, real.count, plan.layout.width);
             grouped = self.choose(whole, grouped, 0);
         }
         let zero = self.b.int(0);
         self.item_loop(id, [zero, grouped], jam, always);
         if grouped != count {
-            self.item_loop(id, [grouped, count], 1, valid);
+            self.item_loop(id, [grouped, count], 1, real);
         }
     }
 
-    fn item_loop(&mut self, id: Loop, [from, to]: [Value; 2], rows: i64, valid: Option<Value>) {
+    fn item_loop(&mut self, id: Loop, [from, to]: [Value; 2], rows: i64, real: Option<Span>) {
         let (mut copies, span) = (self.copies(rows), self.spans[&id]);
-        self.mask(&mut copies, valid);
+        self.mask(&mut copies, real);
         self.rows = rows;
         let zero = self.b.int(0);
         self.iterations.insert(self.nest.root, zero);

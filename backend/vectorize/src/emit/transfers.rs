@@ -8,7 +8,7 @@ use connex_ir::{Access, Loop, Symbol, Type, Value};
 use super::Emitter;
 use super::copy::Copy;
 use crate::algebra::Poly;
-use crate::plan::{Column, Role, Source, Stream};
+use crate::plan::{Axis, Column, Role, Source, Stream};
 
 /// Lines that are evenly spaced in main memory and consecutive in local memory.
 #[derive(Clone, Copy)]
@@ -40,59 +40,51 @@ impl Emitter<'_, '_> {
 
     /// Brings in the streams of a level, and waits until their lines can be used.
     pub fn fetch(&mut self, level: Option<Loop>) {
-        let streams = || {
-            self.plan
-                .layout
-                .streams
-                .iter()
-                .filter(move |stream| stream.level == level)
-        };
-        let columns: Vec<(&Stream, &Column)> = streams()
+        let streams = self
+            .plan
+            .layout
+            .streams
+            .iter()
+            .filter(|stream| stream.level == level);
+        let columns: Vec<(&Stream, &Column)> = streams
             .flat_map(|stream| stream.columns.iter().map(move |column| (stream, column)))
             .collect();
-        for &(stream, column) in columns
-            .iter()
-            .filter(|each| each.1.source == Source::Transfer)
-        {
-            self.runs(stream, column, &column.halo, &mut |this, run| {
-                this.call_with(this.runtime.transfer_in, run, &[]);
-            });
-        }
-        for &(stream, column) in columns
-            .iter()
-            .filter(|each| each.1.source == Source::Margin)
-        {
-            let axis = stream
-                .axes
-                .iter()
-                .position(|axis| axis.loops == [self.nest.root])
-                .expect("a wavefront's columns have rows");
-
-            self.runs(stream, column, &column.halo, &mut |this, run| {
-                let rows = if stream.long_axis() == Some(axis) {
-                    this.b.int(-column.halo[axis].0)
-                } else {
-                    run.count
-                };
-                this.call_with(this.runtime.transfer_in, Run { count: rows, ..run }, &[]);
-            });
+        // The lanes that a block has moved back over keep what is in memory.
+        let overlap = self.real.map_or(self.b.int(0), |real| real.start);
+        for &(stream, column) in &columns {
+            match column.source {
+                Source::Transfer => self.fetch_column(stream, column),
+                Source::Blank => self.when(overlap, |this| this.fetch_column(stream, column)),
+                Source::Margin | Source::Shift(_) => {}
+            }
         }
         if !columns.is_empty() {
             self.wait();
         }
         for &(stream, column) in columns.iter().filter(|each| each.1.is_marked()) {
-            self.runs(stream, column, &column.halo, &mut |this, run| {
-                let marks = this.add(run.local, 4 * stream.pitches(column).1);
-                this.repeat(0, run.count, 1, |this, line| {
-                    let (offset, zero) = (this.mul(line, 4), this.b.constant(Type::Vector, 0));
-                    let address = this.add(marks, offset);
-                    this.b.store(Access::LINE, address, zero);
-                });
-            });
+            self.clear_marks(stream, column);
         }
     }
 
-    /// Covers a column's box, from the least to the greatest of these steps along each axis.
+    pub fn fetch_column(&mut self, stream: &Stream, column: &Column) {
+        self.runs(stream, column, &column.halo, &mut |this, run| {
+            this.call_with(this.runtime.transfer_in, run, &[]);
+        });
+    }
+
+    pub fn clear_marks(&mut self, stream: &Stream, column: &Column) {
+        self.runs(stream, column, &column.halo, &mut |this, run| {
+            let marks = this.add(run.local, 4 * stream.pitches(column).1);
+            this.repeat(0, run.count, 1, |this, line| {
+                let (offset, zero) = (this.mul(line, 4), this.b.constant(Type::Vector, 0));
+                let address = this.add(marks, offset);
+                this.b.store(Access::LINE, address, zero);
+            });
+        });
+    }
+
+    /// Covers a column's box, from the least to the greatest of these steps along each axis. A ring has
+    /// just the rows of the root's span.
     pub fn runs(
         &mut self,
         stream: &Stream,
@@ -104,8 +96,10 @@ impl Emitter<'_, '_> {
             counters: self.iterations.clone(),
             ..Copy::default()
         };
+        let own = |(axis, &steps): (&Axis, _)| if axis.is_ring { (0, 0) } else { steps };
+        let steps: Vec<(i64, i64)> = stream.axes.iter().zip(steps).map(own).collect();
         let mut extents = Vec::new();
-        for (axis, (low, high)) in stream.axes.iter().zip(steps) {
+        for (axis, (low, high)) in stream.axes.iter().zip(&steps) {
             let mut extent = self.b.int(1 + high - low - axis.loops.len() as i64);
             for &id in &axis.loops {
                 let (start, count) = self.reach(stream, id);
@@ -126,11 +120,17 @@ impl Emitter<'_, '_> {
             );
         }
         let (pitches, long) = (stream.pitches(column).0, stream.long_axis());
-        let skipped: i64 = (0..lows.len())
-            .map(|axis| pitches[axis] * (lows[axis] - column.halo[axis].0))
-            .sum();
+        let mut local = self.add(self.space, 4 * column.line);
+        for (place, axis) in stream.axes.iter().enumerate() {
+            let skipped = match axis.is_ring {
+                true => self.ring_slot(self.spans[&self.nest.root].start),
+                false => self.b.int(lows[place] - column.halo[place].0),
+            };
+            let offset = self.mul(skipped, 4 * pitches[place]);
+            local = self.add(local, offset);
+        }
         let run = Run {
-            local: self.add(self.space, 4 * (column.line + skipped)),
+            local,
             count: long.map_or(self.b.int(1), |axis| extents[axis]),
             main: self.poly(&corner, &address),
             cell_stride: self.uniform(&cell_stride),

@@ -18,7 +18,8 @@ impl Emitter<'_, '_> {
         let before = self.partials_before(root, copies);
         self.hold(None, copies);
         match self.plan.schedule.role(root) {
-            Some(Role::Serial | Role::Skewed) => self.serial(root, copies),
+            Some(Role::Serial) => self.serial(root, copies),
+            Some(Role::Skewed) => self.wavefront(copies),
             Some(Role::Lane) if self.nest.searches() => self.search_block(copies),
             Some(Role::Lane) => self.lane(root, copies),
             _ => {
@@ -177,10 +178,7 @@ impl Emitter<'_, '_> {
     ) -> Vec<Vec<(Value, Value)>> {
         let (nest, outlasting, mut saved) = (self.nest, self.outlasting(id), Vec::new());
         let role = self.plan.schedule.role(id);
-        if role == Some(Role::Skewed) {
-            self.wavefront(id, span, copies);
-            return saved;
-        }
+
         let (mut from, mut to, mut step) = (self.b.int(0), span.count, self.b.int(1));
         if role == Some(Role::Shared) {
             self.meet_if_watched();
@@ -310,12 +308,11 @@ impl Emitter<'_, '_> {
             });
             this.when(rest, |this| {
                 let span = Span {
-                    start: this.sub(lanes, rest),
+                    start: this.locate_block(lanes, whole),
                     count: this.b.int(1),
                 };
-                this.valid = Some(rest);
                 this.strip_chunk(id, span, copies.to_vec(), kept);
-                this.valid = None;
+                (this.real, this.valid) = (None, None);
             });
             if layout
                 .streams
@@ -328,7 +325,7 @@ impl Emitter<'_, '_> {
     }
 
     fn strip_chunk(&mut self, id: Loop, span: Span, mut copies: Vec<Copy>, kept: &Kept) {
-        self.mask(&mut copies, self.valid);
+        self.mask(&mut copies, self.real);
         self.chunk(id, span, |this| {
             this.repeat(0, span.count, 1, |this, position| {
                 let first = this.enter_block(id, span, position);
@@ -354,11 +351,20 @@ impl Emitter<'_, '_> {
         self.op(Binary::And, cells, 2 * self.hardware.cells - 1)
     }
 
-    pub fn mask(&mut self, copies: &mut [Copy], valid: Option<Value>) {
+    pub fn mask(&mut self, copies: &mut [Copy], real: Option<Span>) {
         for copy in copies {
-            copy.active = valid.map(|valid| {
-                let (cell, cells) = (self.cell_number(), self.cells_within(valid, copy.phase));
-                self.test(Condition::Lt, cell, cells)
+            copy.active = real.map(|Span { start, count }| {
+                let end = self.add(start, count);
+                let [first, end] = [start, end].map(|lanes| self.cells_within(lanes, copy.phase));
+                let cell = self.cell_number();
+                if self.b.function.bits_of(first) == Some(0) {
+                    return self.test(Condition::Lt, cell, end);
+                }
+                let [place, count] = [cell, end].map(|value| {
+                    let moved = self.sub(value, first);
+                    self.op(Binary::And, moved, 0xFFFF)
+                });
+                self.test(Condition::LtUnsigned, place, count)
             });
         }
     }

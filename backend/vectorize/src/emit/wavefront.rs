@@ -1,13 +1,14 @@
 //! The root loop of a wavefront. At step `t`, cell `c` does row `t − c`, so the cell before it has
 //! just done the same row, and the shift network brings what it wrote.
 //!
-//! The first cell's neighbour is in the block before, which is back in main memory by now: the
-//! controller reads it there, and also feeds in what is the same for a whole row.
+//! The first cell's neighbour is in the block before, whose thread sends each *piece* of rows to main
+//! memory as its last cell finishes them. The controller reads it there, and also feeds in what is
+//! the same for a whole row.
 
-use connex_ir::{Binary, Condition, Loop, Type, Value};
+use connex_ir::{Binary, Condition, Type, Value};
 
+use super::Emitter;
 use super::copy::Copy;
-use super::{Emitter, Span};
 use crate::plan::{Access, Piece, Source};
 
 /// What moves from cell to cell, each with its variable.
@@ -20,64 +21,142 @@ struct Pipes {
 }
 
 impl Emitter<'_, '_> {
-    pub fn wavefront(&mut self, id: Loop, span: Span, copies: &mut [Copy]) {
-        let pipes = self.pipes();
-        let before = self.b.int(-1);
-        self.enter_step(id, span, before, copies);
-        for (piece, variable) in pipes
-            .neighbours
-            .iter()
-            .filter(|(piece, _)| self.is_followed(&pipes, piece))
-            .cloned()
-            .collect::<Vec<_>>()
-        {
-            let value = self.neighbour(&copies[0], &piece, true);
-            self.set(variable, value);
-        }
-        let cells = match self.valid {
-            Some(valid) => self.cells_within(valid, 0),
-            None => self.b.int(self.hardware.cells),
-        };
-        let draining = self.sub(cells, 1);
-        let end = self.add(span.count, draining);
-        for (from, to, feeds) in [(self.b.int(0), span.count, true), (span.count, end, false)] {
-            self.repeat(from, to, 1, |this, step| {
-                let row = this.enter_step(id, span, step, copies);
-                this.advance(&pipes, copies, feeds);
-                let [within, count] =
-                    [row, span.count].map(|value| this.op(Binary::And, value, 0xFFFF));
-                let active = this.test(Condition::LtUnsigned, within, count);
-                let mut masked = copies.to_vec();
-                for copy in &mut masked {
-                    copy.active = Some(
-                        copy.active
-                            .map_or(active, |exists| this.op(Binary::And, exists, active)),
-                    );
-                    copy.stores = Some(active);
-                }
-                let (counter, before) = (
-                    this.add(within, span.start),
-                    this.partials_before(id, &masked),
-                );
-                this.iteration(id, &mut masked, |_, _| counter);
-                this.partials_after(id, &masked, before);
-            });
-        }
+    pub fn wavefront(&mut self, copies: &mut [Copy]) {
+        let (root, ring, cells) = (self.nest.root, self.ring(), self.hardware.cells);
+        let (trips, piece, pipes) = (
+            self.uniform(self.nest.trips(root)),
+            self.plan.layout.chunks[&root],
+            self.pipes(),
+        );
+        let first = [ring.low, piece + ring.high].map(|row| self.b.int(row));
+        self.fetch_rows(first);
+        self.wait();
+        self.start_pipes(&pipes, copies);
+        let real = self
+            .real
+            .map_or(self.b.int(cells), |real| self.cells_within(real.count, 0));
+        let (draining, sent) = (self.sub(real, 1), self.variable(Type::I32));
+        let end = self.add(trips, draining);
+        self.set(sent, 0);
+        self.repeat(0, end, piece, |this, start| {
+            let (before, behind) = (this.get(Type::I32, sent), this.sub(start, cells - 1));
+            let finished = this.op(Binary::Max, behind, 0);
+            this.send_rows([before, finished]);
+            this.set(sent, finished);
+            let ahead = [1, 2].map(|pieces| this.add(start, pieces * piece + ring.high));
+            this.fetch_rows(ahead);
+            let next = this.add(start, piece);
+            let [fed, stop] = [trips, end].map(|bound| this.op(Binary::Min, next, bound));
+            this.await_rows(fed);
+            this.piece(&pipes, [start, fed, stop], copies);
+            this.wait();
+            this.publish_rows(finished);
+        });
+        let before = self.get(Type::I32, sent);
+        self.send_rows([before, trips]);
+        self.wait();
+        self.publish_rows(trips);
         for (piece, _) in pipes.neighbours {
             self.held.remove(&(piece, 0));
         }
     }
 
-    /// Returns each cell's row within the span.
-    fn enter_step(&mut self, id: Loop, span: Span, step: Value, copies: &mut [Copy]) -> Value {
-        let (cell, first) = (self.cell_number(), self.add(span.start, step));
-        let row = self.sub(step, cell);
-        self.positions.insert(id, row);
-        self.iterations.insert(id, first);
-        for copy in copies {
-            copy.counters.insert(id, first);
+    /// The relay of a block, and what it holds when so many of its rows are in memory. Blocks end in order,
+    /// so a later block's value there says that an earlier one has ended.
+    fn progress(&mut self, block: Value, rows: Value) -> (Value, Value) {
+        let (job, trips) = (
+            self.meeting.expect("this is a worker").0,
+            self.uniform(self.nest.trips(self.nest.root)),
+        );
+        let (place, before) = (
+            self.op(Binary::And, block, self.relays() - 1),
+            self.mul(block, trips),
+        );
+        (self.relay_address(job, place), self.add(before, rows))
+    }
+
+    fn publish_rows(&mut self, rows: Value) {
+        if self.plan.threads > 1 {
+            let (relay, value) = self.progress(self.tile, rows);
+            self.publish(relay, value);
         }
-        row
+    }
+
+    /// Waits for so many rows of the block before.
+    fn await_rows(&mut self, rows: Value) {
+        if self.plan.threads > 1 {
+            let block = self.sub(self.tile, 1);
+            let (relay, value) = self.progress(block, rows);
+            self.await_value(relay, value);
+        }
+    }
+
+    /// Runs the steps from `start` to `stop`. Those before `fed` give the first cell a row.
+    fn piece(&mut self, pipes: &Pipes, [start, fed, stop]: [Value; 3], copies: &mut [Copy]) {
+        // Rows are counted from the last cell's at the start, so that they fit a cell.
+        let behind = self.op(Binary::Min, start, self.hardware.cells);
+        let first = self.sub(start, behind);
+        let (rows, is_full) = (
+            self.sub(fed, first),
+            self.test(Condition::Le, self.hardware.cells, start),
+        );
+        let (masked_end, drain_start) = (
+            self.choose(is_full, start, fed),
+            self.op(Binary::Max, start, fed),
+        );
+        for (from, to, rows, feeds) in [
+            (start, masked_end, Some(rows), true),
+            (masked_end, fed, None, true),
+            (drain_start, stop, Some(rows), false),
+        ] {
+            self.repeat(from, to, 1, |this, step| {
+                this.enter_step(step, copies);
+                this.turn_ring();
+                this.advance(pipes, copies, feeds);
+                let (cell, ahead) = (this.cell_number(), this.sub(step, first));
+                let row = this.sub(ahead, cell);
+                this.step([first, row], rows, copies.to_vec());
+            });
+        }
+    }
+
+    /// Each cell does its `row`, counted from `first`, if that is among the `rows` that exist.
+    fn step(&mut self, [first, row]: [Value; 2], rows: Option<Value>, mut copies: Vec<Copy>) {
+        let (root, within) = (self.nest.root, self.op(Binary::And, row, 0xFFFF));
+        if let Some(rows) = rows {
+            let count = self.op(Binary::And, rows, 0xFFFF);
+            let active = self.test(Condition::LtUnsigned, within, count);
+            for copy in &mut copies {
+                copy.active = Some(
+                    copy.active
+                        .map_or(active, |real| self.op(Binary::And, real, active)),
+                );
+                copy.stores = Some(active);
+            }
+        }
+        let (counter, before) = (self.add(within, first), self.partials_before(root, &copies));
+        self.iteration(root, &mut copies, |_, _| counter);
+        self.partials_after(root, &copies, before);
+    }
+
+    fn enter_step(&mut self, step: Value, copies: &mut [Copy]) {
+        self.iterations.insert(self.nest.root, step);
+        for copy in copies {
+            copy.counters.insert(self.nest.root, step);
+        }
+    }
+
+    /// Sets the rings and pipes as they would be after a step before the first.
+    fn start_pipes(&mut self, pipes: &Pipes, copies: &mut [Copy]) {
+        let before = self.b.int(-1);
+        self.enter_step(before, copies);
+        self.start_ring();
+        for (piece, variable) in &pipes.neighbours {
+            if self.is_followed(pipes, piece) {
+                let value = self.neighbour(&copies[0], piece, true);
+                self.set(*variable, value);
+            }
+        }
     }
 
     fn pipes(&mut self) -> Pipes {

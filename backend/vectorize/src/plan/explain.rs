@@ -141,11 +141,8 @@ impl Plan {
             ),
             Role::Shared => "is divided among the threads".into(),
             Role::Skewed => format!(
-                "is skewed into a wavefront{}",
-                layout
-                    .chunks
-                    .get(&id)
-                    .map_or(String::new(), |chunk| format!(", in chunks of {chunk}"))
+                "is skewed into a wavefront, whose rows come and go {} at a time",
+                layout.chunks[&id]
             ),
             Role::Serial => match layout.chunks.get(&id) {
                 Some(chunk) => format!("runs in order, in chunks of {chunk}"),
@@ -179,7 +176,12 @@ impl Plan {
                 .columns
                 .iter()
                 .filter(|column| wanted(column))
-                .map(|column| stream.pitches(column).1)
+                .map(
+                    |column| match stream.level.filter(|_| self.layout.ring.is_some()) {
+                        Some(id) => self.layout.chunks[&id],
+                        None => stream.pitches(column).1,
+                    },
+                )
                 .sum()
         };
         let moved = [

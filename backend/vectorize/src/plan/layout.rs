@@ -5,7 +5,7 @@ use connex_ir::Loop;
 use super::access::Access;
 use super::column::{self, Pieces, Source};
 use super::schedule::{Role, Schedule};
-use super::stream::{self, Chunks, Stream};
+use super::stream::{self, Axis, Chunks, Stream};
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
 
@@ -14,8 +14,8 @@ const LONGEST: i64 = 128;
 /// A search's tiles are short, because all that follows the exit is wasted.
 const LONGEST_SEARCH: i64 = 8;
 
-/// Each thread's lines for putting together the ragged ends of rows.
-pub const SPARE_LINES: i64 = 8;
+/// The steps of a wavefront between its transfers: alone, and where each block waits for the one before.
+const PIECES: [i64; 2] = [64, 32];
 
 /// What is tried for each schedule.
 #[derive(Clone, Copy, Debug)]
@@ -24,6 +24,16 @@ pub struct Tuning {
     pub jam: i64,
     /// How many neighbours in a row come from the shift network.
     pub reach: usize,
+    pub threads: i64,
+}
+
+/// The lines through which a wavefront's rows pass.
+#[derive(Clone, Copy, Debug)]
+pub struct Ring {
+    pub lines: i64,
+    /// The least and greatest step from a cell's own row to one that it reads.
+    pub low: i64,
+    pub high: i64,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -38,9 +48,8 @@ pub struct Layout {
     pub chunks: Chunks,
     pub streams: Vec<Stream>,
     pub pieces: Pieces,
-    /// Whether a partial block is written by the thread that wrote the block before, which lets it be merged with that.
-    pub merges: bool,
-    /// The spare lines come last, if there are any.
+    pub ring: Option<Ring>,
+
     pub lines: i64,
 }
 
@@ -75,6 +84,10 @@ impl Layout {
                 .map_or(LONGEST, |trips| (trips / width).max(1));
             layout.chunks.insert(id, blocks.min(LONGEST));
         }
+        let piece = PIECES[usize::from(tuning.threads > 1)];
+        layout
+            .chunks
+            .extend(schedule.loops_with(Role::Skewed).map(|id| (id, piece)));
         loop {
             layout.streams = stream::group(nest, schedule, accesses, &layout.chunks, width)?;
             let unknown = layout
@@ -82,14 +95,7 @@ impl Layout {
                 .filter(|&id| layout.length(nest, schedule, id).is_none())
                 .min();
             if let Some(id) = unknown {
-                layout.chunks.insert(
-                    id,
-                    if schedule.is_wavefront() {
-                        budget.max(1)
-                    } else {
-                        LONGEST
-                    },
-                );
+                layout.chunks.insert(id, LONGEST);
                 continue;
             }
             layout.cut(nest, schedule, tuning.reach)?;
@@ -115,16 +121,7 @@ impl Layout {
                     "the data of one block does not fit in local memory",
                 ));
             };
-            let parts = nest
-                .trips(id)
-                .constant()
-                .map(|trips| (trips, (trips + length - 1) / length + 1));
-            let shorter = match parts {
-                _ if !schedule.is_wavefront() => ((length + 1) / 2).min(LONGEST),
-                Some((trips, parts)) => ((trips + parts - 1) / parts).min(length - 1),
-                None => length * 7 / 8,
-            };
-            layout.chunks.insert(id, shorter);
+            layout.chunks.insert(id, ((length + 1) / 2).min(LONGEST));
         }
         if !schedule.is_wavefront() {
             layout.grow(nest, schedule, budget);
@@ -155,7 +152,13 @@ impl Layout {
         self.pieces.clear();
         for (number, stream) in self.streams.iter_mut().enumerate() {
             column::cut(nest, number, stream, self.phases, &mut self.pieces)?;
+            let slides = |axis: &Axis| axis.loops.len() > 1 && axis.loops.contains(&nest.root);
             match schedule.is_wavefront() {
+                true if stream.axes.iter().any(slides) => {
+                    return Err(Obstacle::new(
+                        "a wavefront cannot slide a window down its rows",
+                    ));
+                }
                 true if stream.writes => column::skew(nest, stream, self.phases)?,
                 true if stream.is_reversed() => {
                     return Err(Obstacle::new("a wavefront cannot read backwards"));
@@ -169,14 +172,9 @@ impl Layout {
 
     /// Sizes the axes, gives each column its lines, and returns how many there are.
     fn place(&mut self, nest: &Nest, schedule: &Schedule) -> i64 {
+        self.ring = schedule.is_wavefront().then(|| self.size_ring(nest));
         let mut streams = std::mem::take(&mut self.streams);
-        // Cells that have not started a wavefront, or have finished it, read lines before and after a column's.
-        let margin = if schedule.is_wavefront() {
-            self.width / self.phases + 2
-        } else {
-            0
-        };
-        self.lines = margin;
+        self.lines = 0;
         for stream in &mut streams {
             for axis in &mut stream.axes {
                 let length = |id| match schedule.role(id) {
@@ -185,7 +183,10 @@ impl Layout {
                         .length(nest, schedule, id)
                         .expect("every axis has been given a length"),
                 };
-                axis.capacity = axis.loops.iter().map(|&id| length(id) - 1).sum::<i64>() + 1;
+                let ring = self.ring.filter(|_| axis.loops == [nest.root]);
+                let spanned = axis.loops.iter().map(|&id| length(id) - 1).sum::<i64>() + 1;
+                (axis.capacity, axis.is_ring) =
+                    (ring.map_or(spanned, |ring| ring.lines), ring.is_some());
             }
             for place in 0..stream.columns.len() {
                 let column = &stream.columns[place];
@@ -197,19 +198,28 @@ impl Layout {
             }
         }
         self.streams = streams;
-        let in_turn = schedule.is_wavefront() || schedule.row().is_some();
-        let ragged = schedule.spanning().any(|id| {
-            schedule
-                .lanes(nest, id)
-                .constant()
-                .is_none_or(|lanes| lanes > self.width && lanes % self.width != 0)
-        });
-        self.merges = in_turn
-            && ragged
-            && self.streams.iter().any(|stream| stream.writes)
-            && (schedule.lane().is_none() || schedule.is_wavefront() || self.updates());
-        self.lines += margin + if self.merges { SPARE_LINES } else { 0 };
         self.lines
+    }
+
+    /// A ring holds a row for each cell, the piece of rows that the first cell comes to next, and the
+    /// piece after that, which is on its way in. A cell finds its neighbour's row one before its own.
+    fn size_ring(&self, nest: &Nest) -> Ring {
+        let halos = self.streams.iter().flat_map(|stream| {
+            let axis = stream
+                .axes
+                .iter()
+                .position(|axis| axis.loops == [nest.root]);
+            stream
+                .columns
+                .iter()
+                .filter_map(move |column| Some(column.halo[axis?]))
+        });
+        let (low, high) = halos.fold((-1, 0), |all, one| (all.0.min(one.0 - 1), all.1.max(one.1)));
+        Ring {
+            lines: self.width / self.phases + 2 * self.chunks[&nest.root] + high - low + 1,
+            low,
+            high,
+        }
     }
 
     fn grow(&mut self, nest: &Nest, schedule: &Schedule, budget: i64) {

@@ -35,19 +35,7 @@ impl Planner<'_> {
                 "its strides or counts are too large for transfers and cells",
             ));
         }
-        let accumulates = !self.reductions.is_empty()
-            || !self.scans.is_empty()
-            || plan
-                .lookups
-                .0
-                .iter()
-                .any(|lookup| lookup.increment.is_some());
-        plan.overlaps = plan.schedule.lane().is_some()
-            && !(legality.in_place
-                || layout.updates()
-                || accumulates
-                || plan.schedule.is_wavefront()
-                || nest.searches());
+        plan.in_place = legality.in_place;
         plan.guard = Guard::all([fits, legality.required]);
         plan.unordered = if self.samples.allow(&legality.unordered) {
             legality.unordered

@@ -15,6 +15,7 @@ mod sample;
 mod schedule;
 mod sizes;
 mod stream;
+mod tail;
 
 pub use access::Access;
 pub use column::{Column, Part, Piece, Source, Write};
@@ -22,13 +23,14 @@ use connex_ir::Loop;
 pub use cost::{Estimate, scalar_cycles};
 pub use distribute::{Distribution, distribute};
 use layout::Tuning;
-pub use layout::{Layout, SPARE_LINES};
+pub use layout::{Layout, Ring};
 pub use lookup::{Lookup, Lookups};
 pub use resident::{Resident, Sheet, Spot};
 use sample::Samples;
 pub use schedule::{Role, Schedule};
 pub use sizes::Sizes;
-pub use stream::Stream;
+pub use stream::{Axis, Stream};
+pub use tail::Tail;
 
 use crate::Options;
 use crate::algebra::Guard;
@@ -53,8 +55,9 @@ pub struct Plan {
     pub guard: Guard,
     /// Where this fails, one thread does all the tiles.
     pub unordered: Guard,
-    /// Whether a last, partial block may instead be a whole one that does some iterations again.
-    pub overlaps: bool,
+    /// Whether something that is read may be written, so that no iteration can be done twice.
+    pub in_place: bool,
+    pub tail: Tail,
     /// The fewest rows or blocks that make a tile worth its overhead.
     pub least_tile: i64,
     /// Fewer rows or blocks than this are not worth waking other threads for.
@@ -175,11 +178,7 @@ impl<'a> Planner<'a> {
         if !self.scans.is_empty() && !lookups.0.is_empty() {
             return Err(Obstacle::new("it has both a running total and a table"));
         }
-        let threads = if schedule.is_wavefront() {
-            1
-        } else {
-            self.threads(&lookups)?
-        };
+        let threads = self.threads(&lookups)?;
         let mut plan = Plan {
             threads,
             schedule,
@@ -190,10 +189,12 @@ impl<'a> Planner<'a> {
         if candidate.1 == Role::Sweep {
             return self.resident(plan);
         }
-        let share = (hardware.lines - plan.shared_lines()) / plan.threads;
-        let budget = share - SPILL_LINES.min(share / 3);
+
         let mut best: Option<Plan> = None;
-        for tuning in self.tunings(&plan.schedule) {
+        for tuning in self.tunings(&plan.schedule, threads) {
+            plan.threads = tuning.threads;
+            let share = (hardware.lines - plan.shared_lines()) / plan.threads;
+            let budget = share - SPILL_LINES.min(share / 3);
             match Layout::fit(
                 nest,
                 &plan.schedule,
@@ -215,9 +216,10 @@ impl<'a> Planner<'a> {
                     result => result?,
                 }
             } else if let Some(best) = &best {
-                (plan.guard, plan.unordered, plan.overlaps) =
-                    (best.guard.clone(), best.unordered.clone(), best.overlaps);
+                (plan.guard, plan.unordered, plan.in_place) =
+                    (best.guard.clone(), best.unordered.clone(), best.in_place);
             }
+            plan.tail = plan.choose_tail(nest);
             cost::price(nest, hardware, &mut plan);
             if best
                 .as_ref()
@@ -253,8 +255,16 @@ impl<'a> Planner<'a> {
     }
 
     /// The plainest first, which a later one must beat by a margin.
-    fn tunings(&self, schedule: &Schedule) -> Vec<Tuning> {
+    fn tunings(&self, schedule: &Schedule, threads: i64) -> Vec<Tuning> {
         let nest = self.nest;
+        if schedule.is_wavefront() {
+            let tuning = |threads| Tuning {
+                jam: 1,
+                reach: 0,
+                threads,
+            };
+            return (1..=threads).map(tuning).collect();
+        }
         let ragged = |row: Loop| {
             schedule
                 .roles
@@ -268,12 +278,16 @@ impl<'a> Planner<'a> {
         let jams = [1, 2, 4, 8]
             .into_iter()
             .filter(|&jam| jam == 1 || jam <= rows);
-        let neighbours = nest.references.len() > 2
-            && !schedule.is_wavefront()
-            && schedule.spanning().next().is_some();
+        let neighbours = nest.references.len() > 2 && schedule.spanning().next().is_some();
         let reaches = &[0, 1, 16][..if neighbours { 3 } else { 1 }];
-        jams.flat_map(|jam| reaches.iter().map(move |&reach| Tuning { jam, reach }))
-            .collect()
+        jams.flat_map(|jam| {
+            reaches.iter().map(move |&reach| Tuning {
+                jam,
+                reach,
+                threads,
+            })
+        })
+        .collect()
     }
 }
 
@@ -289,7 +303,8 @@ impl Plan {
             threads: 1,
             guard: Guard::TRUE,
             unordered: Guard::TRUE,
-            overlaps: false,
+            in_place: false,
+            tail: Tail::Staged,
             least_tile: 1,
             least_shared: 2,
             estimate: Estimate::default(),

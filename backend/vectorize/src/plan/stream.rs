@@ -43,6 +43,8 @@ pub struct Axis {
     pub loops: Vec<Loop>,
     /// The most positions, without the halo.
     pub capacity: i64,
+    /// Whether the positions wrap round, so that there is no halo to add.
+    pub is_ring: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -131,6 +133,7 @@ impl Stream {
                     stride: if id == lane { stride * width } else { stride },
                     loops: vec![id],
                     capacity: 0,
+                    is_ring: false,
                 }),
             }
         }
@@ -260,9 +263,13 @@ impl Stream {
         let others = (0..self.axes.len()).filter(|&axis| Some(axis) != self.long_axis());
         for axis in self.long_axis().into_iter().chain(others) {
             pitches[axis] = lines;
-            lines = lines.saturating_mul(
-                self.axes[axis].capacity + column.halo[axis].1 - column.halo[axis].0,
-            );
+            let (
+                Axis {
+                    capacity, is_ring, ..
+                },
+                (low, high),
+            ) = (&self.axes[axis], column.halo[axis]);
+            lines = lines.saturating_mul(capacity + if *is_ring { 0 } else { high - low });
         }
         (pitches, lines.min(1 << 32))
     }

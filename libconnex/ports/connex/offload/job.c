@@ -137,7 +137,7 @@ void __offload_meet(struct offload_job *job, int nth) {
     for (int all = nth * job->threads; job->arrived < all;) __pause();
 }
 
-/* Waits until the tiles before this one have had their turn. A job has turns or meetings, never both. */
-void __offload_await(struct offload_job *job, int tile) {
-    while (job->arrived != tile) __pause();
+/* Waits until a count that another worker raises, and that may wrap round, has reached a value. */
+void __offload_await(volatile unsigned *count, unsigned value) {
+    while ((int)(*count - value) < 0) __pause();
 }

@@ -12,6 +12,16 @@ void __transfer_wait(void);
 /* The first `bytes` of each line's records, whose halfwords are in columns `column_size` apart. */
 void __offload_write_dense(unsigned local, int count, char *main, int cell_stride, int line_stride,
                            int column_size, int bytes) {
+    /* Where rows lie end to end, what a whole line writes past its own row is overwritten by the rows
+     * after it. Only the last few have too little behind them. */
+    if (bytes == line_stride && bytes > 0 && bytes % cell_stride == 0) {
+        int direct = count - (CELLS * cell_stride - 1) / bytes;
+        if (direct > 0) {
+            for (int within = 0, column = local; within < cell_stride; within += 2, column += column_size)
+                __transfer_out(column, direct, main + within, cell_stride, line_stride);
+            local += 4 * direct, main += direct * line_stride, count -= direct;
+        }
+    }
     /* Each staged line is aligned as its destination is, so that whole words can be copied. */
     int pitch = CELLS * cell_stride + (line_stride & 3);
     unsigned space[(count < BATCH ? count : BATCH) * (pitch / 4 + 1) + 1];

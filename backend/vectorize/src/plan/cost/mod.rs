@@ -74,7 +74,10 @@ pub fn price(nest: &Nest, hardware: &Hardware, plan: &mut Plan) {
     let least = (8.0 * fixed.longer() / each.longer().max(1.0)).ceil() as i64;
     plan.least_tile = least.clamp(1, plan.layout.tile);
     let alone = each.bus + 1.15 * hardware.latency * each.slots;
-    let has_setup = plan.resident.is_some() || !plan.lookups.0.is_empty() || !plan.uses_array();
+    let has_setup = plan.resident.is_some()
+        || plan.schedule.is_wavefront()
+        || !plan.lookups.0.is_empty()
+        || !plan.uses_array();
     let tails =
         plan.schedule.row().is_some() && plan.layout.streams.iter().any(|stream| stream.writes);
     plan.least_shared = if has_setup || tails {
@@ -121,17 +124,7 @@ impl Model<'_> {
             Some(Role::Row | Role::Folded | Role::Lane) => 1.0,
             Some(Role::Strip | Role::Sweep) => self.blocks(id),
             Some(Role::Serial | Role::Shared) => self.sizes.trips(id),
-            Some(Role::Skewed) => {
-                let trips = self.sizes.trips(id);
-                trips
-                    + self.hardware.cells as f64
-                        * self
-                            .plan
-                            .layout
-                            .chunks
-                            .get(&id)
-                            .map_or(1.0, |&chunk| (trips / chunk as f64).ceil())
-            }
+            Some(Role::Skewed) => self.sizes.trips(id) + self.hardware.cells as f64,
             None if self.nest.counts[id]
                 .as_ref()
                 .is_some_and(|count| count.only_exit) =>
@@ -152,6 +145,8 @@ impl Model<'_> {
         let (scalar_slots, scalar) = scalar(nest, hardware, sizes);
         let (work, cycles) = if plan.resident.is_some() {
             self.resident()
+        } else if plan.schedule.is_wavefront() {
+            self.pipelined()
         } else {
             self.tiled(scalar_slots, scalar)
         };
@@ -202,6 +197,36 @@ impl Model<'_> {
             work,
             work.bus + 1.05 * work.slots + HANDOVER + 2.0 * MEETING + cycles.sum::<f64>(),
         )
+    }
+
+    /// A wavefront's transfers overlap its work, and each block starts when the one before is well under way.
+    fn pipelined(&self) -> (Work, f64) {
+        let Model {
+            nest,
+            hardware,
+            plan,
+            ..
+        } = *self;
+        let (blocks, block) = (
+            self.blocks(plan.schedule.lane().expect("a loop spans the cells")),
+            self.item(),
+        );
+        let threads = blocks.min(plan.threads as f64);
+        let mut work = Work {
+            bus: 0.0,
+            slots: self.tables() + threads * HELPER_START + self.tails(1.0, 1.0),
+        };
+        let pace = block.bus.max(1.15 * hardware.latency * block.slots) + work.slots;
+        work.add(block, blocks);
+        let lag = pace
+            * ((hardware.cells + 2 * plan.layout.chunks[&nest.root]) as f64
+                / self.repeats(nest.root))
+            .min(1.0);
+        let in_turn = (blocks / threads).ceil() * pace + (blocks - 1.0) % threads * lag;
+        let cycles = in_turn
+            .max(pace + (blocks - 1.0) * lag)
+            .max(1.1 * work.longer());
+        (work, cycles + if threads > 1.0 { HANDOVER } else { 0.0 })
     }
 
     fn tiled(&self, scalar_slots: f64, scalar: f64) -> (Work, f64) {

@@ -3,12 +3,11 @@
 use connex_ir::Loop;
 
 use super::{Model, Work};
-use crate::plan::{Role, Sheet, Sizes, Source, Stream};
+use crate::plan::{Role, Sheet, Sizes, Source, Stream, Tail};
 
 /// Instructions of the runtime and of the code that calls it.
 const TRANSFER: f64 = 32.0;
 const STAGING: f64 = 130.0;
-const MERGING: f64 = 35.0;
 
 impl Model<'_> {
     /// The lines along each axis of a stream, without halos, when `items` rows or blocks are in local memory.
@@ -77,29 +76,21 @@ impl Model<'_> {
             .iter()
             .map(|column| column.writes.len())
             .sum();
-        let merged =
-            self.plan.layout.merges && self.lanes(stream.lane) > self.plan.layout.width as f64;
-        if lanes == 0.0 {
+        let width = self.plan.layout.width as f64;
+        if lanes == 0.0 || self.plan.tail != Tail::Staged && self.lanes(stream.lane) > width {
             0.0
-        } else if merged {
-            lines * writes as f64 * MERGING
         } else {
             lines * (STAGING + writes as f64 * cells * per_cell)
         }
     }
 
-    /// Writing the partial blocks that cannot overlap whole ones.
+    /// Writing the partial blocks that the controller copies.
     pub fn tails(&self, along: f64, tile: f64) -> f64 {
         let Model { nest, plan, .. } = *self;
         let Some(lane) = plan.schedule.lane() else {
             return 0.0;
         };
-        let (lanes, width) = (self.lanes(lane), plan.layout.width as f64);
-        let rest = if plan.overlaps && lanes >= width {
-            0.0
-        } else {
-            lanes % width
-        };
+        let rest = self.lanes(lane) % plan.layout.width as f64;
         let rows = if plan.schedule.row().is_some() {
             along
         } else {
@@ -119,11 +110,19 @@ impl Model<'_> {
                     }
                 })
             });
-            self.staged(
-                stream,
-                rest,
-                rows * again * serial.map(|id| self.positions(id)).product::<f64>(),
-            )
+            let lines = rows * again * serial.map(|id| self.positions(id)).product::<f64>();
+            // Where rows lie end to end, each line but a run's last few is overwritten by those after it.
+            let length = stream.lane_stride();
+            let abuts = |axis: usize| stream.axes[axis].stride == &length * nest.trips(lane);
+            let copied = match stream.long_axis().is_some_and(abuts)
+                && stream.is_dense(plan.layout.phases)
+            {
+                true => lines.min(
+                    rows / tile.min(rows) * (plan.layout.width as f64 / rest.max(1.0) - 1.0).ceil(),
+                ),
+                false => lines,
+            };
+            self.staged(stream, rest, copied)
         };
         let unshared = rows.min(tile) / rows * (self.hardware.latency - 1.0);
         plan.layout

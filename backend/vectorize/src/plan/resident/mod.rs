@@ -12,9 +12,12 @@ use std::collections::BTreeMap;
 use connex_ir::Loop;
 pub use sheet::{Sheet, Spot};
 
-use super::{Access, Layout, Plan, Planner, Role, SPARE_LINES, SPILL_LINES, cost};
+use super::{Access, Layout, Plan, Planner, Role, SPILL_LINES, cost};
 use crate::algebra::{Guard, Poly};
 use crate::obstacle::{Obstacle, Result};
+
+/// Each thread's lines for putting together the ragged ends of rows.
+const SPARE_LINES: i64 = 8;
 
 #[derive(Clone, Debug)]
 pub struct Resident {

@@ -222,6 +222,13 @@ fn align(nest: &Nest, plan: &mut Plan, sheets: &mut [Sheet]) -> Result<BTreeMap<
         let anchor = places
             .first()
             .map_or(Atom::Counter(id).into(), |&place| spot(plan, place).column);
+        let is_inside = |&other: &Loop| other != id && nest.encloses(id, other);
+        if anchor.loops().iter().any(is_inside) {
+            return Err(refusal(
+                &nest.references[places[0]],
+                "moves along its rows within a sweep",
+            ));
+        }
         for place in places {
             let (reference, Spot { sheet, column, .. }) =
                 (&nest.references[place], spot(plan, place));
