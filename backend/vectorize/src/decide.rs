@@ -9,7 +9,7 @@ use crate::hardware::Hardware;
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
 use crate::outline::{self, Outline, Site};
-use crate::plan::{self, Distribution, Plan, Planner, Sizes};
+use crate::plan::{self, Distribution, Plan, Planner, Sizes, SplitSearch};
 use crate::prepare;
 
 /// Nests are analyzed from this many levels above their innermost loops.
@@ -24,10 +24,15 @@ pub enum Verdict {
     /// Where one plan's guard fails, the next is tried.
     Offloaded(Block, Box<Nest>, Vec<Plan>),
     /// It becomes several loops, which are judged anew.
-    Distributed(Block, Box<Nest>, Distribution),
+    Distributed(Block, Box<Nest>, Parts),
     Stays(Obstacle),
     /// A loop around it is offloaded.
     Within(Location),
+}
+
+pub enum Parts {
+    Statements(Distribution),
+    Search(SplitSearch),
 }
 
 /// The verdicts on a loop and those inside it, with the cycles of one run through it that they save and leave.
@@ -115,13 +120,19 @@ impl Decider<'_> {
         match proposal {
             Ok(proposal) => inner.absorbed(id, preheader, proposal, self.hardware),
             Err(obstacle) => {
-                let split = distribution
-                    .and_then(|nest| Some((plan::distribute(&nest, self.options.always)?, nest)));
+                let split = distribution.and_then(|nest| Some((self.split(&nest)?, nest)));
                 let verdict = split.map_or(Verdict::Stays(obstacle), |(parts, nest)| {
                     Verdict::Distributed(preheader, Box::new(nest), parts)
                 });
                 inner.with(id, verdict, trips)
             }
+        }
+    }
+
+    fn split(&self, nest: &Nest) -> Option<Parts> {
+        match nest.searches() {
+            true => plan::split_search(nest, self.hardware, self.options).map(Parts::Search),
+            false => plan::distribute(nest, self.options.always).map(Parts::Statements),
         }
     }
 

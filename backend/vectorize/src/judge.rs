@@ -5,7 +5,7 @@ use connex_optimize::analysis::Ranges;
 use connex_optimize::{Context, clean_up, loops};
 
 use crate::Options;
-use crate::decide::{Decider, Verdict};
+use crate::decide::{Decider, Parts, Verdict};
 use crate::emit::{self, Order, Runtime};
 use crate::fuse::fuse_loops;
 use crate::hardware::Hardware;
@@ -47,7 +47,7 @@ impl Judge<'_> {
             return others;
         }
         for (_, verdict) in &distributed {
-            let Verdict::Distributed(preheader, nest, distribution) = verdict else {
+            let Verdict::Distributed(preheader, nest, parts) = verdict else {
                 continue;
             };
             let header = function[*preheader].terminator.edges()[0].to;
@@ -57,7 +57,10 @@ impl Judge<'_> {
                 hardware: self.hardware,
                 runtime: self.runtime,
             };
-            emit::distribute(order, distribution, function, *preheader);
+            match parts {
+                Parts::Statements(parts) => emit::distribute(order, parts, function, *preheader),
+                Parts::Search(parts) => emit::split_search(order, parts, function, *preheader),
+            }
             function[header].source_loop = None;
         }
         clean_up(function, self.context);

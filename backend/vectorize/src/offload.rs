@@ -9,7 +9,7 @@ use rayon::prelude::*;
 
 use crate::Remark;
 use crate::bypass::Finished;
-use crate::decide::Verdict;
+use crate::decide::{Parts, Verdict};
 use crate::emit::{self, Launch, Order, Runtime};
 use crate::hardware::Hardware;
 use crate::judge::{Judge, Verdicts};
@@ -131,7 +131,11 @@ fn remark(location: Location, verdict: &Verdict) -> Remark {
                 plan.details(nest).into_iter().chain(stopped).collect(),
             )
         }
-        Verdict::Distributed(_, _, distribution) => (
+        Verdict::Distributed(_, _, Parts::Search(_)) => (
+            "is split into a search for its exit and the work before that".into(),
+            Vec::new(),
+        ),
+        Verdict::Distributed(_, _, Parts::Statements(distribution)) => (
             format!("is distributed into {} loops", distribution.parts.len()),
             Vec::new(),
         ),

@@ -63,10 +63,23 @@ impl Emitter<'_, '_> {
         self.b.inst(Op::Line, Type::Vector, &[scalar])
     }
 
-    /// The cell's number, as a scalar of the lane program.
+    /// Which of a block's records the cell has, as a scalar of the lane program.
     pub fn cell_number(&mut self) -> Value {
-        let index = self.b.inst(Op::CellIndex, Type::Vector, &[]);
-        self.cell(index)
+        let (index, k) = (
+            self.b.inst(Op::CellIndex, Type::Vector, &[]),
+            self.plan.layout.interleave,
+        );
+        let cell = self.cell(index);
+        if k == 1 {
+            return cell;
+        }
+        let (part, within) = (
+            self.op(Binary::And, cell, k - 1),
+            self.op(Binary::ShrUnsigned, cell, i64::from(k.ilog2())),
+        );
+        let first = self.mul(part, self.hardware.cells / k);
+        let record = self.add(first, within);
+        self.op(Binary::And, record, self.hardware.cells - 1)
     }
 
     pub fn slot(&mut self, space: Space, size: i64) -> Value {

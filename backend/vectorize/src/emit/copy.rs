@@ -24,7 +24,7 @@ pub struct Copy {
     pub active: Option<Value>,
     /// In a wavefront: whether this cell's row exists, and so its lines.
     pub stores: Option<Value>,
-    /// Where to go when the nest is left by an exit that no count foresees.
+    /// Where to go when the nest is left by an exit that no count foresees. Otherwise none is taken.
     pub escape: Option<Block>,
 }
 
@@ -266,12 +266,21 @@ impl Emitter<'_, '_> {
     ) {
         let function = &self.nest.function;
         let mut terminator = function[block].terminator.clone();
-        if self.nest.count(owner).exit == Some(block) {
+        if self.nest.count(owner).exit == Some(block) || copy.escape.is_none() {
             let stays = terminator
                 .edges()
                 .iter()
-                .find(|edge| copies.contains_key(&edge.to));
-            terminator = Terminator::Jump(stays.expect("the loop goes on").clone());
+                .find(|edge| copies.contains_key(&edge.to))
+                .expect("the loop goes on")
+                .clone();
+            let leaving = terminator
+                .edges_mut()
+                .iter_mut()
+                .filter(|edge| !copies.contains_key(&edge.to));
+            leaving.for_each(|edge| *edge = stays.clone());
+            if terminator.edges().iter().all(|edge| *edge == stays) {
+                terminator = Terminator::Jump(stays);
+            }
         }
         if let Terminator::Branch {
             condition: value, ..
@@ -289,7 +298,7 @@ impl Emitter<'_, '_> {
                 .get(&edge.to)
                 .copied()
                 .or(copy.escape)
-                .expect("only a search leaves a segment sideways");
+                .expect("the other exits are gone");
         }
         self.b.location = function[block].location;
         self.b.terminate(terminator);

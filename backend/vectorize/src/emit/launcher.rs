@@ -1,12 +1,11 @@
 //! The code in front of the original loop.
 
-use connex_ir::{Binary, Block, Builder, Condition, Entity, Function, Symbol, Type, Value};
+use connex_ir::{Binary, Block, Builder, Condition, Function, Symbol, Type, Value};
 
 use super::copy::Copy;
 use super::job::Job;
 use super::{Emitter, Order};
 use crate::algebra::{Atom, Guard};
-use crate::plan::Distribution;
 
 /// The ways into the original loop.
 #[derive(Clone)]
@@ -51,58 +50,8 @@ pub fn launch(
     [emitter.b.block, entry.decline]
 }
 
-/// Puts the parts of a loop, one after another, at the end of its preheader.
-pub fn distribute(
-    order: Order,
-    distribution: &Distribution,
-    caller: &mut Function,
-    preheader: Block,
-) {
-    let (nest, (mut emitter, entry)) = (
-        order.nest,
-        intercept(order, caller, preheader, &distribution.guard),
-    );
-    let (root, mut finals) = (nest.root, Vec::new());
-    let trips = emitter.uniform(nest.trips(root));
-    emitter.verbatim = true;
-    for (statements, _) in &distribution.parts {
-        let others = nest
-            .references
-            .iter()
-            .filter(|it| it.writes && !statements.contains(&it.inst));
-        let mut copy = [Copy {
-            picked: others.map(|store| (store.inst, trips)).collect(),
-            ..Copy::default()
-        }];
-        for param in nest.carried(root) {
-            let first = emitter.invariant(nest.incoming(root, param)[0]);
-            emitter.carry(&copy[0], param, first);
-        }
-        let header = Block::new(emitter.b.function.blocks.len());
-        emitter.repeat(0, trips, 1, |this, counter| {
-            this.iteration(root, &mut copy, |_, _| counter);
-            if let Some(data) = this
-                .b
-                .function
-                .blocks
-                .get(header)
-                .filter(|data| data.params == [counter])
-                .map(|_| header)
-            {
-                this.b.function[data].source_loop = nest.function[nest.header(root)].source_loop;
-            }
-        });
-        finals.extend(
-            nest.carried(root)
-                .filter(|param| statements.contains(param))
-                .map(|param| (param, emitter.carried(&copy[0], param))),
-        );
-    }
-    emitter.resume(&entry, trips, &finals);
-}
-
 /// Takes over the jump into the loop, and goes on where the guard holds.
-fn intercept<'a, 'f>(
+pub fn intercept<'a, 'f>(
     order: Order<'a>,
     caller: &'f mut Function,
     preheader: Block,

@@ -1,18 +1,138 @@
-//! Finds the rows and blocks of a tile from its number, and the lanes of a partial block.
+//! Cuts a nest into tiles. Finds the rows and blocks of one from its number, and the lanes of a partial block.
 
-use connex_ir::{Binary, Block, Condition, Loop, Value};
+use connex_ir::{Binary, Block, Condition, Loop, Type, Value};
 
 use super::{Emitter, Span};
+use crate::algebra::Guard;
 use crate::plan::Tail;
 
+/// How many tiles each thread should get, so that all end at about the same time.
+const TILES_EACH: i64 = 4;
+/// The last tile is cut into this many, so that no thread works on for long after the others.
+const TAPER: i64 = 4;
+
+/// The first `leading` tiles have one length, and the rest another.
+#[derive(Clone, Copy)]
+pub struct Tiling {
+    leading: Value,
+    lengths: [Value; 2],
+}
+
 impl Emitter<'_, '_> {
+    /// Long enough to be worth its overhead, and such that every thread gets the same number of tiles.
+    fn tile_length(&mut self) -> Value {
+        if self.plan.layout.tile == 1 {
+            return self.b.int(1);
+        }
+        let (plan, items) = (self.plan, self.item_count());
+        let (few, part) = (
+            self.test(Condition::Lt, items, plan.least_shared),
+            self.divide_up(items, plan.threads),
+        );
+        let share = self.choose(few, items, part);
+        let mut rounds = self.divide_up(share, plan.layout.tile);
+        let worthwhile = self.op(
+            Binary::DivUnsigned,
+            share,
+            (plan.least_tile as u64).next_power_of_two() as i64,
+        );
+        let wanted = self.op(Binary::Min, worthwhile, TILES_EACH);
+        rounds = self.op(Binary::Max, rounds, wanted);
+        let (length, several) = (
+            self.variable(Type::I32),
+            self.test(Condition::Lt, 1, rounds),
+        );
+        let even = |this: &mut Self| {
+            let raised = this.add(share, rounds);
+            let raised = this.sub(raised, 1);
+            this.op(Binary::Div, raised, rounds)
+        };
+        let mut length = match self.b.function.bits_of(rounds) {
+            Some(_) => even(self),
+            None => {
+                self.either(several, |this, several| {
+                    let value = if several { even(this) } else { share };
+                    this.set(length, value);
+                });
+                self.get(Type::I32, length)
+            }
+        };
+        let rows = plan
+            .schedule
+            .row()
+            .and_then(|row| self.nest.trips(row).constant());
+        if let Some((rows, most)) = rows.zip(self.b.function.signed_of(length)) {
+            let tiles = (rows + most - 1) / most;
+            length = self.b.int((rows + tiles - 1) / tiles);
+        }
+        let groups = self.divide_up(length, plan.layout.jam);
+        self.mul(groups, plan.layout.jam)
+    }
+
+    pub fn tiling(&mut self) -> Tiling {
+        let (plan, length) = (self.plan, self.tile_length());
+        let part = self.divide_up(length, TAPER * plan.layout.jam);
+        let part = self.mul(part, plan.layout.jam);
+        // A search's first tiles are the short ones, since it may end in them.
+        if self.nest.searches() {
+            return Tiling {
+                leading: self.b.int(plan.threads),
+                lengths: [part, length],
+            };
+        }
+        let least =
+            (plan.least_tile as u64).div_ceil(4 * plan.layout.jam as u64) as i64 * plan.layout.jam;
+        if plan.threads == 1
+            || plan.unordered == Guard::FALSE
+            || !plan.schedule.scans.is_empty()
+            || 2 * least > plan.layout.tile
+        {
+            return Tiling {
+                leading: self.b.int(0),
+                lengths: [length; 2],
+            };
+        }
+        let count = match plan.schedule.row() {
+            Some(row) => self.uniform(self.nest.trips(row)),
+            None => self.item_count(),
+        };
+        let (last, short, items) = (
+            self.sub(count, 1),
+            self.op(Binary::Max, part, least),
+            self.item_count(),
+        );
+        let few = self.test(Condition::Lt, items, plan.least_shared);
+        let short = self.choose(few, length, short);
+        Tiling {
+            leading: self.op(Binary::Div, last, length),
+            lengths: [length, self.op(Binary::Min, short, length)],
+        }
+    }
+
+    /// The first row or block of a tile, and the most that it has.
+    fn extent(&mut self, Tiling { leading, lengths }: Tiling, number: Value) -> (Value, Value) {
+        if lengths[0] == lengths[1] {
+            return (self.mul(number, lengths[0]), lengths[0]);
+        }
+        let (early, is_early) = (
+            self.op(Binary::Min, number, leading),
+            self.test(Condition::Lt, number, leading),
+        );
+        let late = self.sub(number, early);
+        let (before, after) = (self.mul(early, lengths[0]), self.mul(late, lengths[1]));
+        (
+            self.add(before, after),
+            self.choose(is_early, lengths[0], lengths[1]),
+        )
+    }
+
     /// A partial block that `follows` the last whole one has no number of its own.
     /// Returns whether such a tile follows this one.
     pub fn locate_rows(
         &mut self,
         row: Loop,
         [number, follows]: [Value; 2],
-        length: Value,
+        tiling: Tiling,
         done: Block,
     ) -> Value {
         let mut followed = self.b.int(0);
@@ -48,7 +168,7 @@ impl Emitter<'_, '_> {
             let start = self.locate_block(lanes, block);
             self.iterations.insert(lane, start);
         }
-        let start = self.mul(group, length);
+        let (start, length) = self.extent(tiling, group);
         let left = self.sub(rows, start);
         let more = self.test(Condition::Lt, 0, left);
         self.require(more, done);
@@ -62,13 +182,13 @@ impl Emitter<'_, '_> {
         &mut self,
         lane: Loop,
         [number, follows]: [Value; 2],
-        length: Value,
+        tiling: Tiling,
         done: Block,
     ) -> Value {
         let (lanes, width) = (self.lanes(lane), self.plan.layout.width);
-        let (whole, first) = (
+        let (whole, (first, length)) = (
             self.op(Binary::DivUnsigned, lanes, width),
-            self.mul(number, length),
+            self.extent(tiling, number),
         );
         let (left, rest) = (
             self.sub(whole, first),

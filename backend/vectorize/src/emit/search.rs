@@ -64,18 +64,7 @@ impl Emitter<'_, '_> {
         );
         self.verbatim = true;
         self.repeat(0, count, 1, |this, iteration| {
-            let escape = this.b.function.add_block();
-            this.iteration(
-                root,
-                &mut [Copy {
-                    escape: Some(escape),
-                    ..Copy::default()
-                }],
-                |_, _| iteration,
-            );
-            let stays = std::mem::replace(&mut this.b.block, escape);
-            this.resume(entry, iteration, &[]);
-            this.b.block = stays;
+            this.on_exit(iteration, |this| this.resume(entry, iteration, &[]));
         });
         self.verbatim = false;
     }

@@ -14,9 +14,6 @@ use crate::algebra::{Atom, Guard};
 use crate::nest::MOST_TRIPS;
 use crate::plan::Tail;
 
-/// How many tiles each thread should get, so that all end at about the same time.
-const TILES_EACH: i64 = 4;
-
 /// `symbol(job, index)`, as a lane program.
 pub fn worker(order: Order, symbol: Symbol) -> Function {
     let Order { nest, plan, .. } = order;
@@ -80,10 +77,8 @@ impl Emitter<'_, '_> {
     }
 
     fn over_tiles(&mut self, job: Job) {
-        let (length, [header, done]) = (
-            self.tile_length(),
-            [(); 2].map(|()| self.b.function.add_block()),
-        );
+        let (tiling, [header, done]) =
+            (self.tiling(), [(); 2].map(|()| self.b.function.add_block()));
         let [number, follows] = [(); 2].map(|()| self.b.function.add_param(header, Type::I32));
         let zero = self.b.int(0);
 
@@ -91,11 +86,11 @@ impl Emitter<'_, '_> {
         self.b.block = header;
         self.tile = number;
         let followed = match (self.plan.schedule.row(), self.plan.schedule.lane()) {
-            (Some(row), _) => self.locate_rows(row, [number, follows], length, done),
+            (Some(row), _) => self.locate_rows(row, [number, follows], tiling, done),
             (None, lane) => self.locate_blocks(
                 lane.expect("something is shared"),
                 [number, follows],
-                length,
+                tiling,
                 done,
             ),
         };
@@ -158,56 +153,6 @@ impl Emitter<'_, '_> {
             .chain(blocks)
             .reduce(|rows, blocks| self.mul(rows, blocks))
             .expect("something is shared")
-    }
-
-    /// Long enough to be worth its overhead, and such that every thread gets the same number of tiles.
-    fn tile_length(&mut self) -> Value {
-        if self.plan.layout.tile == 1 {
-            return self.b.int(1);
-        }
-        let (plan, items) = (self.plan, self.item_count());
-        let (few, part) = (
-            self.test(Condition::Lt, items, plan.least_shared),
-            self.divide_up(items, plan.threads),
-        );
-        let share = self.choose(few, items, part);
-        let mut rounds = self.divide_up(share, plan.layout.tile);
-        let worthwhile = self.op(
-            Binary::DivUnsigned,
-            share,
-            (plan.least_tile as u64).next_power_of_two() as i64,
-        );
-        let wanted = self.op(Binary::Min, worthwhile, TILES_EACH);
-        rounds = self.op(Binary::Max, rounds, wanted);
-        let (length, several) = (
-            self.variable(Type::I32),
-            self.test(Condition::Lt, 1, rounds),
-        );
-        let even = |this: &mut Self| {
-            let raised = this.add(share, rounds);
-            let raised = this.sub(raised, 1);
-            this.op(Binary::Div, raised, rounds)
-        };
-        let mut length = match self.b.function.bits_of(rounds) {
-            Some(_) => even(self),
-            None => {
-                self.either(several, |this, several| {
-                    let value = if several { even(this) } else { share };
-                    this.set(length, value);
-                });
-                self.get(Type::I32, length)
-            }
-        };
-        let rows = plan
-            .schedule
-            .row()
-            .and_then(|row| self.nest.trips(row).constant());
-        if let Some((rows, most)) = rows.zip(self.b.function.signed_of(length)) {
-            let tiles = (rows + most - 1) / most;
-            length = self.b.int((rows + tiles - 1) / tiles);
-        }
-        let groups = self.divide_up(length, plan.layout.jam);
-        self.mul(groups, plan.layout.jam)
     }
 
     /// Whole groups of jammed rows, then what is left, one at a time. Where a mask would cost more than a

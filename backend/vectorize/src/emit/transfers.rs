@@ -47,6 +47,7 @@ impl Emitter<'_, '_> {
             .iter()
             .filter(|stream| stream.level == level);
         let columns: Vec<(&Stream, &Column)> = streams
+            .clone()
             .flat_map(|stream| stream.columns.iter().map(move |column| (stream, column)))
             .collect();
         // The lanes that a block has moved back over keep what is in memory.
@@ -63,6 +64,19 @@ impl Emitter<'_, '_> {
         }
         for &(stream, column) in columns.iter().filter(|each| each.1.is_marked()) {
             self.clear_marks(stream, column);
+        }
+        for stream in streams {
+            for group in &stream.groups {
+                let leader = &stream.columns[group[0]];
+                let is_fetched = if leader.source == Source::Blank {
+                    overlap
+                } else {
+                    self.b.int(1)
+                };
+                self.when(is_fetched, |this| {
+                    this.transpose(stream, group, &leader.halo)
+                });
+            }
         }
     }
 
@@ -109,10 +123,10 @@ impl Emitter<'_, '_> {
             extents.push(extent);
         }
         let lows: Vec<i64> = steps.iter().map(|step| step.0).collect();
-        let (mut address, mut cell_stride) = (
-            stream.address(column, &lows),
-            stream.lane_stride() * self.plan.layout.phases,
-        );
+        let mut cell_stride = self.plan.layout.cell_stride(stream);
+        // A line of a group starts with its share of the records, and with the group's first field.
+        let mut address = stream.address(column, &lows)
+            + cell_stride.clone() * (column.rank * (self.hardware.cells - 1));
         if stream.is_reversed() {
             (address, cell_stride) = (
                 address + cell_stride.clone() * (self.hardware.cells - 1),

@@ -24,7 +24,15 @@ impl Emitter<'_, '_> {
             Some(Role::Lane) => self.lane(root, copies),
             _ => {
                 let first = self.iterations[&root];
-                self.iteration(root, copies, |this, copy| this.add(first, copy.row));
+                let rows = self
+                    .nest
+                    .trips(root)
+                    .constant()
+                    .filter(|_| self.plan.uses_array());
+                self.iteration(root, copies, |this, copy| {
+                    let row = this.add(first, copy.row);
+                    this.counted_to(row, rows)
+                });
             }
         }
         self.release(None, copies);
@@ -71,13 +79,18 @@ impl Emitter<'_, '_> {
             let last = self.uniform(&(lanes.clone() - 1));
             number = self.sub(last, number);
         }
-        match lanes.constant().filter(|&lanes| lanes <= 0x8000) {
-            Some(lanes) => self.op(
+        self.counted_to(number, lanes.constant())
+    }
+
+    /// Restates that a counter is below its loop's count, so that a cell is seen to hold it.
+    fn counted_to(&mut self, counter: Value, count: Option<i64>) -> Value {
+        match count.filter(|&count| count <= 0x8000) {
+            Some(count) => self.op(
                 Binary::And,
-                number,
-                (lanes as u64).next_power_of_two() as i64 - 1,
+                counter,
+                (count as u64).next_power_of_two() as i64 - 1,
             ),
-            None => number,
+            None => counter,
         }
     }
 

@@ -3,7 +3,7 @@
 //! Whole lines are simply transferred. Anything else is *staged*: the runtime transfers it to the
 //! stack, and the controller copies just the bytes that are due.
 
-use connex_ir::{Access, Condition, Loop, Op, Reduction, Type, Value};
+use connex_ir::{Access, Binary, Condition, Loop, Op, Reduction, Type, Value};
 
 use super::Emitter;
 use super::transfers::Run;
@@ -20,6 +20,14 @@ impl Emitter<'_, '_> {
             .collect();
         if streams.is_empty() {
             return;
+        }
+        for (stream, group) in streams
+            .iter()
+            .flat_map(|&stream| stream.groups.iter().map(move |group| (stream, group)))
+        {
+            for write in &stream.columns[group[0]].writes {
+                self.transpose(stream, group, &write.box_steps());
+            }
         }
         let valid = self.valid.unwrap_or_else(|| self.b.int(layout.width));
         let whole = self.test(Condition::Eq, valid, layout.width);
@@ -42,12 +50,11 @@ impl Emitter<'_, '_> {
         write: &Write,
         each: &mut dyn FnMut(&mut Self, Run),
     ) {
-        let steps: Vec<(i64, i64)> = write.steps.iter().map(|&step| (step, step)).collect();
-        self.runs(stream, column, &steps, each);
+        self.runs(stream, column, &write.box_steps(), each);
     }
 
     /// Each line of a run, as a run.
-    fn each_line(&mut self, run: Run, body: impl FnOnce(&mut Self, Run)) {
+    pub fn each_line(&mut self, run: Run, body: impl FnOnce(&mut Self, Run)) {
         self.repeat(0, run.count, 1, |this, line| {
             let (down, along) = (this.mul(line, 4), this.mul(line, run.line_stride));
             let line = Run {
@@ -115,7 +122,14 @@ impl Emitter<'_, '_> {
         write: &Write,
         valid: Value,
     ) -> [Value; 3] {
+        let (k, cells) = (self.plan.layout.interleave, self.hardware.cells);
         let [low, high] = write.phases.map(|phase| match phase {
+            Some(_) if k > 1 => {
+                let all = self.mul(valid, k);
+                let own = self.sub(all, column.rank * cells);
+                let own = self.op(Binary::Max, own, 0);
+                self.op(Binary::Min, own, cells)
+            }
             Some(phase) => self.cells_within(valid, phase),
             None => self.b.int(0),
         });

@@ -1,6 +1,8 @@
 //! Closes the analysis: keeps the counts and inductions that are made of invariants, and turns
 //! what they take for granted into guards.
 
+use std::collections::BTreeSet;
+
 use connex_ir::{Block, Conversion, Loop, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -316,20 +318,30 @@ impl Nest {
         atoms.dedup();
         atoms
     }
+
+    /// The values that are computed before the nest starts, because its polynomials need them.
+    pub fn early_reads(&self) -> BTreeSet<Value> {
+        let value = |atom| {
+            if let Atom::Value(value) = atom {
+                Some(value)
+            } else {
+                None
+            }
+        };
+        let mut pending: Vec<Value> = self.atoms().into_iter().filter_map(value).collect();
+        let mut found = BTreeSet::new();
+        while let Some(value) = pending.pop() {
+            if found.insert(value) {
+                pending.extend(&self.function[value].args);
+            }
+        }
+        found
+    }
 }
 
 /// An invariant that could fault is computed early only if the program is certain to compute it.
 fn check_early_reads(nest: &Nest) -> Result<()> {
-    let value = |atom| {
-        if let Atom::Value(value) = atom {
-            Some(value)
-        } else {
-            None
-        }
-    };
-    let mut pending: Vec<Value> = nest.atoms().into_iter().filter_map(value).collect();
-    let mut seen = FxHashSet::default();
-    while let Some(value) = pending.pop() {
+    for value in nest.early_reads() {
         let (inst, Some(block)) = (&nest.function[value], nest.homes[value]) else {
             continue;
         };
@@ -347,7 +359,6 @@ fn check_early_reads(nest: &Nest) -> Result<()> {
             .at(inst.location)
             .remedy("read it into a local variable before the nest"));
         }
-        pending.extend(inst.args.iter().filter(|&&arg| seen.insert(arg)));
     }
     Ok(())
 }

@@ -22,6 +22,8 @@ pub struct Column {
     pub writes: Vec<Write>,
     /// Its first line in the worker's space. If it has marks, they follow its own lines.
     pub line: i64,
+    /// Its place in its group, if the stream is interleaved.
+    pub rank: i64,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -72,6 +74,11 @@ impl Column {
 }
 
 impl Write {
+    /// Its steps, as the least and greatest along each axis.
+    pub fn box_steps(&self) -> Vec<(i64, i64)> {
+        self.steps.iter().map(|&step| (step, step)).collect()
+    }
+
     /// Whether whole cells go back.
     pub fn is_plain(&self) -> bool {
         !self.marked && !self.phases.contains(&None)
@@ -128,6 +135,7 @@ pub fn cut(
                 source: Source::Blank,
                 writes: Vec::new(),
                 line: 0,
+                rank: 0,
             });
             (stream.columns.len() - 1, 0)
         });
@@ -168,7 +176,7 @@ pub fn cut(
     Ok(())
 }
 
-fn widen(halo: &mut [(i64, i64)], more: impl IntoIterator<Item = (i64, i64)>) {
+pub fn widen(halo: &mut [(i64, i64)], more: impl IntoIterator<Item = (i64, i64)>) {
     for (all, one) in halo.iter_mut().zip(more) {
         *all = (all.0.min(one.0), all.1.max(one.1));
     }

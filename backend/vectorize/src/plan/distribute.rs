@@ -4,7 +4,7 @@
 //! a cycle of dependences stay together; the strongly connected components then run one after
 //! another, each as a loop of its own, and neighbours of one kind share a loop.
 
-use connex_ir::{Op, Value};
+use connex_ir::{Block, Op, Value};
 use rustc_hash::FxHashSet;
 
 use super::dependence::{apart, later};
@@ -30,17 +30,22 @@ struct Statement<'a> {
     references: Vec<&'a Reference>,
 }
 
-fn statement(nest: &Nest, value: Value) -> Statement<'_> {
+/// All that goes into `value`, and into the conditions at the end of the blocks that `decides` accepts.
+pub fn slice(
+    nest: &Nest,
+    value: Option<Value>,
+    decides: impl Fn(Block) -> bool,
+) -> FxHashSet<Value> {
     let uses: Vec<_> = nest
         .uses()
         .filter(|&(block, ..)| nest.contains(nest.root, block))
         .collect();
-    let conditions = uses
-        .iter()
-        .filter(|&&(block, user, _)| user.is_none() && nest.count(nest.root).exit != Some(block));
+    let conditions = uses.iter().filter(|&&(block, user, _)| {
+        user.is_none() && nest.count(nest.root).exit != Some(block) && decides(block)
+    });
     let (mut slice, mut pending): (_, Vec<Value>) = (
         FxHashSet::default(),
-        conditions.map(|used| used.2).chain([value]).collect(),
+        conditions.map(|used| used.2).chain(value).collect(),
     );
     while let Some(next) = pending.pop() {
         if slice.insert(next) {
@@ -51,6 +56,19 @@ fn statement(nest: &Nest, value: Value) -> Statement<'_> {
             );
         }
     }
+    slice
+}
+
+/// Whether the nest is one loop, with no effects but its stores.
+pub fn is_simple(nest: &Nest) -> bool {
+    let is_plain = |(_, inst): (_, Value)| {
+        !nest.function[inst].op.has_effects() || matches!(nest.function[inst].op, Op::Store(_))
+    };
+    nest.flow.loops.all.len() == 1 && nest.instructions(nest.root).all(is_plain)
+}
+
+fn statement(nest: &Nest, value: Value) -> Statement<'_> {
+    let slice = slice(nest, Some(value), |_| true);
     let references = nest
         .references
         .iter()
@@ -70,14 +88,7 @@ pub fn distribute(nest: &Nest, always: bool) -> Option<Distribution> {
         .filter(|reference| reference.writes)
         .map(|store| store.inst);
     let values: Vec<Value> = stores.chain(nest.carried(nest.root)).collect();
-    let is_plain = |(_, inst): (_, Value)| {
-        !nest.function[inst].op.has_effects() || matches!(nest.function[inst].op, Op::Store(_))
-    };
-    if nest.flow.loops.all.len() > 1
-        || nest.searches()
-        || !(2..=MOST_STATEMENTS).contains(&values.len())
-        || !nest.instructions(nest.root).all(is_plain)
-    {
+    if !is_simple(nest) || nest.searches() || !(2..=MOST_STATEMENTS).contains(&values.len()) {
         return None;
     }
     let statements: Vec<Statement> = values

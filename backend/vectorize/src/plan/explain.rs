@@ -196,11 +196,12 @@ impl Plan {
         let when = stream.level.map_or("tile".into(), |id| {
             format!("chunk of the loop at line {}", nest.location(id).line)
         });
-        let stride = stream
-            .lane_stride()
+        let stride = self
+            .layout
+            .cell_stride(stream)
             .constant()
             .map_or("a run-time number of".into(), |stride| {
-                (stride.abs() * self.layout.phases).to_string()
+                stride.abs().to_string()
             });
         let mut text = format!(
             "{}: {} for each {when}, cells {stride} bytes apart",
@@ -215,6 +216,10 @@ impl Plan {
                     .iter()
                     .any(|column| matches!(column.source, Source::Shift(_))),
                 "neighbours come from the shift network",
+            ),
+            (
+                !stream.groups.is_empty(),
+                "the shift network sorts the fields of its records",
             ),
             (stream.is_reversed(), "the shift network reverses each line"),
             (

@@ -4,15 +4,17 @@ use connex_ir::Loop;
 
 use super::access::Access;
 use super::column::{self, Pieces, Source};
+use super::interleave;
 use super::schedule::{Role, Schedule};
 use super::stream::{self, Axis, Chunks, Stream};
+use crate::algebra::Poly;
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
 
 /// The most rows or blocks in a tile, and iterations in a chunk: beyond it, overheads no longer shrink.
 const LONGEST: i64 = 128;
 /// A search's tiles are short, because all that follows the exit is wasted.
-const LONGEST_SEARCH: i64 = 8;
+const LONGEST_SEARCH: i64 = 20;
 
 /// The steps of a wavefront between its transfers: alone, and where each block waits for the one before.
 const PIECES: [i64; 2] = [64, 32];
@@ -24,6 +26,7 @@ pub struct Tuning {
     pub jam: i64,
     /// How many neighbours in a row come from the shift network.
     pub reach: usize,
+    pub interleave: i64,
     pub threads: i64,
 }
 
@@ -43,6 +46,8 @@ pub struct Layout {
     /// Iterations in a block, which is what all the cells do at once.
     pub width: i64,
     pub jam: i64,
+    /// How many fields of each record a line has when it is transferred.
+    pub interleave: i64,
     /// The most rows in a tile, or blocks if there are no rows.
     pub tile: i64,
     pub chunks: Chunks,
@@ -74,6 +79,7 @@ impl Layout {
             phases,
             width,
             jam: tuning.jam,
+            interleave: tuning.interleave,
             tile: tuning.jam,
             ..Layout::default()
         };
@@ -164,6 +170,10 @@ impl Layout {
                     return Err(Obstacle::new("a wavefront cannot read backwards"));
                 }
                 true => {}
+                false if self.interleave > 1 => {
+                    interleave::group(nest, number, stream, &self.pieces, self.interleave)
+                        .ok_or_else(|| Obstacle::new("its records do not go back whole"))?
+                }
                 false => column::shift_neighbours(nest, stream, self.phases, reach),
             }
         }
@@ -240,6 +250,13 @@ impl Layout {
         }
         self.tile = fits * self.jam;
         self.place(nest, schedule);
+    }
+
+    /// The bytes from one cell to the next in a stream's transfers.
+    pub fn cell_stride(&self, stream: &Stream) -> Poly {
+        (stream.lane_stride() * self.phases)
+            .exactly_over(self.interleave)
+            .expect("the interleave divides every stride")
     }
 
     /// Whether a column that goes back to memory is fetched first.

@@ -1,6 +1,6 @@
 //! What must hold for a tiled plan to be right: its dependences, and the limits of transfers and cells.
 
-use connex_ir::{Loop, Op};
+use connex_ir::{Loop, Op, Value};
 
 use super::{Access, Plan, Planner, Role, Stream, dependence};
 use crate::algebra::{Domain, Guard, Poly};
@@ -113,12 +113,25 @@ impl Planner<'_> {
 
 /// Cells run ahead of the exit, so a search may do nothing that could be seen or go wrong.
 pub fn check_search(nest: &Nest, reductions: &[Reduction]) -> Result<()> {
+    check_harmless(nest, |_| true)?;
+    let ends = |id: Loop| id == nest.root || nest.counts[id].is_some();
+    match reductions.is_empty() && nest.flow.loops.all.keys().all(ends) {
+        true => Ok(()),
+        false => Err(Obstacle::new(
+            "it may leave early, and also keeps a total or loops on its data",
+        )
+        .remedy("find the end in one loop, and do the work in another")),
+    }
+}
+
+/// Checks that the chosen instructions may run in iterations that the program never comes to.
+pub fn check_harmless(nest: &Nest, chosen: impl Fn(Value) -> bool) -> Result<()> {
     let reaches_far = |inst| {
         nest.references
             .iter()
             .any(|it| it.inst == inst && !it.is_affine() && it.object_bytes.is_none())
     };
-    for (_, inst) in nest.instructions(nest.root) {
+    for (_, inst) in nest.instructions(nest.root).filter(|each| chosen(each.1)) {
         let data = &nest.function[inst];
         let harmless = match data.op {
             Op::Load(_) => !reaches_far(inst),
@@ -133,12 +146,5 @@ pub fn check_search(nest: &Nest, reductions: &[Reduction]) -> Result<()> {
             );
         }
     }
-    let ends = |id: Loop| id == nest.root || nest.counts[id].is_some();
-    match reductions.is_empty() && nest.flow.loops.all.keys().all(ends) {
-        true => Ok(()),
-        false => Err(Obstacle::new(
-            "it may leave early, and also keeps a total or loops on its data",
-        )
-        .remedy("find the end in one loop, and do the work in another")),
-    }
+    Ok(())
 }

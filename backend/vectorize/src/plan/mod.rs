@@ -7,6 +7,7 @@ mod cost;
 mod dependence;
 mod distribute;
 mod explain;
+mod interleave;
 mod layout;
 mod legal;
 mod lookup;
@@ -14,6 +15,7 @@ mod resident;
 mod sample;
 mod schedule;
 mod sizes;
+mod split_search;
 mod stream;
 mod tail;
 
@@ -29,6 +31,7 @@ pub use resident::{Resident, Sheet, Spot};
 use sample::Samples;
 pub use schedule::{Role, Schedule};
 pub use sizes::Sizes;
+pub use split_search::{SplitSearch, split_search};
 pub use stream::{Axis, Stream};
 pub use tail::Tail;
 
@@ -191,7 +194,7 @@ impl<'a> Planner<'a> {
         }
 
         let mut best: Option<Plan> = None;
-        for tuning in self.tunings(&plan.schedule, threads) {
+        for tuning in self.tunings(&plan) {
             plan.threads = tuning.threads;
             let share = (hardware.lines - plan.shared_lines()) / plan.threads;
             let budget = share - SPILL_LINES.min(share / 3);
@@ -255,12 +258,14 @@ impl<'a> Planner<'a> {
     }
 
     /// The plainest first, which a later one must beat by a margin.
-    fn tunings(&self, schedule: &Schedule, threads: i64) -> Vec<Tuning> {
-        let nest = self.nest;
+    fn tunings(&self, plan: &Plan) -> Vec<Tuning> {
+        let (nest, schedule, accesses, threads) =
+            (self.nest, &plan.schedule, &plan.accesses, plan.threads);
         if schedule.is_wavefront() {
             let tuning = |threads| Tuning {
                 jam: 1,
                 reach: 0,
+                interleave: 1,
                 threads,
             };
             return (1..=threads).map(tuning).collect();
@@ -279,11 +284,31 @@ impl<'a> Planner<'a> {
             .into_iter()
             .filter(|&jam| jam == 1 || jam <= rows);
         let neighbours = nest.references.len() > 2 && schedule.spanning().next().is_some();
-        let reaches = &[0, 1, 16][..if neighbours { 3 } else { 1 }];
+        let reaches = [0, 1, 16].into_iter().take(if neighbours { 3 } else { 1 });
+        let is_sparse = |k: i64| {
+            accesses.iter().all(|access| match access {
+                Access::Streamed(lane, address) => address
+                    .stride(*lane)
+                    .constant()
+                    .is_some_and(|stride| stride % (2 * k) == 0 && stride < 16 * k),
+                _ => true,
+            })
+        };
+        let streams = accesses
+            .iter()
+            .any(|access| matches!(access, Access::Streamed(..)));
+        let interleaves = [2, 4, 8].into_iter().filter(|&k| {
+            streams && k <= self.hardware.cells && schedule.scans.is_empty() && is_sparse(k)
+        });
+        let ways: Vec<_> = reaches
+            .map(|reach| (reach, 1))
+            .chain(interleaves.map(|k| (0, k)))
+            .collect();
         jams.flat_map(|jam| {
-            reaches.iter().map(move |&reach| Tuning {
+            ways.iter().map(move |&(reach, interleave)| Tuning {
                 jam,
                 reach,
+                interleave,
                 threads,
             })
         })

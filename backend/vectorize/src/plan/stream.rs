@@ -33,6 +33,8 @@ pub struct Stream {
     pub members: Vec<Member>,
     pub writes: bool,
     pub columns: Vec<Column>,
+    /// The columns that are transposed together, if the layout is interleaved.
+    pub groups: Vec<Vec<usize>>,
 }
 
 #[derive(Clone, Debug)]
@@ -149,6 +151,7 @@ impl Stream {
             members: Vec::new(),
             writes: reference.writes,
             columns: Vec::new(),
+            groups: Vec::new(),
         })
     }
 
@@ -291,7 +294,8 @@ impl Stream {
                 && column.line == first.line + place * self.pitches(first).1;
             write.is_plain() && write.steps == its.steps && column.halo == first.halo && follows
         };
-        self.lane_stride() * phases == Poly::from(2 * self.written().count() as i64)
+        self.groups.is_empty()
+            && self.lane_stride() * phases == Poly::from(2 * self.written().count() as i64)
             && (0..).zip(self.written()).all(fills)
     }
 

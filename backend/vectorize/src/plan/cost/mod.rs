@@ -315,8 +315,8 @@ impl Model<'_> {
                 self.visit(stream, length.max(1.0)),
                 self.visit(stream, length.max(1.0) + 1.0),
             );
-            work.add(one, 1.0);
-            work.bus -= (two.bus - one.bus) * length.max(1.0);
+            work.add(one, 1.0 + length.max(1.0));
+            work.add(two, -length.max(1.0));
         }
         work
     }
@@ -340,7 +340,8 @@ impl Model<'_> {
                         * self.staged(stream, self.lanes(level) % plan.layout.width as f64, 1.0);
                 }
             } else {
-                work.bus += self.visit(stream, 2.0).bus - self.visit(stream, 1.0).bus;
+                work.add(self.visit(stream, 2.0), 1.0);
+                work.add(self.visit(stream, 1.0), -1.0);
             }
         }
         work

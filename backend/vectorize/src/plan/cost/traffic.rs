@@ -8,6 +8,8 @@ use crate::plan::{Role, Sheet, Sizes, Source, Stream, Tail};
 /// Instructions of the runtime and of the code that calls it.
 const TRANSFER: f64 = 32.0;
 const STAGING: f64 = 130.0;
+/// For each line that is transposed: once, and at each stage.
+const TRANSPOSING: [f64; 2] = [3.0, 4.5];
 
 impl Model<'_> {
     /// The lines along each axis of a stream, without halos, when `items` rows or blocks are in local memory.
@@ -30,12 +32,13 @@ impl Model<'_> {
     /// Bringing a stream in and sending it back, once.
     pub fn visit(&self, stream: &Stream, items: f64) -> Work {
         let extents = self.extents(stream, items);
-        let per_line = self.hardware.line_cycles(
-            stream
-                .lane_stride()
-                .constant()
-                .map(|stride| stride * self.plan.layout.phases),
-        );
+        let per_line = self
+            .hardware
+            .line_cycles(self.plan.layout.cell_stride(stream).constant());
+        let sorting = match self.plan.layout.interleave {
+            1 => 0.0,
+            k => TRANSPOSING[0] + TRANSPOSING[1] * f64::from(k.ilog2()),
+        };
         let mut work = Work::default();
         let mut transfer = |extents: &[f64], times: f64| {
             let lines: f64 = extents.iter().product();
@@ -43,7 +46,7 @@ impl Model<'_> {
             work.add(
                 Work {
                     bus: transfers * self.hardware.transfer_setup + lines * per_line,
-                    slots: transfers * TRANSFER,
+                    slots: transfers * TRANSFER + lines * sorting,
                 },
                 times,
             );

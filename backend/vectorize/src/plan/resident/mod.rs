@@ -51,6 +51,7 @@ impl Planner<'_> {
             phases,
             width: phases * hardware.cells,
             jam: 1,
+            interleave: 1,
             tile: 1,
             lines: SPARE_LINES,
             ..Layout::default()
