@@ -250,7 +250,11 @@ impl Decider<'_> {
 
     fn analyze(&self, id: Loop, mut outline: Outline) -> Result<Nest> {
         prepare::isolate_edges(&mut outline.function);
-        let nest = Nest::analyze(outline, self.site.module)?;
+        let nest = Nest::analyze(
+            outline,
+            self.site.flow.loops[id].parent.is_none(),
+            self.site.module,
+        )?;
         match nest.marks.len()
             == self.site.function[self.site.flow.loops[id].header]
                 .params

@@ -25,9 +25,21 @@ pub enum Atom {
 type Monomial = SmallVec<[Atom; 3]>;
 
 /// Terms are sorted by degree and then by atoms, and no coefficient is zero.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Poly {
     terms: Vec<(Monomial, i64)>,
+}
+
+/// A derived clone would copy each monomial atom by atom, and planning clones all the time.
+impl Clone for Poly {
+    fn clone(&self) -> Poly {
+        let terms = self
+            .terms()
+            .map(|(atoms, factor)| (Monomial::from_slice(atoms), factor));
+        Poly {
+            terms: terms.collect(),
+        }
+    }
 }
 
 impl From<i64> for Poly {
@@ -105,23 +117,45 @@ impl Poly {
     /// The factor of `atom`: the terms that hold it, with one occurrence taken out.
     pub fn coefficient(&self, atom: Atom) -> Poly {
         Poly::from_terms(self.terms.iter().filter_map(|(atoms, factor)| {
-            let mut rest = atoms.clone();
-            rest.remove(atoms.iter().position(|&other| other == atom)?);
+            let place = atoms.iter().position(|&other| other == atom)?;
+            let mut rest = Monomial::from_slice(atoms);
+            rest.remove(place);
             Some((rest, *factor))
         }))
     }
 
     /// Replaces each atom for which `with` has a polynomial.
     pub fn substitute(&self, mut with: impl FnMut(Atom) -> Option<Poly>) -> Poly {
-        let products = self.terms().flat_map(|(atoms, factor)| {
-            let factors = atoms
-                .iter()
-                .map(|&atom| with(atom).unwrap_or_else(|| atom.into()));
-            factors
-                .fold(Poly::from(factor), |product, next| &product * &next)
-                .terms
-        });
-        Poly::from_terms(products)
+        let mut terms = Vec::with_capacity(self.terms.len());
+        for (atoms, factor) in self.terms() {
+            let (mut kept, mut product) = (Monomial::new(), None::<Poly>);
+            for &atom in atoms {
+                match with(atom) {
+                    Some(next) => {
+                        product = Some(match product {
+                            Some(product) => &product * &next,
+                            None => next,
+                        })
+                    }
+                    None => kept.push(atom),
+                }
+            }
+            match product {
+                Some(product) => terms.extend(product.times(&kept, factor)),
+                None => terms.push((kept, factor)),
+            }
+        }
+        Poly::from_terms(terms)
+    }
+
+    /// Each term, multiplied by another.
+    fn times(&self, more: &[Atom], by: i64) -> impl Iterator<Item = (Monomial, i64)> {
+        self.terms().map(move |(atoms, factor)| {
+            let mut product = Monomial::from_slice(atoms);
+            product.extend_from_slice(more);
+            product.sort();
+            (product, factor.wrapping_mul(by))
+        })
     }
 
     pub fn with(&self, atom: Atom, value: &Poly) -> Poly {
@@ -229,13 +263,10 @@ impl Mul<i64> for Poly {
 impl Mul for &Poly {
     type Output = Poly;
     fn mul(self, other: &Poly) -> Poly {
-        Poly::from_terms(self.terms.iter().flat_map(|(atoms, factor)| {
-            other.terms.iter().map(move |(more, by)| {
-                let mut product: Monomial = atoms.iter().chain(more).copied().collect();
-                product.sort();
-                (product, factor.wrapping_mul(*by))
-            })
-        }))
+        Poly::from_terms(
+            self.terms()
+                .flat_map(|(atoms, factor)| other.times(atoms, factor)),
+        )
     }
 }
 

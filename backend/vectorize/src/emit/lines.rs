@@ -363,7 +363,8 @@ impl Emitter<'_, '_> {
     /// For a piece that goes back although some cells have no iteration: whether this cell has one.
     fn is_real(&self, copies: &[Copy], row: i64, write: &Write, piece: &Piece) -> Option<Value> {
         let phase = write.phases[piece.part.bytes().start]?;
-        let is_seen = matches!(self.plan.tail, Tail::Follows | Tail::Leads) && self.real.is_some();
+        let is_seen = matches!(self.plan.tail, Tail::Follows | Tail::Leads) && self.real.is_some()
+            || self.plan.schedule.ragged.is_some();
         let copy = copies
             .iter()
             .find(|copy| (copy.row, copy.phase) == (row, phase))?;

@@ -83,7 +83,7 @@ impl Emitter<'_, '_> {
         let least =
             (plan.least_tile as u64).div_ceil(4 * plan.layout.jam as u64) as i64 * plan.layout.jam;
         if plan.threads == 1
-            || plan.unordered == Guard::FALSE
+            || plan.unordered != Guard::TRUE
             || !plan.schedule.scans.is_empty()
             || 2 * least > plan.layout.tile
         {
@@ -186,10 +186,13 @@ impl Emitter<'_, '_> {
         done: Block,
     ) -> Value {
         let (lanes, width) = (self.lanes(lane), self.plan.layout.width);
-        let (whole, (first, length)) = (
-            self.op(Binary::DivUnsigned, lanes, width),
-            self.extent(tiling, number),
-        );
+        let whole = self.op(Binary::DivUnsigned, lanes, width);
+        let number = if self.plan.descends() {
+            self.counted_down(number, [lanes, whole], tiling, done)
+        } else {
+            number
+        };
+        let (first, length) = self.extent(tiling, number);
         let (left, rest) = (
             self.sub(whole, first),
             self.op(Binary::And, lanes, width - 1),
@@ -222,6 +225,27 @@ impl Emitter<'_, '_> {
         };
         self.spans.insert(lane, span);
         followed
+    }
+
+    /// A tile's number, counted from the last.
+    fn counted_down(
+        &mut self,
+        number: Value,
+        [lanes, whole]: [Value; 2],
+        tiling: Tiling,
+        done: Block,
+    ) -> Value {
+        let (length, rest) = (
+            tiling.lengths[0],
+            self.op(Binary::And, lanes, self.plan.layout.width - 1),
+        );
+        let (raised, is_even) = (self.add(whole, length), self.test(Condition::Eq, rest, 0));
+        let raised = self.sub(raised, 1);
+        let tiles = self.op(Binary::Div, raised, length);
+        let last = self.sub(tiles, is_even);
+        let more = self.test(Condition::Le, number, last);
+        self.require(more, done);
+        self.sub(last, number)
     }
 
     /// Returns the first iteration of a block, and notes which of its lanes are real and how many go back.

@@ -5,8 +5,10 @@
 
 use connex_ir::{Access, Binary, Condition, Direction, Fill, Op, Type, Value};
 
+use super::code::Operand;
 use super::copy::Copy;
 use super::job::{self, Job};
+use super::transfers::Run;
 use super::{Emitter, Span};
 use crate::algebra::Poly;
 use crate::plan::{Resident, Sheet};
@@ -92,7 +94,13 @@ impl<'a> Emitter<'a, '_> {
         (length, self.place_sheets(length))
     }
 
-    pub fn sheet_line(&mut self, sheet: usize, plane: i64, block: Value, row: Value) -> Value {
+    pub fn sheet_line(
+        &mut self,
+        sheet: usize,
+        plane: impl Operand,
+        block: Value,
+        row: Value,
+    ) -> Value {
         let Placement {
             start,
             first_block,
@@ -218,10 +226,16 @@ impl<'a> Emitter<'a, '_> {
                 this.sheet_line(number, plane, block, rows.start),
                 this.sheet_address(sheet, plane, rows.start, cell),
             );
-            this.b.call(
+            this.call_with(
                 transfer,
-                Type::Void,
-                &[local, count, main, cell_stride, pitch],
+                Run {
+                    local,
+                    count,
+                    main,
+                    cell_stride,
+                    line_stride: pitch,
+                },
+                &[],
             );
         };
         if sheet.pitch.is_zero() {
@@ -335,26 +349,20 @@ impl<'a> Emitter<'a, '_> {
                 );
                 this.b.store(Access::LINE, spare, joined);
             });
-            let mut args = vec![
-                this.space,
-                lines,
-                this.sheet_address(sheet, plane, first, start),
+            let run = Run {
+                local: this.space,
+                count: lines,
+                main: this.sheet_address(sheet, plane, first, start),
                 cell_stride,
-                pitch,
-            ];
-            let (zero, dense) = (this.b.int(0), sheet.planes(this.plan.layout.phases) == 1);
-            let callee = match count.map(|count| this.op(Binary::Max, count, 0)) {
-                None => this.runtime.transfer_out,
-                Some(count) if dense => {
-                    args.extend([zero, this.mul(count, 2)]);
-                    this.runtime.write_dense
-                }
-                Some(count) => {
-                    args.extend([zero, count, count]);
-                    this.runtime.write_cells
-                }
+                line_stride: pitch,
             };
-            this.b.call(callee, Type::Void, &args);
+            let (zero, dense) = (this.b.int(0), sheet.planes(this.plan.layout.phases) == 1);
+            let (callee, more) = match count.map(|count| this.op(Binary::Max, count, 0)) {
+                None => (this.runtime.transfer_out, Vec::new()),
+                Some(count) if dense => (this.runtime.write_dense, vec![zero, this.mul(count, 2)]),
+                Some(count) => (this.runtime.write_cells, vec![zero, count, count]),
+            };
+            this.call_with(callee, run, &more);
         });
     }
 

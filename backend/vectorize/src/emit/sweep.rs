@@ -8,6 +8,7 @@ use connex_ir::{
 };
 
 use super::Emitter;
+use super::code::Operand;
 use super::copy::Copy;
 use super::walk::Kept;
 use crate::plan::Spot;
@@ -178,7 +179,7 @@ impl Emitter<'_, '_> {
     }
 
     /// One cell of a line, on the controller.
-    pub fn pick(&mut self, sheet: usize, plane: i64, row: Value, cell: Value) -> Value {
+    pub fn pick(&mut self, sheet: usize, plane: impl Operand, row: Value, cell: Value) -> Value {
         let (address, chosen) = self.single(sheet, plane, row, cell);
         let (line, chosen) = (
             self.b.load(Type::Vector, access(sheet), address),
@@ -189,7 +190,13 @@ impl Emitter<'_, '_> {
     }
 
     /// The line that holds a cell of a row, and whether this cell is that one.
-    fn single(&mut self, sheet: usize, plane: i64, row: Value, cell: Value) -> (Value, Value) {
+    fn single(
+        &mut self,
+        sheet: usize,
+        plane: impl Operand,
+        row: Value,
+        cell: Value,
+    ) -> (Value, Value) {
         let cells = self.hardware.cells;
         let (block, within) = (
             self.op(Binary::Shr, cell, i64::from(cells.ilog2())),
@@ -218,9 +225,17 @@ impl Emitter<'_, '_> {
         );
         let Some((offset, sweep)) = spot.offset.zip(sweep) else {
             let (row, column) = (self.poly(copy, &spot.row), self.poly(copy, &spot.column));
-            return (0..bytes / 2)
-                .map(|plane| self.pick(spot.sheet, plane, row, column))
-                .collect();
+            let (cell, phase) = (
+                self.op(Binary::Shr, column, phases - 1),
+                self.op(Binary::And, column, phases - 1),
+            );
+            let each = |half: i64| {
+                let (first, bits) = (self.mul(phase, bytes / 2), self.mul(phase, 8 * (bytes % 2)));
+                let plane = self.add(first, half);
+                let both = self.pick(spot.sheet, plane, row, cell);
+                self.op(Binary::Shr, both, bits)
+            };
+            return (0..(bytes + 1) / 2).map(each).collect();
         };
         let (away, byte) = (
             (offset + copy.phase).div_euclid(phases),

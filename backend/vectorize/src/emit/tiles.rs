@@ -10,7 +10,7 @@ use connex_ir::{
 use super::copy::Copy;
 use super::job::{self, Job};
 use super::{Emitter, Order, Span};
-use crate::algebra::{Atom, Guard};
+use crate::algebra::{Atom, Guard, Poly};
 use crate::nest::MOST_TRIPS;
 use crate::plan::Tail;
 
@@ -169,9 +169,10 @@ impl Emitter<'_, '_> {
             || !plan.schedule.scans.is_empty()
             || !plan.schedule.reductions[&nest.root].is_empty();
         let costly = accumulates || plan.is_hazardous(nest, nest.blocks(nest.root), nest.root);
-        let real = self
-            .real
-            .filter(|_| costly || matches!(plan.tail, Tail::Follows | Tail::Leads));
+        let real = self.real.filter(|_| {
+            plan.schedule.ragged.is_none()
+                && (costly || matches!(plan.tail, Tail::Follows | Tail::Leads))
+        });
         let always = real.filter(|real| {
             !costly || plan.tail == Tail::Leads || self.b.function.bits_of(real.count).is_some()
         });
@@ -210,7 +211,34 @@ impl Emitter<'_, '_> {
             } else {
                 this.enter_block(id, span, position);
             }
-            this.item(&mut copies);
+            let any = this.mask_rows(&mut copies);
+            this.when(any, |this| this.item(&mut copies));
         });
+    }
+
+    /// Masks the cells that lie outside ragged rows, and returns whether any are left.
+    fn mask_rows(&mut self, copies: &mut [Copy]) -> Value {
+        let (nest, schedule, mut any) = (self.nest, &self.plan.schedule, self.b.int(0));
+        let Some((ragged, lane)) = schedule.ragged.as_ref().zip(schedule.lane()) else {
+            return self.b.int(1);
+        };
+        for row in copies.chunk_by_mut(|one, other| one.row == other.row) {
+            let own = Poly::from(Atom::Counter(nest.root)) + row[0].row;
+            let [start, end] = [
+                ragged.first.clone(),
+                ragged.first.clone() + nest.trips(lane),
+            ]
+            .map(|bound| {
+                let within = self
+                    .uniform(&(bound.with(Atom::Counter(nest.root), &own) - Atom::Counter(lane)));
+                let within = self.op(Binary::Max, within, 0);
+                self.op(Binary::Min, within, self.plan.layout.width)
+            });
+            let end = self.op(Binary::Max, start, end);
+            let count = self.sub(end, start);
+            self.mask(row, Some(Span { start, count }));
+            any = self.op(Binary::Or, any, count);
+        }
+        any
     }
 }

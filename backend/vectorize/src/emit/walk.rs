@@ -79,6 +79,10 @@ impl Emitter<'_, '_> {
             let last = self.uniform(&(lanes.clone() - 1));
             number = self.sub(last, number);
         }
+        if let Some(ragged) = &self.plan.schedule.ragged {
+            let first = self.poly(copy, &ragged.first);
+            number = self.sub(number, first);
+        }
         self.counted_to(number, lanes.constant())
     }
 
@@ -115,12 +119,7 @@ impl Emitter<'_, '_> {
         if id == nest.root {
             return;
         }
-        let trips = self.uniform(nest.trips(id));
-        let last = if nest.count(id).test == Test::Top {
-            self.op(Binary::Max, trips, 0)
-        } else {
-            self.sub(trips, 1)
-        };
+
         let mut results: Vec<_> = nest
             .results
             .iter()
@@ -131,6 +130,12 @@ impl Emitter<'_, '_> {
         results.sort();
         for (place, copy) in copies.iter_mut().enumerate() {
             self.restore(copy, saved.get(place).map_or(&[], Vec::as_slice));
+            let trips = self.poly(copy, nest.trips(id));
+            let last = if nest.count(id).test == Test::Top {
+                self.op(Binary::Max, trips, 0)
+            } else {
+                self.sub(trips, 1)
+            };
             copy.counters.insert(id, last);
             if nest.count(id).test == Test::Top {
                 self.begin_iteration(copy, id, last);
@@ -193,6 +198,10 @@ impl Emitter<'_, '_> {
         let role = self.plan.schedule.role(id);
 
         let (mut from, mut to, mut step) = (self.b.int(0), span.count, self.b.int(1));
+        if role == Some(Role::Sweep) {
+            self.sweep(id, copies);
+            return saved;
+        }
         if role == Some(Role::Shared) {
             self.meet_if_watched();
             // Rows that differ in length are dealt out in turn; otherwise neighbours stay together.

@@ -38,6 +38,8 @@ pub struct Nest {
     pub homes: Table<Value, Option<Block>>,
     pub ranges: Table<Value, Range>,
     pub root: Loop,
+    /// Whether no loop of its function is around it.
+    pub is_outermost: bool,
     /// What holds each parameter of the original loop's header.
     pub marks: Vec<Value>,
     /// Stores after a loop, each of a variable that has stood for its address all through that loop.
@@ -63,7 +65,7 @@ pub struct Nest {
 
 impl Nest {
     /// Every loop of the outline has a preheader and a latch that end in jumps, and exits without arguments.
-    pub fn analyze(outline: Outline, module: &Module) -> Result<Nest> {
+    pub fn analyze(outline: Outline, is_outermost: bool, module: &Module) -> Result<Nest> {
         let Outline {
             mut function,
             arguments,
@@ -101,6 +103,7 @@ impl Nest {
             function: function.clone(),
             arguments,
             root,
+            is_outermost,
             counters,
         };
         nest.invariant = evolution::invariants(&nest);

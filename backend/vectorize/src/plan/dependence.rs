@@ -174,12 +174,14 @@ impl Tester<'_> {
         } else if ahead.has_counters() || !flat || other.bytes() > store.bytes() {
             self.require(apart, store, other)?;
         } else {
-            let orders =
-                id == nest.root && !schedule.backward && written.stride(*lane).constant().is_some();
+            let orders = id == nest.root && written.stride(*lane).constant().is_some();
             let shared = Guard::any([apart.clone(), Guard::zero(&ahead)]);
             self.require(
                 if orders {
-                    Guard::any([apart, Guard::at_least(ahead, 0)])
+                    Guard::any([
+                        apart,
+                        Guard::at_least(if schedule.backward { -ahead } else { ahead }, 0),
+                    ])
                 } else {
                     shared.clone()
                 },

@@ -149,6 +149,9 @@ impl Plan {
                 None => "runs in order".into(),
             },
         };
+        if role == Role::Lane && self.schedule.ragged.is_some() {
+            text += ", as if every row were the longest";
+        }
         let reductions = self
             .schedule
             .reductions

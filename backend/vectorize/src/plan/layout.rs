@@ -158,6 +158,11 @@ impl Layout {
         self.pieces.clear();
         for (number, stream) in self.streams.iter_mut().enumerate() {
             column::cut(nest, number, stream, self.phases, &mut self.pieces)?;
+            let writes = stream
+                .columns
+                .iter_mut()
+                .flat_map(|column| &mut column.writes);
+            writes.for_each(|write| write.marked |= schedule.ragged.is_some());
             let slides = |axis: &Axis| axis.loops.len() > 1 && axis.loops.contains(&nest.root);
             match schedule.is_wavefront() {
                 true if stream.axes.iter().any(slides) => {

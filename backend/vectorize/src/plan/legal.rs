@@ -2,9 +2,10 @@
 
 use connex_ir::{Loop, Op, Value};
 
+use super::lookup::LOWEST_ADDRESS;
 use super::{Access, Plan, Planner, Role, Stream, dependence};
 use crate::algebra::{Domain, Guard, Poly};
-use crate::nest::{Counters, Nest, Reduction};
+use crate::nest::{Counters, MOST_TRIPS, Nest, Reduction, Reference};
 use crate::obstacle::{Obstacle, Result};
 
 /// Transfers may run this far past the program's data without leaving main memory.
@@ -29,7 +30,11 @@ impl Planner<'_> {
             .0
             .iter()
             .map(|lookup| lookup.readable(self.hardware));
-        let fits = Guard::all(movable.chain(readable).chain([self.countable(plan)]));
+        let fits = Guard::all(
+            movable
+                .chain(readable)
+                .chain([self.countable(plan), self.around_rows(plan)]),
+        );
         if !self.samples.allow(&fits) {
             return Err(Obstacle::new(
                 "its strides or counts are too large for transfers and cells",
@@ -63,7 +68,13 @@ impl Planner<'_> {
             .constant()
             .is_some_and(|reach| (-4096..=SLACK_BYTES).contains(&reach));
         let certain = |place: usize| nest.is_sure(nest.references[place].block) && !nest.searches();
+        let spare = plan
+            .schedule
+            .ragged
+            .as_ref()
+            .map_or(Poly::default(), |ragged| ragged.lanes.clone());
         if !near
+            || !spare.is_zero()
             || !stream
                 .members
                 .iter()
@@ -76,10 +87,48 @@ impl Planner<'_> {
             let address = first
                 .anywhere(nest, &Counters::default(), &mut domain)
                 .unwrap_or_default();
-            let beyond = &stride * &domain.unknown(Poly::from(width));
+            let before = plan
+                .schedule
+                .ragged
+                .as_ref()
+                .filter(|ragged| !ragged.first.is_zero())
+                .map_or(Poly::default(), |_| spare.clone());
+            let beyond = &stride * &(domain.unknown(spare + width) - before);
             guards.push(domain.confined(&(address + beyond), 0, self.hardware.memory_end - 4096));
         }
         Guard::all(guards)
+    }
+
+    /// Holds if the controller can make its loads for ragged rows, even for those that are empty.
+    fn around_rows(&self, plan: &Plan) -> Guard {
+        let Some(ragged) = &plan.schedule.ragged else {
+            return Guard::TRUE;
+        };
+        let nest = self.nest;
+        let loads = nest
+            .references
+            .iter()
+            .zip(&plan.accesses)
+            .filter(|(it, access)| {
+                matches!(access, Access::Scalar)
+                    && plan.schedule.spanning_at(nest, it.block).is_some()
+            });
+        let readable = |(load, _): (&Reference, _)| {
+            let mut domain = Domain::default();
+            match load
+                .anywhere(nest, &Counters::default(), &mut domain)
+                .filter(|_| load.is_affine())
+            {
+                Some(address) => {
+                    domain.confined(&address, LOWEST_ADDRESS, self.hardware.memory_end - 8)
+                }
+                None => Guard::FALSE,
+            }
+        };
+        Guard::all(loads.map(readable).chain([
+            ragged.valid.clone(),
+            Guard::between(&ragged.lanes, 1, MOST_TRIPS),
+        ]))
     }
 
     /// Holds if no cell's count in a histogram can outgrow 15 bits.

@@ -13,7 +13,7 @@ use crate::obstacle::{Obstacle, Result};
 
 const MOST_ENTRIES: i64 = 1 << 14;
 /// Addresses below this are null pointers.
-const LOWEST_ADDRESS: i64 = 4096;
+pub const LOWEST_ADDRESS: i64 = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Lookup {

@@ -11,6 +11,7 @@ mod interleave;
 mod layout;
 mod legal;
 mod lookup;
+mod ragged;
 mod resident;
 mod sample;
 mod schedule;
@@ -271,10 +272,8 @@ impl<'a> Planner<'a> {
             return (1..=threads).map(tuning).collect();
         }
         let ragged = |row: Loop| {
-            schedule
-                .roles
-                .keys()
-                .any(|&id| !nest.trips(id).stride(row).is_zero())
+            let mut others = schedule.roles.iter().filter(|each| *each.1 != Role::Lane);
+            others.any(|(&id, _)| !nest.trips(id).stride(row).is_zero())
         };
         let jams = schedule
             .row()
@@ -283,7 +282,9 @@ impl<'a> Planner<'a> {
         let jams = [1, 2, 4, 8]
             .into_iter()
             .filter(|&jam| jam == 1 || jam <= rows);
-        let neighbours = nest.references.len() > 2 && schedule.spanning().next().is_some();
+        let neighbours = nest.references.len() > 2
+            && schedule.ragged.is_none()
+            && schedule.spanning().next().is_some();
         let reaches = [0, 1, 16].into_iter().take(if neighbours { 3 } else { 1 });
         let is_sparse = |k: i64| {
             accesses.iter().all(|access| match access {

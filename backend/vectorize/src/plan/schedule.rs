@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use connex_ir::{Block, Loop, Op, Table, Type, Value};
 
+use super::ragged::Ragged;
 use crate::algebra::{Atom, Poly};
 use crate::nest::{Nest, Reduction, Rule, Test};
 use crate::obstacle::{Obstacle, Result};
@@ -34,6 +35,7 @@ pub struct Schedule {
     pub roles: BTreeMap<Loop, Role>,
     /// Whether the first cell has the last iteration, so that addresses rise from cell to cell.
     pub backward: bool,
+    pub ragged: Option<Ragged>,
     /// The values that may differ between cells.
     pub varying: Table<Value, bool>,
     /// Of the root and of each strip.
@@ -90,6 +92,8 @@ pub fn candidates(nest: &Nest) -> Vec<Outline> {
         }
     }
     outlines.push((Role::Lane, Role::Lane, vec![root]));
+    let is_columnwise = !inner.is_empty() && nest.carried(root).next().is_none();
+    outlines.extend(is_columnwise.then(|| (Role::Sweep, Role::Sweep, vec![root])));
     outlines
 }
 
@@ -126,6 +130,9 @@ impl Schedule {
         let mut schedule = Schedule {
             roles,
             backward: false,
+            ragged: ((*root, *role) == (Role::Row, Role::Lane))
+                .then(|| Ragged::new(nest, spanning))
+                .flatten(),
             scans: scans.to_vec(),
             varying: Table::default(),
             reductions: BTreeMap::from([(nest.root, reductions.to_vec())]),
@@ -149,6 +156,7 @@ impl Schedule {
         Schedule {
             roles: BTreeMap::from([(nest.root, Role::Serial)]),
             backward: false,
+            ragged: None,
             varying: Table::filled(nest.function.values.len(), false),
             reductions: BTreeMap::from([(nest.root, Vec::new())]),
             scans: Vec::new(),
@@ -202,6 +210,7 @@ impl Schedule {
     pub fn lanes(&self, nest: &Nest, id: Loop) -> Poly {
         match self.role(nest.root) {
             Some(Role::Folded) => nest.trips(id) * nest.trips(nest.root),
+            _ if let Some(ragged) = &self.ragged => ragged.lanes.clone(),
             _ => nest.trips(id).clone(),
         }
     }
@@ -213,6 +222,7 @@ impl Schedule {
             let lane = Poly::from(Atom::Counter(self.lane()?));
             match self.role(id)? {
                 Role::Lane if self.backward => Some(self.lanes(nest, id) - lane - 1),
+                Role::Lane if let Some(ragged) = &self.ragged => Some(lane - &ragged.first),
                 Role::Lane => Some(lane),
                 Role::Folded => Some(Poly::default()),
                 _ => None,
@@ -273,6 +283,7 @@ impl Schedule {
                 .map(|id| reference.address.stride(id).likely_sign())
         });
         !chooses
+            && self.ragged.is_none()
             && self.scans.is_empty()
             && !nest.searches()
             && !self.is_wavefront()
@@ -343,10 +354,10 @@ impl Schedule {
     /// What an inner loop carries, and leaves behind, must not tie one cell to the next.
     fn check_spanning(&self, nest: &Nest, id: Loop, reductions: &[Reduction]) -> Result<()> {
         let refuse = |reason: &str| Err(Obstacle::new(reason).at(nest.location(id)));
-        if let Some(first) = self
-            .lane()
-            .filter(|&first| nest.trips(id) != nest.trips(first) || nest.trips(id).has_counters())
-        {
+        if let Some(first) = self.lane().filter(|&first| {
+            nest.trips(id) != nest.trips(first)
+                || nest.trips(id).has_counters() && self.ragged.is_none()
+        }) {
             return refuse(if first == id {
                 "the inner loop's length varies"
             } else {

@@ -8,6 +8,9 @@ use crate::nest::Nest;
 /// The trips of a loop that only its data ends.
 const UNCOUNTED: f64 = 8.0;
 
+/// The trips of a loop whose count is a run-time value: among others like it, and alone.
+const USUAL: [f64; 2] = [500.0, 8000.0];
+
 #[derive(Clone)]
 pub struct Sizes(Table<Loop, f64>);
 
@@ -22,8 +25,15 @@ impl Sizes {
         // A profile has the average of a triangular loop, which is half its longest.
         let longest =
             |id, trips| f64::from(trips) * (1.0 + f64::from(nest.trips(id).has_counters()));
+        let unknown = nest
+            .flow
+            .loops
+            .all
+            .keys()
+            .filter(|&id| Sizes::is_unknown(nest, id));
+        let is_alone = nest.is_outermost && unknown.eq([nest.root]);
         Sizes::new(nest, |id| {
-            profiled(id).map_or(500.0, |trips| longest(id, trips))
+            profiled(id).map_or(USUAL[usize::from(is_alone)], |trips| longest(id, trips))
         })
     }
 

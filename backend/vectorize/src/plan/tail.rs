@@ -3,6 +3,7 @@
 use connex_ir::{Block, Loop, Op, Value};
 
 use super::{Access, Plan, Source};
+use crate::algebra::Guard;
 use crate::nest::Nest;
 
 /// With fewer iterations than one block has, every kind is [`Tail::Staged`].
@@ -31,7 +32,11 @@ impl Plan {
             && self.is_hazardous(nest, nest.blocks(nest.root), nest.root);
         if schedule.is_wavefront() {
             Tail::Leads
-        } else if nest.searches() || !schedule.scans.is_empty() {
+        } else if nest.searches()
+            || !schedule.scans.is_empty()
+            || schedule.ragged.is_some()
+            || self.descends()
+        {
             Tail::Staged
         } else if schedule.lane().is_some()
             && !(self.in_place || accumulates || self.layout.updates())
@@ -42,6 +47,11 @@ impl Plan {
         } else {
             Tail::Staged
         }
+    }
+
+    /// Whether tiles may have to run in the order of a loop that goes down through memory.
+    pub fn descends(&self) -> bool {
+        self.schedule.backward && self.unordered != Guard::TRUE
     }
 
     /// Whether a cell that has no iteration could fault or loop in these blocks of `owner`.

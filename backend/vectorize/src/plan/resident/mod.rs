@@ -56,14 +56,28 @@ impl Planner<'_> {
             lines: SPARE_LINES,
             ..Layout::default()
         };
-        let mut guards = Vec::new();
-        let (sheets, anchors) = sheet::lay_out(self, &mut plan, &mut guards)?;
         let budget = hardware.lines - hardware.threads * (SPARE_LINES + SPILL_LINES);
-        let lines = sheets.iter().map(|sheet| sheet.least_lines(&plan.layout));
-        if lines.clone().flatten().sum::<i64>() > budget {
-            return Err(Obstacle::new("its arrays do not fit in local memory"));
-        }
-        let fits = lines.clone().all(|lines| lines.is_some());
+        let lay_out = |may_spread: bool| -> Result<_> {
+            let (mut plan, mut guards) = (plan.clone(), Vec::new());
+            let (sheets, anchors) = sheet::lay_out(self, &mut plan, may_spread, &mut guards)?;
+            let lines: Vec<_> = sheets
+                .iter()
+                .map(|sheet| sheet.least_lines(&plan.layout))
+                .collect();
+            Ok((lines.iter().flatten().sum::<i64>() <= budget).then_some((
+                plan,
+                guards,
+                sheets,
+                anchors,
+                !lines.contains(&None),
+            )))
+        };
+        let laid = match lay_out(true)? {
+            None => lay_out(false)?,
+            laid => laid,
+        };
+        let (mut plan, mut guards, sheets, anchors, fits) =
+            laid.ok_or_else(|| Obstacle::new("its arrays do not fit in local memory"))?;
         let splits = order::check(self, &plan, &sheets, &anchors, &mut guards)?;
         plan.guard = Guard::all(guards);
         if !self.samples.allow(&plan.guard) {

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use connex_ir::Loop;
 
 use crate::algebra::{Atom, Domain, Guard, Poly};
-use crate::nest::{Counters, Nest, Reference};
+use crate::nest::{Counters, MOST_TRIPS, Nest, Reference};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::dependence::is_between_objects;
-use crate::plan::{Access, Layout, Plan, Planner};
+use crate::plan::{Access, Layout, Plan, Planner, Role};
 
 /// A first and a last row or column.
 pub type Interval = (Poly, Poly);
@@ -64,10 +64,12 @@ fn refusal(reference: &Reference, what: &str) -> Obstacle {
     Obstacle::new(format!("{} {what}", reference.subject())).at(reference.location)
 }
 
-/// Makes the accesses resident, and returns the sheets and each sweep's anchor.
+/// Makes the accesses resident, and returns the sheets and each sweep's anchor. With `may_spread`,
+/// they take more lines if that saves the sweeps a block.
 pub fn lay_out(
     planner: &Planner,
     plan: &mut Plan,
+    may_spread: bool,
     guards: &mut Vec<Guard>,
 ) -> Result<(Vec<Sheet>, BTreeMap<Loop, Poly>)> {
     let nest = planner.nest;
@@ -84,7 +86,24 @@ pub fn lay_out(
     let lows = sheets
         .iter()
         .filter_map(|sheet| (sheet.columns.0.clone() - &first).constant());
-    let least = first.clone() + lows.min().unwrap_or(0);
+    let lowest = first.clone() + lows.min().unwrap_or(0);
+    // A border of one column must not push a row that just fills its blocks into another.
+    let blocks = |origin: &Poly| -> Option<i64> {
+        let each = |(&id, anchor): (&Loop, &Poly)| {
+            let start = (anchor.clone() - origin)
+                .constant()?
+                .rem_euclid(plan.layout.width);
+            Some((start + nest.trips(id).constant()? - 1) / plan.layout.width)
+        };
+        anchors.iter().map(each).sum()
+    };
+    let is_better = |anchor: &&Poly| {
+        may_spread
+            && blocks(anchor)
+                .zip(blocks(&lowest))
+                .is_some_and(|(ours, theirs)| ours < theirs)
+    };
+    let least = anchors.values().find(is_better).cloned().unwrap_or(lowest);
     (0..sheets.len()).for_each(|number| renumber(plan, &mut sheets, number, &least));
     bound_all(plan, &mut sheets, guards)?;
     Ok((
@@ -138,7 +157,7 @@ fn find_spots(nest: &Nest, plan: &mut Plan) -> Result<Vec<Sheet>> {
                 .spanning_at(nest, reference.block)
                 .filter(|&id| reference.moves_with(id));
             let along = |column: &Poly| {
-                sweep.map_or(plan.layout.phases == 1, |id| {
+                sweep.map_or(plan.layout.phases == 1 || !reference.writes, |id| {
                     row.stride(id).is_zero() && column.stride(id) == 1.into()
                 })
             };
@@ -363,7 +382,20 @@ fn bound(
     (sheet.rows, sheet.columns) = rectangle(false)?;
     if patches.iter().any(|patch| patch.reference.writes) {
         let (rows, stored) = rectangle(true)?;
-        let columns = touched(nest, &patches, &rows, guards).ok_or_else(shapeless)?;
+        let has_witness = !rows.0.has_counters()
+            && plan.schedule.role(nest.root) != Some(Role::Sweep)
+            && nest
+                .counts
+                .values()
+                .flatten()
+                .any(|count| count.trips.has_counters());
+        let mut ways = [true, false]
+            .into_iter()
+            .filter(|&first_only| has_witness || !first_only);
+        let (columns, needs) = ways
+            .find_map(|first_only| touched(nest, &patches, &rows, first_only))
+            .ok_or_else(shapeless)?;
+        guards.push(needs);
         let width = (sheet.columns.1.clone() - &sheet.columns.0 + 1) * sheet.bytes;
         guards.extend([
             Guard::at_least(stored.0, &columns.0),
@@ -380,21 +412,15 @@ fn bound(
     Ok(())
 }
 
-/// Columns that the nest is sure to read or write in all of these rows. Where loops shrink as the
-/// root goes on, its first iteration is taken as the witness.
+/// Columns that the nest is sure to read or write in all of these rows. Also returns what must hold
+/// for that. Where loops shrink as the root goes on, its first iteration alone may be the witness.
 fn touched(
     nest: &Nest,
     patches: &[Patch],
     rows: &Interval,
-    guards: &mut Vec<Guard>,
-) -> Option<Interval> {
+    first_only: bool,
+) -> Option<(Interval, Guard)> {
     let rolling = rows.0.has_counters();
-    let is_ragged = |id: Loop| {
-        nest.counts[id]
-            .as_ref()
-            .is_some_and(|count| count.trips.has_counters())
-    };
-    let first_only = !rolling && nest.flow.loops.all.keys().any(is_ragged);
     let fix = |poly: &Poly| {
         if first_only {
             poly.with(Atom::Counter(nest.root), &Poly::default())
@@ -416,12 +442,18 @@ fn touched(
             .filter(|&id| id != nest.root || !(rolling || first_only))
         {
             let trips = fix(&nest.counts[id].as_ref().filter(|count| count.sure)?.trips);
-            needs.push(if trips.has_counters() {
-                Guard::FALSE
+            if !trips.has_counters() {
+                needs.push(Guard::at_least(&trips, 1));
+                counters.0.insert(id, domain.unknown(trips));
+            } else if reference.moves_with(id) {
+                return None;
             } else {
-                Guard::at_least(&trips, 1)
-            });
-            counters.0.insert(id, domain.unknown(trips));
+                let mut all = Domain::default();
+                let trips = Counters::default()
+                    .around(nest, nest.preheader(id), &mut all)
+                    .apply(&trips);
+                needs.push(all.confined(&trips, 1, MOST_TRIPS));
+            }
         }
         let is_dense = |poly: &Poly, id: Loop| {
             poly.stride(id)
@@ -454,7 +486,7 @@ fn touched(
     let mut solid: Vec<(Poly, Poly, Guard)> = patches.iter().filter_map(solid).collect();
     solid.sort_by_key(|(low, high, _)| (low.offset(), high.magnitude()));
     let (start, mut end, needs) = solid.first()?.clone();
-    guards.push(needs);
+    let mut guards = vec![needs];
     for (low, high, needs) in solid {
         let beyond = high.clone() - &end;
         if (low.clone() - &start).constant().is_some() && beyond.likely_sign() > 0 {
@@ -466,5 +498,5 @@ fn touched(
             end = high;
         }
     }
-    Some((start, end))
+    Some(((start, end), Guard::all(guards)))
 }
