@@ -9,7 +9,7 @@ use crate::hardware::Hardware;
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
 use crate::outline::{self, Outline, Site};
-use crate::plan::{self, Distribution, Plan, Planner, Sizes, SplitSearch};
+use crate::plan::{self, Distribution, Estimate, Plan, Planner, Sizes, SplitSearch};
 use crate::prepare;
 
 /// Nests are analyzed from this many levels above their innermost loops.
@@ -41,6 +41,8 @@ pub struct Decision {
     pub verdicts: Vec<(Loop, Verdict)>,
     saved: f64,
     remaining: f64,
+    /// Those of the remaining cycles in which the bus or the issue slots are in use.
+    busy: f64,
     height: u32,
 }
 
@@ -53,6 +55,14 @@ struct Proposal {
     paired: bool,
     /// As a share of the cycles on the controller alone.
     share: f64,
+}
+
+/// The shares of a loop's cycles that are left with only its inner loops offloaded.
+#[derive(Clone, Copy)]
+struct Below {
+    alone: f64,
+    /// What no number of threads can overlap.
+    busy: f64,
 }
 
 pub struct Decider<'a> {
@@ -73,6 +83,7 @@ impl Decider<'_> {
                 inner.saved + decision.saved,
                 inner.remaining + decision.remaining,
             );
+            inner.busy += decision.busy;
             inner.height = inner.height.max(decision.height + 1);
         }
         let (preheader, outline, rolled) = match self.outline(id, inner.height) {
@@ -87,10 +98,16 @@ impl Decider<'_> {
             )
         };
         let (scalar, trips) = plain.as_ref().map_or((0.0, 8.0), sized);
-        let below = if scalar > 0.0 {
-            ((scalar - trips * inner.saved).max(trips * inner.remaining) / scalar).min(1.0)
-        } else {
-            1.0
+        let share = |cycles: f64| {
+            if scalar > 0.0 {
+                (cycles / scalar).min(1.0)
+            } else {
+                1.0
+            }
+        };
+        let below = Below {
+            alone: share((scalar - trips * inner.saved).max(trips * inner.remaining)),
+            busy: share(trips * inner.busy),
         };
         let variants = prepare::variants(
             &outline,
@@ -168,8 +185,13 @@ impl Decider<'_> {
         Ok((shape.preheader, outline, rolled))
     }
 
-    /// The plan that beats `below`, the share of the cycles that is left with only inner loops offloaded.
-    fn propose(&self, nest: Nest, paired: bool, below: f64) -> Result<Proposal> {
+    /// The plan that beats offloading only the inner loops.
+    fn propose(
+        &self,
+        nest: Nest,
+        paired: bool,
+        Below { alone: below, busy }: Below,
+    ) -> Result<Proposal> {
         let (planner, always) = (
             Planner::new(&nest, self.hardware, self.options)?,
             self.options.always,
@@ -207,7 +229,7 @@ impl Decider<'_> {
             .is_ok_and(|plan| always || splits(plan) && array_share < 1.0);
         let threads_share = on_threads.as_ref().map_or(f64::INFINITY, |plan| {
             if below < 1.0 {
-                OVERLAPPED * below
+                (OVERLAPPED * below).max(busy)
             } else {
                 share_of(plan)
             }
@@ -220,6 +242,10 @@ impl Decider<'_> {
                     threads_share,
                     vec![Plan {
                         array_obstacle: on_array.err(),
+                        estimate: Estimate {
+                            cycles: threads_share * plan.estimate.scalar,
+                            ..plan.estimate
+                        },
                         ..plan
                     }],
                 )
@@ -272,6 +298,7 @@ impl Decision {
         Decision {
             saved: trips * self.saved,
             remaining: trips * self.remaining,
+            busy: trips * self.busy,
             ..self
         }
     }
@@ -303,12 +330,14 @@ impl Decision {
                 .uses_array()
                 .then_some((id, Verdict::Within(location))),
         };
+        let Estimate { bus, slots, .. } = plans[0].estimate;
         let mut verdicts: Vec<_> = self.verdicts.into_iter().filter_map(within).collect();
         verdicts.push((id, Verdict::Offloaded(preheader, Box::new(nest), plans)));
         Decision {
             verdicts,
             saved: (1.0 - share) * scalar,
             remaining: share * scalar,
+            busy: bus.max(slots).min(share * scalar),
             height: self.height,
         }
     }

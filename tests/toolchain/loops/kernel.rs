@@ -40,6 +40,8 @@ pub struct Kernel<'a> {
     totals: Vec<usize>,
     /// How likely an access is to reach a neighbour, in percent.
     reach: i64,
+    /// Whether the counter that `k` bounds picks rows and columns, as in elimination and shortest paths.
+    crosses: bool,
     body: String,
 }
 
@@ -82,7 +84,10 @@ impl<'a> Kernel<'a> {
             ],
         });
         let (outputs, reach) = (dice.pick(&[1, 1, 2]), dice.pick(&[0, 30, 70]));
-        let totals = (0..RESULTS / 2).collect();
+        let (totals, crosses) = (
+            (0..RESULTS / 2).collect(),
+            kind == Kind::Nest && dice.chance(25),
+        );
         Kernel {
             dice,
             kind,
@@ -94,6 +99,7 @@ impl<'a> Kernel<'a> {
             names: 0,
             totals,
             reach,
+            crosses,
             body: String::new(),
         }
     }
@@ -109,6 +115,7 @@ impl<'a> Kernel<'a> {
                 &["k", "m", "n"],
                 &["m", "k", "n"],
                 &["m", "n", "k"],
+                &["n", "m", "k"],
                 &["k", "n"],
                 &["n", "k"],
             ]),
@@ -224,7 +231,12 @@ impl<'a> Kernel<'a> {
                 );
             }
             6 => format!("for (int {i} = {outer}; {i} < {bound}; {i}++)"),
-            7 if bound == "n" => format!("for (int {i} = 0; {i} <= (int){outer}; {i}++)"),
+            7 | 14 if bound == "n" => format!("for (int {i} = 0; {i} <= (int){outer}; {i}++)"),
+            15..=17
+                if bound == "k" && self.levels.last().is_some_and(|level| level.bound == "m") =>
+            {
+                format!("for (int {i} = 0; {i} < (int){outer}; {i}++)")
+            }
             8..=13 => format!("for (int {i} = 1; {i} < {bound} - 1; {i}++)"),
             _ => format!("for ({ty} {i} = 0; {i} < {bound}; {i}++)"),
         };
@@ -255,7 +267,17 @@ impl<'a> Kernel<'a> {
 
     fn element(&mut self, pointer: usize, reach: i64) -> String {
         let mut index = String::from("0");
-        for level in self.levels.clone() {
+        let crossed = self.crosses.then(|| self.dice.pick(&["", "m", "m", "n"]));
+        for mut level in self.levels.clone() {
+            if let Some((crossed, third)) =
+                crossed.zip(self.levels.iter().find(|other| other.bound == "k"))
+            {
+                if level.bound == "k" {
+                    continue;
+                } else if level.bound == crossed {
+                    level.counter = third.counter.clone();
+                }
+            }
             let factor = self.shapes[pointer][["n", "m", "k"]
                 .iter()
                 .position(|&bound| bound == level.bound)

@@ -85,7 +85,9 @@ impl Program {
             calls = [calls[0]; CALLS];
         }
         let span = |[n, m, k, w, v, _]: [i64; 6]| {
-            (n.max(m).max(k) + 4) * (v.abs() + 5) + (4 * (k + 4) + m + n.min(m + k) + 8) * w + 600
+            (n.max(m).max(k) + 4) * (v.abs() + 5)
+                + (4 * (k.max(m) + 4) + m + n.min(m + k) + 8) * w
+                + 600
         };
         let reach = calls.into_iter().map(span).max().expect("there are calls");
         let mut prologue = String::new();

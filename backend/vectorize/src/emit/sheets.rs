@@ -11,7 +11,7 @@ use super::job::{self, Job};
 use super::transfers::Run;
 use super::{Emitter, Span};
 use crate::algebra::Poly;
-use crate::plan::{Resident, Sheet};
+use crate::plan::{Resident, Sheet, Written};
 
 /// The fixed point in which a thread's share is held.
 const SHARE_BITS: i64 = 12;
@@ -266,11 +266,28 @@ impl<'a> Emitter<'a, '_> {
     }
 
     fn write_sheet(&mut self, number: usize, sheet: &Sheet, span: Span) {
-        let Some((rows, (low, high))) = &sheet.written else {
+        let Some(Written {
+            rows,
+            columns,
+            layers,
+        }) = &sheet.written
+        else {
             return;
         };
-        let (rows, cells, phases) = (
+        let (rows, [count, apart]) = (
             self.rows_of(sheet, rows, span).1,
+            [&layers.count, &layers.rows].map(|poly| self.uniform(poly)),
+        );
+        self.repeat(0, count, 1, |this, layer| {
+            let down = this.mul(layer, apart);
+            let start = this.add(rows.start, down);
+            this.write_rows(number, columns, Span { start, ..rows });
+        });
+    }
+
+    fn write_rows(&mut self, number: usize, (low, high): &(Poly, Poly), rows: Span) {
+        let (sheet, cells, phases) = (
+            &self.resident().sheets[number],
             self.hardware.cells,
             self.plan.layout.phases,
         );

@@ -194,35 +194,78 @@ impl Emitter<'_, '_> {
         span: Span,
         copies: &mut [Copy],
     ) -> Vec<Vec<(Value, Value)>> {
-        let (nest, outlasting, mut saved) = (self.nest, self.outlasting(id), Vec::new());
-        let role = self.plan.schedule.role(id);
-
-        let (mut from, mut to, mut step) = (self.b.int(0), span.count, self.b.int(1));
-        if role == Some(Role::Sweep) {
-            self.sweep(id, copies);
-            return saved;
-        }
-        if role == Some(Role::Shared) {
-            self.meet_if_watched();
-            // Rows that differ in length are dealt out in turn; otherwise neighbours stay together.
-            match nest
-                .counts
-                .values()
-                .flatten()
-                .any(|count| !count.trips.stride(id).is_zero())
-            {
-                true => {
-                    (from, step) = (
-                        self.index,
-                        self.field(
-                            self.meeting.expect("this is a worker").0,
-                            super::job::THREADS,
-                        ),
-                    )
-                }
-                false => [from, to] = self.share(span.count),
+        let mut saved = Vec::new();
+        match self.plan.schedule.role(id) {
+            Some(Role::Sweep) => self.sweep(id, copies),
+            Some(Role::Shared) => {
+                self.meet_if_watched();
+                self.around_pivot(id, span, |this, part| {
+                    let share = this.share_of(id, part);
+                    saved = this.run_positions(id, span, share, copies);
+                    this.meet();
+                });
+            }
+            _ => {
+                let [from, step] = [0, 1].map(|number| self.b.int(number));
+                saved = self.run_positions(id, span, [from, span.count, step], copies);
             }
         }
+        saved
+    }
+
+    /// Runs `body` with all the positions of a span or else, in turn, with those before its pivot, with that, and with the rest.
+    fn around_pivot(&mut self, id: Loop, span: Span, body: impl FnOnce(&mut Self, Span)) {
+        let Some(pivot) = self.resident().pivots.get(&id) else {
+            let start = self.b.int(0);
+            return body(self, Span { start, ..span });
+        };
+        let pivot = self.uniform(pivot);
+        let pivot = self.sub(pivot, span.start);
+        self.repeat(0, 3, 1, |this, part| {
+            let (is_first, is_last) = (
+                this.test(Condition::Eq, part, 0),
+                this.test(Condition::Eq, part, 2),
+            );
+            let end = this.add(pivot, part);
+            let start = this.sub(end, 1);
+            let [start, end] = [
+                this.choose(is_first, 0, start),
+                this.choose(is_last, span.count, end),
+            ]
+            .map(|position| {
+                let position = this.op(Binary::Min, position, span.count);
+                this.op(Binary::Max, position, 0)
+            });
+            let count = this.sub(end, start);
+            body(this, Span { start, count });
+        });
+    }
+
+    /// The first of this thread's positions, their end and their step. Rows that differ in length are
+    /// dealt out in turn; otherwise neighbours stay together.
+    fn share_of(&mut self, id: Loop, Span { start, count }: Span) -> [Value; 3] {
+        let mut counts = self.nest.counts.values().flatten();
+        let ([from, to], step) = match counts.any(|count| !count.trips.stride(id).is_zero()) {
+            true => (
+                [self.index, count],
+                self.field(
+                    self.meeting.expect("this is a worker").0,
+                    super::job::THREADS,
+                ),
+            ),
+            false => (self.share(count), self.b.int(1)),
+        };
+        [self.add(start, from), self.add(start, to), step]
+    }
+
+    fn run_positions(
+        &mut self,
+        id: Loop,
+        span: Span,
+        [from, to, step]: [Value; 3],
+        copies: &mut [Copy],
+    ) -> Vec<Vec<(Value, Value)>> {
+        let (outlasting, mut saved) = (self.outlasting(id), Vec::new());
         self.repeat(from, to, step, |this, position| {
             let counter = this.add(span.start, position);
             this.positions.insert(id, position);
@@ -233,9 +276,6 @@ impl Emitter<'_, '_> {
                 .map(|copy| this.save(copy, &outlasting))
                 .collect();
         });
-        if role == Some(Role::Shared) {
-            self.meet();
-        }
         saved
     }
 

@@ -28,7 +28,7 @@ pub use distribute::{Distribution, distribute};
 use layout::Tuning;
 pub use layout::{Layout, Ring};
 pub use lookup::{Lookup, Lookups};
-pub use resident::{Resident, Sheet, Spot};
+pub use resident::{Resident, Sheet, Spot, Written};
 use sample::Samples;
 pub use schedule::{Role, Schedule};
 pub use sizes::Sizes;

@@ -159,36 +159,24 @@ impl Model<'_> {
                     ))
                 };
                 slots += f64::from(u8::from(piece.part != Part::Whole && is_new(piece.part)));
-                let held = stream.writes
-                    && stream.scope != nest.flow.loops.of(block)
-                    && plan
-                        .schedule
-                        .role(nest.flow.loops.of(block).unwrap_or(nest.root))
-                        == Some(Role::Serial);
+                let mut within = nest
+                    .flow
+                    .loops
+                    .around(block)
+                    .take_while(|&id| Some(id) != stream.scope);
+                let held =
+                    stream.writes && within.any(|id| plan.schedule.role(id) == Some(Role::Serial));
                 if is_new(Part::Whole) && !held {
-                    slots += self.piece(stream, piece.column, reference.writes);
+                    slots += self.piece(stream, piece.column);
                 }
             }
         }
         slots
     }
 
-    fn piece(&self, stream: &Stream, column: usize, writes: bool) -> f64 {
+    fn piece(&self, stream: &Stream, column: usize) -> f64 {
         let (column, cells) = (&stream.columns[column], self.hardware.cells as f64);
         match column.source {
-            _ if writes
-                && column
-                    .writes
-                    .iter()
-                    .any(|write| write.marked || write.phases.contains(&None)) =>
-            {
-                5.0 * cells
-                    * column
-                        .writes
-                        .iter()
-                        .map(|write| write.parts.len() as f64)
-                        .fold(1.0, f64::max)
-            }
             Source::Shift(_) => NEIGHBOUR + 3.0 * (self.plan.layout.phases - 1) as f64,
             _ if stream.is_reversed() => 9.0 * cells.log2(),
             _ => 1.0,

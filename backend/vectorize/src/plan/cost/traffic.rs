@@ -8,6 +8,8 @@ use crate::plan::{Role, Sheet, Sizes, Source, Stream, Tail};
 /// Instructions of the runtime and of the code that calls it.
 const TRANSFER: f64 = 32.0;
 const STAGING: f64 = 130.0;
+/// For each byte or cell that the controller copies if it is due.
+const COPYING: f64 = 4.0;
 /// For each line that is transposed: once, and at each stage.
 const TRANSPOSING: [f64; 2] = [3.0, 4.5];
 
@@ -40,6 +42,7 @@ impl Model<'_> {
             k => TRANSPOSING[0] + TRANSPOSING[1] * f64::from(k.ilog2()),
         };
         let mut work = Work::default();
+        let mut copied = 0.0;
         let mut transfer = |extents: &[f64], times: f64| {
             let lines: f64 = extents.iter().product();
             let transfers = lines / stream.long_axis().map_or(1.0, |axis| extents[axis]);
@@ -62,7 +65,11 @@ impl Model<'_> {
                 f64::from(u8::from(column.source == Source::Transfer)),
             );
             transfer(&extents, column.writes.len() as f64);
+            let partly = column.writes.iter().filter(|write| !write.is_plain());
+            copied += partly.map(|write| write.parts.len() as f64).sum::<f64>();
         }
+        work.slots +=
+            copied * extents.iter().product::<f64>() * COPYING * self.hardware.cells as f64;
         work
     }
 

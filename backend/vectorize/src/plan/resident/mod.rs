@@ -6,11 +6,14 @@
 
 mod order;
 mod sheet;
+mod written;
 
 use std::collections::BTreeMap;
 
 use connex_ir::Loop;
+use order::Division;
 pub use sheet::{Sheet, Spot};
+pub use written::Written;
 
 use super::{Access, Layout, Plan, Planner, Role, SPILL_LINES, cost};
 use crate::algebra::{Guard, Poly};
@@ -28,6 +31,8 @@ pub struct Resident {
     pub splits: BTreeMap<Loop, Poly>,
     /// The loops that the threads divide. Every sweep is one, or lies in one.
     pub shared: Vec<Loop>,
+    /// For such a loop, the one iteration that writes a row which the others read. It runs alone, between them.
+    pub pivots: BTreeMap<Loop, Poly>,
     /// The lines for all the sheets.
     pub budget: i64,
     /// Whether the sheets are known to fit.
@@ -90,6 +95,7 @@ impl Planner<'_> {
             anchors,
             splits,
             shared: Vec::new(),
+            pivots: BTreeMap::new(),
             budget,
             fits,
         });
@@ -97,7 +103,11 @@ impl Planner<'_> {
         plan.threads = 1;
         cost::price(nest, hardware, &mut plan);
         if hardware.threads > 1
-            && let Some((shared, guard)) = order::divide(self, &divided)
+            && let Some(Division {
+                shared,
+                pivots,
+                guard,
+            }) = order::divide(self, &divided)
         {
             for &id in shared
                 .iter()
@@ -105,7 +115,8 @@ impl Planner<'_> {
             {
                 divided.schedule.roles.insert(id, Role::Shared);
             }
-            divided.resident.as_mut().expect("it was just set").shared = shared;
+            let resident = divided.resident.as_mut().expect("it was just set");
+            (resident.shared, resident.pivots) = (shared, pivots);
             divided.guard = Guard::all([divided.guard, guard]);
             cost::price(nest, hardware, &mut divided);
             if divided.estimate.cycles < plan.estimate.cycles || self.options.always {

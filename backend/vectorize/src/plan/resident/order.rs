@@ -4,8 +4,8 @@ use std::collections::BTreeMap;
 
 use connex_ir::Loop;
 
-use super::Sheet;
-use crate::algebra::{Domain, Guard, Poly};
+use super::{Sheet, Spot};
+use crate::algebra::{Atom, Domain, Guard, Poly};
 use crate::nest::{Counters, Nest, Reference, Test};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::dependence::{apart, uncarried};
@@ -85,7 +85,7 @@ pub fn check(
                 .at(store.location));
             }
         } else if spots.iter().any(Option::is_some) || nest.invariant[other.inst] {
-            let mut whole = |reference: &Reference, spot: Option<&super::Spot>| match spot {
+            let mut whole = |reference: &Reference, spot: Option<&Spot>| match spot {
                 Some(spot) => Some(anywhere(nest, &sheets[spot.sheet], &mut domain)),
                 None => reference.anywhere(nest, &Counters::default(), &mut domain),
             };
@@ -129,10 +129,17 @@ fn anywhere(nest: &Nest, sheet: &Sheet, domain: &mut Domain) -> Poly {
     sheet.origin.clone() + &row * &sheet.pitch + column * sheet.bytes
 }
 
-/// For each sweep, the outermost loop that threads can divide; and what must hold for that.
-pub fn divide(planner: &Planner, plan: &Plan) -> Option<(Vec<Loop>, Guard)> {
+/// The parts of [`super::Resident`] that say how threads divide a nest, and what must hold for that.
+pub struct Division {
+    pub shared: Vec<Loop>,
+    pub pivots: BTreeMap<Loop, Poly>,
+    pub guard: Guard,
+}
+
+/// For each sweep, takes the outermost loop that threads can divide.
+pub fn divide(planner: &Planner, plan: &Plan) -> Option<Division> {
     let (nest, schedule, sizes) = (planner.nest, &plan.schedule, Sizes::usual(planner.nest));
-    let (mut shared, mut guards) = (Vec::new(), Vec::new());
+    let (mut shared, mut pivots, mut guards) = (Vec::new(), BTreeMap::new(), Vec::new());
     for sweep in schedule.spanning() {
         let mut around: Vec<Loop> = nest
             .flow
@@ -144,19 +151,20 @@ pub fn divide(planner: &Planner, plan: &Plan) -> Option<(Vec<Loop>, Guard)> {
         let by_blocks = schedule.reductions[&sweep].is_empty()
             && !plan.resident.as_ref()?.splits.contains_key(&sweep)
             && is_closed(nest, sweep);
-        let (id, guard) = around
+        let (id, (guard, pivot)) = around
             .into_iter()
             .find_map(|id| Some((id, independent(planner, plan, id)?)))
-            .or(by_blocks.then_some((sweep, Guard::TRUE)))?;
+            .or(by_blocks.then_some((sweep, (Guard::TRUE, None))))?;
         if !shared.contains(&id) {
             shared.push(id);
             guards.push(guard);
+            pivots.extend(pivot.map(|pivot| (id, pivot)));
         }
     }
     for store in nest.references.iter().filter(|reference| reference.writes) {
         if !shared.iter().any(|&id| nest.contains(id, store.block)) {
             let is_free = |&id: &Loop| shared.iter().all(|&other| !nest.encloses(id, other));
-            let (id, guard) = nest
+            let (id, (guard, pivot)) = nest
                 .flow
                 .loops
                 .around(store.block)
@@ -164,10 +172,15 @@ pub fn divide(planner: &Planner, plan: &Plan) -> Option<(Vec<Loop>, Guard)> {
                 .find_map(|id| Some((id, independent(planner, plan, id)?)))?;
             shared.push(id);
             guards.push(guard);
+            pivots.extend(pivot.map(|pivot| (id, pivot)));
         }
     }
     let totals = planner.reductions.is_empty() || shared == [nest.root];
-    totals.then(|| (shared, Guard::all(guards)))
+    totals.then(|| Division {
+        shared,
+        pivots,
+        guard: Guard::all(guards),
+    })
 }
 
 /// Whether a loop hands nothing but its inductions to its next iteration and to the code after it.
@@ -184,8 +197,16 @@ fn is_closed(nest: &Nest, id: Loop) -> bool {
             && !nest.uses().any(escapes)
 }
 
-fn independent(planner: &Planner, plan: &Plan, id: Loop) -> Option<Guard> {
-    let nest = planner.nest;
+/// The iteration of a loop in which a store comes to the row of another spot, if that row stays put meanwhile.
+fn pivot(nest: &Nest, id: Loop, written: &Spot, other: &Spot) -> Option<Poly> {
+    let iteration = other.row.clone() - &written.row + Atom::Counter(id);
+    let is_fixed = |poly: &Poly| poly.loops().iter().all(|&inner| !nest.encloses(id, inner));
+    (is_fixed(&other.row) && is_fixed(&iteration)).then_some(iteration)
+}
+
+/// What must hold for threads to divide a loop, and its pivot if it needs one.
+fn independent(planner: &Planner, plan: &Plan, id: Loop) -> Option<(Guard, Option<Poly>)> {
+    let (nest, mut found) = (planner.nest, None);
     if plan.schedule.role(id) != Some(Role::Serial) || !is_closed(nest, id) {
         return None;
     }
@@ -202,9 +223,19 @@ fn independent(planner: &Planner, plan: &Plan, id: Loop) -> Option<Guard> {
             return None;
         }
         if written.map(|spot| spot.sheet) == spot.map(|spot| spot.sheet) {
-            guards.push(uncarried(nest, id, store, other));
+            let guard = uncarried(nest, id, store, other);
+            match written
+                .zip(spot)
+                .filter(|_| !other.writes && !planner.samples.allow(&guard))
+            {
+                Some((written, spot)) => {
+                    let pivot = pivot(nest, id, written, spot)?;
+                    (*found.get_or_insert(pivot.clone()) == pivot).then_some(())?;
+                }
+                None => guards.push(guard),
+            }
         }
     }
     let guard = Guard::all(guards);
-    planner.samples.allow(&guard).then_some(guard)
+    planner.samples.allow(&guard).then_some((guard, found))
 }

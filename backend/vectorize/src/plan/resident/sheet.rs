@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 
 use connex_ir::Loop;
 
+use super::Written;
 use crate::algebra::{Atom, Domain, Guard, Poly};
-use crate::nest::{Counters, MOST_TRIPS, Nest, Reference};
+use crate::nest::{Counters, Nest, Reference};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::dependence::is_between_objects;
-use crate::plan::{Access, Layout, Plan, Planner, Role};
+use crate::plan::{Access, Layout, Plan, Planner};
 
 /// A first and a last row or column.
 pub type Interval = (Poly, Poly);
@@ -26,8 +27,7 @@ pub struct Sheet {
     /// How far the rows move with each iteration of the root. Only those of a chunk of iterations are resident.
     pub slope: i64,
     pub columns: Interval,
-    /// The rows and columns that go back: all that is written, and nothing that the nest does not touch.
-    pub written: Option<(Interval, Interval)>,
+    pub written: Option<Written>,
     pub subject: String,
 }
 
@@ -320,12 +320,19 @@ fn hull(planner: &Planner, intervals: &[Interval], guards: &mut Vec<Guard>) -> O
     ))
 }
 
-/// One reference's rectangle.
-struct Patch<'a> {
-    reference: &'a Reference,
-    spot: &'a Spot,
-    rows: Interval,
-    columns: Interval,
+/// The rows and columns that hold all that some references access, each given with its own.
+pub fn rectangle<'a>(
+    planner: &Planner,
+    places: impl Iterator<Item = (&'a Reference, [Poly; 2])>,
+    rolling: bool,
+    guards: &mut Vec<Guard>,
+) -> Option<(Interval, Interval)> {
+    let (mut rows, mut columns) = (Vec::new(), Vec::new());
+    for (reference, [row, column]) in places {
+        rows.push(range(planner.nest, reference, &row, rolling, guards)?);
+        columns.push(range(planner.nest, reference, &column, false, guards)?);
+    }
+    hull(planner, &rows, guards).zip(hull(planner, &columns, guards))
 }
 
 fn bound(
@@ -355,148 +362,18 @@ fn bound(
     } else {
         0
     };
-    let patch = |place: usize| {
-        let (reference, spot @ Spot { row, column, .. }) = spots[place];
-        Some(Patch {
-            reference,
-            spot,
-            rows: range(nest, reference, row, sheet.slope != 0, guards)?,
-            columns: range(nest, reference, column, false, guards)?,
-        })
-    };
-    let patches: Vec<Patch> = (0..spots.len())
-        .map(patch)
-        .collect::<Option<_>>()
-        .ok_or_else(shapeless)?;
-    let mut rectangle = |writes: bool| {
-        let chosen = patches
-            .iter()
-            .filter(|patch| patch.reference.writes || !writes);
-        let (rows, columns): (Vec<_>, Vec<_>) = chosen
-            .map(|patch| (patch.rows.clone(), patch.columns.clone()))
-            .unzip();
-        hull(planner, &rows, guards)
-            .zip(hull(planner, &columns, guards))
-            .ok_or_else(shapeless)
-    };
-    (sheet.rows, sheet.columns) = rectangle(false)?;
-    if patches.iter().any(|patch| patch.reference.writes) {
-        let (rows, stored) = rectangle(true)?;
-        let has_witness = !rows.0.has_counters()
-            && plan.schedule.role(nest.root) != Some(Role::Sweep)
-            && nest
-                .counts
-                .values()
-                .flatten()
-                .any(|count| count.trips.has_counters());
-        let mut ways = [true, false]
-            .into_iter()
-            .filter(|&first_only| has_witness || !first_only);
-        let (columns, needs) = ways
-            .find_map(|first_only| touched(nest, &patches, &rows, first_only))
-            .ok_or_else(shapeless)?;
-        guards.push(needs);
+    let places = spots
+        .iter()
+        .map(|&(reference, spot)| (reference, [spot.row.clone(), spot.column.clone()]));
+    (sheet.rows, sheet.columns) =
+        rectangle(planner, places, sheet.slope != 0, guards).ok_or_else(shapeless)?;
+    if spots.iter().any(|(reference, _)| reference.writes) {
+        let written =
+            Written::new(planner, plan, &spots, sheet.slope, guards).ok_or_else(shapeless)?;
         let width = (sheet.columns.1.clone() - &sheet.columns.0 + 1) * sheet.bytes;
-        guards.extend([
-            Guard::at_least(stored.0, &columns.0),
-            Guard::at_least(&columns.1, stored.1),
-        ]);
-        guards.push(Guard::at_least(
-            rows.1.clone() - &rows.0 + 1,
-            sheet.slope.abs(),
-        ));
         guards.extend((!sheet.pitch.is_zero()).then(|| Guard::at_least(&sheet.pitch, width)));
-        sheet.written = Some((rows, columns));
+        sheet.written = Some(written);
     }
     guards.extend((!sheet.pitch.is_zero()).then(|| Guard::at_least(&sheet.pitch, 1)));
     Ok(())
-}
-
-/// Columns that the nest is sure to read or write in all of these rows. Also returns what must hold
-/// for that. Where loops shrink as the root goes on, its first iteration alone may be the witness.
-fn touched(
-    nest: &Nest,
-    patches: &[Patch],
-    rows: &Interval,
-    first_only: bool,
-) -> Option<(Interval, Guard)> {
-    let rolling = rows.0.has_counters();
-    let fix = |poly: &Poly| {
-        if first_only {
-            poly.with(Atom::Counter(nest.root), &Poly::default())
-        } else {
-            poly.clone()
-        }
-    };
-    let solid = |patch: &Patch| {
-        let (reference, [row, column]) = (
-            patch.reference,
-            [&patch.spot.row, &patch.spot.column].map(fix),
-        );
-        let (mut domain, mut counters, mut needs) =
-            (Domain::default(), Counters::default(), Vec::new());
-        for id in nest
-            .flow
-            .loops
-            .around(reference.block)
-            .filter(|&id| id != nest.root || !(rolling || first_only))
-        {
-            let trips = fix(&nest.counts[id].as_ref().filter(|count| count.sure)?.trips);
-            if !trips.has_counters() {
-                needs.push(Guard::at_least(&trips, 1));
-                counters.0.insert(id, domain.unknown(trips));
-            } else if reference.moves_with(id) {
-                return None;
-            } else {
-                let mut all = Domain::default();
-                let trips = Counters::default()
-                    .around(nest, nest.preheader(id), &mut all)
-                    .apply(&trips);
-                needs.push(all.confined(&trips, 1, MOST_TRIPS));
-            }
-        }
-        let is_dense = |poly: &Poly, id: Loop| {
-            poly.stride(id)
-                .constant()
-                .is_some_and(|step| step.abs() == 1)
-        };
-        let is_full = counters.0.keys().all(|&id| {
-            [(&row, &column), (&column, &row)]
-                .iter()
-                .all(|(one, other)| {
-                    one.stride(id).is_zero() || is_dense(one, id) && other.stride(id).is_zero()
-                })
-        });
-        let [own_rows, columns] = [&row, &column].map(|poly| domain.bounds(&counters.apply(poly)));
-        let holds = Guard::all([
-            Guard::at_least(&rows.0, own_rows.low),
-            Guard::at_least(own_rows.high, &rows.1),
-        ]) == Guard::TRUE;
-        let alike: Vec<&Reference> = patches
-            .iter()
-            .map(|other| other.reference)
-            .filter(|other| other.address == reference.address)
-            .collect();
-        let always = nest.is_sure(reference.block)
-            || !crate::plan::column::before(nest, nest.root, &alike).1;
-        let needs = Guard::all(needs);
-        (holds && is_full && always && !columns.low.has_counters() && needs != Guard::FALSE)
-            .then_some((columns.low, columns.high, needs))
-    };
-    let mut solid: Vec<(Poly, Poly, Guard)> = patches.iter().filter_map(solid).collect();
-    solid.sort_by_key(|(low, high, _)| (low.offset(), high.magnitude()));
-    let (start, mut end, needs) = solid.first()?.clone();
-    let mut guards = vec![needs];
-    for (low, high, needs) in solid {
-        let beyond = high.clone() - &end;
-        if (low.clone() - &start).constant().is_some() && beyond.likely_sign() > 0 {
-            guards.extend([
-                needs,
-                Guard::at_least(end + 1, low),
-                Guard::at_least(beyond, 0),
-            ]);
-            end = high;
-        }
-    }
-    Some(((start, end), Guard::all(guards)))
 }
