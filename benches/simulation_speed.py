@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Time connex-sim beside qemu-riscv32 on scalar programs, and beside a bare SIMD add on array code.
+"""Time connex-sim beside qemu-riscv32 on scalar code, and beside a bare SIMD add on array code.
 
 Needs Debian's qemu-user and a C compiler. Every time is the least of several whole processes, and
 is CPU time on all their threads unless it says otherwise.
@@ -21,10 +21,14 @@ from pathlib import Path
 HERE = Path(__file__).resolve().parent
 SIMD_LEVELS = {"avx512": ("avx512bw", "-mavx512bw"), "avx2": ("avx2", "-mavx2")}
 PARTS = ["scalar", "array", "kernels", "start"]
+SHORT_RUNS = [3e5, 3e6, 1e7, 3e7]
 KERNELS = HERE.parent / "tests/kernels"
-# Naming any other kernel on the command line measures it instead.
-USUAL_KERNELS = """axpy16 blur16 dot16 histogram8 quantize_float sobel8 fir16 jacobi16 lu_float
-    matmul16 motion8 paths16 hailstone16 mandelbrot16""".split()
+# Kernels named on the command line are measured instead.
+USUAL_KERNELS = [
+    *("axpy16", "blur16", "dot16", "histogram8", "quantize_float", "sobel8"),
+    *("fir16", "jacobi16", "lu_float", "matmul16", "motion8", "paths16"),
+    *("hailstone16", "mandelbrot16"),
+]
 REPEATING_HARNESS = f"""#include "{KERNELS / "kernel.h"}"
 #undef MEASURE
 #define MEASURE(call) for (volatile int round_ = 0; round_ < ROUNDS; round_++) (call)
@@ -89,7 +93,8 @@ class Bench:
         (self.scratch / "kernel.h").write_text(REPEATING_HARNESS)
         folder = self.scratch / "kernels"
         folder.mkdir(exist_ok=True)
-        paths = [path for name in self.only or USUAL_KERNELS for path in KERNELS.glob(f"*/{name}.c")]
+        names = self.only or USUAL_KERNELS
+        paths = [path for name in names for path in KERNELS.glob(f"*/{name}.c")]
         return [Path(shutil.copy(path, folder)) for path in paths]
 
     def levels(self) -> Iterator[tuple[str, float]]:
@@ -173,7 +178,7 @@ def kernels(bench: Bench) -> None:
 
 
 def against_interpreter(bench: Bench, program: Path) -> tuple[float, float]:
-    """The default engine's time as a multiple of the interpreter's: on the clock, and in CPU time."""
+    """The default engine's time over the interpreter's: on the clock, and in CPU time."""
     default: list[Run] = []
     interpreted: list[Run] = []
     for _ in range(3):
@@ -194,7 +199,7 @@ def start(bench: Bench) -> None:
     ratios: dict[str, tuple[float, float]] = {}
     for source in bench.sources("programs/*.c") + bench.kernels():
         per_round = 1e9 / bench.rounds(source, 1e9, "-w")
-        for rounds in {max(1, int(instructions / per_round)) for instructions in (1e5, 3e6, 1e7)}:
+        for rounds in {max(1, int(instructions / per_round)) for instructions in SHORT_RUNS}:
             program = bench.build(source, rounds, "-w")
             ratios[f"{source.stem} with ROUNDS={rounds}"] = against_interpreter(bench, program)
     print("On short runs the default engine takes, against the interpreter, at worst")

@@ -157,7 +157,8 @@ impl Merger<'_> {
         self.skip_to(first, reached) + self.skip_to(second, other_reached)
     }
 
-    /// Issues a thread's plain instructions before `position`, after which it is `ready`. Gives how many.
+    /// Issues a thread's plain instructions before `position`, after which it is `ready`. Gives how
+    /// many.
     #[inline(always)]
     fn skip_to(&mut self, index: usize, (position, ready): (usize, u64)) -> usize {
         let count = position - std::mem::replace(&mut self.positions[index], position);

@@ -9,7 +9,8 @@
 //!
 //! The result is exact unless a thread turns out to have run ahead wrongly: past a conflict over
 //! memory, an interrupt, or the end of the run. This happens in *epochs* that begin with a snapshot,
-//! and an epoch that fails is run again in issue order. The host's journal keeps that unseen.
+//! and an epoch that fails is run again, in issue order if need be. The host's journal keeps that
+//! unseen.
 
 mod burst;
 mod merge;
@@ -19,6 +20,7 @@ mod rights;
 mod trace;
 mod words;
 
+use crate::engine::jit::Outcome;
 use crate::permit::Permits;
 use crate::profile::Profiler;
 use crate::timeline::{Mark, Timeline};
@@ -36,18 +38,22 @@ struct Policy {
     solitude: u64,
     /// An epoch has not paid if threads ran fewer instructions at a time.
     shortest_turn: u64,
+    /// Whether epochs wait for the compiler's budget, and stay short beside the run so far.
+    is_thrifty: bool,
 }
 
 const USUAL: Policy = Policy {
     shortest_epoch: 1 << 15,
     longest_epoch: 1 << 23,
     solitude: 2048,
-    shortest_turn: 2,
+    shortest_turn: 4,
+    is_thrifty: true,
 };
 const EAGER: Policy = Policy {
     shortest_epoch: 64,
     solitude: 64,
     shortest_turn: 0,
+    is_thrifty: false,
     ..USUAL
 };
 
@@ -64,6 +70,8 @@ struct Epoch {
     failed: bool,
     /// How many units and words were known to be contended at its start.
     contended: usize,
+    /// How many instructions had been interpreted at its start.
+    interpreted: u64,
     turns: u64,
     instructions: u64,
 }
@@ -150,6 +158,13 @@ impl Simulator {
         let resumes = *ahead.resumes.get_or_insert(cycle + policy.shortest_epoch);
         if cycle < resumes || limit - cycle < policy.shortest_epoch {
             return false;
+        } else if policy.is_thrifty {
+            if !self.jit.budget.allows_epoch() {
+                return false;
+            }
+            // A failure then wastes little of the run.
+            let issued: u64 = self.threads.iter().map(|thread| thread.issued).sum();
+            ahead.span = ahead.span.min(issued / 32);
         }
         ahead.span = ahead
             .span
@@ -165,6 +180,7 @@ impl Simulator {
             ends: limit.min(cycle + self.ahead.span),
             failed: false,
             contended,
+            interpreted: self.jit.effort.interpreted_instructions,
             turns: 0,
             instructions: 0,
         });
@@ -196,6 +212,13 @@ impl Simulator {
         };
         self.jit.effort.epochs += 1;
         self.jit.effort.failed_epochs += u64::from(failed);
+        let interpreted = self.jit.effort.interpreted_instructions - epoch.interpreted;
+        self.jit.budget.ran_ahead(Outcome {
+            instructions: epoch.instructions,
+            interpreted,
+            turns: epoch.turns,
+            failed,
+        });
         let now = self.clock.next;
         let has_learnt = records.contended() > epoch.contended;
         let resumes = if failed && has_learnt && ahead.retries < MOST_RETRIES {

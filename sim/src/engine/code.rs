@@ -47,6 +47,15 @@ pub(crate) struct Site {
     pub branches: Branches,
 }
 
+impl Site {
+    /// Counts a visit, and gives the heat.
+    #[inline(always)]
+    pub fn warm(&mut self) -> i64 {
+        self.heat = self.heat.saturating_add(1);
+        self.heat.into()
+    }
+}
+
 /// What the interpreter has seen a jump do.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Branches {
@@ -152,7 +161,7 @@ impl Code {
             self.decode_run(address, source);
             let mut left = (0, 0);
             for op in self.ops[first..].iter_mut().rev() {
-                left = (left.0 + op.cycles, left.1 + u32::from(op.last));
+                left = (left.0 + op.cycles, left.1 + u8::from(op.last));
                 (op.cycles_left, op.instructions_left) = left;
             }
         }
@@ -212,8 +221,13 @@ impl Code {
             self.push(step, address);
         }
         let latency = decoded.map_or(machine.latency, |decoded| machine[decoded.main.id].latency);
+        let is_kernel = |step: &&Step| matches!(step.action, Action::Array(_));
+        let kernels = self.steps[first as usize..]
+            .iter()
+            .filter(is_kernel)
+            .count();
         let last = self.ops.last_mut().expect("an instruction has a step");
-        last.last = true;
+        (last.last, last.kernels) = (true, kernels as u8);
         last.cycles = latency + refill(machine, address, address.wrapping_add(INSTRUCTION_BYTES));
         let row = match (&mut source.profiler, decoded) {
             (Some(profiler), Some(decoded)) => profiler.row(machine, address, Some(decoded)),

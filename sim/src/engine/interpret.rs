@@ -127,12 +127,8 @@ impl Runner<'_> {
                 break Some(Pause::Held);
             } else if cycle >= horizon {
                 break Some(Pause::Horizon);
-            } else if flow == Flow::Jump {
-                let heat = &mut self.code.site_of(at).heat;
-                *heat = heat.saturating_add(1);
-                if i64::from(*heat) >= hot {
-                    break None;
-                }
+            } else if flow == Flow::Jump && self.code.site_of(at).warm() >= hot {
+                break None;
             }
         };
         if issued > 0 {
@@ -257,7 +253,7 @@ impl Runner<'_> {
         clock: &mut Clock,
         horizon: u64,
     ) -> Pause {
-        let (mut cursors, mut issued) = ([0; 4], 0);
+        let (mut cursors, mut issued, mut kernels) = ([0; 4], 0, 0);
         for thread in threads.iter().filter(|thread| thread.is_running()) {
             cursors[thread.index as usize] = self.code.find(thread.pc, &mut self.source);
         }
@@ -269,6 +265,7 @@ impl Runner<'_> {
             let (thread, at) = (&mut threads[index], &mut cursors[index % 4]);
             let (inactive, flow) = (thread.inactive, self.run_one::<false>(thread, at, cycle));
             let op = self.code.ops[*at];
+            kernels += u64::from(op.kernels);
             thread.ready = match flow {
                 Flow::Next if !PROFILE => cycle + u64::from(op.cycles),
                 Flow::Bail => break Pause::Bailed(*at),
@@ -279,6 +276,9 @@ impl Runner<'_> {
                 _ => self.finish::<false, PROFILE>(thread, &op, flow, cycle, inactive),
             };
             *at = self.following(thread, *at, flow);
+            if flow == Flow::Jump {
+                self.code.site_of(*at).warm();
+            }
             (thread.issued, issued) = (thread.issued + 1, issued + 1);
             clock.issue(index, cycle);
             if flow == Flow::Held && thread.held_by == Event::Transfers {
@@ -289,6 +289,7 @@ impl Runner<'_> {
             thread.pc = self.code.ops[cursors[thread.index as usize]].address;
             thread.at_entry = false;
         }
+        self.jit.budget.set_pace(issued, kernels);
         self.jit.interpreted(issued, true);
         pause
     }

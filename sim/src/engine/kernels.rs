@@ -391,6 +391,9 @@ kernels! {
     Gather |cells| {
         let (spare, local) = (cells.line(SPARE_LINE), cells.thread.reach.local);
         cells.each_column(|cell, place| *spare.add(cell) = *local.add(place));
+        if cells.thread.inactive != 0 {
+            cells.fill(spare, [spare, cells.line(MASK_LINE)], |[cell, on]| cell & on);
+        }
         cells.deliver(cells.line(cells.op.to), spare)
     };
     Scatter |cells| {

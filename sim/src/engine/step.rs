@@ -290,7 +290,9 @@ pub(crate) struct Op {
     pub cycles: u32,
     /// The cycles and instructions from here to the end of its run, if no branch is taken.
     pub cycles_left: u32,
-    pub instructions_left: u32,
+    pub instructions_left: u8,
+    /// In an instruction's last: how many of its steps are on the array.
+    pub kernels: u8,
     /// The instruction's address.
     pub address: u32,
     /// Its place among the decoded instructions.
@@ -317,6 +319,7 @@ impl Op {
             },
             offset: step.word.offset,
             cycles: 0,
+            kernels: 0,
             cycles_left: 0,
             instructions_left: 0,
             address: 0,

@@ -88,7 +88,7 @@ fn a_fault_changes_nothing() {
 fn threads_that_race_for_a_counter_lose_the_same_updates() {
     let program = Program::for_connex(
         "vload R0,5\n swi R0,R0\n jmp work\n (0x2000)\n clri R0
-        work: vload R1,16\n ishl R1,R1,16\n vload R2,150
+        work: vload R1,16\n ishl R1,R1,16\n vload R2,2000
         outer: ldix R3\n iadd R3,R3,400
         inner: add R4,R4,R3\n dec R3,R3\n jnz R3,inner
         read R1,R5\n add R5,R5,R4\n write R1,R5\n dec R2,R2\n jnz R2,outer\n remTh",

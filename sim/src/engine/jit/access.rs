@@ -204,16 +204,7 @@ impl Translator<'_, '_> {
     pub fn store(&mut self, number: usize, step: &Step, bytes: u8) {
         let address = self.checked_address(number, step.word, bytes, Access::Store);
         let (value, unless) = (self.input(step, 0).value(self.builder), self.input(step, 1));
-        let after = (unless != Operand::Constant(0)).then(|| {
-            let (store, after, unless) = (
-                self.builder.create_block(),
-                self.builder.create_block(),
-                unless.condition(self.builder),
-            );
-            self.builder.ins().brif(unless, after, &[], store, &[]);
-            self.builder.switch_to_block(store);
-            after
-        });
+        let after = (unless != Operand::Constant(0)).then(|| self.branch_off(unless));
         match bytes {
             1 => self.builder.ins().istore8(OWN, value, address, 0),
             2 => self.builder.ins().istore16(OWN, value, address, 0),

@@ -102,6 +102,11 @@ impl Translator<'_, '_> {
     /// Ends the segment, and goes on at `address` where `condition` is zero. Gives the other side.
     fn fork(&mut self, condition: Operand, address: u32) -> Block {
         self.begin_segment(address);
+        self.branch_off(condition)
+    }
+
+    /// Goes on where `condition` is zero, and gives the block for where it is not.
+    pub fn branch_off(&mut self, condition: Operand) -> Block {
         let (other, next, condition) = (
             self.builder.create_block(),
             self.builder.create_block(),

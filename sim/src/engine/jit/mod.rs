@@ -24,6 +24,7 @@ use super::Runner;
 use crate::profile::Profiler;
 use crate::thread::Thread;
 use crate::{Effort, Engine};
+pub(crate) use budget::Outcome;
 use budget::{Budget, HOT};
 use compiler::{Compiled, Target};
 use region::Region;
@@ -89,21 +90,21 @@ pub(crate) struct Jit {
     /// For running alone and for running ahead.
     regions: [Option<Regions>; 2],
     compiled: Vec<Compiled>,
-    budget: Budget,
+    pub budget: Budget,
     /// Whether what the regions tally belongs in the profile.
     counting: bool,
     pub effort: Effort,
 }
 
 impl Jit {
-    pub fn new(engine: Engine) -> Self {
+    pub fn new(engine: Engine, cells: usize) -> Self {
         Self {
             engine,
             worker: None,
             trampoline: 0,
             regions: [None, None],
             compiled: Vec::new(),
-            budget: Budget::new(),
+            budget: Budget::new(cells),
             counting: false,
             effort: Effort::default(),
         }
@@ -138,11 +139,9 @@ impl Jit {
     /// Drops all compiled code, after giving `profiler` what it has counted.
     pub fn forget(&mut self, profiler: Option<&mut Profiler>) {
         self.settle(profiler);
-        *self = Self {
-            budget: self.budget,
-            effort: self.effort,
-            ..Self::new(self.engine)
-        };
+        (self.regions, self.worker) = ([None, None], None);
+        self.compiled.clear();
+        self.counting = false;
     }
 
     #[inline]
@@ -237,8 +236,7 @@ impl Runner<'_> {
         if ahead && site.waits_turn {
             return None;
         }
-        site.heat = site.heat.saturating_add(1);
-        if i64::from(site.heat) < self.jit.threshold() {
+        if site.warm() < self.jit.threshold() {
             return None;
         }
         site.heat = 0;
@@ -267,10 +265,10 @@ impl Runner<'_> {
             return Ok(());
         }
         let region = Region::grow(address, ahead, self.code, &mut self.source, &is_compiled);
-        let cost = jit.budget.cost_of(&region, self.source.layout.cells, ahead);
+        let cost = jit.budget.found(&region, ahead);
         let site = self.code.site(address, &mut self.source);
         if !forced && !std::mem::replace(&mut site.is_sized, true) {
-            site.heat = HOT - budget::further_heat(cost, ahead);
+            site.heat = HOT - jit.budget.further_heat(cost, ahead);
             return Ok(());
         } else if !forced && !jit.budget.spend(cost) {
             return Ok(());

@@ -26,7 +26,8 @@ pub(super) struct Traced {
 }
 
 impl Translator<'_, '_> {
-    /// Notes the entry of the computed jump that was counted last. Its `refill` is `cycles` if it `is_far`.
+    /// Notes the entry of the computed jump that was counted last. Its `refill` is `cycles` if it
+    /// `is_far`.
     pub fn trace_refill(&mut self, node: &Node, is_far: Operand, cycles: u32, refill: Operand) {
         let position = self.path.cost.passed.len() - 1;
         let [near, far] =
