@@ -2,7 +2,7 @@
 
 use connex_ir::{Block, Location, Loop};
 use connex_optimize::Context;
-use connex_optimize::analysis::Shape;
+use connex_optimize::analysis::{Flow, Shape};
 
 use crate::Options;
 use crate::hardware::Hardware;
@@ -18,6 +18,8 @@ const TALLEST: u32 = 7;
 const LEAST_WORK: usize = 250;
 /// The share of their cycles that inner offloads keep when threads overlap their waits.
 const OVERLAPPED: f64 = 0.45;
+/// A plan for arrays that may not fit runs only on small ones, where the launches that it saves weigh more.
+const IF_SMALL: f64 = 0.6;
 
 /// What becomes of a loop. The block is its preheader.
 pub enum Verdict {
@@ -43,7 +45,6 @@ pub struct Decision {
     remaining: f64,
     /// Those of the remaining cycles in which the bus or the issue slots are in use.
     busy: f64,
-    height: u32,
 }
 
 /// The best plan for one shape of a nest.
@@ -74,23 +75,23 @@ pub struct Decider<'a> {
 }
 
 impl Decider<'_> {
-    pub fn decide(&self, id: Loop) -> Decision {
+    /// `expected` has the trips that the loops around suggest for those inside them.
+    pub fn decide(&self, id: Loop, expected: &[(Location, u32)]) -> Decision {
+        let analyzed = self
+            .outline(id, expected)
+            .map(|outlined| (self.analyze(id, outlined.1.clone()), outlined));
+        let own = match &analyzed {
+            Ok((Ok(nest), _)) => expected_trips(nest),
+            _ => Vec::new(),
+        };
         let mut inner = Decision::default();
         for &child in &self.site.flow.loops[id].children {
-            let decision = self.decide(child);
-            inner.verdicts.extend(decision.verdicts);
-            (inner.saved, inner.remaining) = (
-                inner.saved + decision.saved,
-                inner.remaining + decision.remaining,
-            );
-            inner.busy += decision.busy;
-            inner.height = inner.height.max(decision.height + 1);
+            inner.extend(self.decide(child, &[&own, expected].concat()));
         }
-        let (preheader, outline, rolled) = match self.outline(id, inner.height) {
-            Ok(outlined) => outlined,
+        let (plain, (preheader, outline, rolled)) = match analyzed {
+            Ok(analyzed) => analyzed,
             Err(obstacle) => return inner.with(id, Verdict::Stays(obstacle), 8.0),
         };
-        let plain = self.analyze(id, outline.clone());
         let sized = |nest: &Nest| {
             (
                 plan::scalar_cycles(nest, self.hardware),
@@ -154,14 +155,18 @@ impl Decider<'_> {
     }
 
     /// The preheader, the prepared nest and, if that had loops unrolled, the nest with them left alone.
-    fn outline(&self, id: Loop, height: u32) -> Result<(Block, Outline, Option<Outline>)> {
+    fn outline(
+        &self,
+        id: Loop,
+        expected: &[(Location, u32)],
+    ) -> Result<(Block, Outline, Option<Outline>)> {
         let Site {
             module,
             function,
             flow,
             ..
         } = *self.site;
-        if height >= TALLEST {
+        if is_taller(flow, id, TALLEST) {
             return Err(Obstacle::new(format!(
                 "it holds loops more than {TALLEST} deep"
             )));
@@ -177,6 +182,15 @@ impl Decider<'_> {
             return Err(Obstacle::new("the controller alone is faster"));
         }
         let mut outline = outline::outline(self.site, id, shape.preheader);
+        for source in outline
+            .function
+            .blocks
+            .values_mut()
+            .filter_map(|block| block.source_loop.as_mut())
+        {
+            let found = expected.iter().find(|each| each.0 == source.location);
+            source.trips = source.trips.or(found.map(|each| each.1));
+        }
         let rolled =
             prepare::prepare(&mut outline.function, self.context).map(|function| Outline {
                 function,
@@ -217,7 +231,9 @@ impl Decider<'_> {
                 .and_then(|plan| planner.worthwhile(plan, on_threads.as_ref(), always)),
         };
         let share_of = |plan: &Plan| plan.estimate.cycles / plan.estimate.scalar;
-        let array_share = on_array.as_ref().map_or(f64::INFINITY, share_of);
+        let array_share = on_array.as_ref().map_or(f64::INFINITY, |plan| {
+            share_of(plan) * if plan.may_not_fit() { IF_SMALL } else { 1.0 }
+        });
         // A split sweep has found a conflict that the inner loops' own tests would only meet at run time.
         let splits = |plan: &Plan| {
             plan.resident
@@ -276,11 +292,22 @@ impl Decider<'_> {
 
     fn analyze(&self, id: Loop, mut outline: Outline) -> Result<Nest> {
         prepare::isolate_edges(&mut outline.function);
-        let nest = Nest::analyze(
+        let mut nest = Nest::analyze(
             outline,
             self.site.flow.loops[id].parent.is_none(),
             self.site.module,
         )?;
+        // A worker for the threads has its loops judged anew, and so must keep what is expected of them.
+        let sizes = Sizes::usual(&nest);
+        for (id, data) in nest.flow.loops.all.iter().filter(|each| {
+            nest.counts[each.0]
+                .as_ref()
+                .is_some_and(|count| count.trips.has_counters())
+        }) {
+            if let Some(source) = &mut nest.function[data.header].source_loop {
+                source.trips.get_or_insert(sizes.trips(id) as u32);
+            }
+        }
         match nest.marks.len()
             == self.site.function[self.site.flow.loops[id].header]
                 .params
@@ -292,7 +319,34 @@ impl Decider<'_> {
     }
 }
 
+fn is_taller(flow: &Flow, id: Loop, levels: u32) -> bool {
+    levels == 0
+        || flow.loops[id]
+            .children
+            .iter()
+            .any(|&child| is_taller(flow, child, levels - 1))
+}
+
+fn expected_trips(nest: &Nest) -> Vec<(Location, u32)> {
+    let sources = nest
+        .flow
+        .loops
+        .all
+        .values()
+        .filter_map(|data| nest.function[data.header].source_loop);
+    sources
+        .filter_map(|source| Some((source.location, source.trips?)))
+        .collect()
+}
+
 impl Decision {
+    fn extend(&mut self, sibling: Decision) {
+        self.verdicts.extend(sibling.verdicts);
+        self.saved += sibling.saved;
+        self.remaining += sibling.remaining;
+        self.busy += sibling.busy;
+    }
+
     fn with(mut self, id: Loop, verdict: Verdict, trips: f64) -> Decision {
         self.verdicts.push((id, verdict));
         Decision {
@@ -338,7 +392,6 @@ impl Decision {
             saved: (1.0 - share) * scalar,
             remaining: share * scalar,
             busy: bus.max(slots).min(share * scalar),
-            height: self.height,
         }
     }
 }

@@ -95,7 +95,7 @@ impl Judge<'_> {
         let verdicts = flow
             .loops
             .roots()
-            .flat_map(|id| decider.decide(id).verdicts);
+            .flat_map(|id| decider.decide(id, &[]).verdicts);
         verdicts
             .filter_map(|(id, verdict)| {
                 Some((

@@ -134,6 +134,6 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> R
             remark.location.column,
         )
     });
-    remarks.dedup();
+    remarks.dedup_by(|one, other| (one.location, &one.summary) == (other.location, &other.summary));
     Report { remarks, launches }
 }

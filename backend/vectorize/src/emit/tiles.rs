@@ -51,6 +51,7 @@ impl Emitter<'_, '_> {
         self.carry(&Copy::default(), self.nest.counters[root], none_found);
         match self.plan.resident {
             Some(_) => self.over_sheets(job),
+            None if self.plan.schedule.tiled().is_none() => self.item(&mut all.clone()),
             None => self.over_tiles(job),
         }
         let totals = match self.nest.searches() {
@@ -152,18 +153,14 @@ impl Emitter<'_, '_> {
         rows.into_iter()
             .chain(blocks)
             .reduce(|rows, blocks| self.mul(rows, blocks))
-            .expect("something is shared")
+            .unwrap_or(self.b.int(1))
     }
 
     /// Whole groups of jammed rows, then what is left, one at a time. Where a mask would cost more than a
     /// choice at each store, only the latter have one.
     fn items(&mut self) {
         let (nest, plan) = (self.nest, self.plan);
-        let id = plan
-            .schedule
-            .row()
-            .or(plan.schedule.lane())
-            .expect("something is shared");
+        let id = plan.schedule.tiled().expect("something is shared");
         let (count, jam) = (self.spans[&id].count, plan.layout.jam);
         let accumulates = nest.searches()
             || !plan.schedule.scans.is_empty()

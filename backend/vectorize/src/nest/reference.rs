@@ -87,7 +87,7 @@ pub fn references(
             irregular,
             object,
             object_bytes: data.map(|data| data.size.into()),
-            name: symbol.map(|symbol| module.name(symbol).to_owned()),
+            name: symbol.and_then(|symbol| source_name(module.name(symbol))),
         });
     }
     references
@@ -107,6 +107,15 @@ fn object(nest: &Nest, module: &Module, address: &Poly) -> Option<Atom> {
     let bases: Vec<Atom> = address.atoms().filter(|&atom| identifies(atom)).collect();
     let [base] = bases[..] else { return None };
     (address.coefficient(base).constant() == Some(1)).then_some(base)
+}
+
+/// The name of a static variable within a function has a suffix, and a literal has only that.
+fn source_name(symbol: &str) -> Option<String> {
+    symbol
+        .split('.')
+        .next()
+        .filter(|name| !name.is_empty())
+        .map(str::to_owned)
 }
 
 impl Reference {

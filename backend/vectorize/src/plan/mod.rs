@@ -119,7 +119,10 @@ impl<'a> Planner<'a> {
         let (mut best, mut obstacle): (Option<Plan>, _) = (None, None);
         let mut candidates = schedule::candidates(self.nest);
         candidates.retain(|(root, ..)| !self.nest.searches() || *root == Role::Lane);
-        candidates.sort_by_key(|candidate| candidate.1 == Role::Sweep);
+        candidates.sort_by_key(|candidate| match candidate {
+            (Role::Serial, Role::Strip, _) => 2,
+            (_, role, _) => u8::from(*role == Role::Sweep),
+        });
         for candidate in &candidates {
             match self.tuned(candidate) {
                 // Arrays of unknown size may not fit, and then a tiled plan is the safer bet.
@@ -182,7 +185,10 @@ impl<'a> Planner<'a> {
         if !self.scans.is_empty() && !lookups.0.is_empty() {
             return Err(Obstacle::new("it has both a running total and a table"));
         }
-        let threads = self.threads(&lookups)?;
+        let is_alone = schedule.tiled().is_none() && candidate.1 != Role::Sweep;
+        let threads = self
+            .threads(&lookups)?
+            .min(if is_alone { 1 } else { i64::MAX });
         let mut plan = Plan {
             threads,
             schedule,

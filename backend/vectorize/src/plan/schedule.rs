@@ -87,6 +87,7 @@ pub fn candidates(nest: &Nest) -> Vec<Outline> {
                 (Role::Row, Role::Strip),
                 (Role::Skewed, Role::Lane),
                 (Role::Serial, Role::Sweep),
+                (Role::Serial, Role::Strip),
             ];
             outlines.extend(roles.map(|(root, role)| (root, role, set.clone())));
         }
@@ -188,6 +189,11 @@ impl Schedule {
 
     pub fn row(&self) -> Option<Loop> {
         self.loops_with(Role::Row).next()
+    }
+
+    /// The loop whose rows or blocks are cut into tiles. Without one, a nest that is not resident is a single tile.
+    pub fn tiled(&self) -> Option<Loop> {
+        self.row().or(self.lane())
     }
 
     pub fn is_wavefront(&self) -> bool {
