@@ -8,7 +8,7 @@ use crate::plan::Tail;
 
 /// How many tiles each thread should get, so that all end at about the same time.
 const TILES_EACH: i64 = 4;
-/// The last tile is cut into this many, so that no thread works on for long after the others.
+/// Where the bus is the bound, the last tile is cut into this many, so that little work follows the last transfer.
 const TAPER: i64 = 4;
 
 /// The first `leading` tiles have one length, and the rest another.
@@ -81,8 +81,9 @@ impl Emitter<'_, '_> {
             };
         }
         let least =
-            (plan.least_tile as u64).div_ceil(4 * plan.layout.jam as u64) as i64 * plan.layout.jam;
+            (plan.least_tile as u64).div_ceil(2 * plan.layout.jam as u64) as i64 * plan.layout.jam;
         if plan.threads == 1
+            || plan.estimate.bus < plan.estimate.slots
             || plan.unordered != Guard::TRUE
             || !plan.schedule.scans.is_empty()
             || 2 * least > plan.layout.tile

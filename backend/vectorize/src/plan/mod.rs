@@ -129,6 +129,12 @@ impl<'a> Planner<'a> {
                 Ok(plan)
                     if plan.may_not_fit()
                         && best.as_ref().is_some_and(|best| best.resident.is_none()) => {}
+                // Tiles serve a root over the cells at least as well, if they can at all.
+                Ok(_)
+                    if candidate.0 == Role::Sweep
+                        && best
+                            .as_ref()
+                            .is_some_and(|best| best.schedule.lane() == Some(self.nest.root)) => {}
                 Ok(plan)
                     if best
                         .as_ref()

@@ -71,7 +71,7 @@ pub fn price(nest: &Nest, hardware: &Hardware, plan: &mut Plan) {
         sizes,
     };
     let (fixed, each) = (model.tile(0.0), model.item());
-    let least = (8.0 * fixed.longer() / each.longer().max(1.0)).ceil() as i64;
+    let least = (4.0 * fixed.longer() / each.longer().max(1.0)).ceil() as i64;
     plan.least_tile = least.clamp(1, plan.layout.tile);
     let alone = each.bus + 1.15 * hardware.latency * each.slots;
     let has_setup = plan.resident.is_some()
