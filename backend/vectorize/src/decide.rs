@@ -18,6 +18,8 @@ const TALLEST: u32 = 7;
 const LEAST_WORK: usize = 250;
 /// The share of their cycles that inner offloads keep when threads overlap their waits.
 const OVERLAPPED: f64 = 0.45;
+/// The trips in a profile from which a search without a bound is worth a launch wherever it stands.
+const LONG_SEARCH: u32 = 256;
 /// A plan for arrays that may not fit runs only on small ones, where the launches that it saves weigh more.
 const IF_SMALL: f64 = 0.6;
 
@@ -150,7 +152,9 @@ impl Decider<'_> {
     fn split(&self, nest: &Nest) -> Option<Parts> {
         match nest.searches() {
             true => plan::split_search(nest, self.hardware, self.options).map(Parts::Search),
-            false => plan::distribute(nest, self.options.always).map(Parts::Statements),
+            false => {
+                plan::distribute(nest, self.hardware, self.options.always).map(Parts::Statements)
+            }
         }
     }
 
@@ -307,6 +311,18 @@ impl Decider<'_> {
             if let Some(source) = &mut nest.function[data.header].source_loop {
                 source.trips.get_or_insert(sizes.trips(id) as u32);
             }
+        }
+        let is_long = nest.function[nest.header(nest.root)]
+            .source_loop
+            .and_then(|source| source.trips)
+            .is_some_and(|trips| trips >= LONG_SEARCH);
+        if nest.count(nest.root).exit.is_none()
+            && !(nest.is_outermost || is_long || self.options.always)
+        {
+            return Err(Obstacle::new(
+                "it has no bound and runs many times, so each run is likely to be short",
+            )
+            .remedy("give it a bound, or compile with a profile"));
         }
         match nest.marks.len()
             == self.site.function[self.site.flow.loops[id].header]

@@ -107,7 +107,7 @@ impl Judge<'_> {
     }
 }
 
-/// The function's parameters that its offloaded loops count by.
+/// The function's parameters that settle all the counts of an offloaded nest.
 pub fn sizes(function: &Function, verdicts: &Verdicts) -> Vec<usize> {
     let nests = verdicts.iter().filter_map(|each| {
         if let Verdict::Offloaded(_, nest, _) = &each.1 {
@@ -116,8 +116,12 @@ pub fn sizes(function: &Function, verdicts: &Verdicts) -> Vec<usize> {
             None
         }
     });
-    let sizes = nests.flat_map(|nest| nest.sizes());
-    sizes
-        .filter_map(|size| function.params().iter().position(|&param| param == size))
-        .collect()
+    let place = |size| function.params().iter().position(|&param| param == size);
+    let sizes = nests.filter_map(|nest| {
+        nest.sizes()?
+            .into_iter()
+            .map(place)
+            .collect::<Option<Vec<_>>>()
+    });
+    sizes.flatten().collect()
 }

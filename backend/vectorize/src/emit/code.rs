@@ -1,6 +1,6 @@
 //! Variables, loops and conditions for generated code. Variables are slots until the function is cleaned up.
 
-use connex_ir::{Access, Binary, Condition, Op, SlotData, Space, Type, Value};
+use connex_ir::{Access, Binary, Condition, Op, SlotData, SourceLoop, Space, Type, Value};
 
 use super::Emitter;
 
@@ -131,6 +131,14 @@ impl Emitter<'_, '_> {
         let counter = self.b.function.add_param(header, Type::I32);
         self.b.jump(header, &[from]);
         self.b.block = header;
+        // Unrolling saves issue slots, which such a plan has to spare.
+        if 2.0 * self.plan.estimate.slots < self.plan.estimate.bus {
+            self.b.function[header].source_loop = Some(SourceLoop {
+                location: self.b.location,
+                unroll: Some(1),
+                ..SourceLoop::default()
+            });
+        }
         let more = self.test(Condition::Lt, counter, to);
         self.b.branch(more, inside, after);
         self.b.block = inside;

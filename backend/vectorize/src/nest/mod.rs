@@ -14,13 +14,13 @@ mod reference;
 pub use assume::Counters;
 use std::sync::Arc;
 
-use connex_ir::{Block, Function, Loop, Module, Table, Value};
+use connex_ir::{Block, Function, Loop, Module, Op, Table, Value};
 use connex_optimize::analysis::{Flow, Range, Ranges};
 pub use count::{Count, Test};
 pub use evolution::{Induction, Narrowing};
 pub use reduction::{Choice, Fold, Reduction, Rule};
 pub use reference::Reference;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::algebra::{Atom, Guard, Poly};
 use crate::obstacle::{Obstacle, Result};
@@ -260,20 +260,42 @@ impl Nest {
             })
     }
 
-    /// The arguments that the counts are made of.
-    pub fn sizes(&self) -> Vec<Value> {
-        let atoms = self
-            .counts
-            .values()
-            .flatten()
-            .flat_map(|count| count.trips.atoms());
-        let params = atoms.filter_map(|atom| {
-            self.function
+    /// The arguments that the counts are made of, unless more goes into them.
+    pub fn sizes(&self) -> Option<Vec<Value>> {
+        let counted = self.counts.values().flatten().map(|count| &count.trips);
+        let divided = self
+            .quotients
+            .iter()
+            .flat_map(|(dividend, divisor)| [dividend, divisor]);
+        let atoms = counted.chain(divided).flat_map(Poly::atoms);
+        let mut pending: Vec<Value> = atoms
+            .filter_map(|atom| {
+                if let Atom::Value(value) = atom {
+                    Some(value)
+                } else {
+                    None
+                }
+            })
+            .collect();
+        let (mut sizes, mut seen) = (Vec::new(), FxHashSet::default());
+        while let Some(value) = pending.pop() {
+            match self
+                .function
                 .params()
                 .iter()
-                .position(|&param| atom == Atom::Value(param))
-        });
-        params.map(|place| self.arguments[place]).collect()
+                .position(|&param| param == value)
+            {
+                Some(place) => sizes.push(self.arguments[place]),
+                None if matches!(self.function[value].op, Op::Load(_) | Op::Param) => return None,
+                None => pending.extend(
+                    self.function[value]
+                        .args
+                        .iter()
+                        .filter(|&&arg| seen.insert(arg)),
+                ),
+            }
+        }
+        Some(sizes)
     }
 
     /// Whether the root has exits that no count foresees.

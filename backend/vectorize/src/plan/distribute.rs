@@ -5,11 +5,13 @@
 //! another, each as a loop of its own, and neighbours of one kind share a loop.
 
 use connex_ir::{Block, Op, Value};
-use rustc_hash::FxHashSet;
+use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::Sizes;
 use super::dependence::{apart, later};
 use super::sample::Samples;
 use crate::algebra::{Domain, Guard};
+use crate::hardware::Hardware;
 use crate::nest::{Counters, MOST_TRIPS, Nest, Reference};
 
 const MOST_STATEMENTS: usize = 24;
@@ -81,7 +83,7 @@ fn statement(nest: &Nest, value: Value) -> Statement<'_> {
     }
 }
 
-pub fn distribute(nest: &Nest, always: bool) -> Option<Distribution> {
+pub fn distribute(nest: &Nest, hardware: &Hardware, always: bool) -> Option<Distribution> {
     let stores = nest
         .references
         .iter()
@@ -89,6 +91,14 @@ pub fn distribute(nest: &Nest, always: bool) -> Option<Distribution> {
         .map(|store| store.inst);
     let values: Vec<Value> = stores.chain(nest.carried(nest.root)).collect();
     if !is_simple(nest) || nest.searches() || !(2..=MOST_STATEMENTS).contains(&values.len()) {
+        return None;
+    }
+    // No split gains more than if every iteration left the controller.
+    let most = Sizes::usual(nest).trips(nest.root);
+    if !always
+        && !Sizes::is_unknown(nest, nest.root)
+        && (most < 128.0 || super::scalar_cycles(nest, hardware) < LEAST_GAIN)
+    {
         return None;
     }
     let statements: Vec<Statement> = values
@@ -194,6 +204,7 @@ fn dependences(
         vec![vec![false; count]; count],
     );
     let mut rules_out = |guard: Guard| samples.allow(&guard).then(|| guards.push(guard)).is_some();
+    let mut tested = FxHashMap::default();
     let order = |reference: &Reference| {
         nest.references
             .iter()
@@ -212,22 +223,26 @@ fn dependences(
             .iter()
             .flat_map(|&a| second.references.iter().map(move |&b| (a, b)));
         for (a, b) in pairs.filter(|(a, b)| (a.writes || b.writes) && !a.is_apart_from(b)) {
-            let mut domain = Domain::default();
-            let same = Counters::default().around(nest, nest.header(nest.root), &mut domain);
-            let carried = !rules_out(later(nest, nest.root, a, b));
-            precedes[one][other] |= carried
-                || order(a) < order(b) && !rules_out(apart(nest, [a, b], [&same; 2], &mut domain));
+            let test = || {
+                let mut domain = Domain::default();
+                let same = Counters::default().around(nest, nest.header(nest.root), &mut domain);
+                let carried = !rules_out(later(nest, nest.root, a, b));
+                let ordered = carried
+                    || order(a) < order(b)
+                        && !rules_out(apart(nest, [a, b], [&same; 2], &mut domain));
+                let is_early = nest.invariant[a.inst] || nest.invariant[b.inst];
+                (!is_early
+                    || rules_out(apart(
+                        nest,
+                        [a, b],
+                        [&Counters::default(); 2],
+                        &mut Domain::default(),
+                    )))
+                .then_some((carried, ordered))
+            };
+            let (carried, ordered) = (*tested.entry((a.inst, b.inst)).or_insert_with(test))?;
+            precedes[one][other] |= ordered;
             recurs[one][other] |= carried && a.writes || !a.is_affine();
-            if (nest.invariant[a.inst] || nest.invariant[b.inst])
-                && !rules_out(apart(
-                    nest,
-                    [a, b],
-                    [&Counters::default(); 2],
-                    &mut Domain::default(),
-                ))
-            {
-                return None;
-            }
         }
     }
     for (through, one, other) in (0..count * count * count)

@@ -41,10 +41,12 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
             && rival.is_none_or(|rival| own.cycles < 0.95 * estimate(rival).cycles)
     };
     let least = |gains: &dyn Fn(f64) -> bool| {
-        let sizes = (0..=50)
-            .rev()
-            .map(|step| 2f64.powf(f64::from(step) / 3.0).round());
-        sizes.take_while(|&size| gains(size)).last()
+        let size = |step: u32| 2f64.powf(f64::from(step) / 3.0).round();
+        let lowest = |steps: &mut dyn Iterator<Item = u32>| {
+            steps.take_while(|&step| gains(size(step))).last()
+        };
+        let coarse = lowest(&mut [48, 39, 33, 27, 21, 15, 9, 3].into_iter())?;
+        Some(size(lowest(&mut (0..coarse).rev()).unwrap_or(coarse)))
     };
     let deepest = nest
         .blocks(nest.root)
@@ -102,12 +104,13 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
 /// Whether there are sizes too small for `plan` at which `rival` would gain.
 pub fn leaves_gap(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: &Plan) -> bool {
     let spans = |id: Loop| plan.schedule.spanning().any(|other| other == id);
-    let grid = || (0..40).map(|step| 2f64.powf(f64::from(step) / 3.0));
+    let grid = || (0..13).map(|step| 2f64.powi(step));
     grid()
         .flat_map(|lanes| [2.0, 16.0, 200.0].map(|others| (lanes, others)))
         .any(|(lanes, others)| {
             let sizes = &Sizes::new(nest, |id| if spans(id) { lanes } else { others });
-            let [own, other] = [plan, rival].map(|plan| cautious(nest, hardware, plan, sizes));
-            other.cycles < other.scalar && other.cycles < 1.2 * own.cycles
+            let other = cautious(nest, hardware, rival, sizes);
+            other.cycles < other.scalar
+                && other.cycles < 1.2 * cautious(nest, hardware, plan, sizes).cycles
         })
 }

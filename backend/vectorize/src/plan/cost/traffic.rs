@@ -34,9 +34,12 @@ impl Model<'_> {
     /// Bringing a stream in and sending it back, once.
     pub fn visit(&self, stream: &Stream, items: f64) -> Work {
         let extents = self.extents(stream, items);
-        let per_line = self
-            .hardware
-            .line_cycles(self.plan.layout.cell_stride(stream).constant());
+        let per_line = self.hardware.line_cycles(
+            stream
+                .lane_stride()
+                .constant()
+                .map(|stride| stride * self.plan.layout.phases / self.plan.layout.interleave),
+        );
         let sorting = match self.plan.layout.interleave {
             1 => 0.0,
             k => TRANSPOSING[0] + TRANSPOSING[1] * f64::from(k.ilog2()),
