@@ -38,27 +38,7 @@ pub fn linearize(
         params: Replacements::default(),
         written: Vec::new(),
     };
-    for &block in &schedule.order[1..] {
-        for param in std::mem::take(&mut function[block].params) {
-            linearizer.variables[param] = Some(Variable::new(function, source[param].ty));
-        }
-        let place = &mut linearizer.places[block];
-        place.cells = Some(Variable::new(function, Type::Vector));
-        linearizer.places[schedule.parent(block)]
-            .children
-            .push(block);
-        if plan.arrivals[block] == Arrival::Gathered {
-            linearizer.gather(block);
-        }
-    }
-    for &header in &schedule.order {
-        if let Some(repetition) = plan.loops[header] {
-            linearizer.share(
-                header,
-                shared_results(source, schedule, header, repetition.replays),
-            );
-        }
-    }
+    linearizer.declare_variables(function);
     for &block in &schedule.order {
         linearizer.block(function, block)?;
     }
@@ -108,6 +88,35 @@ struct Linearizer<'a> {
 }
 
 impl Linearizer<'_> {
+    /// Turns parameters and the masks that gather into variables, which some results share.
+    fn declare_variables(&mut self, function: &mut Function) {
+        let Linearizer {
+            source,
+            schedule,
+            plan,
+            ..
+        } = *self;
+        for &block in &schedule.order[1..] {
+            for param in std::mem::take(&mut function[block].params) {
+                self.variables[param] = Some(Variable::new(function, source[param].ty));
+            }
+            let place = &mut self.places[block];
+            place.cells = Some(Variable::new(function, Type::Vector));
+            self.places[schedule.parent(block)].children.push(block);
+            if plan.arrivals[block] == Arrival::Gathered {
+                self.gather(block);
+            }
+        }
+        for &header in &schedule.order {
+            if let Some(repetition) = plan.loops[header] {
+                self.share(
+                    header,
+                    shared_results(source, schedule, header, repetition.replays),
+                );
+            }
+        }
+    }
+
     fn block(&mut self, function: &mut Function, block: Block) -> Result<(), Obstacle> {
         let (data, start) = (&self.source[block], self.written.len());
         self.written.push(block);

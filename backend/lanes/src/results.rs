@@ -77,8 +77,9 @@ pub fn shared_results(
         // A uniform exit sets nothing in the iterations that do not take it.
         let is_always_sent =
             |from| shape.always_runs(from) && divergent_condition(function, from).is_some();
+        let is_own = |from| schedule.flow.loops.of(from) == Some(shape.id);
         let may_advance = !replays
-            && matches!(outcome.edges[..], [(from, _)] if is_always_sent(from) && schedule.flow.loops.of(from) == Some(shape.id));
+            && matches!(outcome.edges[..], [(from, _)] if is_always_sent(from) && is_own(from));
         let is_next = |param| {
             shape
                 .arguments(function, param)

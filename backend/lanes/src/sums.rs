@@ -17,6 +17,36 @@ struct Sum {
 
 /// Tells whether it changed the program, which stays canonical.
 pub fn restart_sums(function: &mut Function, flow: &Flow, varying: &Table<Value, bool>) -> bool {
+    let sums = wide_sums(function, flow, varying);
+    if sums.is_empty() {
+        return false;
+    }
+    let mut trial = function.clone();
+    sums.iter()
+        .for_each(|sum| _ = start_at_zero(&mut trial, sum));
+    let limbs = |function: &Function| {
+        let ranges = Ranges::inductive(function, flow);
+        sums.iter()
+            .map(|sum| limbs::count(ranges.of(function, sum.param)))
+            .collect::<Vec<_>>()
+    };
+    let gains = limbs(function)
+        .into_iter()
+        .zip(limbs(&trial))
+        .map(|(before, after)| after < before);
+    let mut changed = false;
+    for (sum, _) in sums.iter().zip(gains).filter(|(_, gains)| *gains) {
+        let start = start_at_zero(function, sum);
+        sum.results
+            .iter()
+            .for_each(|&(exit, result)| add_start(function, exit, result, start));
+        changed = true;
+    }
+    changed
+}
+
+/// The varying sums of innermost loops whose start is unknown and whose high bits matter.
+fn wide_sums(function: &Function, flow: &Flow, varying: &Table<Value, bool>) -> Vec<Sum> {
     let demanded = demanded_bits(function);
     let mut sums = Vec::new();
     for shape in flow
@@ -45,31 +75,7 @@ pub fn restart_sums(function: &mut Function, flow: &Flow, varying: &Table<Value,
             }));
         }
     }
-    if sums.is_empty() {
-        return false;
-    }
-    let mut trial = function.clone();
-    sums.iter()
-        .for_each(|sum| _ = start_at_zero(&mut trial, sum));
-    let limbs = |function: &Function| {
-        let ranges = Ranges::inductive(function, flow);
-        sums.iter()
-            .map(|sum| limbs::count(ranges.of(function, sum.param)))
-            .collect::<Vec<_>>()
-    };
-    let gains = limbs(function)
-        .into_iter()
-        .zip(limbs(&trial))
-        .map(|(before, after)| after < before);
-    let mut changed = false;
-    for (sum, _) in sums.iter().zip(gains).filter(|(_, gains)| *gains) {
-        let start = start_at_zero(function, sum);
-        sum.results
-            .iter()
-            .for_each(|&(exit, result)| add_start(function, exit, result, start));
-        changed = true;
-    }
-    changed
+    sums
 }
 
 /// Gives the value that it started with.

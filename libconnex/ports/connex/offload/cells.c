@@ -29,7 +29,8 @@ static inline void copy_pair(char *to, int stride, unsigned value, unsigned mark
 
 /* Neighbours mostly agree, so it first looks for a group of cells with no marks, or with all. */
 __attribute__((always_inline))
-static inline void copy_marked(char *to, int stride, const unsigned *from, const unsigned *marks, int groups, int whole) {
+static inline void copy_marked(char *to, int stride, const unsigned *from, const unsigned *marks,
+                               int groups, int whole) {
     int is_packed = stride == 2 && (unsigned)to % 4 == 0;
     for (; groups--; from += PAIRS, marks += PAIRS, to += GROUP * stride) {
         unsigned any = 0, all = whole ? 0x00010001 : 0x01010101, full = all;
@@ -38,7 +39,8 @@ static inline void copy_marked(char *to, int stride, const unsigned *from, const
         if (all == full && is_packed)
             for (int pair = 0; pair < PAIRS; pair++) ((unsigned *)to)[pair] = from[pair];
         else
-            for (int pair = 0; pair < PAIRS; pair++) copy_pair(to + 2 * pair * stride, stride, from[pair], marks[pair], whole);
+            for (int pair = 0; pair < PAIRS; pair++)
+                copy_pair(to + 2 * pair * stride, stride, from[pair], marks[pair], whole);
     }
 }
 
@@ -73,9 +75,11 @@ void __offload_write_cells(unsigned local, int count, char *main, int cell_strid
                 copy_cells(main, cell_stride, (char *)values[line], low, high);
                 continue;
             }
-            (marks & 1 ? copy_marked_cells : copy_marked_bytes)(main, cell_stride, values[line], written[line], both / GROUP);
+            (marks & 1 ? copy_marked_cells : copy_marked_bytes)(main, cell_stride, values[line],
+                                                                written[line], both / GROUP);
             if (low == both && high == both) continue;
-            char *rest = main + both * cell_stride, *from = (char *)&values[line][both], *mark = (char *)&written[line][both];
+            char *rest = main + both * cell_stride;
+            char *from = (char *)&values[line][both], *mark = (char *)&written[line][both];
             copy_bytes(rest, cell_stride, from, mark, low - both);
             copy_bytes(rest + 1, cell_stride, from + 1, mark + 1, high - both);
         }
