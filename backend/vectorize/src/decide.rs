@@ -18,6 +18,8 @@ const TALLEST: u32 = 7;
 const LEAST_WORK: usize = 250;
 /// The share of their cycles that inner offloads keep when threads overlap their waits.
 const OVERLAPPED: f64 = 0.45;
+/// The estimates of small jobs are on the low side, which adds up where an outer loop launches many.
+const MANY_LAUNCHES: f64 = 1.3;
 /// The trips in a profile from which a search without a bound is worth a launch wherever it stands.
 const LONG_SEARCH: u32 = 256;
 /// A plan for arrays that may not fit runs only on small ones, where the launches that it saves weigh more.
@@ -233,6 +235,11 @@ impl Decider<'_> {
             _ => planner
                 .on_array()
                 .and_then(|plan| planner.worthwhile(plan, on_threads.as_ref(), always)),
+        };
+        let (below, busy) = if below < 1.0 {
+            ((MANY_LAUNCHES * below).min(0.99), MANY_LAUNCHES * busy)
+        } else {
+            (below, busy)
         };
         let share_of = |plan: &Plan| plan.estimate.cycles / plan.estimate.scalar;
         let array_share = on_array.as_ref().map_or(f64::INFINITY, |plan| {

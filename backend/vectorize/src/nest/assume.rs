@@ -290,9 +290,37 @@ fn conversions(nest: &Nest, evolution: &mut Evolution) -> Vec<Guard> {
         };
         let operand = evolution.at(nest, nest.function[value].args[0], block);
         guards.push(confined(nest, block, &operand.poly, low, high, true));
+        if high - low <= 0xFFFF {
+            guards.extend(
+                operand
+                    .poly
+                    .loops()
+                    .into_iter()
+                    .map(|id| steps_gently(nest, id, &operand.poly)),
+            );
+        }
         evolution.relied.extend(operand.fits);
     }
     guards
+}
+
+/// Guards compute in 32 bits, where many large steps could wrap round into a narrow range. Holds if these cannot.
+fn steps_gently(nest: &Nest, id: Loop, poly: &Poly) -> Guard {
+    let (Some(count), step, before) = (&nest.counts[id], poly.stride(id), nest.preheader(id))
+    else {
+        return Guard::FALSE;
+    };
+    let (most, is_small) = match step.constant() {
+        Some(step) => ((1 << 30) / step.abs().max(2), Guard::TRUE),
+        None => (
+            1 << 16,
+            confined(nest, before, &step, -1 << 14, 1 << 14, false),
+        ),
+    };
+    Guard::all([
+        is_small,
+        confined(nest, before, &count.trips, -MOST_TRIPS, most, false),
+    ])
 }
 
 impl Nest {

@@ -71,9 +71,11 @@ pub fn check(
     {
         for (other, reference) in nest.references.iter().enumerate() {
             if !(reference.writes && other < one || store.is_apart_from(reference)) {
+                let theirs = stream_of(other);
                 tester.pair(
                     [one, other],
-                    stream_of(one).is_some() && stream_of(one) == stream_of(other),
+                    theirs.is_some() && stream_of(one) == theirs,
+                    theirs.is_some_and(|place| streams[place].writes),
                 )?;
             }
         }
@@ -107,7 +109,8 @@ impl Tester<'_> {
             .remedy("if it never does, say so with `#pragma omp simd`"))
     }
 
-    fn pair(&mut self, places: [usize; 2], together: bool) -> Result<()> {
+    /// `together` says that one stream has both, and `goes_back` that the second's bytes may be written back.
+    fn pair(&mut self, places: [usize; 2], together: bool, goes_back: bool) -> Result<()> {
         let (nest, schedule) = (self.nest, self.schedule);
         let [store, other] = places.map(|place| &nest.references[place]);
         let accesses = places.map(|place| &self.accesses[place]);
@@ -148,8 +151,8 @@ impl Tester<'_> {
             [&around.unwrap_or_default(); 2],
             &mut domain,
         );
-        let read_first =
-            spanning.filter(|_| apart != Guard::TRUE && self.reads_first(other, store));
+        let read_first = spanning
+            .filter(|_| apart != Guard::TRUE && !goes_back && self.reads_first(other, store));
         let Some((id, [Access::Streamed(lane, written), Access::Streamed(_, read)])) =
             read_first.map(|id| (id, accesses))
         else {

@@ -22,6 +22,8 @@ use crate::nest::Nest;
 const LAUNCH: f64 = 150.0;
 const HELPER_START: f64 = 45.0;
 const TILE: f64 = 70.0;
+/// What a wavefront spends on its rings and relays between two pieces.
+const PIECE: f64 = 150.0;
 /// The cycles from calling other threads until they work, and from their ending until that is seen.
 const HANDOVER: f64 = 650.0;
 /// The cycles that threads lose when they wait for one another.
@@ -207,10 +209,11 @@ impl Model<'_> {
             plan,
             ..
         } = *self;
-        let (blocks, block) = (
+        let (blocks, mut block) = (
             self.blocks(plan.schedule.lane().expect("a loop spans the cells")),
             self.item(),
         );
+        block.slots += PIECE * self.repeats(nest.root) / plan.layout.chunks[&nest.root] as f64;
         let threads = blocks.min(plan.threads as f64);
         let mut work = Work {
             bus: 0.0,
