@@ -131,8 +131,7 @@ impl Emitter<'_, '_> {
         let counter = self.b.function.add_param(header, Type::I32);
         self.b.jump(header, &[from]);
         self.b.block = header;
-        // Unrolling saves issue slots, which such a plan has to spare.
-        if 2.0 * self.plan.estimate.slots < self.plan.estimate.bus {
+        if self.plan.spares_slots() {
             self.b.function[header].source_loop = Some(SourceLoop {
                 location: self.b.location,
                 unroll: Some(1),

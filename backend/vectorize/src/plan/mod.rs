@@ -44,6 +44,8 @@ use crate::obstacle::{Obstacle, Result};
 
 /// Lines that each thread keeps for the values that do not fit its registers.
 const SPILL_LINES: i64 = 14;
+/// What a tuning must leave of a plainer one's cycles: any, and one that spends instructions to spare the bus.
+const MARGINS: [f64; 2] = [0.97, 0.8];
 
 #[derive(Clone)]
 pub struct Plan {
@@ -237,9 +239,12 @@ impl<'a> Planner<'a> {
             }
             plan.tail = plan.choose_tail(nest);
             cost::price(nest, hardware, &mut plan);
+            let margin = |best: &Plan| {
+                MARGINS[usize::from(tuning.interleave > 1 && best.layout.interleave == 1)]
+            };
             if best
                 .as_ref()
-                .is_none_or(|best| plan.estimate.cycles < 0.97 * best.estimate.cycles)
+                .is_none_or(|best| plan.estimate.cycles < margin(best) * best.estimate.cycles)
             {
                 best = Some(plan.clone());
             }
@@ -363,6 +368,12 @@ impl Plan {
         self.resident
             .as_ref()
             .is_some_and(|resident| !resident.fits)
+    }
+
+    /// Whether it is one loop whose threads mostly wait for the bus, so that unrolling would gain nothing.
+    pub fn spares_slots(&self) -> bool {
+        let is_shared = self.threads > 1 && self.unordered == Guard::TRUE;
+        is_shared && self.schedule.roles.len() == 1 && 2.0 * self.estimate.slots < self.estimate.bus
     }
 
     pub fn uses_array(&self) -> bool {

@@ -2,7 +2,7 @@
 
 use connex_ir::{Block, Loop, Op, Value};
 
-use super::{Access, Plan, Source};
+use super::{Access, Plan, Source, Stream};
 use crate::algebra::Guard;
 use crate::nest::Nest;
 
@@ -30,6 +30,7 @@ impl Plan {
         // A shift under a mask would bring the first real cell nothing from the idle one before it.
         let shifts_under_mask = columns.any(|column| matches!(column.source, Source::Shift(_)))
             && self.is_hazardous(nest, nest.blocks(nest.root), nest.root);
+        let mut written = streams.iter().flat_map(Stream::written);
         if schedule.is_wavefront() {
             Tail::Leads
         } else if nest.searches()
@@ -42,7 +43,10 @@ impl Plan {
             && !(self.in_place || accumulates || self.layout.updates())
         {
             Tail::Repeats
-        } else if streams.iter().any(|stream| stream.writes) && !shifts_under_mask {
+        } else if written.clone().next().is_some()
+            && written.all(|(_, write)| write.is_plain())
+            && !shifts_under_mask
+        {
             Tail::Follows
         } else {
             Tail::Staged

@@ -144,13 +144,13 @@ impl Model<'_> {
             plan,
             sizes,
         } = *self;
-        let (scalar_slots, scalar) = scalar(nest, hardware, sizes);
+        let scalar = scalar(nest, hardware, sizes).1;
         let (work, cycles) = if plan.resident.is_some() {
             self.resident()
         } else if plan.schedule.is_wavefront() {
             self.pipelined()
         } else {
-            self.tiled(scalar_slots, scalar)
+            self.tiled(scalar)
         };
         let launch = LAUNCH
             + 3.0 * (plan.guard.polys().len() + nest.arguments.len()) as f64
@@ -232,7 +232,7 @@ impl Model<'_> {
         (work, cycles + if threads > 1.0 { HANDOVER } else { 0.0 })
     }
 
-    fn tiled(&self, scalar_slots: f64, scalar: f64) -> (Work, f64) {
+    fn tiled(&self, scalar: f64) -> (Work, f64) {
         let Model {
             hardware,
             plan,
@@ -264,17 +264,7 @@ impl Model<'_> {
             slots: self.tables() + threads * HELPER_START,
         };
         work.add(self.tile(tile), tiles);
-        work.add(
-            if plan.uses_array() {
-                self.item()
-            } else {
-                Work {
-                    bus: 0.0,
-                    slots: scalar_slots / items,
-                }
-            },
-            items,
-        );
+        work.add(self.item(), items);
         work.slots += self.tails(along, tile);
         let alone = if plan.uses_array() {
             work.bus + 1.15 * hardware.latency * work.slots
@@ -326,7 +316,18 @@ impl Model<'_> {
 
     /// What one more row or block adds to a tile.
     fn item(&self) -> Work {
-        let Model { nest, plan, .. } = *self;
+        let Model {
+            nest,
+            hardware,
+            plan,
+            sizes,
+        } = *self;
+        if !plan.uses_array() {
+            return Work {
+                bus: 0.0,
+                slots: scalar(nest, hardware, sizes).0 / sizes.trips(nest.root),
+            };
+        }
         let jam = plan.layout.jam as f64;
         let mut work = Work {
             bus: 0.0,

@@ -12,6 +12,10 @@ use crate::plan::{Plan, Role, Sizes};
 /// These cycles make up for that: on threads alone, for a loop on the array, and for a nest.
 const MARGINS: [f64; 3] = [0.0, 400.0, 1200.0];
 
+/// The trips of the other loops at which the least length of a row is looked for, until that is short enough.
+const ROWS: [f64; 3] = [4.0, 40.0, 1000.0];
+const SHORT_ENOUGH: f64 = 24.0;
+
 fn cautious(nest: &Nest, hardware: &Hardware, plan: &Plan, sizes: &Sizes) -> Estimate {
     let estimate = Model {
         nest,
@@ -41,12 +45,10 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
             && rival.is_none_or(|rival| own.cycles < 0.95 * estimate(rival).cycles)
     };
     let least = |gains: &dyn Fn(f64) -> bool| {
-        let size = |step: u32| 2f64.powf(f64::from(step) / 3.0).round();
-        let lowest = |steps: &mut dyn Iterator<Item = u32>| {
-            steps.take_while(|&step| gains(size(step))).last()
-        };
-        let coarse = lowest(&mut [48, 39, 33, 27, 21, 15, 9, 3].into_iter())?;
-        Some(size(lowest(&mut (0..coarse).rev()).unwrap_or(coarse)))
+        // Each further block is a step in the cost, which matters while there are few, and most just after it.
+        let steps = [48, 42, 36, 33].into_iter().chain((0..=30).rev());
+        let sizes = steps.map(|step| 2f64.powf(f64::from(step) / 3.0).round());
+        sizes.take_while(|&size| gains(size + 1.0)).last()
     };
     let deepest = nest
         .blocks(nest.root)
@@ -60,45 +62,46 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
         .filter(is_testable)
         .filter(|&id| !spans(id))
         .collect();
-    let usual = if others.is_empty() && !spans(nest.root) {
-        64.0
-    } else {
-        4.0
-    };
-    let Some(lanes) =
-        least(&|lanes| gains(lanes, usual)).or(least(&|_| gains(1e5, 1e3)).map(|_| 128.0))
-    else {
-        return Guard::FALSE;
-    };
-    let mut guards: Vec<Guard> = plan
+    let spanning = plan
         .schedule
         .spanning()
-        .filter(|&id| spans(id) && is_testable(&id))
-        .take(1)
-        .map(|id| Guard::between(nest.trips(id), lanes as i64, MOST_TRIPS))
-        .collect();
-    if !others.is_empty() {
-        let Some(each) = least(&|others| gains(lanes, others)) else {
-            return Guard::FALSE;
+        .find(|&id| spans(id) && is_testable(&id));
+    let is_wide = |lanes: f64| {
+        spanning.map_or(Guard::TRUE, |id| {
+            Guard::between(nest.trips(id), lanes as i64, MOST_TRIPS)
+        })
+    };
+    if others.is_empty() {
+        let usual = if spans(nest.root) { 4.0 } else { 64.0 };
+        let lanes =
+            least(&|lanes| gains(lanes, usual)).or_else(|| gains(1e5, 1e3).then_some(128.0));
+        return lanes.map_or(Guard::FALSE, is_wide);
+    }
+
+    // The more rows there are, the shorter they may be. Only at the first corner do longer ones make up for fewer.
+    let (mut corners, mut shortest) = (Vec::new(), f64::INFINITY);
+    for rows in ROWS {
+        let Some(lanes) =
+            least(&|lanes| gains(lanes, rows)).filter(|&lanes| lanes < 0.6 * shortest)
+        else {
+            continue;
         };
+        let each = least(&|others| gains(lanes, others)).unwrap_or(rows);
         let mut product = others
             .iter()
             .fold(Poly::from(1), |all, &id| &all * nest.trips(id));
         let mut bound = each.powi(others.len() as i32);
-        if let Some(id) = plan
-            .schedule
-            .spanning()
-            .find(|&id| spans(id) && is_testable(&id))
-        {
+        if let Some(id) = spanning.filter(|_| rows == ROWS[0]) {
             (product, bound) = (&product * nest.trips(id), bound * lanes);
         }
-        guards.push(Guard::between(
-            product,
-            (bound as i64).min(MOST_TRIPS),
-            i64::from(u32::MAX),
-        ));
+        let is_large = Guard::between(product, (bound as i64).min(MOST_TRIPS), i64::from(u32::MAX));
+        corners.push(Guard::all([is_wide(lanes), is_large]));
+        if lanes <= SHORT_ENOUGH {
+            break;
+        }
+        shortest = lanes;
     }
-    Guard::all(guards)
+    Guard::any(corners)
 }
 
 /// Whether there are sizes too small for `plan` at which `rival` would gain.

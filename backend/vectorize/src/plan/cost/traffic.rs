@@ -9,7 +9,7 @@ use crate::plan::{Role, Sheet, Sizes, Source, Stream, Tail};
 const TRANSFER: f64 = 32.0;
 const STAGING: f64 = 130.0;
 /// For each byte or cell that the controller copies if it is due.
-const COPYING: f64 = 4.0;
+const COPYING: f64 = 5.25;
 /// For each line that is transposed: once, and at each stage.
 const TRANSPOSING: [f64; 2] = [3.0, 4.5];
 
