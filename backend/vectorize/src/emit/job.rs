@@ -22,7 +22,8 @@ pub struct Runtime {
     pub run: Symbol,
     pub next: Symbol,
     pub meet: Symbol,
-    pub await_value: Symbol,
+    pub await_turn: Symbol,
+    pub reach: Symbol,
     pub transfer_in: Symbol,
     pub transfer_out: Symbol,
     pub wait: Symbol,
@@ -42,7 +43,8 @@ impl Runtime {
             run,
             next: scalar("__offload_next"),
             meet: scalar("__offload_meet"),
-            await_value: scalar("__offload_await"),
+            await_turn: scalar("__offload_await"),
+            reach: scalar("__offload_reach"),
             transfer_in: scalar("__transfer_in"),
             transfer_out: scalar("__transfer_out"),
             wait: scalar("__transfer_wait"),
@@ -86,12 +88,6 @@ impl Emitter<'_, '_> {
             true => (self.plan.threads as u64).next_power_of_two() as i64,
             false => self.plan.schedule.scans.len() as i64,
         }
-    }
-
-    /// Waits until a word has risen to a value.
-    pub fn await_value(&mut self, address: Value, value: Value) {
-        self.b
-            .call(self.runtime.await_value, Type::Void, &[address, value]);
     }
 
     /// Stores what other threads wait for.

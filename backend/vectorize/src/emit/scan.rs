@@ -149,8 +149,8 @@ impl Emitter<'_, '_> {
             self.fold_cells(fold(scan), partial)
         };
         let totals: Vec<Value> = scans.iter().map(total).collect();
-        let turn = self.add(job.address, job::TURN);
-        self.await_value(turn, number);
+        self.b
+            .call(self.runtime.await_turn, Type::Void, &[job.address, number]);
         let mut befores = Vec::new();
         for (place, (scan, total)) in scans.iter().zip(totals).enumerate() {
             let address = self.relay_address(job, place as i64);
@@ -160,7 +160,7 @@ impl Emitter<'_, '_> {
             befores.push(before);
         }
         let next = self.op(Binary::Add, number, 1);
-        self.publish(turn, next);
+        self.set_field(job, job::TURN, next);
         scans
             .iter()
             .zip(befores)

@@ -87,7 +87,7 @@ impl Emitter<'_, '_> {
         if self.plan.threads > 1 {
             let block = self.sub(self.tile, 1);
             let (relay, value) = self.progress(block, rows);
-            self.await_value(relay, value);
+            self.b.call(self.runtime.reach, Type::Void, &[relay, value]);
         }
     }
 

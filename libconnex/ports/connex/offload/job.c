@@ -1,4 +1,4 @@
-/* provides: __offload_run __offload_help __offload_next __offload_meet __offload_await */
+/* provides: __offload_run __offload_help __offload_next __offload_meet __offload_await __offload_reach */
 /* Runs the worker of an offloaded loop on this thread and on those that are idle.
  *
  * The helpers' vector stacks, and the lines for tables, are cut from the caller's own vector stack,
@@ -138,6 +138,9 @@ void __offload_meet(struct offload_job *job, int nth) {
 }
 
 /* Waits until a count that another worker raises, and that may wrap round, has reached a value. */
-void __offload_await(volatile unsigned *count, unsigned value) {
+void __offload_reach(volatile int *count, unsigned value) {
     while ((int)(*count - value) < 0) __pause();
 }
+
+/* Waits until the tiles before this one have had their turn. A job has turns or meetings, never both. */
+void __offload_await(struct offload_job *job, int tile) { __offload_reach(&job->arrived, tile); }
