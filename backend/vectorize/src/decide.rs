@@ -2,26 +2,20 @@
 
 use connex_ir::{Block, Location, Loop};
 use connex_optimize::Context;
-use connex_optimize::analysis::{Flow, Shape};
 
 use crate::Options;
+use crate::describe::expected_trips;
 use crate::hardware::Hardware;
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
-use crate::outline::{self, Outline, Site};
+use crate::outline::Site;
 use crate::plan::{self, Distribution, Estimate, Plan, Planner, Sizes, SplitSearch};
 use crate::prepare;
 
-/// Nests are analyzed from this many levels above their innermost loops.
-const TALLEST: u32 = 7;
-/// No launch pays for a loop that runs fewer instructions than this.
-const LEAST_WORK: usize = 250;
 /// The share of their cycles that inner offloads keep when threads overlap their waits.
 const OVERLAPPED: f64 = 0.45;
 /// The estimates of small jobs are on the low side, which adds up where an outer loop launches many.
 const MANY_LAUNCHES: f64 = 1.3;
-/// The trips in a profile from which a search without a bound is worth a launch wherever it stands.
-const LONG_SEARCH: u32 = 256;
 /// A plan for arrays that may not fit runs only on small ones, where the launches that it saves weigh more.
 const IF_SMALL: f64 = 0.6;
 
@@ -160,51 +154,6 @@ impl Decider<'_> {
         }
     }
 
-    /// The preheader, the prepared nest and, if that had loops unrolled, the nest with them left alone.
-    fn outline(
-        &self,
-        id: Loop,
-        expected: &[(Location, u32)],
-    ) -> Result<(Block, Outline, Option<Outline>)> {
-        let Site {
-            module,
-            function,
-            flow,
-            ..
-        } = *self.site;
-        if is_taller(flow, id, TALLEST) {
-            return Err(Obstacle::new(format!(
-                "it holds loops more than {TALLEST} deep"
-            )));
-        }
-        outline::screen(module, function, flow, id)?;
-        let (shape, hints) = Shape::new(function, flow, id)
-            .zip(function[flow.loops[id].header].source_loop)
-            .ok_or_else(|| Obstacle::new("a jump leads into it"))?;
-        let brief = |trips: u32| {
-            shape.is_innermost() && shape.size(function) * (trips as usize) < LEAST_WORK
-        };
-        if shape.simulated_trips(function, 32).is_some_and(brief) && !hints.parallel {
-            return Err(Obstacle::new("the controller alone is faster"));
-        }
-        let mut outline = outline::outline(self.site, id, shape.preheader);
-        for source in outline
-            .function
-            .blocks
-            .values_mut()
-            .filter_map(|block| block.source_loop.as_mut())
-        {
-            let found = expected.iter().find(|each| each.0 == source.location);
-            source.trips = source.trips.or(found.map(|each| each.1));
-        }
-        let rolled =
-            prepare::prepare(&mut outline.function, self.context).map(|function| Outline {
-                function,
-                arguments: outline.arguments.clone(),
-            });
-        Ok((shape.preheader, outline, rolled))
-    }
-
     /// The plan that beats offloading only the inner loops.
     fn propose(
         &self,
@@ -300,66 +249,6 @@ impl Decider<'_> {
             paired,
         })
     }
-
-    fn analyze(&self, id: Loop, mut outline: Outline) -> Result<Nest> {
-        prepare::isolate_edges(&mut outline.function);
-        let mut nest = Nest::analyze(
-            outline,
-            self.site.flow.loops[id].parent.is_none(),
-            self.site.module,
-        )?;
-        // A worker for the threads has its loops judged anew, and so must keep what is expected of them.
-        let sizes = Sizes::usual(&nest);
-        for (id, data) in nest.flow.loops.all.iter().filter(|each| {
-            nest.counts[each.0]
-                .as_ref()
-                .is_some_and(|count| count.trips.has_counters())
-        }) {
-            if let Some(source) = &mut nest.function[data.header].source_loop {
-                source.trips.get_or_insert(sizes.trips(id) as u32);
-            }
-        }
-        let is_long = nest.function[nest.header(nest.root)]
-            .source_loop
-            .and_then(|source| source.trips)
-            .is_some_and(|trips| trips >= LONG_SEARCH);
-        if nest.count(nest.root).exit.is_none()
-            && !(nest.is_outermost || is_long || self.options.always)
-        {
-            return Err(Obstacle::new(
-                "it has no bound and runs many times, so each run is likely to be short",
-            )
-            .remedy("give it a bound, or compile with a profile"));
-        }
-        match nest.marks.len()
-            == self.site.function[self.site.flow.loops[id].header]
-                .params
-                .len()
-        {
-            true => Ok(nest),
-            false => Err(Obstacle::new("it never ends")),
-        }
-    }
-}
-
-fn is_taller(flow: &Flow, id: Loop, levels: u32) -> bool {
-    levels == 0
-        || flow.loops[id]
-            .children
-            .iter()
-            .any(|&child| is_taller(flow, child, levels - 1))
-}
-
-fn expected_trips(nest: &Nest) -> Vec<(Location, u32)> {
-    let sources = nest
-        .flow
-        .loops
-        .all
-        .values()
-        .filter_map(|data| nest.function[data.header].source_loop);
-    sources
-        .filter_map(|source| Some((source.location, source.trips?)))
-        .collect()
 }
 
 impl Decision {

@@ -5,7 +5,7 @@
 //!
 //! | Module | Step |
 //! |---|---|
-//! | `outline`, `prepare` | copy the nest aside and tidy it |
+//! | `outline`, `prepare`, `describe` | copy the nest aside and tidy it |
 //! | `nest` | describe its counts, addresses and reductions as polynomials (`algebra`) |
 //! | `plan` | try schedules, test their dependences, fit them to local memory, and price them |
 //! | `decide` | weigh the best plan against those of the loops inside |
@@ -17,6 +17,7 @@
 mod algebra;
 mod bypass;
 mod decide;
+mod describe;
 mod emit;
 mod fuse;
 mod hardware;

@@ -13,9 +13,6 @@ use super::{Emitter, Span};
 use crate::algebra::Poly;
 use crate::plan::{Resident, Sheet, Written};
 
-/// The fixed point in which a thread's share is held.
-const SHARE_BITS: i64 = 12;
-
 /// Where a sheet is in local memory.
 #[derive(Clone, Copy)]
 pub struct Placement {
@@ -117,26 +114,12 @@ impl<'a> Emitter<'a, '_> {
         self.add(address, down)
     }
 
-    /// This thread's part of the numbers from 0 up to `count`.
-    pub fn share(&mut self, count: Value) -> [Value; 2] {
-        if self.plan.threads == 1 {
-            return [self.b.int(0), count];
-        }
-        self.fractions.map(|fraction| {
-            let scaled = self.mul(count, fraction);
-            self.op(Binary::Shr, scaled, SHARE_BITS)
-        })
-    }
-
     /// Runs the nest over its sheets.
     pub fn over_sheets(&mut self, job: Job) {
-        let (root, threads) = (self.nest.root, self.field(job, job::THREADS));
+        let root = self.nest.root;
+        self.find_fractions(job);
         self.shared = self.field(job, job::SHARED);
-        self.fractions = [0, 1].map(|end| {
-            let number = self.add(self.index, end);
-            let scaled = self.op(Binary::Shl, number, SHARE_BITS);
-            self.op(Binary::Div, scaled, threads)
-        });
+
         let (trips, length) = (self.uniform(self.nest.trips(root)), self.measure_sheets().0);
         let chunk = |this: &mut Self, start: Value| {
             let left = this.sub(trips, start);

@@ -42,25 +42,6 @@ impl Emitter<'_, '_> {
         }
     }
 
-    /// Threads must also meet before they divide a loop, if the code between such loops reads what those write.
-    pub fn meet_if_watched(&mut self) {
-        let (nest, shared) = (self.nest, &self.resident().shared);
-        let outside = nest.references.iter().filter(|it| {
-            !nest.invariant[it.inst] && shared.iter().all(|&id| !nest.contains(id, it.block))
-        });
-        if outside
-            .flat_map(|load| {
-                nest.references
-                    .iter()
-                    .filter(|store| store.writes && !store.is_apart_from(load))
-            })
-            .next()
-            .is_some()
-        {
-            self.meet();
-        }
-    }
-
     fn sweep_range(&mut self, id: Loop, iterations: [Value; 2], copies: &[Copy], kept: &Kept) {
         let anchor = self.uniform(&self.resident().anchors[&id]);
         let columns @ [low, high] = iterations.map(|iteration| self.add(anchor, iteration));

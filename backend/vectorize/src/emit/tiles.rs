@@ -10,7 +10,7 @@ use connex_ir::{
 use super::copy::Copy;
 use super::job::{self, Job};
 use super::{Emitter, Order, Span};
-use crate::algebra::{Atom, Guard, Poly};
+use crate::algebra::{Atom, Guard};
 use crate::nest::MOST_TRIPS;
 use crate::plan::Tail;
 
@@ -211,31 +211,5 @@ impl Emitter<'_, '_> {
             let any = this.mask_rows(&mut copies);
             this.when(any, |this| this.item(&mut copies));
         });
-    }
-
-    /// Masks the cells that lie outside ragged rows, and returns whether any are left.
-    fn mask_rows(&mut self, copies: &mut [Copy]) -> Value {
-        let (nest, schedule, mut any) = (self.nest, &self.plan.schedule, self.b.int(0));
-        let Some((ragged, lane)) = schedule.ragged.as_ref().zip(schedule.lane()) else {
-            return self.b.int(1);
-        };
-        for row in copies.chunk_by_mut(|one, other| one.row == other.row) {
-            let own = Poly::from(Atom::Counter(nest.root)) + row[0].row;
-            let [start, end] = [
-                ragged.first.clone(),
-                ragged.first.clone() + nest.trips(lane),
-            ]
-            .map(|bound| {
-                let within = self
-                    .uniform(&(bound.with(Atom::Counter(nest.root), &own) - Atom::Counter(lane)));
-                let within = self.op(Binary::Max, within, 0);
-                self.op(Binary::Min, within, self.plan.layout.width)
-            });
-            let end = self.op(Binary::Max, start, end);
-            let count = self.sub(end, start);
-            self.mask(row, Some(Span { start, count }));
-            any = self.op(Binary::Or, any, count);
-        }
-        any
     }
 }

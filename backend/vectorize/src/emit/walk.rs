@@ -1,6 +1,6 @@
 //! Runs the nest's loops as their roles say, for all the copies at once.
 
-use connex_ir::{Binary, Condition, Loop, Value};
+use connex_ir::{Binary, Loop, Value};
 
 use super::copy::Copy;
 use super::{Emitter, Span};
@@ -213,51 +213,6 @@ impl Emitter<'_, '_> {
         saved
     }
 
-    /// Runs `body` with all the positions of a span or else, in turn, with those before its pivot, with that, and with the rest.
-    fn around_pivot(&mut self, id: Loop, span: Span, body: impl FnOnce(&mut Self, Span)) {
-        let Some(pivot) = self.resident().pivots.get(&id) else {
-            let start = self.b.int(0);
-            return body(self, Span { start, ..span });
-        };
-        let pivot = self.uniform(pivot);
-        let pivot = self.sub(pivot, span.start);
-        self.repeat(0, 3, 1, |this, part| {
-            let (is_first, is_last) = (
-                this.test(Condition::Eq, part, 0),
-                this.test(Condition::Eq, part, 2),
-            );
-            let end = this.add(pivot, part);
-            let start = this.sub(end, 1);
-            let [start, end] = [
-                this.choose(is_first, 0, start),
-                this.choose(is_last, span.count, end),
-            ]
-            .map(|position| {
-                let position = this.op(Binary::Min, position, span.count);
-                this.op(Binary::Max, position, 0)
-            });
-            let count = this.sub(end, start);
-            body(this, Span { start, count });
-        });
-    }
-
-    /// The first of this thread's positions, their end and their step. Rows that differ in length are
-    /// dealt out in turn; otherwise neighbours stay together.
-    fn share_of(&mut self, id: Loop, Span { start, count }: Span) -> [Value; 3] {
-        let mut counts = self.nest.counts.values().flatten();
-        let ([from, to], step) = match counts.any(|count| !count.trips.stride(id).is_zero()) {
-            true => (
-                [self.index, count],
-                self.field(
-                    self.meeting.expect("this is a worker").0,
-                    super::job::THREADS,
-                ),
-            ),
-            false => (self.share(count), self.b.int(1)),
-        };
-        [self.add(start, from), self.add(start, to), step]
-    }
-
     fn run_positions(
         &mut self,
         id: Loop,
@@ -403,31 +358,5 @@ impl Emitter<'_, '_> {
         self.positions.insert(id, position);
         self.iterations.insert(id, first);
         first
-    }
-
-    /// The cells whose iteration in a phase is among the first `valid` of a block.
-    pub fn cells_within(&mut self, valid: Value, phase: i64) -> Value {
-        let phases = self.plan.layout.phases;
-        let raised = self.add(valid, phases - 1 - phase);
-        let cells = self.op(Binary::DivUnsigned, raised, phases);
-        self.op(Binary::And, cells, 2 * self.hardware.cells - 1)
-    }
-
-    pub fn mask(&mut self, copies: &mut [Copy], real: Option<Span>) {
-        for copy in copies {
-            copy.active = real.map(|Span { start, count }| {
-                let end = self.add(start, count);
-                let [first, end] = [start, end].map(|lanes| self.cells_within(lanes, copy.phase));
-                let cell = self.cell_number();
-                if self.b.function.bits_of(first) == Some(0) {
-                    return self.test(Condition::Lt, cell, end);
-                }
-                let [place, count] = [cell, end].map(|value| {
-                    let moved = self.sub(value, first);
-                    self.op(Binary::And, moved, 0xFFFF)
-                });
-                self.test(Condition::LtUnsigned, place, count)
-            });
-        }
     }
 }

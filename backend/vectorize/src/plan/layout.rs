@@ -7,6 +7,7 @@ use super::column::{self, Pieces, Source};
 use super::interleave;
 use super::schedule::{Role, Schedule};
 use super::stream::{self, Axis, Chunks, Stream};
+use super::tuning::Tuning;
 use crate::algebra::Poly;
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
@@ -18,17 +19,6 @@ const LONGEST_SEARCH: i64 = 20;
 
 /// The steps of a wavefront between its transfers: alone, and where each block waits for the one before.
 const PIECES: [i64; 2] = [64, 32];
-
-/// What is tried for each schedule.
-#[derive(Clone, Copy, Debug)]
-pub struct Tuning {
-    /// How many rows run through the inner loops together.
-    pub jam: i64,
-    /// How many neighbours in a row come from the shift network.
-    pub reach: usize,
-    pub interleave: i64,
-    pub threads: i64,
-}
 
 /// The lines through which a wavefront's rows pass.
 #[derive(Clone, Copy, Debug)]

@@ -19,13 +19,14 @@ mod sizes;
 mod split_search;
 mod stream;
 mod tail;
+mod tuning;
 
 pub use access::Access;
 pub use column::{Column, Part, Piece, Source, Write};
-use connex_ir::Loop;
+
 pub use cost::{Estimate, scalar_cycles};
 pub use distribute::{Distribution, distribute};
-use layout::Tuning;
+
 pub use layout::{Layout, Ring};
 pub use lookup::{Lookup, Lookups};
 pub use resident::{Resident, Sheet, Spot, Written};
@@ -44,8 +45,6 @@ use crate::obstacle::{Obstacle, Result};
 
 /// Lines that each thread keeps for the values that do not fit its registers.
 const SPILL_LINES: i64 = 14;
-/// What a tuning must leave of a plainer one's cycles: any, and one that spends instructions to spare the bus.
-const MARGINS: [f64; 2] = [0.97, 0.8];
 
 #[derive(Clone)]
 pub struct Plan {
@@ -239,13 +238,10 @@ impl<'a> Planner<'a> {
             }
             plan.tail = plan.choose_tail(nest);
             cost::price(nest, hardware, &mut plan);
-            let margin = |best: &Plan| {
-                MARGINS[usize::from(tuning.interleave > 1 && best.layout.interleave == 1)]
-            };
-            if best
-                .as_ref()
-                .is_none_or(|best| plan.estimate.cycles < margin(best) * best.estimate.cycles)
-            {
+
+            if best.as_ref().is_none_or(|best| {
+                plan.estimate.cycles < tuning.margin(best) * best.estimate.cycles
+            }) {
                 best = Some(plan.clone());
             }
         }
@@ -273,64 +269,6 @@ impl<'a> Planner<'a> {
                 largest.entries()
             ))
         })
-    }
-
-    /// The plainest first, which a later one must beat by a margin.
-    fn tunings(&self, plan: &Plan) -> Vec<Tuning> {
-        let (nest, schedule, accesses, threads) =
-            (self.nest, &plan.schedule, &plan.accesses, plan.threads);
-        if schedule.is_wavefront() {
-            let tuning = |threads| Tuning {
-                jam: 1,
-                reach: 0,
-                interleave: 1,
-                threads,
-            };
-            return (1..=threads).map(tuning).collect();
-        }
-        let ragged = |row: Loop| {
-            let mut others = schedule.roles.iter().filter(|each| *each.1 != Role::Lane);
-            others.any(|(&id, _)| !nest.trips(id).stride(row).is_zero())
-        };
-        let jams = schedule
-            .row()
-            .filter(|&row| schedule.spanning().next().is_some() && !ragged(row));
-        let rows = jams.map_or(1, |row| nest.trips(row).constant().unwrap_or(i64::MAX));
-        let jams = [1, 2, 4, 8]
-            .into_iter()
-            .filter(|&jam| jam == 1 || jam <= rows);
-        let neighbours = nest.references.len() > 2
-            && schedule.ragged.is_none()
-            && schedule.spanning().next().is_some();
-        let reaches = [0, 1, 16].into_iter().take(if neighbours { 3 } else { 1 });
-        let is_sparse = |k: i64| {
-            accesses.iter().all(|access| match access {
-                Access::Streamed(lane, address) => address
-                    .stride(*lane)
-                    .constant()
-                    .is_some_and(|stride| stride % (2 * k) == 0 && stride < 16 * k),
-                _ => true,
-            })
-        };
-        let streams = accesses
-            .iter()
-            .any(|access| matches!(access, Access::Streamed(..)));
-        let interleaves = [2, 4, 8].into_iter().filter(|&k| {
-            streams && k <= self.hardware.cells && schedule.scans.is_empty() && is_sparse(k)
-        });
-        let ways: Vec<_> = reaches
-            .map(|reach| (reach, 1))
-            .chain(interleaves.map(|k| (0, k)))
-            .collect();
-        jams.flat_map(|jam| {
-            ways.iter().map(move |&(reach, interleave)| Tuning {
-                jam,
-                reach,
-                interleave,
-                threads,
-            })
-        })
-        .collect()
     }
 }
 
