@@ -29,6 +29,10 @@ TWINS(records, for (int i = 0; i < m * n; i++) a[2 * i] = a[2 * i + 1] * b[2 * i
 TWINS(downwards, for (int i = m * n; i-- > 0;) a[i + 3] = a[i] - a[i + 1];)
 TWINS(until, int i = 0, total = 0; for (; i < SIZE - m * n && (a[i] & 2047) != n; i++) total += a[i], a[i + m * n] = total;
     return total + i;)
+TWINS(summed, for (int i = 1; i < m * n; i++) a[i] += a[i - 1];)
+TWINS(latest, int i = m * n; while (i >= 0 && (a[i] & 2047) != n) i--; return i;)
+TWINS(peak, int best = 0, row = -1, column = -1; for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) {
+    int value = b[i * n + j] >> 7; if (value > best) best = value, row = i, column = j; } return row * n + column;)
 /* Four steps of 2^30 come to nothing in 32 bits, and one does in 16. */
 TWINS(wrapping, unsigned short at = 0; unsigned step = (m << 30) + zero; for (int i = 0; i < 40 * n; i++, at += step) a[i] = b[at];)
 
@@ -51,6 +55,9 @@ int main(void) {
         COMPARE(records, 30, n);
         COMPARE(downwards, 30, n);
         COMPARE(until, 7, n);
+        COMPARE(summed, 30, n);
+        COMPARE(latest, 200, n);
+        COMPARE(peak, 90, n);
         COMPARE(wrapping, 1, n);
     }
 }

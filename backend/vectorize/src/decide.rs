@@ -108,13 +108,9 @@ impl Decider<'_> {
             alone: share((scalar - trips * inner.saved).max(trips * inner.remaining)),
             busy: share(trips * inner.busy),
         };
-        let variants = prepare::variants(
-            &outline,
-            plain.as_ref().ok().and_then(Nest::pairable_loop),
-            self.context,
-        )
-        .into_iter()
-        .chain(rolled.map(|rolled| (rolled, false)));
+        let variants = prepare::variants(&outline, plain.as_ref().ok(), self.context)
+            .into_iter()
+            .chain(rolled.map(|rolled| (rolled, false)));
         let others = variants.filter_map(|(outline, paired)| {
             self.propose(self.analyze(id, outline).ok()?, paired, below)
                 .ok()

@@ -385,6 +385,10 @@ impl<'a> Kernel<'a> {
             self.levels[self.levels.len() - 1].counter.clone(),
         );
         let better = self.dice.pick(&["<", ">", "<=", ">="]);
+        let counter = match self.dice.chance(30) {
+            true => format!("(int){counter} + 1000 * (int){}", self.levels[0].counter),
+            false => counter,
+        };
         let text = match self.dice.between(0, 9) {
             0..=3 => format!(
                 "{total} = {total} {} (unsigned){value};",
@@ -479,7 +483,10 @@ impl<'a> Kernel<'a> {
             return self.store();
         };
         let (target, (pointer, source)) = (self.target(), self.source());
-        let text = match self.dice.between(0, 7) {
+        let text = match self.dice.between(0, 8) {
+            8 => {
+                format!("AT(p0, (int){counter} + 1) = (unsigned)AT(p0, (int){counter}) + {value};")
+            }
             0 => format!("AT(p0, {value} & {}) += 1u;", self.dice.pick(&[3, 31, 127])),
             1 => format!("t{total} += (unsigned){value}; {target} = t{total};"),
             2 => format!("{target} = (unsigned){value} - t{total}; t{total} = {source};"),

@@ -241,7 +241,7 @@ impl Emitter<'_, '_> {
                 .filter(|reduction| reduction.steps.contains(&receiver));
             let is_condition = self.nest.function[receiver].args.first() == Some(&value);
             if !is_condition && chosen.any(|reduction| matches!(&reduction.rule, Rule::Choice(choice) if choice.payload == value)) {
-                return self.add(self.iterations[&id], if id == self.nest.root { copy.row } else { 0 });
+                return self.add(self.iterations[&self.plan.schedule.numbering(id)], if id == self.nest.root { copy.row } else { 0 });
             }
         }
         self.operand(copy, value)

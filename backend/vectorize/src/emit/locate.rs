@@ -74,7 +74,7 @@ impl Emitter<'_, '_> {
         let part = self.divide_up(length, TAPER * plan.layout.jam);
         let part = self.mul(part, plan.layout.jam);
         // A search's first tiles are the short ones, since it may end in them.
-        if self.nest.searches() {
+        if self.nest.searches() && !plan.schedule.backward {
             return Tiling {
                 leading: self.b.int(plan.threads),
                 lengths: [part, length],
@@ -83,6 +83,7 @@ impl Emitter<'_, '_> {
         let least =
             (plan.least_tile as u64).div_ceil(2 * plan.layout.jam as u64) as i64 * plan.layout.jam;
         if plan.threads == 1
+            || plan.descends(self.nest)
             || plan.estimate.bus < plan.estimate.slots
             || plan.unordered != Guard::TRUE
             || !plan.schedule.scans.is_empty()
@@ -188,7 +189,7 @@ impl Emitter<'_, '_> {
     ) -> Value {
         let (lanes, width) = (self.lanes(lane), self.plan.layout.width);
         let whole = self.op(Binary::DivUnsigned, lanes, width);
-        let number = if self.plan.descends() {
+        let number = if self.plan.descends(self.nest) {
             self.counted_down(number, [lanes, whole], tiling, done)
         } else {
             number

@@ -5,6 +5,7 @@ use connex_ir::{Binary, Condition, Type};
 use super::Emitter;
 use super::copy::Copy;
 use super::launcher::Entry;
+use crate::algebra::Atom;
 
 /// A search often ends at once, so the controller makes its first iterations: a few if its length
 /// is known to be worth a launch, and otherwise enough to dwarf one.
@@ -14,8 +15,15 @@ const PROBE_UNBOUNDED: i64 = 384;
 impl Emitter<'_, '_> {
     /// Runs a block of a search, and lowers the root's counter variable to the first iteration that leaves.
     pub fn search_block(&mut self, copies: &mut [Copy]) {
-        let (root, mut best) = (self.nest.root, self.b.int(-0x8000));
-        for copy in copies.iter_mut().rev() {
+        // Each cell offers the rank of its earliest iteration that leaves, which is higher for an earlier one.
+        let (root, mut best, sign) = (
+            self.nest.root,
+            self.b.int(-0x8000),
+            if self.plan.schedule.backward { 1 } else { -1 },
+        );
+        let mut phases: Vec<&mut Copy> = copies.iter_mut().collect();
+        phases.sort_by_key(|copy| sign * copy.phase);
+        for copy in phases {
             let (left, [escape, after]) = (
                 self.variable(Type::I32),
                 [(); 2].map(|()| self.b.function.add_block()),
@@ -26,9 +34,9 @@ impl Emitter<'_, '_> {
             self.b.jump(after, &[]);
             self.b.block = escape;
             let cell = self.cell_number();
-            let within = self.mul(cell, self.plan.layout.phases);
-            let negated = self.sub(-copy.phase, within);
-            self.set(left, negated);
+            let within = self.mul(cell, sign * self.plan.layout.phases);
+            let rank = self.add(within, sign * copy.phase);
+            self.set(left, rank);
             self.b.jump(after, &[]);
             self.b.block = after;
             let found = self.get(Type::I32, left);
@@ -36,13 +44,18 @@ impl Emitter<'_, '_> {
                 .active
                 .map_or(found, |active| self.choose(active, found, best));
         }
-        let negated = self.reduce(connex_ir::Reduction::Max, best);
-        let any = self.test(Condition::Ne, negated, -0x8000);
+        let rank = self.reduce(connex_ir::Reduction::Max, best);
+        let any = self.test(Condition::Ne, rank, -0x8000);
         self.when(any, |this| {
-            let (counter, position) = (
-                this.nest.counters[root],
-                this.sub(this.iterations[&root], negated),
-            );
+            let (counter, position) = (this.nest.counters[root], {
+                let first = this.uniform(
+                    &this
+                        .plan
+                        .schedule
+                        .in_lanes(this.nest, &Atom::Counter(root).into()),
+                );
+                this.sub(first, rank)
+            });
             let earlier = this.carried(&Copy::default(), counter);
             let first = this.op(Binary::Min, earlier, position);
             this.carry(&Copy::default(), counter, first);

@@ -51,8 +51,12 @@ impl<'a> Emitter<'a, '_> {
 
     /// Undoes what cells without an iteration did. Where tiles revisit rows, a later position outlives an earlier.
     pub fn partials_after(&mut self, id: Loop, copies: &[Copy], before: Vec<Vec<Value>>) {
-        let revisits =
-            id == self.nest.root && self.plan.schedule.lane().is_some_and(|lane| lane != id);
+        let revisits = id == self.nest.root
+            && self
+                .plan
+                .schedule
+                .lane()
+                .is_some_and(|lane| lane != self.plan.schedule.numbering(id));
         for (copy, before) in copies.iter().zip(before) {
             for (reduction, old) in self.reductions(id).iter().zip(before) {
                 let mut new = self.carried(copy, reduction.param);
@@ -70,7 +74,11 @@ impl<'a> Emitter<'a, '_> {
     /// The copies' partials, merged and brought to the controller.
     pub fn total(&mut self, id: Loop, copies: &[Copy]) -> Vec<Value> {
         let reductions = self.reductions(id);
-        let spans = self.plan.schedule.spanning().any(|other| other == id);
+        let spans = self
+            .plan
+            .schedule
+            .spanning()
+            .any(|other| other == self.plan.schedule.numbering(id));
         let mut merged: Option<Vec<Value>> = None;
         for copy in copies {
             let mut partial = self.partial(id, copy);
@@ -139,6 +147,14 @@ impl<'a> Emitter<'a, '_> {
                     ..Copy::default()
                 };
                 at.counters.insert(id, total[place]);
+                let lane = self.plan.schedule.numbering(id);
+                if lane != id {
+                    let length = self.uniform(self.nest.trips(lane));
+                    at.counters.extend(
+                        [(id, Binary::Div), (lane, Binary::Rem)]
+                            .map(|(id, op)| (id, self.op(op, total[place], length))),
+                    );
+                }
                 let payload = self.payload(&at, choice.payload);
                 self.choose(chosen, payload, initial[place])
             }

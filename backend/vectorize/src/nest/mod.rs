@@ -260,6 +260,35 @@ impl Nest {
             })
     }
 
+    /// In a single loop, a load and the store that wrote its element one iteration earlier, with no other between.
+    pub fn forwarded(&self) -> Option<[Value; 2]> {
+        let sure = || {
+            self.references.iter().filter(|it| {
+                it.is_affine() && self.is_sure(it.block) && self.flow.loops.all.len() == 1
+            })
+        };
+        sure().filter(|load| !load.writes).find_map(|load| {
+            let stores = self
+                .references
+                .iter()
+                .filter(|it| it.writes && !it.is_apart_from(load));
+            let [store] = stores.collect::<Vec<_>>()[..] else {
+                return None;
+            };
+            let stride = store
+                .address
+                .stride(self.root)
+                .constant()
+                .filter(|stride| stride.abs() >= store.bytes())?;
+            let types =
+                [load.inst, self.function[store.inst].args[1]].map(|value| self.function[value].ty);
+            let follows = load.address.clone() + stride == store.address
+                && load.bytes() == store.bytes()
+                && types[0] == types[1];
+            (follows && sure().any(|it| it.inst == store.inst)).then_some([load.inst, store.inst])
+        })
+    }
+
     /// The arguments that the counts are made of, unless more goes into them.
     pub fn sizes(&self) -> Option<Vec<Value>> {
         let counted = self.counts.values().flatten().map(|count| &count.trips);

@@ -45,6 +45,30 @@ pub struct Choice {
     pub last: bool,
 }
 
+impl Reduction {
+    /// Whether the iteration of `id` alone does not say which value a choice keeps.
+    pub fn chooses_within(&self, nest: &Nest, id: Loop) -> bool {
+        let Rule::Choice(choice) = &self.rule else {
+            return false;
+        };
+        let is_nested = |value: Value| {
+            nest.homes[value]
+                .is_some_and(|home| nest.contains(id, home) && nest.flow.loops.of(home) != Some(id))
+        };
+        fn any(nest: &Nest, value: Value, holds: &dyn Fn(Value) -> bool) -> bool {
+            let inst = &nest.function[value];
+            !nest.invariant[value]
+                && if inst.op == Op::Param {
+                    holds(value)
+                } else {
+                    inst.args.iter().any(|&arg| any(nest, arg, holds))
+                }
+        }
+        any(nest, choice.payload, &is_nested)
+            || choice.key.is_some() && self.steps.iter().any(|&step| is_nested(step))
+    }
+}
+
 type Use = (Block, Option<Value>, Value);
 
 impl Nest {
@@ -286,12 +310,12 @@ impl Nest {
         ))
     }
 
-    /// Whether a value can be computed again from the number of a loop's iteration.
+    /// Whether a value can be computed again from the counters of a loop and of those inside it.
     pub fn is_payload(&self, id: Loop, value: Value) -> bool {
         let inst = &self.function[value];
         match inst.op {
             _ if !self.defines(id, value) => self.invariant[value],
-            Op::Param => self.params(id).contains(&value) && self.inductions.contains_key(&value),
+            Op::Param => self.inductions.contains_key(&value),
             op => !op.may_fault() && inst.args.iter().all(|&arg| self.is_payload(id, arg)),
         }
     }
@@ -307,10 +331,16 @@ impl Nest {
     ) -> Option<()> {
         let function = &self.function;
         let is_only_step = |it: &Reduction, step: Value| {
-            it.steps == [step] && it.web.len() == 2 && self.incoming(id, it.param)[1] == step
+            // The variable may pass through the header of one inner loop.
+            let next = self.incoming(id, it.param)[1];
+            let inner = self.homes[next]
+                .and_then(|home| self.flow.loops.of(home))
+                .filter(|&inner| inner != id && self.params(inner).contains(&next));
+            let last = inner.map_or(next, |inner| self.incoming(inner, next)[1]);
+            it.steps == [step] && it.web.len() == 2 + usize::from(inner.is_some()) && last == step
         };
         let Reduction {
-            param,
+            ref web,
             ref steps,
             rule: Rule::Fold(Fold {
                 op: Op::Binary(op), ..
@@ -323,7 +353,10 @@ impl Nest {
         let step = *steps
             .first()
             .filter(|&&step| is_only_step(&reductions[key], step))?;
-        let candidate = *function[step].args.iter().find(|&&arg| arg != param)?;
+        let (&param, &candidate) = (
+            function[step].args.iter().find(|arg| web.contains(arg))?,
+            function[step].args.iter().find(|arg| !web.contains(arg))?,
+        );
         let (strict, rises) = match op {
             Binary::Max | Binary::Min => (Condition::Lt, op == Binary::Max),
             Binary::MaxUnsigned | Binary::MinUnsigned => {

@@ -196,6 +196,13 @@ impl Schedule {
         self.row().or(self.lane())
     }
 
+    /// The loop whose iterations number the positions that a loop keeps.
+    pub fn numbering(&self, id: Loop) -> Loop {
+        self.lane()
+            .filter(|_| self.role(id) == Some(Role::Folded))
+            .unwrap_or(id)
+    }
+
     pub fn is_wavefront(&self) -> bool {
         self.loops_with(Role::Skewed).next().is_some()
     }
@@ -291,7 +298,6 @@ impl Schedule {
         !chooses
             && self.ragged.is_none()
             && self.scans.is_empty()
-            && !nest.searches()
             && !self.is_wavefront()
             && signs.sum::<i64>() < 0
     }
@@ -311,6 +317,25 @@ impl Schedule {
             return Err(Obstacle::new(
                 "it keeps a position in a type wider than `int`",
             ));
+        }
+        let folded = self
+            .lane()
+            .filter(|_| self.role(nest.root) == Some(Role::Folded));
+        for (&id, reductions) in &self.reductions {
+            for choice in reductions.iter().filter(|it| it.chooses_within(nest, id)) {
+                let mut loops = choice
+                    .steps
+                    .iter()
+                    .map(|&step| nest.homes[step].and_then(|home| nest.flow.loops.of(home)));
+                if folded.is_none()
+                    || !loops.all(|own| own == folded)
+                    || nest.flow.loops.all.len() > 2
+                {
+                    return Err(Obstacle::new(
+                        "it keeps a position in rows that do not lie end to end",
+                    ));
+                }
+            }
         }
         for id in self.spanning().filter(|&id| id != nest.root) {
             self.check_spanning(nest, id, self.reductions.get(&id).unwrap_or(root))?;
@@ -404,6 +429,36 @@ impl Schedule {
         }
     }
 
+    /// Whether cells need a value for more than the positions that are worked out at the end.
+    fn is_computed(&self, nest: &Nest, value: Value) -> bool {
+        let is_kept = |user: Value| {
+            self.reductions[&nest.root].iter().any(|it| {
+                matches!(&it.rule, Rule::Choice(choice) if choice.payload == value)
+                    && it.steps.contains(&user)
+                    && nest.function[user].args.first() != Some(&value)
+            })
+        };
+        let needs = |user: Value| {
+            nest.live[user]
+                && !nest.inductions.contains_key(&user)
+                && !is_kept(user)
+                && (!nest.is_payload(nest.root, user) || self.is_computed(nest, user))
+        };
+        let mut uses = nest
+            .uses()
+            .filter(|&(block, _, used)| used == value && nest.contains(nest.root, block));
+        nest.live[value]
+            && uses.any(|(block, user, _)| {
+                user.map_or(
+                    nest.counts
+                        .values()
+                        .flatten()
+                        .all(|count| !count.sure || count.exit != Some(block)),
+                    needs,
+                )
+            })
+    }
+
     fn check_folded(&self, nest: &Nest) -> Result<()> {
         let lanes: Vec<Loop> = self.spanning().collect();
         let (root, refusal) = (nest.root, Obstacle::new("its rows do not lie end to end"));
@@ -417,7 +472,7 @@ impl Schedule {
         let mut data = nest
             .inductions
             .iter()
-            .filter(|each| nest.live[*each.0])
+            .filter(|each| self.is_computed(nest, *each.0))
             .map(|each| &each.1.poly);
         let fits = nest.flow.loops[lane].parent == Some(root)
             && nest

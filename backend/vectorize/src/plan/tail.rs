@@ -36,7 +36,7 @@ impl Plan {
         } else if nest.searches()
             || !schedule.scans.is_empty()
             || schedule.ragged.is_some()
-            || self.descends()
+            || self.descends(nest)
         {
             Tail::Staged
         } else if schedule.lane().is_some()
@@ -54,8 +54,8 @@ impl Plan {
     }
 
     /// Whether tiles may have to run in the order of a loop that goes down through memory.
-    pub fn descends(&self) -> bool {
-        self.schedule.backward && self.unordered != Guard::TRUE
+    pub fn descends(&self, nest: &Nest) -> bool {
+        self.schedule.backward && (self.unordered != Guard::TRUE || nest.searches())
     }
 
     /// Whether a cell that has no iteration could fault or loop in these blocks of `owner`.

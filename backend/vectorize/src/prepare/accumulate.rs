@@ -80,7 +80,7 @@ pub fn promote_one(function: &mut Function) -> bool {
     true
 }
 
-fn narrowed(builder: &mut Builder, access: Access, value: Value) -> Value {
+pub fn narrowed(builder: &mut Builder, access: Access, value: Value) -> Value {
     let narrowing = if access.signed {
         Narrowing::Signed
     } else {

@@ -9,6 +9,7 @@ use connex_ir::{Access, Binary, Block, Function, Op, Terminator, Type, Value};
 use connex_optimize::analysis::{Flow, Shape};
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
 
+use crate::nest::Nest;
 use crate::outline::Outline;
 
 /// The most accumulators and remembered values in a nest.
@@ -44,18 +45,26 @@ pub fn prepare(function: &mut Function, context: &Context) -> Option<Function> {
 }
 
 /// Other shapes of a prepared nest that may plan better, each with whether it pairs iterations.
-pub fn variants(
-    outline: &Outline,
-    pairable: Option<(Block, i64)>,
-    context: &Context,
-) -> Vec<(Outline, bool)> {
+pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Vec<(Outline, bool)> {
     let (mut variants, mut variant) = (Vec::new(), outline.clone());
     let mut slid = outline.clone();
-    if pairable.is_some_and(|(header, trips)| {
-        trips % 2 == 0 && pair::pair_inner(&mut slid.function, header)
-    }) {
+    if nest
+        .and_then(Nest::pairable_loop)
+        .is_some_and(|(header, trips)| {
+            trips % 2 == 0 && pair::pair_inner(&mut slid.function, header)
+        })
+    {
         clean_up(&mut slid.function, context);
         variants.push((slid, false));
+    }
+    let mut kept = outline.clone();
+    if nest
+        .and_then(Nest::forwarded)
+        .and_then(|pair| remember::keep_stored(&mut kept.function, pair))
+        .is_some()
+    {
+        clean_up(&mut kept.function, context);
+        variants.push((kept, false));
     }
     let function = &mut variant.function;
     let rewrites = (0..MOST_REWRITES).take_while(|_| {

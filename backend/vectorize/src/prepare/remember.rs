@@ -1,12 +1,15 @@
-//! Two ways in which the root carries a value that memory also has.
+//! Three ways in which the root carries a value that memory also has.
 //!
-//! `previous = a[i]` is read again as `a[i - 1]`, which frees an iteration from the one before. And
+//! `previous = a[i]` is read again as `a[i - 1]`, which frees an iteration from the one before.
+//! An `a[i - 1]` that the loop has just stored is kept in a variable, which may make a scan. And
 //! where only the index of the best element is kept, `a[best]` becomes a variable beside it.
 
 use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Table, Value};
 use connex_optimize::analysis::Shape;
 use connex_optimize::loops;
 use rustc_hash::FxHashMap;
+
+use super::accumulate::narrowed;
 
 const DEEPEST: u32 = 12;
 
@@ -192,6 +195,49 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
     Some(())
 }
 
+/// Replaces a load by what a store wrote in the iteration before.
+pub fn keep_stored(function: &mut Function, [load, store]: [Value; 2]) -> Option<()> {
+    let flow = loops::canonicalize(function);
+    let shape = flow
+        .loops
+        .roots()
+        .find_map(|id| Shape::new(function, &flow, id))?;
+    let (homes, Op::Load(access)) = (function.homes(&flow.cfg), function[load].op) else {
+        return None;
+    };
+    let starts = function[shape.header]
+        .params
+        .iter()
+        .map(|&param| Some((param, shape.arguments(function, param)?[0])));
+    let mut starts = starts.collect::<Option<FxHashMap<_, _>>>()?;
+    is_made_of(function, &shape, &homes, load, &|_| true, DEEPEST).then_some(())?;
+    let (element, stored) = (
+        function.add_param(shape.header, function[load].ty),
+        function[store].args[1],
+    );
+    let first = recompute(
+        &mut Builder::new(function, shape.preheader),
+        &shape,
+        &homes,
+        load,
+        &mut starts,
+    );
+    let next = narrowed(&mut Builder::new(function, shape.latch), access, stored);
+    pass(function, &shape, [first, next]);
+    function.map_uses(|value| if value == load { element } else { value });
+    Some(())
+}
+
+/// Gives the header's newest parameter its first and its next value.
+fn pass(function: &mut Function, shape: &Shape, values: [Value; 2]) {
+    for (from, value) in [shape.preheader, shape.latch].into_iter().zip(values) {
+        let edges = function[from].terminator.edges_mut().iter_mut();
+        edges
+            .filter(|edge| edge.to == shape.header)
+            .for_each(|edge| edge.args.push(value));
+    }
+}
+
 /// Whether `one` is computed from `from` as `other` is from `to`.
 fn corresponds(
     function: &Function,
@@ -260,12 +306,7 @@ fn keep_element(function: &mut Function, shape: &Shape, homes: &Homes, index: Va
         [element, new]
     };
     let updated = Builder::new(function, shape.latch).select(condition, chosen, other);
-    for (from, value) in [(shape.preheader, start), (shape.latch, updated)] {
-        let edges = function[from].terminator.edges_mut().iter_mut();
-        edges
-            .filter(|edge| edge.to == shape.header)
-            .for_each(|edge| edge.args.push(value));
-    }
+    pass(function, shape, [start, updated]);
     function.map_uses(|value| if value == kept { element } else { value });
     Some(())
 }
