@@ -33,6 +33,7 @@ TWINS(summed, for (int i = 1; i < m * n; i++) a[i] += a[i - 1];)
 TWINS(latest, int i = m * n; while (i >= 0 && (a[i] & 2047) != n) i--; return i;)
 TWINS(peak, int best = 0, row = -1, column = -1; for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) {
     int value = b[i * n + j] >> 7; if (value > best) best = value, row = i, column = j; } return row * n + column;)
+TWINS(cyclic, int total = 0; for (int i = 0; i < m; i++) for (int j = 0; j < 24; j++) total += b[j & 15]; return total + n;)
 /* Four steps of 2^30 come to nothing in 32 bits, and one does in 16. */
 TWINS(wrapping, unsigned short at = 0; unsigned step = (m << 30) + zero; for (int i = 0; i < 40 * n; i++, at += step) a[i] = b[at];)
 
@@ -58,6 +59,7 @@ int main(void) {
         COMPARE(summed, 30, n);
         COMPARE(latest, 200, n);
         COMPARE(peak, 90, n);
+        COMPARE(cyclic, 900, n);
         COMPARE(wrapping, 1, n);
     }
 }

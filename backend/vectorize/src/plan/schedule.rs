@@ -447,16 +447,18 @@ impl Schedule {
         let mut uses = nest
             .uses()
             .filter(|&(block, _, used)| used == value && nest.contains(nest.root, block));
-        nest.live[value]
-            && uses.any(|(block, user, _)| {
-                user.map_or(
-                    nest.counts
-                        .values()
-                        .flatten()
-                        .all(|count| !count.sure || count.exit != Some(block)),
-                    needs,
-                )
-            })
+        let mut indices = nest.references.iter().flat_map(|it| &it.irregular);
+        indices.any(|index| index.0 == value)
+            || nest.live[value]
+                && uses.any(|(block, user, _)| {
+                    user.map_or(
+                        nest.counts
+                            .values()
+                            .flatten()
+                            .all(|count| !count.sure || count.exit != Some(block)),
+                        needs,
+                    )
+                })
     }
 
     fn check_folded(&self, nest: &Nest) -> Result<()> {
