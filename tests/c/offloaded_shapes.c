@@ -34,6 +34,9 @@ TWINS(latest, int i = m * n; while (i >= 0 && (a[i] & 2047) != n) i--; return i;
 TWINS(peak, int best = 0, row = -1, column = -1; for (int i = 0; i < m; i++) for (int j = 0; j < n; j++) {
     int value = b[i * n + j] >> 7; if (value > best) best = value, row = i, column = j; } return row * n + column;)
 TWINS(cyclic, int total = 0; for (int i = 0; i < m; i++) for (int j = 0; j < 24; j++) total += b[j & 15]; return total + n;)
+TWINS(twice, for (int i = 3; i < 5 * m; i++) for (int j = 0; j < n; j++) a[i * n + j] = j, a[(i - 3) * n + j] = i;)
+TWINS(aliased, for (int i = 0; i < 8; i++) { a[i] = i; for (int k = 0; k < 3; k++) {
+    short total = 0; for (int j = 0; j < 4000; j++) total += j * m < n + k; b[i] += a[i] + total; } })
 /* Four steps of 2^30 come to nothing in 32 bits, and one does in 16. */
 TWINS(wrapping, unsigned short at = 0; unsigned step = (m << 30) + zero; for (int i = 0; i < 40 * n; i++, at += step) a[i] = b[at];)
 
@@ -60,6 +63,8 @@ int main(void) {
         COMPARE(latest, 200, n);
         COMPARE(peak, 90, n);
         COMPARE(cyclic, 900, n);
+        COMPARE(twice, 12, n);
+        CHECK(aliased(ours[0], ours[0], 2 + zero, n) == aliased_twin(theirs[0], theirs[0], 2, n));
         COMPARE(wrapping, 1, n);
     }
 }

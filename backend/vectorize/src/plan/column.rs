@@ -346,16 +346,15 @@ pub fn skew(nest: &Nest, stream: &mut Stream, phases: i64) -> Result<()> {
     };
     let (low, high) = stream.record(nest);
     let is_ordered = |member: &Member| {
-        let is_store = nest.references[member.reference].writes;
-        let step = member.steps[axis];
-        step * member.offset >= 0 && member.offset >= -pitch * phases && (!is_store || step == 0)
+        member.steps[axis] * member.offset >= 0 && member.offset >= -pitch * phases
     };
+    let strays = stream.written().any(|(_, write)| write.steps[axis] != 0);
     let plain = stream
         .columns
         .iter()
         .flat_map(|column| &column.writes)
         .all(|write| !write.marked && write.parts == [Part::Whole]);
-    if high - low > pitch && !(plain && stream.members.iter().all(is_ordered)) {
+    if strays || high - low > pitch && !(plain && stream.members.iter().all(is_ordered)) {
         return Err(refusal);
     }
     let stores: Vec<&Reference> = stream

@@ -355,10 +355,18 @@ pub fn exclusion(nest: &Nest) -> Guard {
             .iter()
             .filter(|(other, rival)| rival.inst != store.inst && nest.encloses(*id, *other))
             .map(|each| &each.1);
+        // With the stores gone, a load in the loop may have been replaced by what an earlier access saw.
+        let (order, address) = (
+            |block| nest.flow.cfg.position(block),
+            |it: &Reference| nest.function[it.inst].args[0],
+        );
+        let stands_in = |it: &Reference| {
+            order(it.block) < order(nest.header(*id)) && address(it) != address(store)
+        };
         for other in nest
             .references
             .iter()
-            .filter(|it| nest.contains(*id, it.block))
+            .filter(|it| nest.contains(*id, it.block) || stands_in(it))
             .chain(rivals)
             .filter(|it| !it.is_apart_from(store))
         {
