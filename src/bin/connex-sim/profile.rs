@@ -6,6 +6,7 @@ use connex_debugger::Program;
 use connex_debugger::profile::{CallGraph, Recording, perfetto};
 use connex_profile::{Executed, Sizes};
 use connex_sim::{Location, Simulator, Stop, TIMELINE_LIMIT};
+use std::collections::BTreeMap;
 
 impl Arguments {
     /// Whether an output needs the counts of each instruction.
@@ -21,7 +22,12 @@ impl Arguments {
 pub struct Watchers {
     calls: Option<CallGraph>,
     sizes: Sizes,
+    /// By the address of each worker that is still watched.
+    jobs_left: BTreeMap<u32, u32>,
 }
+
+/// Each stop slows the run, so a nest's lengths are taken from its first jobs.
+const MOST_JOBS: u32 = 256;
 
 impl Watchers {
     /// Sets the simulator's breakpoints.
@@ -34,6 +40,11 @@ impl Watchers {
         if arguments.profile.is_some() {
             watchers.sizes = Sizes::new(&program.executable)
                 .map_err(|cause| Failure::in_file(&arguments.program, cause))?;
+            watchers.jobs_left = watchers
+                .sizes
+                .workers()
+                .map(|worker| (worker, MOST_JOBS))
+                .collect();
             simulator.set_breakpoints(watchers.sizes.workers());
         }
         // The call graph stops at every function, and so at the workers too.
@@ -56,8 +67,18 @@ impl Watchers {
             let argument =
                 |place: usize| simulator.word(thread, Location::Register(*registers.get(place)?));
             let word = |address| Some(i32::from_le_bytes(*simulator.main(address, 4)?.as_array()?));
-            if let (Some(job), Some(0)) = (argument(0), argument(1)) {
-                self.sizes.count(address, job, word);
+            let (Some(job), Some(0), Some(left)) =
+                (argument(0), argument(1), self.jobs_left.get_mut(&address))
+            else {
+                continue;
+            };
+            self.sizes.count(address, job, word);
+            *left -= 1;
+            if *left == 0 {
+                self.jobs_left.remove(&address);
+                if self.calls.is_none() {
+                    simulator.set_breakpoints(self.jobs_left.keys().copied());
+                }
             }
         }
     }
@@ -67,7 +88,7 @@ pub fn write_all(
     arguments: &Arguments,
     program: &Program,
     simulator: &Simulator,
-    Watchers { calls, sizes }: Watchers,
+    Watchers { calls, sizes, .. }: Watchers,
 ) -> Result<(), Failure> {
     let mut recording = Recording::new(program, simulator);
     recording.calls = calls.map_or(Vec::new(), |calls| calls.finish(program, simulator));
