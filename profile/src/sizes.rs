@@ -1,6 +1,6 @@
 //! The trip counts of loops that were spread over cells or threads.
 //!
-//! Their own tests never run. Instead the run stops wherever a worker starts, and reads the counts
+//! Their own tests never run. Instead the run stops where a job starts, and reads the counts
 //! that its launcher left in the words below the job, the first highest.
 
 use connex_asm::Executable;
@@ -42,7 +42,7 @@ impl Sizes {
         Ok(sizes)
     }
 
-    /// Where the run must stop. The first argument there is a job, and the second is 0 once for each job.
+    /// The address of each worker. Its first argument is a job.
     pub fn workers(&self) -> impl Iterator<Item = u32> {
         self.0.keys().copied()
     }

@@ -6,7 +6,7 @@ use connex_debugger::Program;
 use connex_debugger::profile::{CallGraph, Recording, perfetto};
 use connex_profile::{Executed, Sizes};
 use connex_sim::{Location, Simulator, Stop, TIMELINE_LIMIT};
-use std::collections::BTreeMap;
+use std::collections::BTreeSet;
 
 impl Arguments {
     /// Whether an output needs the counts of each instruction.
@@ -22,12 +22,15 @@ impl Arguments {
 pub struct Watchers {
     calls: Option<CallGraph>,
     sizes: Sizes,
-    /// By the address of each worker that is still watched.
-    jobs_left: BTreeMap<u32, u32>,
+    /// The runtime's function that takes a job and its worker, before other threads start.
+    launcher: Option<u32>,
+    /// The workers that have had no job yet, and the jobs since one had its first.
+    unseen: BTreeSet<u32>,
+    repeats: u32,
 }
 
-/// Each stop slows the run, so a nest's lengths are taken from its first jobs.
-const MOST_JOBS: u32 = 256;
+/// A stop amid busy threads is slow, so after this many jobs only a nest that is new is waited for.
+const MOST_REPEATS: u32 = 64;
 
 impl Watchers {
     /// Sets the simulator's breakpoints.
@@ -40,14 +43,14 @@ impl Watchers {
         if arguments.profile.is_some() {
             watchers.sizes = Sizes::new(&program.executable)
                 .map_err(|cause| Failure::in_file(&arguments.program, cause))?;
-            watchers.jobs_left = watchers
-                .sizes
-                .workers()
-                .map(|worker| (worker, MOST_JOBS))
-                .collect();
-            simulator.set_breakpoints(watchers.sizes.workers());
+            watchers.unseen = watchers.sizes.workers().collect();
+            watchers.launcher = program
+                .executable
+                .symbol("__offload_run")
+                .map(|symbol| symbol.address);
+            simulator.set_breakpoints(watchers.launcher);
         }
-        // The call graph stops at every function, and so at the workers too.
+        // The call graph stops at every function, and so at the launcher too.
         watchers.calls = arguments
             .calls
             .then(|| CallGraph::start(program, simulator));
@@ -63,23 +66,33 @@ impl Watchers {
             if let Some(calls) = &mut self.calls {
                 calls.reach(simulator, thread, address);
             }
-            let registers = &simulator.machine().convention.arguments;
-            let argument =
-                |place: usize| simulator.word(thread, Location::Register(*registers.get(place)?));
-            let word = |address| Some(i32::from_le_bytes(*simulator.main(address, 4)?.as_array()?));
-            let (Some(job), Some(0), Some(left)) =
-                (argument(0), argument(1), self.jobs_left.get_mut(&address))
-            else {
-                continue;
-            };
-            self.sizes.count(address, job, word);
-            *left -= 1;
-            if *left == 0 {
-                self.jobs_left.remove(&address);
-                if self.calls.is_none() {
-                    simulator.set_breakpoints(self.jobs_left.keys().copied());
-                }
-            }
+            self.count_job(simulator, thread, address);
+        }
+    }
+
+    fn count_job(&mut self, simulator: &mut Simulator, thread: usize, address: u32) {
+        let registers = &simulator.machine().convention.arguments;
+        let argument =
+            |place: usize| simulator.word(thread, Location::Register(*registers.get(place)?));
+        let worker = match Some(address) == self.launcher {
+            true => argument(1),
+            false => self.unseen.get(&address).copied(),
+        };
+        let Some((job, worker)) = argument(0).zip(worker) else {
+            return;
+        };
+        let word = |address| Some(i32::from_le_bytes(*simulator.main(address, 4)?.as_array()?));
+        self.sizes.count(worker, job, word);
+        self.repeats = if self.unseen.remove(&worker) {
+            0
+        } else {
+            self.repeats.saturating_add(1)
+        };
+        match self.repeats {
+            _ if self.calls.is_some() => {}
+            0 => simulator.set_breakpoints(self.launcher),
+            MOST_REPEATS => simulator.set_breakpoints(self.unseen.iter().copied()),
+            _ => {}
         }
     }
 }
