@@ -63,6 +63,11 @@ impl Hardware {
         }
     }
 
+    /// The cycles that one thread takes for so many instructions, with its share of waits and refills.
+    pub fn cycles_alone(&self, slots: f64) -> f64 {
+        1.15 * self.latency * slots
+    }
+
     /// The cycles that the bus takes for a line whose cells lie this far apart, if that is known.
     pub fn line_cycles(&self, cell_stride: Option<i64>) -> f64 {
         let bytes = cell_stride.map_or(self.bus_bytes, |stride| stride.abs().min(self.bus_bytes));

@@ -45,6 +45,13 @@ impl Emitter<'_, '_> {
         self.op(Binary::DivUnsigned, raised, by)
     }
 
+    /// The same, by a positive number that is known only at run time.
+    pub fn divide_up_by(&mut self, a: Value, by: Value) -> Value {
+        let raised = self.add(a, by);
+        let raised = self.sub(raised, 1);
+        self.op(Binary::Div, raised, by)
+    }
+
     pub fn test(&mut self, condition: Condition, a: impl Operand, b: impl Operand) -> Value {
         let (a, b) = (a.value(self), b.value(self));
         self.b.compare(condition, a, b)

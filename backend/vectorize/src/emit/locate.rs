@@ -42,11 +42,7 @@ impl Emitter<'_, '_> {
             self.variable(Type::I32),
             self.test(Condition::Lt, 1, rounds),
         );
-        let even = |this: &mut Self| {
-            let raised = this.add(share, rounds);
-            let raised = this.sub(raised, 1);
-            this.op(Binary::Div, raised, rounds)
-        };
+        let even = |this: &mut Self| this.divide_up_by(share, rounds);
         let mut length = match self.b.function.bits_of(rounds) {
             Some(_) => even(self),
             None => {
@@ -241,9 +237,10 @@ impl Emitter<'_, '_> {
             tiling.lengths[0],
             self.op(Binary::And, lanes, self.plan.layout.width - 1),
         );
-        let (raised, is_even) = (self.add(whole, length), self.test(Condition::Eq, rest, 0));
-        let raised = self.sub(raised, 1);
-        let tiles = self.op(Binary::Div, raised, length);
+        let (is_even, tiles) = (
+            self.test(Condition::Eq, rest, 0),
+            self.divide_up_by(whole, length),
+        );
         let last = self.sub(tiles, is_even);
         let more = self.test(Condition::Le, number, last);
         self.require(more, done);

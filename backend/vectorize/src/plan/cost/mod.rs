@@ -75,7 +75,7 @@ pub fn price(nest: &Nest, hardware: &Hardware, plan: &mut Plan) {
     let (fixed, each) = (model.tile(0.0), model.item());
     let least = (4.0 * fixed.longer() / each.longer().max(1.0)).ceil() as i64;
     plan.least_tile = least.clamp(1, plan.layout.tile);
-    let alone = each.bus + 1.15 * hardware.latency * each.slots;
+    let alone = each.bus + hardware.cycles_alone(each.slots);
     let has_setup = plan.resident.is_some()
         || plan.schedule.is_wavefront()
         || !plan.lookups.0.is_empty()
@@ -184,7 +184,7 @@ impl Model<'_> {
             work.add(self.sheet(number, sheet), 1.0);
         }
         if plan.threads == 1 {
-            return (work, work.bus + 1.15 * hardware.latency * work.slots);
+            return (work, work.bus + hardware.cycles_alone(work.slots));
         }
         let shared = plan.resident.iter().flat_map(|resident| &resident.shared);
         let cycles = shared.map(|&id| {
@@ -219,7 +219,7 @@ impl Model<'_> {
             bus: 0.0,
             slots: self.tables() + threads * HELPER_START + self.tails(1.0, 1.0),
         };
-        let pace = block.bus.max(1.15 * hardware.latency * block.slots) + work.slots;
+        let pace = block.bus.max(hardware.cycles_alone(block.slots)) + work.slots;
         work.add(block, blocks);
         let lag = pace
             * ((hardware.cells + 2 * plan.layout.chunks[&nest.root]) as f64
@@ -267,7 +267,7 @@ impl Model<'_> {
         work.add(self.item(), items);
         work.slots += self.tails(along, tile);
         let alone = if plan.uses_array() {
-            work.bus + 1.15 * hardware.latency * work.slots
+            work.bus + hardware.cycles_alone(work.slots)
         } else {
             scalar
         };
