@@ -110,14 +110,14 @@ fn match_up(function: &Function, flow: &Flow, first: &Simple, second: &Simple) -
         )
     };
     let homes = function.homes(&flow.cfg);
-    let uses = second
-        .shape
-        .instructions(function)
-        .into_iter()
-        .flat_map(|inst| function[inst].args.clone());
-    let needs_first = uses
-        .chain([first.counter.bound])
-        .any(|value| homes[value].is_some_and(|home| first.shape.contains(home)));
+    let mut uses = second.shape.blocks().iter().flat_map(|&block| {
+        let operands = function[block]
+            .insts
+            .iter()
+            .flat_map(|&inst| &function[inst].args);
+        operands.copied().chain(function[block].terminator.uses())
+    });
+    let needs_first = uses.any(|value| homes[value].is_some_and(|home| first.shape.contains(home)));
     range(first) == range(second)
         && first.counter.step != 0
         && function[first.exit].insts.is_empty()

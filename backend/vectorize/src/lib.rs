@@ -16,6 +16,7 @@
 
 mod algebra;
 mod bypass;
+mod cone;
 mod decide;
 mod describe;
 mod emit;

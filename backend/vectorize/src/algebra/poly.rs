@@ -22,6 +22,22 @@ pub enum Atom {
     Unknown(u32),
 }
 
+impl Atom {
+    pub fn value(self) -> Option<Value> {
+        match self {
+            Atom::Value(value) => Some(value),
+            _ => None,
+        }
+    }
+
+    pub fn counter(self) -> Option<Loop> {
+        match self {
+            Atom::Counter(id) => Some(id),
+            _ => None,
+        }
+    }
+}
+
 type Monomial = SmallVec<[Atom; 3]>;
 
 /// Terms are sorted by degree and then by atoms, and no coefficient is zero.
@@ -198,14 +214,7 @@ impl Poly {
 
     /// The loops whose counters it mentions, inner ones first.
     pub fn loops(&self) -> Vec<Loop> {
-        let counter = |atom| {
-            if let Atom::Counter(id) = atom {
-                Some(id)
-            } else {
-                None
-            }
-        };
-        let mut loops: Vec<Loop> = self.atoms().filter_map(counter).collect();
+        let mut loops: Vec<Loop> = self.atoms().filter_map(Atom::counter).collect();
         loops.sort();
         loops.dedup();
         loops

@@ -2,6 +2,8 @@
 
 use connex_ir::{Binary, Block, Condition, Loop, Op, Value};
 
+use rustc_hash::FxHashMap;
+
 use super::Emitter;
 use super::copy::Copy;
 use crate::algebra::{Atom, Guard, Poly};
@@ -9,16 +11,31 @@ use crate::algebra::{Atom, Guard, Poly};
 impl Emitter<'_, '_> {
     /// Computes an invariant where it is needed. Later passes merge and hoist the repeats.
     pub fn invariant(&mut self, value: Value) -> Value {
-        if let Some(&known) = self.known.get(&Atom::Value(value)) {
+        self.payload(&Copy::default(), value)
+    }
+
+    /// Computes a value again, from invariants and from the counters of a copy.
+    pub fn payload(&mut self, at: &Copy, value: Value) -> Value {
+        self.recompute(at, value, &mut FxHashMap::default())
+    }
+
+    fn recompute(&mut self, at: &Copy, value: Value, done: &mut FxHashMap<Value, Value>) -> Value {
+        if let Some(&known) = self.known.get(&Atom::Value(value)).or(done.get(&value)) {
             return known;
         }
+        if self.nest.inductions.contains_key(&value) {
+            return self.induction(at, value);
+        }
         let inst = &self.nest.function[value];
-        debug_assert!(
-            self.nest.invariant[value] && inst.op != Op::Param,
-            "{value} has not been copied"
-        );
-        let args: Vec<Value> = inst.args.iter().map(|&arg| self.invariant(arg)).collect();
-        self.b.inst(inst.op, inst.ty, &args)
+        debug_assert!(inst.op != Op::Param, "{value} has not been copied");
+        let args: Vec<Value> = inst
+            .args
+            .iter()
+            .map(|&arg| self.recompute(at, arg, done))
+            .collect();
+        let copy = self.b.inst(inst.op, inst.ty, &args);
+        done.insert(value, copy);
+        copy
     }
 
     /// Computes, once and for all, the invariants that polynomials need.

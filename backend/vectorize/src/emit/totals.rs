@@ -162,19 +162,6 @@ impl<'a> Emitter<'a, '_> {
         reductions.iter().enumerate().map(each).collect()
     }
 
-    /// Computes a value again from the counters.
-    pub fn payload(&mut self, at: &Copy, value: Value) -> Value {
-        let inst = &self.nest.function[value];
-        if self.nest.inductions.contains_key(&value) {
-            self.induction(at, value)
-        } else if self.nest.invariant[value] {
-            self.invariant(value)
-        } else {
-            let args: Vec<Value> = inst.args.iter().map(|&arg| self.payload(at, arg)).collect();
-            self.b.inst(inst.op, inst.ty, &args)
-        }
-    }
-
     pub fn fold(&mut self, fold: &Fold, a: Value, b: Value) -> Value {
         let value = self.b.inst(fold.op, fold.ty, &[a, b]);
         fold.narrowing

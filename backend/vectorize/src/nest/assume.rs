@@ -9,6 +9,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use super::evolution::{Affine, Evolution};
 use super::{Count, Induction, MOST_TRIPS, Narrowing, Nest, Test};
 use crate::algebra::{Atom, Domain, Guard, Poly};
+use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
 
 /// How many bytes a search with no bound may look ahead. Main memory keeps twice this free at its end.
@@ -349,21 +350,8 @@ impl Nest {
 
     /// The values that are computed before the nest starts, because its polynomials need them.
     pub fn early_reads(&self) -> BTreeSet<Value> {
-        let value = |atom| {
-            if let Atom::Value(value) = atom {
-                Some(value)
-            } else {
-                None
-            }
-        };
-        let mut pending: Vec<Value> = self.atoms().into_iter().filter_map(value).collect();
-        let mut found = BTreeSet::new();
-        while let Some(value) = pending.pop() {
-            if found.insert(value) {
-                pending.extend(&self.function[value].args);
-            }
-        }
-        found
+        let values = self.atoms().into_iter().filter_map(Atom::value);
+        cone(&self.function, values, |_| false).collect()
     }
 }
 

@@ -4,6 +4,7 @@ use connex_ir::{Access, Function, Loop, Op, Value};
 use connex_optimize::analysis::Flow;
 
 use super::{Nest, Reference};
+use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
 
 fn lost() -> Obstacle {
@@ -85,13 +86,10 @@ impl Nest {
 
     /// Whether a value after the root is made of invariants and of the root's inductions.
     fn is_recomputable(&self, value: Value) -> bool {
-        let inst = &self.function[value];
-        match inst.op {
-            _ if self.invariant[value] => true,
-            Op::Param => {
-                self.params(self.root).contains(&value) && self.inductions.contains_key(&value)
-            }
-            _ => inst.args.iter().all(|&arg| self.is_recomputable(arg)),
-        }
+        cone(&self.function, [value], |source| self.invariant[source])
+            .filter(|&source| !self.invariant[source] && self.function[source].op == Op::Param)
+            .all(|param| {
+                self.params(self.root).contains(&param) && self.inductions.contains_key(&param)
+            })
     }
 }

@@ -14,15 +14,16 @@ mod reference;
 pub use assume::Counters;
 use std::sync::Arc;
 
-use connex_ir::{Block, Function, Loop, Module, Op, Table, Value};
+use connex_ir::{Block, Function, Loop, Module, Op, SourceLoop, Table, Value};
 use connex_optimize::analysis::{Flow, Range, Ranges};
 pub use count::{Count, Test};
 pub use evolution::{Induction, Narrowing};
 pub use reduction::{Choice, Fold, Reduction, Rule};
 pub use reference::Reference;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use crate::algebra::{Atom, Guard, Poly};
+use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
 use crate::outline::Outline;
 
@@ -166,6 +167,18 @@ impl Nest {
             .is_some_and(|block| self.contains(id, block))
     }
 
+    /// The innermost loop that defines a value.
+    pub fn loop_of(&self, value: Value) -> Option<Loop> {
+        self.flow.loops.of(self.homes[value]?)
+    }
+
+    /// What the source and profiles say of a loop.
+    pub fn hints(&self, id: Loop) -> SourceLoop {
+        self.function[self.header(id)]
+            .source_loop
+            .unwrap_or_default()
+    }
+
     /// Whether `inner` is `outer` or lies in it.
     pub fn encloses(&self, outer: Loop, inner: Loop) -> bool {
         self.contains(outer, self.header(inner))
@@ -296,35 +309,22 @@ impl Nest {
             .quotients
             .iter()
             .flat_map(|(dividend, divisor)| [dividend, divisor]);
-        let atoms = counted.chain(divided).flat_map(Poly::atoms);
-        let mut pending: Vec<Value> = atoms
-            .filter_map(|atom| {
-                if let Atom::Value(value) = atom {
-                    Some(value)
-                } else {
-                    None
-                }
-            })
-            .collect();
-        let (mut sizes, mut seen) = (Vec::new(), FxHashSet::default());
-        while let Some(value) = pending.pop() {
-            match self
+        let values = counted
+            .chain(divided)
+            .flat_map(Poly::atoms)
+            .filter_map(Atom::value);
+        let argument = |source| {
+            let place = self
                 .function
                 .params()
                 .iter()
-                .position(|&param| param == value)
-            {
-                Some(place) => sizes.push(self.arguments[place]),
-                None if matches!(self.function[value].op, Op::Load(_) | Op::Param) => return None,
-                None => pending.extend(
-                    self.function[value]
-                        .args
-                        .iter()
-                        .filter(|&&arg| seen.insert(arg)),
-                ),
-            }
-        }
-        Some(sizes)
+                .position(|&param| param == source)?;
+            Some(self.arguments[place])
+        };
+        cone(&self.function, values, |_| false)
+            .filter(|&source| matches!(self.function[source].op, Op::Load(_) | Op::Param))
+            .map(argument)
+            .collect()
     }
 
     /// Whether the root has exits that no count foresees.
@@ -366,6 +366,12 @@ impl Nest {
             && self.is_sure(self.preheader(id))
     }
 
+    /// Whether a block ends in a test that the count of its loop makes needless.
+    pub fn is_count_test(&self, block: Block) -> bool {
+        let mut counts = self.counts.values().flatten();
+        counts.any(|count| count.sure && count.exit == Some(block))
+    }
+
     fn liveness(&self) -> Table<Value, bool> {
         let mut needs: Table<Value, Vec<Value>> =
             Table::filled(self.function.values.len(), Vec::new());
@@ -374,18 +380,13 @@ impl Nest {
             .iter()
             .map(|(_, store)| self.function[store.inst].args[1]);
         let mut pending: Vec<Value> = self.marks.iter().copied().chain(kept).collect();
-        let is_test = |block| {
-            self.counts
-                .values()
-                .flatten()
-                .any(|count| count.sure && count.exit == Some(block))
-        };
+
         for (block, user, value) in self
             .uses()
             .filter(|&(block, ..)| self.contains(self.root, block))
         {
             match user {
-                None if is_test(block) => {}
+                None if self.is_count_test(block) => {}
                 None => pending.push(value),
                 Some(user) if self.inductions.contains_key(&user) => {}
                 Some(user) => needs[user].push(value),

@@ -7,6 +7,7 @@ use connex_ir::{Binary, Block, Condition, FloatBinary, Loop, Op, Type, Value};
 use rustc_hash::FxHashSet;
 
 use super::{Narrowing, Nest};
+use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
 
 #[derive(Clone, Debug)]
@@ -51,20 +52,11 @@ impl Reduction {
         let Rule::Choice(choice) = &self.rule else {
             return false;
         };
-        let is_nested = |value: Value| {
-            nest.homes[value]
-                .is_some_and(|home| nest.contains(id, home) && nest.flow.loops.of(home) != Some(id))
-        };
-        fn any(nest: &Nest, value: Value, holds: &dyn Fn(Value) -> bool) -> bool {
-            let inst = &nest.function[value];
-            !nest.invariant[value]
-                && if inst.op == Op::Param {
-                    holds(value)
-                } else {
-                    inst.args.iter().any(|&arg| any(nest, arg, holds))
-                }
-        }
-        any(nest, choice.payload, &is_nested)
+        let is_nested = |value: Value| nest.defines(id, value) && nest.loop_of(value) != Some(id);
+        let mut sources = cone(&nest.function, [choice.payload], |value| {
+            nest.invariant[value]
+        });
+        sources.any(|value| nest.function[value].op == Op::Param && is_nested(value))
             || choice.key.is_some() && self.steps.iter().any(|&step| is_nested(step))
     }
 }
@@ -312,12 +304,12 @@ impl Nest {
 
     /// Whether a value can be computed again from the counters of a loop and of those inside it.
     pub fn is_payload(&self, id: Loop, value: Value) -> bool {
-        let inst = &self.function[value];
-        match inst.op {
-            _ if !self.defines(id, value) => self.invariant[value],
-            Op::Param => self.inductions.contains_key(&value),
-            op => !op.may_fault() && inst.args.iter().all(|&arg| self.is_payload(id, arg)),
-        }
+        let is_outside = |value| !self.defines(id, value);
+        cone(&self.function, [value], is_outside).all(|source| match self.function[source].op {
+            _ if is_outside(source) => self.invariant[source],
+            Op::Param => self.inductions.contains_key(&source),
+            op => !op.may_fault(),
+        })
     }
 
     /// Makes the variables that `test` chooses for follow the minimum or maximum that it compares with.

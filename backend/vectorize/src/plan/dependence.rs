@@ -35,6 +35,23 @@ struct Tester<'a> {
     in_place: bool,
 }
 
+/// A load and a store that the same loop streams, and that may meet.
+struct Overlap {
+    id: Loop,
+    in_order: bool,
+    /// Holds if they do not.
+    apart: Guard,
+    /// The bytes from the store's address to the load's.
+    ahead: Poly,
+    /// Whether the store's stride is a constant.
+    is_even: bool,
+}
+
+/// Whether a pragma says that no iteration needs what an earlier one writes.
+fn is_promised(nest: &Nest, id: Loop) -> bool {
+    nest.hints(id).independent || nest.hints(id).parallel
+}
+
 pub fn check(
     nest: &Nest,
     schedule: &Schedule,
@@ -111,39 +128,35 @@ impl Tester<'_> {
 
     /// `together` says that one stream has both, and `goes_back` that the second's bytes may be written back.
     fn pair(&mut self, places: [usize; 2], together: bool, goes_back: bool) -> Result<()> {
-        let (nest, schedule) = (self.nest, self.schedule);
+        let Tester { nest, schedule, .. } = *self;
         let [store, other] = places.map(|place| &nest.references[place]);
         let accesses = places.map(|place| &self.accesses[place]);
-        let early = nest.invariant[other.inst]
-            || accesses
-                .iter()
-                .any(|access| matches!(access, Access::Indexed(..)));
-        let hints = |id| {
-            nest.function[nest.header(id)]
-                .source_loop
-                .unwrap_or_default()
-        };
-        let promised = |id| hints(id).independent || hints(id).parallel;
         if matches!(accesses, [Access::Indexed(one, _), Access::Indexed(other, _)] if one == other)
         {
             return Ok(());
         }
-        let in_place = schedule.lane().is_none() && !early;
-        if let Some(row) = schedule
-            .row()
-            .filter(|&row| in_place && !promised(row) && !store.is_private(nest))
+        let is_early = nest.invariant[other.inst]
+            || accesses
+                .iter()
+                .any(|access| matches!(access, Access::Indexed(..)));
+        // Whether the loops around the one over the cells keep their order.
+        let in_order = schedule.lane().is_none() && !is_early;
+        if let Some(row) = schedule.row()
+            && in_order
+            && !nest.hints(row).parallel
+            && !store.is_private(nest)
         {
             self.require(uncarried(nest, row, store, other), store, other)?;
         }
         let spanning = schedule
             .spanning_at(nest, store.block)
-            .filter(|&id| !in_place || nest.contains(id, other.block));
-        if together || in_place && spanning.is_none() {
+            .filter(|&id| !in_order || nest.contains(id, other.block));
+        if together || in_order && spanning.is_none() {
             return Ok(());
         }
         let mut domain = Domain::default();
         let around = spanning
-            .filter(|_| in_place)
+            .filter(|_| in_order)
             .map(|id| Counters::default().around(nest, nest.preheader(id), &mut domain));
         let apart = apart(
             nest,
@@ -151,50 +164,74 @@ impl Tester<'_> {
             [&around.unwrap_or_default(); 2],
             &mut domain,
         );
-        let read_first = spanning
-            .filter(|_| apart != Guard::TRUE && !goes_back && self.reads_first(other, store));
-        let Some((id, [Access::Streamed(lane, written), Access::Streamed(_, read)])) =
-            read_first.map(|id| (id, accesses))
-        else {
-            let trusted = spanning == Some(nest.root)
-                && promised(nest.root)
-                && !matches!(accesses[1], Access::Streamed(..));
-            return if trusted && !self.samples.allow(&apart) {
-                Ok(())
-            } else {
-                self.require(apart, store, other)
+        if let (Some(id), [Access::Streamed(lane, written), Access::Streamed(_, read)]) =
+            (spanning, accesses)
+            && apart != Guard::TRUE
+            && !goes_back
+            && self.reads_first(other, store)
+        {
+            let overlap = Overlap {
+                id,
+                in_order,
+                apart,
+                ahead: read.clone() - written,
+                is_even: written.stride(*lane).constant().is_some(),
             };
-        };
-        let ahead = read.clone() - written;
-        let flat = in_place
+            return self.read_before_written(overlap, store, other);
+        }
+        let is_trusted = spanning == Some(nest.root)
+            && is_promised(nest, nest.root)
+            && !matches!(accesses[1], Access::Streamed(..));
+        if is_trusted && !self.samples.allow(&apart) {
+            // A table is read before any tile runs. Other loads must come before the tiles that overwrite them.
+            let is_table = matches!(accesses[1], Access::Indexed(..));
+            self.unordered
+                .push(Guard::known(is_table || nest.hints(nest.root).parallel));
+            self.in_place = true;
+            return Ok(());
+        }
+        self.require(apart, store, other)
+    }
+
+    /// A block reads its lines before it writes any, so it may read what later iterations overwrite,
+    /// as long as those run later.
+    fn read_before_written(
+        &mut self,
+        overlap: Overlap,
+        store: &Reference,
+        load: &Reference,
+    ) -> Result<()> {
+        let Tester { nest, schedule, .. } = *self;
+        let Overlap {
+            id,
+            in_order,
+            apart,
+            ahead,
+            is_even,
+        } = overlap;
+        let is_flat = in_order
             || schedule.row().is_none()
                 && !schedule.is_wavefront()
                 && !schedule
                     .loops_with(Role::Serial)
                     .any(|serial| store.moves_with(serial));
-        if promised(id) && (in_place || id == nest.root) {
-            self.in_place = true;
-        } else if ahead.has_counters() || !flat || other.bytes() > store.bytes() {
-            self.require(apart, store, other)?;
-        } else {
-            let orders = id == nest.root && written.stride(*lane).constant().is_some();
-            let shared = Guard::any([apart.clone(), Guard::zero(&ahead)]);
-            self.require(
-                if orders {
-                    Guard::any([
-                        apart,
-                        Guard::at_least(if schedule.backward { -ahead } else { ahead }, 0),
-                    ])
-                } else {
-                    shared.clone()
-                },
-                store,
-                other,
-            )?;
-            self.unordered.extend(orders.then_some(shared));
-            self.in_place = true;
+        let is_testable = is_flat && !ahead.has_counters() && load.bytes() <= store.bytes();
+        if !(is_testable || is_promised(nest, id) && (in_order || id == nest.root)) {
+            return self.require(apart, store, load);
         }
-        Ok(())
+        self.in_place = true;
+        if !is_testable {
+            self.unordered
+                .extend((id == nest.root && !nest.hints(id).parallel).then_some(apart));
+            return Ok(());
+        }
+        let own = Guard::any([apart.clone(), Guard::zero(&ahead)]);
+        if id != nest.root || !is_even {
+            return self.require(own, store, load);
+        }
+        self.unordered.push(own);
+        let later = Guard::at_least(if schedule.backward { -ahead } else { ahead }, 0);
+        self.require(Guard::any([apart, later]), store, load)
     }
 
     /// Whether a lane is done with `load` before it comes to `store`.

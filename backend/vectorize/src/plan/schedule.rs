@@ -4,6 +4,8 @@ use std::collections::BTreeMap;
 
 use connex_ir::{Block, Loop, Op, Table, Type, Value};
 
+use rustc_hash::FxHashSet;
+
 use super::ragged::Ragged;
 use crate::algebra::{Atom, Poly};
 use crate::nest::{Nest, Reduction, Rule, Test};
@@ -431,34 +433,37 @@ impl Schedule {
 
     /// Whether cells need a value for more than the positions that are worked out at the end.
     fn is_computed(&self, nest: &Nest, value: Value) -> bool {
-        let is_kept = |user: Value| {
+        let is_kept = |value: Value, user: Value| {
             self.reductions[&nest.root].iter().any(|it| {
                 matches!(&it.rule, Rule::Choice(choice) if choice.payload == value)
                     && it.steps.contains(&user)
                     && nest.function[user].args.first() != Some(&value)
             })
         };
-        let needs = |user: Value| {
-            nest.live[user]
-                && !nest.inductions.contains_key(&user)
-                && !is_kept(user)
-                && (!nest.is_payload(nest.root, user) || self.is_computed(nest, user))
-        };
-        let mut uses = nest
-            .uses()
-            .filter(|&(block, _, used)| used == value && nest.contains(nest.root, block));
-        let mut indices = nest.references.iter().flat_map(|it| &it.irregular);
-        indices.any(|index| index.0 == value)
-            || nest.live[value]
-                && uses.any(|(block, user, _)| {
-                    user.map_or(
-                        nest.counts
-                            .values()
-                            .flatten()
-                            .all(|count| !count.sure || count.exit != Some(block)),
-                        needs,
-                    )
-                })
+        let (mut seen, mut pending) = (FxHashSet::default(), vec![value]);
+        while let Some(value) = pending.pop() {
+            let mut indices = nest.references.iter().flat_map(|it| &it.irregular);
+            if indices.any(|index| index.0 == value) {
+                return true;
+            }
+            let uses = nest.uses().filter(|&(block, _, used)| {
+                used == value && nest.live[value] && nest.contains(nest.root, block)
+            });
+            for (block, user, _) in uses {
+                match user {
+                    None if nest.is_count_test(block) => {}
+                    Some(user)
+                        if !nest.live[user]
+                            || nest.inductions.contains_key(&user)
+                            || is_kept(value, user) => {}
+                    Some(user) if nest.is_payload(nest.root, user) => {
+                        pending.extend(seen.insert(user).then_some(user))
+                    }
+                    _ => return true,
+                }
+            }
+        }
+        false
     }
 
     fn check_folded(&self, nest: &Nest) -> Result<()> {

@@ -5,6 +5,8 @@ use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Table, Value};
 use connex_optimize::analysis::Flow;
 use connex_optimize::edit;
 
+use super::is_linear;
+
 const DEEPEST: u32 = 8;
 const MOST_CASES: usize = 4;
 
@@ -43,13 +45,6 @@ pub fn split_one(function: &mut Function) -> bool {
     found
         .map(|(block, position, path, cases)| split(function, block, position, &path, &cases))
         .is_some()
-}
-
-fn is_linear(op: Op) -> bool {
-    matches!(
-        op,
-        Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)
-    )
 }
 
 struct Finder<'a> {

@@ -89,6 +89,13 @@ pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Ve
     variants
 }
 
+fn is_linear(op: Op) -> bool {
+    matches!(
+        op,
+        Op::Binary(Binary::Add | Binary::Sub | Binary::Mul | Binary::Shl)
+    )
+}
+
 /// What each edge to a block gives one of its parameters.
 fn incoming(function: &Function, flow: &Flow, block: Block, param: Value) -> Vec<Value> {
     let position = function[block]

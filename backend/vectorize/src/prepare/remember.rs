@@ -10,6 +10,7 @@ use connex_optimize::loops;
 use rustc_hash::FxHashMap;
 
 use super::accumulate::narrowed;
+use crate::cone::cone;
 
 const DEEPEST: u32 = 12;
 
@@ -66,18 +67,12 @@ fn is_made_of(
     }
 }
 
+/// Whether all that the loop contributes to a value is sums and products of its parameters.
 fn is_arithmetic(function: &Function, shape: &Shape, homes: &Homes, value: Value) -> bool {
-    let inside = homes[value].is_some_and(|home| shape.contains(home));
-    let linear = matches!(
-        function[value].op,
-        Op::Param | Op::Binary(Binary::Add | Binary::Sub | Binary::Shl | Binary::Mul)
-    );
-    !inside
-        || linear
-            && function[value]
-                .args
-                .iter()
-                .all(|&arg| is_arithmetic(function, shape, homes, arg))
+    let is_outside = |value: Value| homes[value].is_none_or(|home| !shape.contains(home));
+    let is_linear = |op| op == Op::Param || super::is_linear(op);
+    cone(function, [value], is_outside)
+        .all(|source| is_outside(source) || is_linear(function[source].op))
 }
 
 /// Computes a value of the loop again, from other values of its parameters.
@@ -150,6 +145,10 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
         || !is_made_of(function, shape, homes, next, &counts, DEEPEST)
     {
         return None;
+    }
+    // The source promised nothing of the load that this adds.
+    if let Some(source) = &mut function[shape.header].source_loop {
+        (source.independent, source.parallel) = (false, false);
     }
     let after = function[exit].terminator.edges()[index].to;
     let [inside, outside] = [body, after].map(|block| {

@@ -1,0 +1,61 @@
+/* Loops keep their results beside other loops, under SIMD pragmas, and with long chains of arithmetic. */
+#include <string.h>
+
+#include "check.h"
+
+enum { SIZE = 6000 };
+short ours[2][SIZE], theirs[2][SIZE];
+volatile int one = 1;
+
+/* A twin's volatile elements keep it on the controller. */
+#define TWINS(name, ...)                                                                      \
+    __attribute__((noinline)) int name(int k, int n) {                                        \
+        short *a = ours[0], *b = ours[1];                                                     \
+        __VA_ARGS__ return 0;                                                                 \
+    }                                                                                         \
+    __attribute__((noinline)) int name##_twin(int k, int n) {                                 \
+        volatile short *a = theirs[0], *b = theirs[1];                                        \
+        __VA_ARGS__ return 0;                                                                 \
+    }
+#define COMPARE(name) \
+    CHECK(name(one, 5000 * one) == name##_twin(1, 5000) && !memcmp(ours, theirs, sizeof ours))
+
+/* The second loop sees the last value of the first one's counter. */
+TWINS(joined, int i; for (i = 0; i < n; i++) a[i] += 1;
+    for (int j = 0; j < n; j++) { int x = i; if (a[j] & 1) x = 999 / (a[j] | 1); a[j] = x; })
+TWINS(switched, int i; for (i = 0; i < n; i++) a[i] += 1;
+    for (int j = 0; j < n; j++) switch (i) { case 5000: a[j] ^= 5; break; case 5: a[j] = 3; break; case 7: a[j] *= 9; })
+
+/* SIMD pragmas allow reading what a later iteration overwrites, and say nothing of variables. */
+TWINS(ahead, _Pragma("GCC ivdep") for (int i = 0; i < n; i++) a[i] = a[i + k] * 3;)
+TWINS(ahead_on_threads, _Pragma("omp simd") for (int i = 0; i < n; i++) a[i] = a[i + k] * 0.75;)
+TWINS(ahead_unevenly, _Pragma("omp simd") for (int i = 0; i < n / 2; i++) a[i] = a[2 * i + k] + 1;)
+TWINS(differences, short last = k; _Pragma("GCC ivdep")
+    for (int i = 0; i < n; i++) { short now = a[i]; a[i] = now - last; last = now; })
+
+/* Each step uses the one before twice, so there are 2^50 ways back to the start. */
+#define FIVE(step) step step step step step
+#define MIX(h) FIVE(FIVE(h ^= h << 3; h += h >> 5;))
+TWINS(last_hash, unsigned found = 0;
+    for (int i = 0; i < n; i++) { unsigned h = i; MIX(h) if (a[i] > 0) found = h; } return found;)
+TWINS(hashed_offset, for (int i = 0; i < n; i++) { unsigned h = b[0]; MIX(h) a[i + (h & 63)] = i; })
+TWINS(hashed_index, int last = 0;
+    for (int i = 0; i < 300; i++) { unsigned h = k; FIVE(FIVE(h = h * h + h; h = h * h + h;)) a[i] = last; last = b[i + (h & 1)]; })
+TWINS(best_hash, int best = 0; unsigned found = 0; for (int i = 0; i < n / 250; i++) for (int j = 0; j < 250; j++) {
+    unsigned h = i + j; MIX(h) if (a[i * 250 + j] > best) best = a[i * 250 + j], found = h; } return found;)
+
+int main(void) {
+    unsigned state = 1;
+    for (int i = 0; i < 2 * SIZE; i++) ours[i % 2][i / 2] = (state = state * 1664525 + 1013904223) >> 16;
+    memcpy(theirs, ours, sizeof ours);
+    COMPARE(last_hash);
+    COMPARE(best_hash);
+    COMPARE(ahead);
+    COMPARE(ahead_on_threads);
+    COMPARE(ahead_unevenly);
+    COMPARE(differences);
+    COMPARE(joined);
+    COMPARE(switched);
+    COMPARE(hashed_offset);
+    COMPARE(hashed_index);
+}
