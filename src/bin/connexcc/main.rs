@@ -17,23 +17,29 @@ use std::process::ExitCode;
 /// `-l` names whose contents libconnex has.
 const BUILT_IN_LIBRARIES: [&str; 6] = ["c", "m", "gcc", "pthread", "atomic", "connex"];
 
+/// glibc gives a freed block back to the system, to be faulted in again by the next pass, unless it has
+/// seen a larger one freed (`M_MMAP_THRESHOLD` in mallopt(3)).
+const KEPT_BYTES: usize = 30 << 20;
+/// It also grows a thread's heap a page or two at a time, unless one block has taken it this far.
+const THREAD_HEAP_BYTES: usize = 24 << 20;
+
 fn main() -> ExitCode {
     connex::run(|| {
-        keep_freed_memory();
+        reserve_heap(KEPT_BYTES);
         let arguments = Arguments::read()?;
         let threads =
             rayon::ThreadPoolBuilder::new().num_threads(arguments.jobs.map_or(0, usize::from));
         threads
             .stack_size(STACK_BYTES)
+            .start_handler(|_| reserve_heap(THREAD_HEAP_BYTES))
             .build()?
             .install(|| drive(&arguments))
     })
 }
 
-/// glibc gives a freed block back to the system, to be faulted in again by the next pass, unless it has
-/// seen a larger one freed (`M_MMAP_THRESHOLD` in mallopt(3)). This one is never touched.
-fn keep_freed_memory() {
-    drop(std::hint::black_box(Vec::<u8>::with_capacity(30 << 20)));
+/// Takes a block and frees it untouched, which costs no memory and spares glibc many system calls.
+fn reserve_heap(bytes: usize) {
+    drop(std::hint::black_box(Vec::<u8>::with_capacity(bytes)));
 }
 
 fn drive(arguments: &Arguments) -> Result<(), Failure> {
