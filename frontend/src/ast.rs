@@ -243,6 +243,8 @@ pub struct Loop {
     pub next: Label,
     pub exit: Label,
     pub hints: SourceLoop,
+    /// What OpenMP would give each thread a copy of. Its promise holds only if none of them is in memory.
+    pub private: Vec<Object>,
     pub coherence: Coherence,
 }
 

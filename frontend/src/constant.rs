@@ -103,10 +103,13 @@ pub fn string(unit: &Unit, pointer: Expr) -> Option<&[u8]> {
     Some(&text[..end])
 }
 
+/// The contents of an object that keeps them for the whole run.
 fn constant_image(unit: &Unit, object: Object) -> Option<&Image> {
     let data = &unit.objects[object];
-    let is_fixed =
-        data.name.is_none() || unit.types.qualifiers(data.ty) & (CONST | VOLATILE) == CONST;
+    // A compound literal can change only through a pointer.
+    let is_fixed = data.storage == Storage::String
+        || data.name.is_none() && !data.usage.address_taken
+        || unit.types.qualifiers(data.ty) & (CONST | VOLATILE) == CONST;
     match &data.definition {
         Definition::Image(image) if is_fixed && !data.attributes.has(Flag::Weak) => Some(image),
         _ => None,
@@ -137,6 +140,14 @@ impl Evaluator<'_> {
                 this.value(if this.truth(condition)? { a } else { b })
             }
             ExprKind::Not(a) => Some(u64::from(!this.truth(a)?).into()),
+            ExprKind::Logical(both, a, b) => {
+                let truth = if this.truth(a)? == both {
+                    this.truth(b)?
+                } else {
+                    !both
+                };
+                Some(u64::from(truth).into())
+            }
             ExprKind::Convert(a) if unit.types.plain(ty) == Type::BOOL => {
                 Some(u64::from(this.truth(a)?).into())
             }
@@ -160,7 +171,11 @@ impl Evaluator<'_> {
     }
 
     fn truth(self, expr: Expr) -> Option<bool> {
-        match self.value(expr)? {
+        self.truth_of(expr, self.value(expr)?)
+    }
+
+    fn truth_of(self, expr: Expr, value: Known) -> Option<bool> {
+        match value {
             Known {
                 base: Some(base), ..
             } => (!self.unit.objects[base].attributes.has(Flag::Weak)).then_some(true),
@@ -195,7 +210,9 @@ impl Evaluator<'_> {
                 _,
                 None,
             ) if b.bits == 0 => {
-                return Some(u64::from(self.truth(left)? == (condition == Condition::Ne)).into());
+                return Some(
+                    u64::from(self.truth_of(left, a)? == (condition == Condition::Ne)).into(),
+                );
             }
             _ => return None,
         };
@@ -235,7 +252,7 @@ impl Evaluator<'_> {
     fn load(self, place: Expr) -> Option<Known> {
         let (unit, ty) = (self.unit, self.unit.ty(place));
         match unit.kind(place) {
-            _ if !unit.types.is_scalar(ty) => return None,
+            _ if !unit.types.is_scalar(ty) || ty.has(VOLATILE) => return None,
             ExprKind::Member(_, field) if unit.types.fields[field].bits.is_some() => return None,
             ExprKind::Literal(object)
                 if let Definition::Items(items) = &unit.objects[object].definition =>

@@ -26,6 +26,10 @@ static struct Point *origin = &(struct Point){.y = 3};
 static struct { int count; short items[]; } open_ended = {2, {10, 20}};
 static int tentative[], tentative[2], calls;
 
+int *const changing = (int[]){1, 2}, both_addresses = &changing && &origin;
+union Either { struct Point first, second; } eithers[] = {{{1}}, {.second.x = 3}, [0].second.y = 2, [1].second.y = 4};
+struct Point constant_points[] = {[0 ... 1] = (struct Point){1, 2}};
+
 static void check_shapes(struct Shape *s) {
     CHECK(!memcmp(s[0].name, "abcd", 4) && s[0].corners[1].y == 4 && s[0].number == 5);
     CHECK(s[1].corners[0].x == 0 && s[1].corners[0].y == 6 && s[1].corners[1].x == 2 && !s[1].name[0]);
@@ -49,4 +53,13 @@ int main(void) {
     }
     unsigned short wide[] = u"a\U0001F600";
     CHECK(sizeof wide == 8 && wide[1] == 0xd83d && sizeof("é" "z") == 4 && L"a" "b"[1] == 'b');
+
+    changing[0] = 5;
+    const int seen = changing[0];
+    void *nested[] = {(void *[]){&calls, 0}};
+    CHECK(seen == 5 && sizeof nested == sizeof(void *) && *(void **)nested[0] == &calls && both_addresses);
+    union Either replaced = {.first.x = 1, .second.y = 2}, added = {.second.x = 1, .second.y = 2};
+    CHECK(!replaced.second.x && added.second.x == 1 && !eithers[0].second.x && eithers[1].second.x == 3);
+    struct Point points[3] = {[0 ... 2] = (struct Point){++calls}};
+    CHECK(calls == 2 && points[2].x == 2 && constant_points[1].y == 2);
 }

@@ -26,4 +26,13 @@ int main(void) {
     char *a = __builtin_alloca(n), *b = __builtin_alloca(n);
     *a = 1, *b = 2;
     CHECK(*HIDE(a) == 1);
+
+    /* Lengths are computed wherever a type needs them, and nowhere else. */
+    n = 3;
+    struct Rows { int (*rows)[n]; };
+    struct Rows view = {matrix};
+    CHECK(view.rows[2][1] == 7 && (int (*)[n]){matrix}[1][1] == 4);
+    enum { ALIGN = _Alignof(int[n++]), SIZE = sizeof(__typeof__(&matrix)) };
+    int same = __builtin_types_compatible_p(__typeof__(matrix[n++]), int *), after = n;
+    CHECK(ALIGN == 4 && SIZE == 4 && !same && after == 3);
 }

@@ -103,6 +103,21 @@ fn macros_apply_in_the_order_given() {
 }
 
 #[test]
+fn a_named_warning_outranks_werror_in_any_order() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.c",
+        "#include <stdio.h>\nvoid f(void) { printf(\"%s\", 1); }",
+    );
+    assert_contains(
+        &sandbox.run("connexcc -c -Wno-error=format -Werror a.c 2>&1"),
+        "warning:",
+    );
+    assert_eq!(sandbox.run("connexcc -c -Werror -Wformat=0 a.c 2>&1"), "");
+    sandbox.fail("connexcc -c -Werror=format -Wno-error a.c", 1);
+}
+
+#[test]
 fn archives_give_only_what_is_needed() {
     let sandbox = Sandbox::new();
     sandbox.write("main.c", "int one(void); int main(void) { return one(); }");

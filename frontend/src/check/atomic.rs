@@ -112,7 +112,7 @@ impl Checker<'_> {
                 gives_old,
                 span,
                 |this, old, operand| {
-                    // As in GCC, only a pointer declared `_Atomic` steps by its target's size.
+                    // GCC's built-ins step a pointer by bytes; <stdatomic.h> steps an `_Atomic` one by elements.
                     if this.unit.types.pointee(ty).is_some() && !target.has(ATOMIC) {
                         let [old, operand] =
                             [old, operand].map(|value| this.cast(value, Type::UNSIGNED, span));

@@ -255,6 +255,10 @@ impl Checker<'_> {
         let condition = self.tested(condition);
         let (condition, a) = match then {
             Some(then) => (condition, self.value(then)),
+            None if self.bit_field(condition).is_some() => {
+                let promoted = self.promote(condition);
+                self.keep(promoted)
+            }
             None => self.keep(condition),
         };
         let (b, by_cell) = (

@@ -113,7 +113,11 @@ impl Checker<'_> {
             return None;
         }
         let function = self.library_function(&word, token);
-        if self.options.standard.year > 1989 && self.warns(Warning::ImplicitFunction, token) {
+        let is_first_call = !self.unit.objects[function].usage.named;
+        if is_first_call
+            && self.options.standard.year > 1989
+            && self.warns(Warning::ImplicitFunction, token)
+        {
             let advice =
                 self.advice_on_name(token, |meaning| matches!(meaning, Meaning::Object(_)));
             self.warn(

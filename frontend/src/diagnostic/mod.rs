@@ -1,8 +1,10 @@
 //! Errors and warnings: collected by every stage, and rendered once at the end.
 
 mod render;
+mod spelling;
 mod warning;
 
+pub use spelling::closest;
 pub use warning::{Warning, Warnings};
 
 use crate::limits;
@@ -180,35 +182,4 @@ impl Diagnostics {
         self.fatal = message.severity == Severity::Fatal;
         self.messages.push(message);
     }
-}
-
-/// The candidate that `word` is most likely a misspelling of.
-pub fn closest<'c, T>(word: &[u8], candidates: impl Iterator<Item = (&'c [u8], T)>) -> Option<T> {
-    let allowed = word.len() / 3;
-    candidates
-        .filter(|(candidate, _)| {
-            word.len() <= 64 && candidate.len().abs_diff(word.len()) <= allowed
-        })
-        .map(|(candidate, value)| (edit_distance(word, candidate), value))
-        .filter(|(distance, _)| *distance <= allowed)
-        .min_by_key(|(distance, _)| *distance)
-        .map(|(_, value)| value)
-}
-
-/// Counts insertions, deletions, replacements and swaps of neighbours, ignoring letter case.
-fn edit_distance(a: &[u8], b: &[u8]) -> usize {
-    let mut rows = vec![(0..=b.len()).collect::<Vec<_>>()];
-    for i in 0..a.len() {
-        let mut row = vec![i + 1];
-        for j in 0..b.len() {
-            let replace = rows[i][j] + usize::from(!a[i].eq_ignore_ascii_case(&b[j]));
-            let mut best = replace.min(rows[i][j + 1] + 1).min(row[j] + 1);
-            if i > 0 && j > 0 && a[i] == b[j - 1] && a[i - 1] == b[j] {
-                best = best.min(rows[i - 1][j - 1] + 1);
-            }
-            row.push(best);
-        }
-        rows.push(row);
-    }
-    rows[a.len()][b.len()]
 }

@@ -79,6 +79,8 @@ pub struct Warnings {
     /// Named on their own, so that a later group leaves them alone.
     chosen: u64,
     errors: u64,
+    /// Named by `-Werror=` or `-Wno-error=`, so that a later `-Werror` leaves them alone.
+    chosen_errors: u64,
     silent: bool,
 }
 
@@ -88,6 +90,7 @@ impl Default for Warnings {
             enabled: select("default"),
             chosen: 0,
             errors: 0,
+            chosen_errors: 0,
             silent: false,
         }
     }
@@ -118,16 +121,19 @@ impl Warnings {
             .map_or((true, flag), |rest| (false, rest));
         let change =
             |bits: &mut u64, mask: u64| *bits = if on { *bits | mask } else { *bits & !mask };
-        let mask = match flag.split_once('=').unwrap_or((flag, "everything")) {
-            ("error", name) => {
-                change(&mut self.errors, select(name));
-                self.enabled |= if on && flag != "error" {
-                    select(name)
-                } else {
-                    0
-                };
-                return select(name) != 0;
+        let mask = match flag.split_once('=').unwrap_or((flag, "")) {
+            ("error", "") => {
+                change(&mut self.errors, !self.chosen_errors);
+                return true;
             }
+            ("error", name) => {
+                let mask = select(name);
+                change(&mut self.errors, mask);
+                self.chosen_errors |= mask;
+                self.enabled |= if on { mask } else { 0 };
+                return mask != 0;
+            }
+            (name, "0") => return self.apply(&format!("no-{name}")),
             ("", _) => select("extra"),
             (name, _) => select(name),
         };

@@ -126,6 +126,7 @@ impl Lowering<'_, '_> {
                 self.builder.inst(op, ir::Type::Void, &[to, from, bytes]);
                 Some(to)
             }
+            (b"alloca", [_], ir::Type::I32) => Some(self.builtin(Builtin::Allocate, arguments, ty)),
             (b"abs" | b"labs" | b"llabs", &[operand], ir::Type::I32 | ir::Type::I64) => {
                 let value = self.value(operand);
                 Some(self.builder.unary(Unary::Abs, value))

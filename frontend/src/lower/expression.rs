@@ -1,6 +1,7 @@
 //! Expressions, as values and as branches. The value of an aggregate is its address.
 
 use super::function::Lowering;
+use super::place::Place;
 use crate::ast::{Builtin, Expr, ExprData, ExprKind};
 use crate::conversion::{self, Step};
 use crate::limits;
@@ -190,7 +191,11 @@ impl Lowering<'_, '_> {
             let (from, to) = (self.place(source), self.place(place));
             self.at(token);
             self.copy(to, from, self.types.size(ty));
-            return self.read(to);
+            // The value is not another access to a `volatile` object.
+            return self.read(Place {
+                ty: to.ty.unqualified(),
+                ..to
+            });
         }
         let (value, place) = (self.value(source), self.place(place));
         self.at(token);

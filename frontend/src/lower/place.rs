@@ -13,6 +13,9 @@ use connex_ir::{self as ir, Access, AliasClass, Binary, Conversion, Op, SlotData
 /// A frame is aligned to this. An object that asks for more is placed by hand in a larger slot.
 pub const STACK_ALIGN: u32 = 8;
 
+/// A `volatile` aggregate that takes more accesses than this is copied as a block, between fences.
+const MOST_VOLATILE_PIECES: u32 = 16;
+
 /// The paths of a whole variable and of an array's element. That of a member follows from its offset,
 /// so structures that begin alike may be used for each other.
 const VARIABLE: AliasClass = AliasClass(1);
@@ -237,10 +240,7 @@ impl Lowering<'_, '_> {
             ExprKind::Load(inner) if !self.unit.ty(inner).has(ATOMIC) => self.place(inner),
             ExprKind::Member(record, field) => {
                 let (whole, field) = (self.place(record), self.types.fields[field]);
-                let is_union = self
-                    .types
-                    .record(whole.ty)
-                    .is_some_and(|record| record.union);
+                let is_union = self.types.is_union(whole.ty);
                 Place {
                     punned: whole.punned || is_union || self.types.may_alias(whole.ty),
                     path: field
@@ -366,7 +366,9 @@ impl Lowering<'_, '_> {
         match self.types.shape(place.ty) {
             Shape::Void | Shape::Function(_) => place.address,
             _ if place.ty.has(ATOMIC) => self.atomic_load(place),
-            Shape::Record(_) | Shape::Array(..) if place.align >= self.types.align(place.ty) => {
+            Shape::Record(_) | Shape::Array(..)
+                if place.align >= self.types.align(place.ty) && !place.ty.has(VOLATILE) =>
+            {
                 place.address
             }
             Shape::Record(_) | Shape::Array(..) => {
@@ -423,15 +425,30 @@ impl Lowering<'_, '_> {
     }
 
     pub fn copy(&mut self, to: Place, from: Place, bytes: u32) {
+        let align = to.align.min(from.align).min(STACK_ALIGN);
+        if !to.ty.has(VOLATILE) && !from.ty.has(VOLATILE) {
+            self.copy_block(to, from, bytes, align);
+        } else if bytes > MOST_VOLATILE_PIECES * align.min(4) {
+            self.fence();
+            self.copy_block(to, from, bytes, align);
+            self.fence();
+        } else {
+            for (offset, bytes) in pieces(bytes, align) {
+                let (access, address) = self.piece(from, offset, bytes);
+                let value = self.builder.load(ir::Type::I32, access, address);
+                let (access, address) = self.piece(to, offset, bytes);
+                self.builder.store(access, address, value);
+            }
+        }
+    }
+
+    fn copy_block(&mut self, to: Place, from: Place, bytes: u32, align: u32) {
         if bytes > 0 {
-            let (align, bytes) = (
-                to.align.min(from.align).min(STACK_ALIGN) as u8,
-                self.builder.int(bytes.into()),
-            );
+            let operands = [to.address, from.address, self.builder.int(bytes.into())];
             self.builder.inst(
-                Op::CopyBytes { align },
+                Op::CopyBytes { align: align as u8 },
                 ir::Type::Void,
-                &[to.address, from.address, bytes],
+                &operands,
             );
         }
     }

@@ -2,8 +2,8 @@
 
 use super::call::Passing;
 use super::function::Lowering;
-use crate::ast::{Expr, Label, Loop, Region, RegionKind, Stmt, StmtKind, Switch};
-use crate::types::Type;
+use crate::ast::{Expr, Label, Loop, Object, Region, RegionKind, Stmt, StmtKind, Switch};
+use crate::types::{ATOMIC, Type, VOLATILE};
 use connex_ir::{
     self as ir, Access, Binary, Block, BranchHint, Coherence, Condition, Edge, Op, SourceLoop,
     Terminator, Value,
@@ -158,31 +158,32 @@ impl Lowering<'_, '_> {
         let &Loop {
             condition,
             tests_first,
-            step,
-            body,
-            next,
-            exit,
-            hints,
-            coherence,
+            ..
         } = statement;
-        let (location, header, exit) =
-            (self.builder.location, self.new_block(), self.block_of(exit));
+        let (location, header, exit) = (
+            self.builder.location,
+            self.new_block(),
+            self.block_of(statement.exit),
+        );
         let hint = BranchHint {
-            coherence,
+            coherence: statement.coherence,
             ..BranchHint::default()
         };
         self.enter(header);
         if condition.and_then(|condition| self.unit.constant(condition)) != Some(0) {
-            self.builder.function[header].source_loop = Some(SourceLoop { location, ..hints });
+            self.builder.function[header].source_loop = Some(SourceLoop {
+                location,
+                ..self.loop_hints(statement)
+            });
         }
         if let Some(condition) = condition.filter(|_| tests_first) {
             let start = self.new_block();
             self.branch(condition, start, exit, hint);
             self.builder.block = start;
         }
-        self.statement(body);
-        self.place_label(next);
-        if let Some(step) = step {
+        self.statement(statement.body);
+        self.place_label(statement.next);
+        if let Some(step) = statement.step {
             self.value(step);
         }
         match condition.filter(|_| !tests_first) {
@@ -193,6 +194,23 @@ impl Lowering<'_, '_> {
             }
         }
         self.builder.block = exit;
+    }
+
+    /// The optimizer sees how a variable in a register is used, but threads would share one in memory.
+    fn loop_hints(&self, Loop { hints, private, .. }: &Loop) -> SourceLoop {
+        let in_register = |&object: &Object| {
+            let data = &self.unit.objects[object];
+            data.storage.is_automatic()
+                && !data.usage.address_taken
+                && self.types.is_scalar(data.ty)
+                && !data.ty.has(VOLATILE | ATOMIC)
+        };
+        let holds = private.iter().all(in_register);
+        SourceLoop {
+            parallel: hints.parallel && holds,
+            independent: hints.independent && holds,
+            ..*hints
+        }
     }
 
     fn switch(&mut self, statement: &Switch) {

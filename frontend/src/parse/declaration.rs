@@ -72,6 +72,7 @@ impl Parser<'_> {
                 self.check
                     .warn(Warning::MissingDeclarations, first, "this declares nothing");
             }
+            code.extend(self.size_statements(outer_sizes, first));
             return self.semicolon("");
         }
         loop {
@@ -82,12 +83,7 @@ impl Parser<'_> {
             {
                 return self.function_definition(declared, *parameters);
             }
-            for size in self.sizes.split_off(outer_sizes) {
-                code.push(
-                    self.check
-                        .statement(StmtKind::Expression(size), declared.token),
-                );
-            }
+            code.extend(self.size_statements(outer_sizes, declared.token));
             match declared.class {
                 StorageClass::Typedef => self.check.declare_typedef(&declared),
                 _ => self.init_declarator(&specifiers, declared, code)?,
@@ -96,6 +92,12 @@ impl Parser<'_> {
                 return self.semicolon("the declaration");
             }
         }
+    }
+
+    /// Takes the waiting sizes from number `first` on, as statements at `token`.
+    fn size_statements(&mut self, first: usize, token: u32) -> impl Iterator<Item = Stmt> {
+        let (sizes, check) = (self.sizes.drain(first..), &mut self.check);
+        sizes.map(move |size| check.statement(StmtKind::Expression(size), token))
     }
 
     fn init_declarator(
@@ -307,14 +309,8 @@ impl Parser<'_> {
         list.objects
             .iter()
             .for_each(|&object| self.check.require_complete(object));
-        let sizes = list
-            .sizes
-            .iter()
-            .map(|&size| {
-                self.check
-                    .statement(StmtKind::Expression(size), declared.token)
-            })
-            .collect();
+        self.sizes.append(&mut list.sizes);
+        let sizes = self.size_statements(0, declared.token).collect();
         self.block_items(sizes)
     }
 
@@ -367,7 +363,7 @@ impl Parser<'_> {
                 },
             );
         }
-        list.sizes = std::mem::take(&mut self.sizes);
+
         Ok(())
     }
 }

@@ -66,6 +66,13 @@ impl Parser<'_> {
         })
     }
 
+    /// A type name that is only compared or measured for alignment, so that its lengths are never computed.
+    pub(super) fn unevaluated_type(&mut self) -> Parsed<Type> {
+        let outer_sizes = self.sizes.len();
+        self.type_name()
+            .inspect(|_| self.sizes.truncate(outer_sizes))
+    }
+
     /// Reads a declarator and what may follow it. Also gives the parameters if it declares a function.
     pub(super) fn declarator(
         &mut self,

@@ -120,13 +120,24 @@ impl Parser<'_> {
         let ty = self.parenthesized(Self::type_name)?;
         let sizes = self.sizes.split_off(outer_sizes);
         if self.kind() == Kind::LeftBrace {
-            let literal = self.compound_literal(ty, first)?;
+            let mut literal = self.compound_literal(ty, first)?;
+            if !sizes.is_empty() {
+                // Through its address, so that it stays a place.
+                let span = self.check.span(literal);
+                let address = self.check.address_of(literal, span);
+                let address = self.after_sizes(sizes, address);
+                literal = self.check.dereference(address, span);
+            }
             return self
                 .postfix(literal, first)
                 .map(|expr| finish_literal(self, expr));
         }
         let expr = finish(self, ty)?;
-        Ok(self.after_sizes(sizes, expr))
+        // An alignment, or the size of a pointer, is a constant whatever the lengths are.
+        Ok(match self.check.number(expr) {
+            Some(_) => expr,
+            None => self.after_sizes(sizes, expr),
+        })
     }
 
     pub(super) fn after_sizes(&mut self, sizes: Vec<Expr>, expr: Expr) -> Expr {

@@ -3,13 +3,14 @@
 //! Within one pair of braces, a stack of [`Level`]s leads to the sub-object that comes next.
 //! Designators and left-out braces push levels; a level that is full is popped.
 
-use super::{Parsed, Parser};
+use super::{Parsed, Parser, Reported};
 use crate::ast::{Expr, ExprKind, Item};
 use crate::check::Purpose;
 use crate::diagnostic::Warning;
-use crate::limits;
 use crate::token::Kind;
 use crate::types::{Bits, Length, Shape, Type};
+use crate::{constant, limits};
+use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
 /// An object, or a part of one.
@@ -18,6 +19,23 @@ struct Target {
     ty: Type,
     offset: u32,
     bits: Option<Bits>,
+}
+
+impl Target {
+    fn whole(ty: Type) -> Target {
+        Target {
+            ty,
+            offset: 0,
+            bits: None,
+        }
+    }
+
+    fn at(self, position: u32) -> Level {
+        Level {
+            target: self,
+            position,
+        }
+    }
 }
 
 /// An aggregate, and the position in it that is initialized next.
@@ -41,6 +59,8 @@ struct Items {
     list: Vec<Item>,
     /// Nothing from this offset on is set yet.
     end: u32,
+    /// The position of the member that each union was last given, by the union's offset and type.
+    members: FxHashMap<(u32, Type), u32>,
 }
 
 impl Items {
@@ -55,15 +75,7 @@ impl Parser<'_> {
     ///
     /// Also gives the type, with the length of an array that had none.
     pub(super) fn initializer(&mut self, ty: Type) -> Parsed<(Type, Vec<Item>)> {
-        let (first, mut items, target) = (
-            self.at,
-            Items::default(),
-            Target {
-                ty,
-                offset: 0,
-                bits: None,
-            },
-        );
+        let (first, mut items, target) = (self.at, Items::default(), Target::whole(ty));
         let count = match self.kind() {
             Kind::LeftBrace => self.braced(target, &mut items)?,
             _ => self
@@ -149,6 +161,20 @@ impl Parser<'_> {
         }
     }
 
+    /// Goes into an aggregate. A union loses what another of its members was given.
+    fn descend(&self, level: Level, levels: &mut Levels, items: &mut Items) {
+        let (types, Level { target, position }) = (&self.check.unit.types, level);
+        if types.is_union(target.ty)
+            && let Some(earlier) = items
+                .members
+                .insert((target.offset, types.origin(target.ty)), position)
+            && earlier != position
+        {
+            self.clear(target, items);
+        }
+        levels.push(level);
+    }
+
     /// Whether `value` initializes all of an object, rather than its first scalar.
     #[inline]
     fn is_whole_value(&self, ty: Type, value: Expr) -> bool {
@@ -204,13 +230,7 @@ impl Parser<'_> {
 
     /// Moves a level past its current sub-object. One member fills a union.
     fn step(&self, level: &mut Level) {
-        let is_union = self
-            .check
-            .unit
-            .types
-            .record(level.target.ty)
-            .is_some_and(|record| record.union);
-        level.position = if is_union {
+        level.position = if self.check.unit.types.is_union(level.target.ty) {
             u32::MAX
         } else {
             level.position.saturating_add(1)
@@ -234,14 +254,7 @@ impl Parser<'_> {
         if self.check.unit.types.is_vector(target.ty) {
             return self.braced_cells(target, items);
         }
-        let (open, mut levels, mut count) = (
-            self.advance(),
-            Levels::from_slice(&[Level {
-                target,
-                position: 0,
-            }]),
-            0,
-        );
+        let (open, mut levels, mut count) = (self.advance(), Levels::new(), 0);
         let mut warned = self.check.unit.types.is_error(target.ty);
         self.clear(target, items);
         while self.kind() != Kind::RightBrace {
@@ -249,11 +262,12 @@ impl Parser<'_> {
                 (self.kind(), self.peek(1)),
                 (Kind::Dot | Kind::LeftBracket, _) | (Kind::Identifier, Kind::Colon)
             );
-            let repetitions = if is_designated {
-                self.designation(&mut levels)?
-            } else {
-                Vec::new()
-            };
+            let mut repetitions = Vec::new();
+            if is_designated {
+                repetitions = self.designation(target, &mut levels, items)?;
+            } else if levels.is_empty() {
+                self.descend(target.at(0), &mut levels, items);
+            }
             let (first, start) = (self.at, items.list.len());
             match self.element(&mut levels, items, self.at == open + 1)? {
                 Some(length) => count = count.max(length),
@@ -294,49 +308,31 @@ impl Parser<'_> {
     ) -> Parsed<Option<u32>> {
         let mut part = self.next_part(levels);
         if self.kind() == Kind::LeftBrace {
-            let (nowhere, mut ignored) = (
-                Target {
-                    ty: Type::ERROR,
-                    offset: 0,
-                    bits: None,
-                },
-                Items::default(),
-            );
-            self.nested(|this| {
-                this.braced(
-                    part.unwrap_or(nowhere),
-                    if part.is_some() { items } else { &mut ignored },
-                )
+            self.nested(|this| match part {
+                Some(part) => this.braced(part, items),
+                None => this.braced(Target::whole(Type::ERROR), &mut Items::default()),
             })?;
         } else {
             let (value, whole) = (self.assignment()?, levels[0].target);
             if is_first
+                && self.check.is_string_literal(value)
                 && self.check.unit.types.is_array(whole.ty)
                 && self.is_whole_value(whole.ty, value)
             {
                 levels[0].position = u32::MAX;
                 return Ok(Some(self.add_item(whole, value, items)));
             }
-            while let Some(target) = part.filter(|target| !self.is_whole_value(target.ty, value)) {
-                levels.push(Level {
-                    target,
-                    position: 0,
-                });
-                if self.check.unit.types.size(target.ty) == 0
-                    && self
-                        .part(Level {
-                            target,
-                            position: 0,
-                        })
-                        .is_none()
+            while let Some(target) = part {
+                if self.is_whole_value(target.ty, value) {
+                    self.add_item(target, value, items);
+                    break;
+                } else if self.check.unit.types.size(target.ty) == 0
+                    && self.part(target.at(0)).is_none()
                 {
-                    levels.pop();
                     break;
                 }
+                self.descend(target.at(0), levels, items);
                 part = self.next_part(levels);
-            }
-            if let Some(target) = part.filter(|target| self.is_whole_value(target.ty, value)) {
-                self.add_item(target, value, items);
             }
         }
         let (reached, top) = (levels[0].position.saturating_add(1), levels.len() - 1);
@@ -360,14 +356,19 @@ impl Parser<'_> {
     }
 
     /// designation: (`[` constant (`...` constant)? `]` | `.` name)+ `=`? | name `:`
-    fn designation(&mut self, levels: &mut Levels) -> Parsed<Vec<Repetition>> {
-        let (first, mut target, mut repetitions) = (self.at, levels[0].target, Vec::new());
+    fn designation(
+        &mut self,
+        mut target: Target,
+        levels: &mut Levels,
+        items: &mut Items,
+    ) -> Parsed<Vec<Repetition>> {
+        let (first, mut repetitions) = (self.at, Vec::new());
         levels.clear();
         while matches!(self.kind(), Kind::Dot | Kind::LeftBracket) || self.at == first {
             if self.kind() == Kind::LeftBracket {
                 let (position, extra) = self.index_designator(target)?;
-                levels.push(Level { target, position });
-                target = self.part(Level { target, position }).unwrap_or(target);
+                self.descend(target.at(position), levels, items);
+                target = self.part(target.at(position)).unwrap_or(target);
                 let stride = self.check.unit.types.size(target.ty);
                 repetitions.extend((extra > 0).then_some(Repetition {
                     level: levels.len() - 1,
@@ -378,20 +379,12 @@ impl Parser<'_> {
             }
             self.eat(Kind::Dot);
             let name = self.expect(Kind::Identifier)?;
-            for field in self
-                .check
-                .member_path(target.ty, name.into())
-                .ok_or(super::Reported)?
-            {
-                let position = field.0
-                    - self
-                        .check
-                        .unit
-                        .types
-                        .record(target.ty)
-                        .map_or(0, |record| record.fields.start);
-                levels.push(Level { target, position });
-                target = self.part(Level { target, position }).unwrap_or(target);
+            let path = self.check.member_path(target.ty, name.into());
+            for field in path.ok_or(Reported)? {
+                let record = self.check.unit.types.record(target.ty);
+                let level = target.at(field.0 - record.map_or(0, |record| record.fields.start));
+                self.descend(level, levels, items);
+                target = self.part(level).unwrap_or(target);
             }
         }
         let _ = self.eat(Kind::Equal) || self.eat(Kind::Colon);
@@ -409,18 +402,11 @@ impl Parser<'_> {
         };
         self.close(Kind::RightBracket, open)?;
         let exists = |index: i128| {
-            i32::try_from(index).is_ok_and(|index| {
-                index >= 0
-                    && self
-                        .part(Level {
-                            target,
-                            position: index as u32,
-                        })
-                        .is_some()
-            })
+            i32::try_from(index)
+                .is_ok_and(|index| index >= 0 && self.part(target.at(index as u32)).is_some())
         };
         match self.check.unit.types.shape(target.ty) {
-            Shape::Error => Err(super::Reported),
+            Shape::Error => Err(Reported),
             Shape::Array(..) if low <= high && exists(low) && exists(high) => {
                 Ok((low as u32, (high - low) as u32))
             }
@@ -445,12 +431,9 @@ impl Parser<'_> {
                 ),
             );
         }
+        items.members.clear();
         for (original, copy) in items.list[start..].iter_mut().zip(&mut pattern) {
-            let varies = |&value: &Expr| {
-                self.check.unit.types.is_scalar(self.check.ty(value))
-                    && crate::constant::value(&self.check.unit, value).is_none()
-            };
-            if let Some(value) = copy.value.filter(varies) {
+            if let Some(value) = copy.value.filter(|&value| self.varies(value)) {
                 let (assignment, kept) = self.check.keep(value);
                 (original.value, copy.value) = (Some(assignment), Some(kept));
             }
@@ -467,5 +450,22 @@ impl Parser<'_> {
             });
         }
         Ok(())
+    }
+
+    /// Whether an item's value is known only when the program runs.
+    fn varies(&self, value: Expr) -> bool {
+        let (unit, ty) = (&self.check.unit, self.check.ty(value));
+        match unit.types.shape(ty) {
+            Shape::Record(_) => {
+                let item = Item {
+                    offset: 0,
+                    size: unit.types.size(ty),
+                    bits: None,
+                    value: Some(value),
+                };
+                constant::image(unit, ty, &[item], 0).is_err()
+            }
+            _ => unit.types.is_scalar(ty) && constant::value(unit, value).is_none(),
+        }
     }
 }

@@ -8,6 +8,7 @@ mod attribute;
 mod declaration;
 mod declarator;
 mod expression;
+mod hint;
 mod initializer;
 mod primary;
 mod specifier;
@@ -16,7 +17,7 @@ mod tag;
 
 pub use attribute::is_attribute;
 
-use crate::ast::{Expr, Span, Unit};
+use crate::ast::{Expr, Object, Span, Unit};
 use crate::check::{Checker, Meaning};
 use crate::diagnostic::{Diagnostics, Extent};
 use crate::limits;
@@ -38,6 +39,11 @@ struct Parser<'a> {
     pragmas: &'a [Pragma],
     /// What `#pragma pack` asks from each token on.
     packs: Vec<(u32, Option<u32>)>,
+    /// The file has no OpenMP directive that is ignored. One such as `critical` may be all that keeps
+    /// the iterations of a parallel loop apart, even from another function.
+    trusts_openmp: bool,
+    /// The counters of the `for` loops so far.
+    counters: Vec<Object>,
     nesting: u32,
     /// Assignments that compute the sizes of variable-length arrays, not yet placed in the code.
     sizes: Vec<Expr>,
@@ -82,6 +88,10 @@ pub fn translation_unit(
         tokens,
         at: 0,
         pragmas,
+        trusts_openmp: pragmas
+            .iter()
+            .all(|pragma| pragma.kind != PragmaKind::IgnoredOpenMp),
+        counters: Vec::new(),
         nesting: 0,
         sizes: Vec::new(),
         forgot_semicolon: false,
@@ -89,6 +99,7 @@ pub fn translation_unit(
     };
     while parser.goes_on() {
         let start = parser.at;
+        parser.sizes.clear();
         parser.recovering(|parser| parser.external_declaration());
         if parser.at == start {
             parser.advance();
@@ -276,6 +287,9 @@ impl<'a> Parser<'a> {
             self.check.scopes.leave();
         }
         self.check.unevaluated = unevaluated;
+        if self.kind() == Kind::End {
+            return;
+        }
         let (failed_at, mut braces, mut in_for) = (std::mem::replace(&mut self.at, start), 0, 0);
         while self.goes_on() {
             match self.kind() {
@@ -302,14 +316,5 @@ impl<'a> Parser<'a> {
                 return;
             }
         }
-    }
-
-    /// The pragmas that stand directly before a token.
-    fn pragmas_before(&self, token: u32) -> impl Iterator<Item = PragmaKind> + use<'a> {
-        let first = self.pragmas.partition_point(|pragma| pragma.token < token);
-        self.pragmas[first..]
-            .iter()
-            .take_while(move |pragma| pragma.token == token)
-            .map(|pragma| pragma.kind)
     }
 }

@@ -135,7 +135,7 @@ impl Parser<'_> {
                 let (token, is_default) = (this.at, this.eat(Kind::Default));
                 let matches = !is_default
                     && this
-                        .type_name()
+                        .unevaluated_type()
                         .map(|candidate| this.check.unit.types.compatible(candidate, ty))?;
                 this.expect(Kind::Colon)?;
                 let value = if matches || is_default {
@@ -206,7 +206,7 @@ impl Parser<'_> {
 
     /// type-name `,` name (`.` name | `[` expression `]`)*
     fn offset_of(&mut self, first: u32) -> Parsed<Expr> {
-        let ty = self.type_name()?;
+        let ty = self.unevaluated_type()?;
         self.expect(Kind::Comma)?;
         let (name, pointer) = (
             self.expect(Kind::Identifier)?,
@@ -226,10 +226,10 @@ impl Parser<'_> {
 
     /// type-name `,` type-name
     fn types_compatible(&mut self, first: u32) -> Parsed<Expr> {
-        let a = self.type_name()?;
+        let a = self.unevaluated_type()?;
         self.expect(Kind::Comma)?;
         let same = self
-            .type_name()
+            .unevaluated_type()
             .map(|b| self.check.unit.types.compatible_unqualified(a, b))?;
         Ok(self
             .check

@@ -237,7 +237,7 @@ impl Parser<'_> {
                 if kind == Kind::Typeof {
                     ty
                 } else {
-                    ty.unqualified()
+                    self.check.unit.types.unqualify(ty)
                 }
             }
             Kind::Atomic if self.peek(1) == Kind::LeftParen => {
@@ -286,7 +286,7 @@ impl Parser<'_> {
         self.advance();
         self.parenthesized(|this| match this.starts_specifiers(0) {
             true => this
-                .type_name()
+                .unevaluated_type()
                 .map(|ty| Some(this.check.unit.types.align(ty))),
             false => this.alignment(),
         })

@@ -1,13 +1,12 @@
-//! Statements, and the pragmas that stand before them.
+//! Statements.
 
 use super::{Parsed, Parser};
 use crate::ast::{Expr, Label, Loop, Region, RegionKind, Stmt, StmtKind};
 use crate::check::Meaning;
 use crate::diagnostic::Warning;
 use crate::name::Name;
-use crate::preprocess::PragmaKind;
+
 use crate::token::Kind;
-use connex_ir::{Coherence, SourceLoop};
 
 impl Parser<'_> {
     /// Runs a rule that appends statements, in a scope of its own, and makes a block of them.
@@ -20,6 +19,16 @@ impl Parser<'_> {
         rule(self, &mut body).inspect_err(|_| self.check.function.region = outer)?;
         self.check.leave_scope(self.at - 1);
         Ok(self.make_block(body, outer, token))
+    }
+
+    /// From C99 on, a statement that controls another is a scope, and so is that other. Only tags and
+    /// enumerators can be declared there.
+    fn enclosed(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<Stmt>) -> Parsed<Stmt> {
+        if self.check.options.standard.year == 1989 {
+            return rule(self);
+        }
+        self.check.scopes.enter();
+        rule(self).inspect(|_| self.check.leave_scope(self.at - 1))
     }
 
     fn make_block(&mut self, body: Vec<Stmt>, outer: Region, token: u32) -> Stmt {
@@ -82,9 +91,8 @@ impl Parser<'_> {
         Ok(())
     }
 
-    fn at_declaration(&mut self) -> bool {
-        let start = self.at;
-        while self.eat(Kind::Extension) {}
+    /// Steps over attributes without reading them, to see what they stand before.
+    fn pass_attributes(&mut self) {
         while self.at_attribute() {
             if !self.eat(Kind::Attribute) || self.skip_parentheses().is_err() {
                 while self.goes_on()
@@ -95,6 +103,12 @@ impl Parser<'_> {
                 let _ = self.eat(Kind::RightBracket) && self.eat(Kind::RightBracket);
             }
         }
+    }
+
+    fn at_declaration(&mut self) -> bool {
+        let start = self.at;
+        while self.eat(Kind::Extension) {}
+        self.pass_attributes();
         let declares = match self.meaning(0) {
             Some(Meaning::Object(_)) => false,
             _ => {
@@ -107,16 +121,24 @@ impl Parser<'_> {
         declares
     }
 
-    /// label: name `:` | `case` constant (`...` constant)? `:` | `default` `:`
-    fn label(&mut self) -> Parsed<Option<Stmt>> {
-        let (kind, token) = (self.kind(), self.at);
-        if !matches!(
-            (kind, self.peek(1)),
+    fn at_label(&mut self) -> bool {
+        let start = self.at;
+        self.pass_attributes();
+        let found = matches!(
+            (self.kind(), self.peek(1)),
             (Kind::Identifier, Kind::Colon) | (Kind::Case | Kind::Default, _)
-        ) {
+        );
+        self.at = start;
+        found
+    }
+
+    /// label: attributes (name | `case` constant (`...` constant)? | `default`) `:`
+    fn label(&mut self) -> Parsed<Option<Stmt>> {
+        if !self.at_label() {
             return Ok(None);
         }
-        self.advance();
+        self.skip_attributes()?;
+        let (kind, token) = (self.kind(), self.advance());
         let mut range = None;
         if kind == Kind::Case {
             let low = self.conditional()?;
@@ -143,7 +165,7 @@ impl Parser<'_> {
         while let Some(label) = self.label()? {
             body.push(label);
         }
-        let statement = self.nested(Self::unlabeled_statement)?;
+        let statement = self.nested(|this| this.enclosed(Self::unlabeled_statement))?;
         if body.is_empty() {
             return Ok(statement);
         }
@@ -163,7 +185,7 @@ impl Parser<'_> {
         let token = self.at;
         if !self.pragmas.is_empty()
             && !matches!(self.kind(), Kind::For | Kind::While | Kind::Do)
-            && self.hints(token).0 != SourceLoop::default()
+            && self.follows_loop_pragma(token)
         {
             self.check.warn(
                 Warning::Pragmas,
@@ -176,10 +198,10 @@ impl Parser<'_> {
             Kind::Semicolon => self
                 .semicolon("")
                 .map(|()| self.make_block(Vec::new(), self.check.function.region, token)),
-            Kind::If => self.if_statement(),
-            Kind::Where => self.where_statement(),
-            Kind::Switch => self.switch_statement(),
-            Kind::While | Kind::Do => self.loop_statement(&mut Vec::new()),
+            Kind::If => self.enclosed(Self::if_statement),
+            Kind::Where => self.enclosed(Self::where_statement),
+            Kind::Switch => self.enclosed(Self::switch_statement),
+            Kind::While | Kind::Do => self.enclosed(|this| this.loop_statement(&mut Vec::new())),
             Kind::For => self.scoped(|this, body| {
                 this.loop_statement(body)
                     .map(|statement| body.push(statement))
@@ -207,24 +229,6 @@ impl Parser<'_> {
 
     fn condition(&mut self) -> Parsed<Expr> {
         self.expression().map(|expr| self.check.condition(expr))
-    }
-
-    /// What the pragmas before a token ask of its statement.
-    fn hints(&self, token: u32) -> (SourceLoop, Coherence) {
-        let (mut hints, mut coherence) = <(SourceLoop, Coherence)>::default();
-        for pragma in self.pragmas_before(token) {
-            match pragma {
-                PragmaKind::Independent => hints.independent = true,
-                PragmaKind::Parallel { independent } => {
-                    (hints.parallel, hints.independent) = (true, hints.independent || independent)
-                }
-                PragmaKind::NoVectorize => hints.no_vectorize = true,
-                PragmaKind::Unroll(count) => hints.unroll = Some(count),
-                PragmaKind::Coherence(asked) => coherence = asked,
-                PragmaKind::Pack(_) | PragmaKind::Weak(_) | PragmaKind::Done => {}
-            }
-        }
-        (hints, coherence)
     }
 
     /// if: `if` `(` expression `)` statement (`else` statement)?
@@ -270,7 +274,7 @@ impl Parser<'_> {
             condition,
             then,
             otherwise,
-            coherence: self.hints(keyword).1,
+            coherence: self.coherence(keyword),
         };
         self.check.statement(kind, keyword)
     }
@@ -303,19 +307,13 @@ impl Parser<'_> {
     ///
     /// The first clause of a `for` goes to `before`.
     fn loop_statement(&mut self, before: &mut Vec<Stmt>) -> Parsed<Stmt> {
-        let (kind, token) = (self.kind(), self.advance());
+        let (kind, token, outer_counters) = (self.kind(), self.advance(), self.counters.len());
         let (mut condition, step) = match kind {
             Kind::For => self.parenthesized(|this| this.for_clauses(before))?,
             _ => {
                 self.check.function.last_entry = token;
-                (
-                    if kind == Kind::While {
-                        Some(self.parenthesized(Self::condition)?)
-                    } else {
-                        None
-                    },
-                    None,
-                )
+                let test = (kind == Kind::While).then(|| self.parenthesized(Self::condition));
+                (test.transpose()?, None)
             }
         };
         let (next, exit) = (self.check.label_here(token), self.check.label_here(token));
@@ -335,7 +333,7 @@ impl Parser<'_> {
             condition = Some(self.parenthesized(Self::condition)?);
             self.semicolon("'do … while'")?;
         }
-        let (hints, coherence) = self.hints(token);
+        let (hints, private) = self.loop_hints(token, outer_counters);
         let statement = Loop {
             condition,
             tests_first: kind != Kind::Do,
@@ -344,7 +342,8 @@ impl Parser<'_> {
             next,
             exit,
             hints,
-            coherence,
+            private,
+            coherence: self.coherence(token),
         };
         Ok(self
             .check
@@ -357,6 +356,7 @@ impl Parser<'_> {
         } else if !self.eat(Kind::Semicolon) {
             before.push(self.expression_statement()?);
         }
+        self.note_counters(before);
         self.check.function.last_entry = self.at;
         let condition = if self.kind() == Kind::Semicolon {
             None

@@ -51,7 +51,7 @@ impl Parser<'_> {
                     !types.enumerations[enumeration].values.is_empty(),
                 ),
                 _ => (
-                    if types.record(ty).is_some_and(|record| record.union) {
+                    if types.is_union(ty) {
                         Kind::Union
                     } else {
                         Kind::Struct
@@ -306,8 +306,23 @@ impl Parser<'_> {
                 .unit
                 .types
                 .base_enumeration(ty, smallest_type(low, high, least, low < 0));
+            self.retype_wide_enumerators(enumeration, ty);
         }
         Ok(ty)
+    }
+
+    /// An enumerator that is not an `int` has the type of its enumeration once that is complete.
+    fn retype_wide_enumerators(&mut self, enumeration: Enumeration, ty: Type) {
+        for &(name, _) in &self.check.unit.types.enumerations[enumeration].values {
+            if let Some(binding) = self.check.scopes.visible(name)
+                && let Meaning::Enumerator(bits, own) = binding.meaning
+                && own != Type::INT
+            {
+                self.check
+                    .scopes
+                    .bind(name, Meaning::Enumerator(bits, ty), binding.token);
+            }
+        }
     }
 
     /// enumerator: name attributes (`=` constant)?

@@ -2,7 +2,7 @@
 
 use super::Preprocessor;
 use crate::diagnostic::{Warning, closest};
-use crate::lex::Lexer;
+
 use crate::literal::{self, Encoding};
 use crate::name::Name;
 use crate::source::{LineMark, Location};
@@ -153,16 +153,13 @@ impl Preprocessor<'_> {
     }
 
     fn open_conditional(&mut self, test: Test, hash: Token, word: Token) -> bool {
-        let first_token = || self.lexer.base + Lexer::new(0).scan(&self.text.bytes).1 as u32;
-        let is_outermost = self.conditionals.len() == self.frame().conditionals;
-        let guard =
-            (test == Test::Undefined && is_outermost && first_token() == hash.location.position)
-                .then(|| {
-                    self.lexer
-                        .clone()
-                        .next(&self.text.bytes, &mut self.out.names)
-                        .name
-                });
+        let starts_file = hash.location.position == self.frame().first_token;
+        let guard = (test == Test::Undefined && starts_file).then(|| {
+            self.lexer
+                .clone()
+                .next(&self.text.bytes, &mut self.out.names)
+                .name
+        });
         let taken = self.test(test);
         self.conditionals.push(Conditional {
             location: word.location,

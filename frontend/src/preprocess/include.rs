@@ -54,6 +54,8 @@ pub struct Frame {
     pub source: usize,
     /// How many conditionals were open when it was entered.
     pub conditionals: usize,
+    /// The position of its first token, where an include guard stands.
+    pub first_token: u32,
     found: Found,
     /// Where the file around it resumes.
     outer: Lexer,
@@ -170,6 +172,7 @@ impl Preprocessor<'_> {
         self.frames.push(Frame {
             source,
             conditionals: self.conditionals.len(),
+            first_token: base + Lexer::new(0).scan(&self.text.bytes).1 as u32,
             found,
             outer,
         });

@@ -9,11 +9,13 @@ mod define;
 mod directive;
 mod expand;
 mod include;
+mod openmp;
 mod pragma;
 mod predefined;
 mod print;
 mod special;
 
+pub use openmp::OpenMpLoop;
 pub use pragma::{Pragma, PragmaKind};
 pub use print::print;
 

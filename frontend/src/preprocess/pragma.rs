@@ -1,7 +1,7 @@
 //! `#pragma` and `_Pragma`. Those about macros, files and warnings act here; the rest are recorded
 //! for the parser.
 
-use super::Preprocessor;
+use super::{OpenMpLoop, Preprocessor, openmp};
 use crate::diagnostic::{Warning, Warnings};
 use crate::lex::Lexer;
 use crate::literal::{self, Number};
@@ -19,16 +19,15 @@ pub struct Pragma {
     pub(super) text: Vec<u8>,
 }
 
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub enum PragmaKind {
     /// From here on, members are aligned to at most this.
     Pack(Option<u32>),
     Weak(Name),
     Independent,
-    /// `omp parallel for`, and whether `simd` follows.
-    Parallel {
-        independent: bool,
-    },
+    OpenMp(OpenMpLoop),
+    /// An OpenMP directive that is not about a loop.
+    IgnoredOpenMp,
     NoVectorize,
     Unroll(u16),
     Coherence(Coherence),
@@ -80,14 +79,47 @@ impl Preprocessor<'_> {
             self.pending.extend(tokens.drain(at + 1..).rev());
             self.expand_to_end(&mut tokens);
         }
-        let text = self.spell(&tokens);
+        let (text, names) = (self.spell(&tokens), &self.out.names);
+        let (known, warning, fallback) = match tokens.first().map(|first| first.spelling(names)) {
+            Some(b"once") if tokens.len() == 1 => return self.include_only_once(),
+            Some(b"omp") => (
+                openmp::directive(&tokens[1..], names),
+                Warning::UnknownPragmas,
+                PragmaKind::IgnoredOpenMp,
+            ),
+            first => {
+                let is_ours =
+                    matches!(first, Some(b"pack" | b"connex")) || text.starts_with(b"GCC unroll");
+                let warning = if is_ours {
+                    Warning::Pragmas
+                } else {
+                    Warning::UnknownPragmas
+                };
+                (self.carry_out(tokens, keyword), warning, PragmaKind::Done)
+            }
+        };
+        let kind = known.unwrap_or_else(|| {
+            let complaint = format!("ignoring '#pragma {}'", String::from_utf8_lossy(&text));
+            self.warn(warning, keyword.location, complaint);
+            fallback
+        });
+        let token = self.out.tokens.len() as u32;
+        self.out.pragmas.push(Pragma {
+            token,
+            kind,
+            keyword,
+            text,
+        });
+    }
+
+    /// Acts on a pragma, and gives what is left for the parser. Gives `None` if it is not understood.
+    fn carry_out(&mut self, mut tokens: Vec<Token>, keyword: Token) -> Option<PragmaKind> {
         tokens.retain(|token| {
             !matches!(token.kind, Kind::LeftParen | Kind::RightParen | Kind::Comma)
         });
         let words: Vec<String> = tokens.iter().map(|&token| self.text_of(token)).collect();
         let words: Vec<&str> = words.iter().map(String::as_str).collect();
-        let kind = match words[..] {
-            ["once"] => return self.include_only_once(),
+        match words[..] {
             ["pack", ref arguments @ ..] => self.pack(arguments),
             ["weak", _] => Some(PragmaKind::Weak(tokens[1].name)),
             [action @ ("push_macro" | "pop_macro"), name] => {
@@ -111,27 +143,7 @@ impl Preprocessor<'_> {
                 Some(PragmaKind::Done)
             }
             _ => statement_hint(&words),
-        };
-        if kind.is_none() {
-            let is_ours = matches!(words[..], ["pack" | "connex", ..] | ["GCC", "unroll", ..]);
-            let warning = if is_ours {
-                Warning::Pragmas
-            } else {
-                Warning::UnknownPragmas
-            };
-            self.warn(
-                warning,
-                keyword.location,
-                format!("ignoring '#pragma {}'", String::from_utf8_lossy(&text)),
-            );
         }
-        let token = self.out.tokens.len() as u32;
-        self.out.pragmas.push(Pragma {
-            token,
-            kind: kind.unwrap_or(PragmaKind::Done),
-            keyword,
-            text,
-        });
     }
 
     fn pack(&mut self, arguments: &[&str]) -> Option<PragmaKind> {
@@ -196,12 +208,7 @@ impl Preprocessor<'_> {
 
 fn statement_hint(words: &[&str]) -> Option<PragmaKind> {
     Some(match words {
-        ["omp", "parallel", "for", rest @ ..] => PragmaKind::Parallel {
-            independent: rest.first() == Some(&"simd"),
-        },
-        // With `safelen`, only nearby iterations are promised to be independent.
-        ["omp", "simd", clauses @ ..] if clauses.contains(&"safelen") => PragmaKind::Done,
-        ["omp", "simd", ..] | ["ivdep"] | ["GCC", "ivdep"] => PragmaKind::Independent,
+        ["ivdep"] | ["GCC", "ivdep"] => PragmaKind::Independent,
         ["clang", "loop", "vectorize", "assume_safety", ..] => PragmaKind::Independent,
         ["clang", "loop", "vectorize", "disable", ..] => PragmaKind::NoVectorize,
         ["connex" | "GCC", "novector"] | ["novector"] => PragmaKind::NoVectorize,

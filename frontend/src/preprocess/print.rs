@@ -10,6 +10,9 @@ use crate::{lex, literal};
 /// A longer gap is bridged by a line marker instead of blank lines.
 const MOST_BLANK_LINES: u32 = 8;
 
+/// A line is not indented further, or a long one that pragmas cut up would grow with every piece.
+const LAST_COLUMN: u32 = 200;
+
 struct Printer<'a> {
     input: &'a Preprocessed,
     line_markers: bool,
@@ -90,7 +93,8 @@ impl Printer<'_> {
                 .extend(literal::quote(self.input.names.bytes(point.file)));
             self.text.push(b'\n');
         }
-        self.text.extend((1..point.column).map(|_| b' '));
+        self.text
+            .extend((1..point.column.min(LAST_COLUMN)).map(|_| b' '));
         self.at = point;
     }
 

@@ -149,7 +149,6 @@ pub struct SignatureData {
 
 pub struct EnumerationData {
     pub tag: Name,
-
     pub values: Vec<(Name, i64)>,
 }
 
@@ -306,6 +305,17 @@ impl Types {
         }
     }
 
+    /// Takes the qualifiers from a type, or from the element of an array.
+    pub fn unqualify(&mut self, ty: Type) -> Type {
+        match self.shape(ty) {
+            Shape::Array(element, length) if self.qualifiers(element) != 0 => {
+                let element = self.unqualify(element);
+                self.add(Shape::Array(element, length))
+            }
+            _ => ty.unqualified(),
+        }
+    }
+
     pub fn qualifiers(&self, ty: Type) -> Qualifiers {
         self.innermost(ty).qualifiers()
     }
@@ -368,6 +378,10 @@ impl Types {
 
     pub fn is_aggregate(&self, ty: Type) -> bool {
         matches!(self.shape(ty), Shape::Array(..) | Shape::Record(_))
+    }
+
+    pub fn is_union(&self, ty: Type) -> bool {
+        self.record(ty).is_some_and(|record| record.union)
     }
 
     pub fn is_signed(&self, ty: Type) -> bool {

@@ -46,6 +46,46 @@ fn loop_pragmas_reach_the_header() {
 }
 
 #[test]
+fn a_promise_that_rests_on_more_of_openmp_is_dropped() {
+    let is_parallel = |clauses: &str, counter: &str, elsewhere: &str| {
+        let source = format!(
+            "int global; void f(int *a, int s, int seen) {{ int i, room[4] = {{0}}; *a = *room + s;
+            #pragma omp parallel for {clauses}
+            for ({counter} = 0; {counter} < 9; {counter}++) a[{counter}] = 0;
+            a = &seen, i = 0, *a = i;
+            {elsewhere}
+            }}"
+        );
+        let module = compile("a.c", &source).output.unwrap();
+        let mut blocks = module.functions[0].blocks.values();
+        blocks.find_map(|block| block.source_loop).unwrap().parallel
+    };
+    assert!(is_parallel(
+        "reduction(max: s), schedule(static, (2)) private(i) default(none)",
+        "i",
+        ""
+    ));
+    for clauses in [
+        "private(global)",
+        "private(room)",
+        "reduction(+: seen)",
+        "private(absent)",
+        "ordered",
+        "if(s)",
+        "private(i",
+    ] {
+        assert!(!is_parallel(clauses, "i", ""), "{clauses}");
+    }
+    assert!(!is_parallel("", "global", "") && !is_parallel("", "i", "#pragma omp critical"));
+}
+
+#[test]
+fn a_volatile_structure_is_copied_by_volatile_accesses() {
+    let text = module("volatile struct { int a, b; } x, y; void f(void) { x = y; }").to_string();
+    assert_eq!(text.matches(".volatile").count(), 4, "{text}");
+}
+
+#[test]
 fn expectations_and_coherence_reach_the_branch() {
     let taken = |body| branch_hint(body).unwrap().taken.unwrap();
     assert!(taken("if (__builtin_expect(n > 0, 1)) n = 0;") > 50_000);

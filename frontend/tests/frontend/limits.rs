@@ -78,6 +78,16 @@ fn what_doubles_at_each_step_is_not_walked_twice() {
 }
 
 #[test]
+fn a_constant_address_is_computed_once() {
+    let source = format!(
+        "char c; int i = {}0{};",
+        "(&c + ".repeat(60),
+        " == 0)".repeat(60)
+    );
+    assert!(compile("a.c", &source).output.is_some());
+}
+
+#[test]
 fn runaway_macros() {
     for (first, head, body) in [("x", "", "@ @"), ("__COUNTER__", "(x)", "@(x) @(x)")] {
         let step = |n: u32| {
