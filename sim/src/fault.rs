@@ -2,8 +2,6 @@
 
 use std::fmt;
 
-use crate::memory::GuardKind;
-
 /// A fault: the instruction at `address` could not issue. It has changed nothing.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Fault {
@@ -18,6 +16,14 @@ pub enum Access {
     Fetch,
     Load,
     Store,
+}
+
+/// What touching a guarded range means.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GuardKind {
+    Null,
+    Code,
+    StackOverflow,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -75,6 +81,14 @@ pub enum Cause {
     },
     /// The program's own breakpoint instruction.
     Breakpoint,
+}
+
+impl Access {
+    /// For handlers and compiled code, which can pass only a flag.
+    #[inline(always)]
+    pub(crate) fn storing_if(stores: bool) -> Self {
+        if stores { Self::Store } else { Self::Load }
+    }
 }
 
 impl fmt::Display for Access {

@@ -4,10 +4,19 @@
 //! [`Simulator::run`] gives back why it stopped, and the state, statistics and profile can be read
 //! at any stop. [`Simulator::snapshot`] and [`Simulator::restore`] go back in time.
 //!
-//! Start reading at `schedule`, which orders the events of a run. `reference` defines what an
-//! instruction does, straight from its RTL, and `engine` holds the fast ways to do the same.
-//! `devices` and `host` are what a program can reach besides its memories. `ahead` lets the engines
-//! run several threads without switching after every instruction.
+//! Start reading at `schedule`, which orders the events of a run.
+//!
+//! | Module | Job |
+//! |---|---|
+//! | `simulator` | [`Simulator`] itself: loading a program, reading and editing its state, snapshots |
+//! | `state` | the threads and the two memories |
+//! | `devices`, `host` | what a program can reach besides its memories |
+//! | `schedule` | which thread issues when, and on which engine |
+//! | `reference` | what an instruction does, straight from its RTL |
+//! | `engine` | the fast ways to do the same: an interpreter and a JIT |
+//! | `ahead` | several threads on those engines, without a switch after every instruction |
+//! | `observe` | profiles, timelines, breakpoints and watchpoints |
+//! | [`data`] | variables from and to files |
 //!
 //! ```
 //! use connex_asm::{Linker, Role, assemble};
@@ -30,40 +39,31 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+#![warn(clippy::undocumented_unsafe_blocks)]
+
 mod ahead;
 pub mod data;
 mod devices;
 mod engine;
+mod error;
 mod fault;
 mod host;
-mod inspect;
-mod issue;
-mod lines;
-mod load;
-mod local;
-mod memory;
-mod permit;
-mod profile;
+mod observe;
 mod reference;
 mod schedule;
 mod simulator;
-mod snapshot;
-mod thread;
-mod timeline;
-mod watch;
+mod state;
 
 pub use devices::Transfer;
 pub use engine::kernels::Simd;
-pub use fault::{Access, Cause, Fault};
+pub use error::Error;
+pub use fault::{Access, Cause, Fault, GuardKind};
 pub use host::{CapturedConsole, Console, StandardConsole, Stream};
-pub use inspect::Status;
-pub use issue::Issue;
-pub use load::Error;
-pub use memory::GuardKind;
-pub use profile::{Counters, Masks, Profile, Stall, Stalls};
-pub use reference::{Change, Location};
-pub use schedule::Stop;
-pub use simulator::{Effort, Engine, Options, Simulator, Statistics};
-pub use snapshot::Snapshot;
-pub use timeline::{Activity, Span, TIMELINE_LIMIT, Timeline};
-pub use watch::{Watchpoint, Write, Writer};
+pub use observe::profile::{Counters, Masks, Profile, Stall, Stalls};
+pub use observe::timeline::{Activity, Span, TIMELINE_LIMIT, Timeline};
+pub use observe::watch::{Watchpoint, Write, Writer};
+pub use reference::Change;
+pub use schedule::{Issue, Stop};
+pub use simulator::{Effort, Engine, Options, Simulator, Snapshot, Statistics, Status};
+pub use state::local::LINE_STEP;
+pub use state::location::Location;

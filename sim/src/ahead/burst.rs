@@ -11,13 +11,17 @@ use super::trace::LONGEST_TRACE;
 use crate::Simulator;
 use crate::engine::Pause;
 use crate::engine::step::{Action, Kernel};
-use crate::permit::Permits;
-use crate::thread::{DEPTH_LINE, Thread};
+use crate::state::local::LINE_STEP;
+use crate::state::permit::Permits;
+use crate::state::thread::{DEPTH_LINE, MOST_THREADS, Thread};
+
+/// The most real cycles that one of a thread's own can take.
+const MOST_DELAY: u64 = MOST_THREADS as u64;
 
 /// The horizon of a burst from `cycle` whose instructions must all issue before `real`. The first
 /// is known to.
 fn own_horizon(cycle: u64, real: u64) -> u64 {
-    cycle + (real.saturating_sub(cycle) / 4).clamp(1, LONGEST_TRACE as u64)
+    cycle + (real.saturating_sub(cycle) / MOST_DELAY).clamp(1, LONGEST_TRACE as u64)
 }
 
 impl Simulator {
@@ -60,7 +64,7 @@ impl Simulator {
     }
 
     fn records(&mut self) -> &mut Records {
-        self.ahead.records.as_mut().expect("in an epoch")
+        self.ahead.records.as_deref_mut().expect("in an epoch")
     }
 
     /// Runs a thread that has drained and issues in `cycle`, before `horizon`, in an epoch that `ends`.
@@ -89,8 +93,8 @@ impl Simulator {
             }
         }
         // Each of the other threads may issue once between this one's being ready and its issue.
-        if cycle + 4 < ends.min(self.interruption(index)) {
-            self.burst::<PROFILE>(index, cycle, ends - 4)?;
+        if cycle + MOST_DELAY < ends.min(self.interruption(index)) {
+            self.burst::<PROFILE>(index, cycle, ends - MOST_DELAY)?;
         }
         Ok(None)
     }
@@ -204,7 +208,8 @@ impl Simulator {
             return Ok(false);
         };
         let columns = (thread.line(op.inputs[0]).iter()).zip(thread.line(DEPTH_LINE));
-        let lines = columns.filter_map(|(address, depth)| (*depth == 0).then_some(address / 4));
+        let lines = columns
+            .filter_map(|(address, depth)| (*depth == 0).then_some(address / LINE_STEP as u16));
         let mut gained = false;
         for line in lines.clone() {
             gained |= acquire((Unit::Line(line.into()), access), in_order)?;

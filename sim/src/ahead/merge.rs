@@ -8,9 +8,9 @@ use std::ops::Range;
 
 use super::phrases::{Phrases, SPAN, part_of_key};
 use super::trace::{END, ESCAPE, Trace, WAITS_FOR_TRANSFERS};
-use crate::profile::Profiler;
+use crate::observe::profiler::Profiler;
 use crate::schedule::Clock;
-use crate::thread::{STOPPED, Thread};
+use crate::state::thread::{STOPPED, Thread};
 
 /// A thread counts as asleep if it is not ready within this many cycles of the first that is.
 const ASLEEP: u64 = 12;

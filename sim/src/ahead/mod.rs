@@ -21,9 +21,9 @@ mod trace;
 mod words;
 
 use crate::engine::jit::Outcome;
-use crate::permit::Permits;
-use crate::profile::Profiler;
-use crate::timeline::{Mark, Timeline};
+use crate::observe::profiler::Profiler;
+use crate::observe::timeline::{Mark, Timeline};
+use crate::state::permit::Permits;
 use crate::{Engine, Simulator, Snapshot};
 pub(crate) use records::Records;
 pub(crate) use rights::{Stamper, Unit};
@@ -79,7 +79,8 @@ struct Epoch {
 pub(crate) struct Ahead {
     /// `None` for an engine that never runs ahead.
     policy: Option<Policy>,
-    records: Option<Records>,
+    /// Boxed, because the engines change them through a pointer while the simulator is borrowed.
+    records: Option<Box<Records>>,
     epoch: Option<Epoch>,
     /// The length of the next epoch, which begins no earlier than `resumes`.
     span: u64,
@@ -109,7 +110,7 @@ impl Ahead {
 
     /// The records, if any thread is ahead.
     fn pending(&mut self) -> Option<&mut Records> {
-        (self.records.as_mut()).filter(|records| records.threads_ahead() != Permits::NONE)
+        (self.records.as_deref_mut()).filter(|records| records.threads_ahead() != Permits::NONE)
     }
 
     pub fn is_any_ahead(&mut self) -> bool {
@@ -169,7 +170,7 @@ impl Simulator {
         ahead.span = ahead
             .span
             .clamp(policy.shortest_epoch, policy.longest_epoch);
-        let records = (ahead.records).get_or_insert_with(|| Records::new(&self.system));
+        let records = (ahead.records).get_or_insert_with(|| Records::new(&self.system).into());
         let contended = records.contended();
         self.jit.settle(self.profiler.as_mut());
         self.ahead.epoch = Some(Epoch {

@@ -102,7 +102,7 @@ pub(super) struct Phrases {
 impl Phrases {
     pub fn new() -> Self {
         Self {
-            // SAFETY: a phrase holds only integers and a flag.
+            // SAFETY: a phrase holds only integers and a flag, for which zero is valid.
             table: unsafe { Box::new_zeroed_slice(1 << TABLE_BITS).assume_init() },
             credit: MOST_CREDIT,
         }

@@ -6,13 +6,13 @@ use super::trace::Trace;
 use super::words::Words;
 use crate::devices::{System, Transfer};
 use crate::fault::Access;
-use crate::local::Local;
-use crate::memory::GRANULE_BITS;
-use crate::permit::Permits;
-use crate::thread::Thread;
+use crate::state::local::Local;
+use crate::state::memory::GRANULE_BITS;
+use crate::state::permit::Permits;
+use crate::state::thread::{MOST_THREADS, Thread};
 
 pub(crate) struct Records {
-    pub(super) traces: [Box<Trace>; 4],
+    pub(super) traces: [Box<Trace>; MOST_THREADS],
     pub(super) rights: Rights,
     pub(super) phrases: Phrases,
     words: Words,
@@ -31,7 +31,7 @@ impl Records {
     /// The permits of the threads that are ahead.
     #[inline]
     pub(super) fn threads_ahead(&self) -> Permits {
-        let ahead = (0..4).filter(|&index| !self.traces[index].is_drained());
+        let ahead = (0..MOST_THREADS).filter(|&index| !self.traces[index].is_drained());
         ahead.fold(Permits::NONE, |all, index| all | Permits::ahead(index))
     }
 
@@ -56,7 +56,11 @@ impl Records {
             burst == bursts[other] && other != own && !self.traces[other].is_drained()
         };
         match thread.reach.permits.is_in_burst() {
-            true => (self.words).stamp((address, access), (own, bursts[own % 4]), is_pending),
+            true => (self.words).stamp(
+                (address, access),
+                (own, bursts[own % MOST_THREADS]),
+                is_pending,
+            ),
             false => (self.words.claim(address..address + 1, access, is_pending)).is_ok(),
         }
     }

@@ -12,9 +12,10 @@ use rustc_hash::FxHashSet;
 use super::Records;
 use crate::devices::System;
 use crate::fault::Access;
-use crate::local::Local;
-use crate::memory::{GRANULE_BITS, Memory};
-use crate::permit::Permits;
+use crate::state::local::Local;
+use crate::state::memory::{GRANULE_BITS, Memory};
+use crate::state::permit::Permits;
+use crate::state::thread::MOST_THREADS;
 
 /// Keeps the rows of stamps out of each other's sets in the host's cache.
 const ROW_GAP: usize = 80;
@@ -55,7 +56,7 @@ impl Stamper {
     #[inline(always)]
     pub unsafe fn stamp(&self, places: Range<usize>, access: Access) {
         let row = self.rows[usize::from(access == Access::Store)];
-        // SAFETY: whatever has a permit has a place.
+        // SAFETY: a burst has set the rows, and whatever has a permit has a place in them.
         unsafe { std::slice::from_raw_parts_mut(row.add(places.start), places.len()) }
             .fill(self.burst);
     }
@@ -71,7 +72,7 @@ pub(super) struct Rights {
     lines: usize,
     row_length: usize,
     /// The number of each thread's latest burst.
-    pub bursts: [u32; 4],
+    pub bursts: [u32; MOST_THREADS],
 }
 
 impl Unit {
@@ -150,14 +151,14 @@ fn opposing(access: Access) -> Permits {
 impl Rights {
     pub fn new(system: &System) -> Self {
         let lines = system.local.lines.count();
-        let row_length = lines + system.memory.size().div_ceil(1 << GRANULE_BITS) + ROW_GAP;
+        let row_length = lines + system.memory.end().div_ceil(1 << GRANULE_BITS) + ROW_GAP;
         Self {
             granted: FxHashSet::default(),
             contended: FxHashSet::default(),
-            stamps: vec![0; 8 * row_length],
+            stamps: vec![0; 2 * MOST_THREADS * row_length],
             lines,
             row_length,
-            bursts: [1; 4],
+            bursts: [1; MOST_THREADS],
         }
     }
 
@@ -238,7 +239,8 @@ impl Rights {
                 || access == Access::Store && stamp(2 * thread) == self.bursts[thread]
         };
         holders != Permits::NONE
-            && (0..4).any(|thread| holders.meets(Permits::ahead(thread)) && has_used(thread))
+            && (0..MOST_THREADS)
+                .any(|thread| holders.meets(Permits::ahead(thread)) && has_used(thread))
     }
 
     pub fn revoke_all(&mut self, system: &mut System) {

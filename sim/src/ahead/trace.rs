@@ -3,8 +3,8 @@
 use connex_isa::Event;
 
 use crate::engine::code::Timing;
-use crate::profile::RowId;
-use crate::thread::Thread;
+use crate::observe::profiler::RowId;
+use crate::state::thread::Thread;
 
 /// The most instructions that a thread runs ahead.
 pub(crate) const LONGEST_TRACE: usize = 1 << 14;

@@ -10,14 +10,15 @@ use rustc_hash::FxHashMap;
 
 use super::rights::Conflict;
 use crate::fault::Access;
-use crate::memory::GRANULE_BITS;
+use crate::state::memory::GRANULE_BITS;
+use crate::state::thread::MOST_THREADS;
 
 const WORDS: usize = (1 << GRANULE_BITS) / 4;
 
 #[derive(Clone, Copy, Default)]
 struct Word {
     /// For each thread, the last bursts that loaded it and that stored to it.
-    stamps: [[u32; 2]; 4],
+    stamps: [[u32; 2]; MOST_THREADS],
     is_contended: bool,
 }
 

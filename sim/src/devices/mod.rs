@@ -10,13 +10,17 @@ use connex_isa::{DeviceKind, Machine};
 
 use crate::fault::{Access, Cause};
 use crate::host::{Host, NeedsInput, Outcome, Stream};
-use crate::local::Local;
-use crate::memory::Memory;
-use crate::thread::Thread;
+use crate::state::local::Local;
+use crate::state::memory::Memory;
+use crate::state::thread::{MOST_THREADS, Thread};
 use timer::Timer;
 pub use transfer::Transfer;
 use transfer::{Bus, Starter, TransferEngine};
 
+/// A mailbox with this bit in its low word calls the thread in the two bits below.
+pub(crate) const CALLING: u32 = 4;
+
+// The offsets of device registers.
 const SERIAL_BAUD: u32 = 0;
 const SERIAL_WRITE: u32 = 4;
 const SERIAL_READ: u32 = 8;
@@ -47,8 +51,8 @@ pub(crate) struct Devices {
     pub transfers: TransferEngine,
     pub timer: Timer,
     baud_divisor: u32,
-    /// Low word first. There are four whatever the thread count.
-    pub mailboxes: [[u32; 2]; 4],
+    /// Low word first. Threads that the machine lacks have one too.
+    pub mailboxes: [[u32; 2]; MOST_THREADS],
     pub exit_status: Option<i32>,
 }
 
@@ -85,6 +89,7 @@ pub(crate) struct Touched {
     pub device: bool,
 }
 
+/// The memories, the devices and the host.
 pub(crate) struct System {
     /// Whether the host must not be called now, because memory is not as it would be in this cycle.
     pub host_is_barred: bool,

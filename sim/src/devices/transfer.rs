@@ -1,4 +1,4 @@
-//! The transfer engine, and the local memory that it fills and empties.
+//! The transfer engine, which moves lines between main memory and local memory.
 //!
 //! Transfers run one at a time and in order, so a transfer's end is known when it starts. All its
 //! data moves at that end.
@@ -7,10 +7,11 @@ use std::collections::VecDeque;
 use std::ops::Range;
 
 use crate::fault::{Access, Cause};
-use crate::lines::Lines;
-use crate::local::Local;
-use crate::memory::Memory;
+use crate::state::lines::Lines;
+use crate::state::local::{LINE_STEP, Local};
+use crate::state::memory::Memory;
 
+/// The offset of the register that starts a transfer, and the bit in it that gives the direction.
 const START: u32 = 16;
 const TO_MAIN: u32 = 0x4000_0000;
 
@@ -96,7 +97,7 @@ impl Transfer {
 
     fn check_main(&self, memory: &Memory) -> Result<(), Cause> {
         let Range { start, end } = self.extent();
-        if start < memory.start() as i64 || end > memory.size() as i64 {
+        if start < memory.start() as i64 || end > memory.end() as i64 {
             let (first, last) = (start, end - 1);
             return Err(Cause::TransferLeavesMain { first, last });
         }
@@ -208,8 +209,9 @@ pub(crate) struct Starter {
 #[derive(Clone, Default)]
 pub(crate) struct TransferEngine {
     bus: Bus,
-    /// Main address, cell stride, line stride, local address.
-    pub registers: [u32; 4],
+    /// Main address, cell stride, line stride, local address. They are boxed because the engines
+    /// write them through a pointer while the simulator itself is borrowed.
+    pub registers: Box<[u32; 4]>,
     pub queue: VecDeque<Transfer>,
     /// Totals over the transfers that have ended.
     pub finished: u64,
@@ -247,8 +249,8 @@ impl TransferEngine {
     }
 
     fn describe(&self, command: u32, starter: Starter, local: &Lines) -> Result<Transfer, Cause> {
-        let [main_address, cell_stride, line_stride, local_address] = self.registers;
-        let (line, count, lines) = (local_address / 4, command & !TO_MAIN, local.count());
+        let [main_address, cell_stride, line_stride, local_address] = *self.registers;
+        let (line, count, lines) = (local_address / LINE_STEP, command & !TO_MAIN, local.count());
         let (capacity, stride) = (self.bus.queue as usize, cell_stride as i32);
         if self.queue.len() >= capacity {
             return Err(Cause::QueueFull { capacity });

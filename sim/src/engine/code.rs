@@ -14,11 +14,11 @@ use super::kernels::{self, Simd};
 use super::lower::lower;
 use super::scalar;
 use super::step::{Action, Op, Scalar, Step, Word, chained};
-use crate::memory::Memory;
-use crate::profile::{Profiler, RowId};
-use crate::reference::refill;
-use crate::thread::{Layout, Thread};
-use crate::watch::Watches;
+use crate::observe::profiler::{Profiler, RowId};
+use crate::observe::watch::Watches;
+use crate::reference::refill_after;
+use crate::state::memory::Memory;
+use crate::state::thread::{Layout, Thread};
 
 /// The most instructions that are decoded ahead of the one that is wanted.
 const LONGEST_RUN: usize = 48;
@@ -136,7 +136,7 @@ impl Code {
     /// The first op of the instruction at `address`, if it was looked up lately.
     #[inline(always)]
     fn recent(&self, address: u32) -> Option<usize> {
-        let (known, op) = self.recent[address as usize / 4 % RECENT];
+        let (known, op) = self.recent[recent_place(address)];
         (known == address).then_some(op as usize)
     }
 
@@ -166,7 +166,7 @@ impl Code {
             }
         }
         let op = self.sites[site].ops.start;
-        self.recent[address as usize / 4 % RECENT] = (address, op);
+        self.recent[recent_place(address)] = (address, op);
         op as usize
     }
 
@@ -202,10 +202,7 @@ impl Code {
                 _ => {}
             }
         }
-        self.push(
-            Step::scalar(Scalar::Continue, &[], Word::default()),
-            address,
-        );
+        self.push(Step::scalar(Scalar::Continue, &[], Word::ZERO), address);
     }
 
     fn decode(&mut self, address: u32, source: &mut Source) {
@@ -216,8 +213,7 @@ impl Code {
         let steps = decoded.filter(unwatched).filter(|_| !self.is_full());
         let steps = steps.and_then(|decoded| lower(machine, source.layout, &decoded, address));
         let first = self.ops.len() as u32;
-        for step in steps.unwrap_or_else(|| vec![Step::scalar(Scalar::Bail, &[], Word::default())])
-        {
+        for step in steps.unwrap_or_else(|| vec![Step::scalar(Scalar::Bail, &[], Word::ZERO)]) {
             self.push(step, address);
         }
         let latency = decoded.map_or(machine.latency, |decoded| machine[decoded.main.id].latency);
@@ -228,7 +224,7 @@ impl Code {
             .count();
         let last = self.ops.last_mut().expect("an instruction has a step");
         (last.last, last.kernels) = (true, kernels as u8);
-        last.cycles = latency + refill(machine, address, address.wrapping_add(INSTRUCTION_BYTES));
+        last.cycles = latency + refill_after(machine, address);
         let row = match (&mut source.profiler, decoded) {
             (Some(profiler), Some(decoded)) => profiler.row(machine, address, Some(decoded)),
             _ => RowId::default(),
@@ -261,6 +257,11 @@ impl Code {
         (op.address, op.site) = (address, site);
         self.steps.push(step);
     }
+}
+
+#[inline(always)]
+fn recent_place(address: u32) -> usize {
+    (address / INSTRUCTION_BYTES) as usize % RECENT
 }
 
 pub(crate) fn op_for(step: &Step, simd: Simd) -> Op {

@@ -10,10 +10,10 @@ use super::code::Timing;
 use super::step::{Ended, Flow, Op};
 use super::{Pause, Runner};
 use crate::ahead::Unit;
-use crate::permit::Permits;
 use crate::reference::refill;
 use crate::schedule::Clock;
-use crate::thread::Thread;
+use crate::state::permit::Permits;
+use crate::state::thread::{MOST_THREADS, Thread};
 
 /// A burst ends where compiled code stops within this many cycles of its horizon. Going on would
 /// leave the rest of a loop's turn to the interpreter.
@@ -253,7 +253,7 @@ impl Runner<'_> {
         clock: &mut Clock,
         horizon: u64,
     ) -> Pause {
-        let (mut cursors, mut issued, mut kernels) = ([0; 4], 0, 0);
+        let (mut cursors, mut issued, mut kernels) = ([0; MOST_THREADS], 0, 0);
         for thread in threads.iter().filter(|thread| thread.is_running()) {
             cursors[thread.index as usize] = self.code.find(thread.pc, &mut self.source);
         }
@@ -262,7 +262,7 @@ impl Runner<'_> {
             if cycle >= horizon {
                 break Pause::Horizon;
             }
-            let (thread, at) = (&mut threads[index], &mut cursors[index % 4]);
+            let (thread, at) = (&mut threads[index], &mut cursors[index % MOST_THREADS]);
             let (inactive, flow) = (thread.inactive, self.run_one::<false>(thread, at, cycle));
             let op = self.code.ops[*at];
             kernels += u64::from(op.kernels);

@@ -3,6 +3,7 @@
 //!
 //! Every `unsafe` here rests on the contract of [`Handler`]: the thread is connected, so each line
 //! that an op names, and each local line that has passed its check, is `stride` cells of live memory.
+//! The `unsafe` methods of [`Cells`] must be given only such lines.
 
 use std::hint::select_unpredictable;
 use std::ops::Range;
@@ -12,9 +13,10 @@ use connex_isa::{BinaryOp, Direction, Fill, Mode, Reduction, UnaryOp};
 use super::scalar::bail_if;
 use super::step::{Flow, Handler, Kernel, Op, for_binary, for_unary};
 use crate::fault::Access;
-use crate::lines::BLOCK;
-use crate::permit::Permits;
-use crate::thread::{DEPTH_LINE, MASK_LINE, PRESENT_LINE, SPARE_LINE, Thread};
+use crate::state::lines::BLOCK;
+use crate::state::local::LINE_STEP;
+use crate::state::permit::Permits;
+use crate::state::thread::{DEPTH_LINE, MASK_LINE, PRESENT_LINE, SPARE_LINE, Thread};
 
 /// The host instructions that array operations run on.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -159,7 +161,7 @@ impl Cells<'_> {
         let reach = &self.thread.reach;
         reach
             .local
-            .wrapping_add(address as usize / 4 * reach.stride)
+            .wrapping_add((address / LINE_STEP) as usize * reach.stride)
     }
 
     /// Writes `cell` of the `sources`' cells to every cell of `to`, which may be one of them.
@@ -176,10 +178,12 @@ impl Cells<'_> {
             for (at, result) in block.iter_mut().enumerate() {
                 let mut inputs = [0; N];
                 for position in 0..N {
+                    // SAFETY: a line is a whole number of blocks, and at least one.
                     inputs[position] = unsafe { *sources[position].add(start + at) };
                 }
                 *result = cell(inputs);
             }
+            // SAFETY: as above.
             unsafe { *to.add(start).cast::<Block>() = block };
             start += BLOCK;
             if start >= stride {
@@ -197,11 +201,12 @@ impl Cells<'_> {
     #[inline(always)]
     unsafe fn deliver(&self, to: *mut u16, from: *mut u16) -> Flow {
         let mask = self.line(MASK_LINE);
-        match self.is_masking() {
-            true => unsafe {
-                self.fill(to, [from, to, mask], |[new, old, on]| new & on | old & !on)
-            },
-            false => unsafe { self.fill(to, [from], |[new]| new) },
+        // SAFETY: the caller vouches for its lines, and every thread has a mask.
+        unsafe {
+            match self.is_masking() {
+                true => self.fill(to, [from, to, mask], |[new, old, on]| new & on | old & !on),
+                false => self.fill(to, [from], |[new]| new),
+            }
         }
         Flow::Next
     }
@@ -215,10 +220,13 @@ impl Cells<'_> {
     ) -> Flow {
         let masking = self.is_masking();
         let first = self.line(if masking { SPARE_LINE } else { self.op.to });
-        unsafe { self.fill(first, sources, cell) };
-        match masking {
-            true => unsafe { self.deliver(self.line(self.op.to), first) },
-            false => Flow::Next,
+        // SAFETY: the caller vouches for the sources, and the others are the op's and the spare.
+        unsafe {
+            self.fill(first, sources, cell);
+            match masking {
+                true => self.deliver(self.line(self.op.to), first),
+                false => Flow::Next,
+            }
         }
     }
 
@@ -231,6 +239,7 @@ impl Cells<'_> {
         start: T,
         fold: impl Fn(T, u16) -> T,
     ) -> T {
+        // SAFETY: nothing writes to either line meanwhile.
         let (line, mask) = unsafe { (self.slice(line), self.slice(self.line(MASK_LINE))) };
         let cells = line
             .iter()
@@ -239,15 +248,17 @@ impl Cells<'_> {
         cells.fold(start, fold)
     }
 
-    /// A line without its padding.
+    /// A line without its padding. Nothing may write to it while the slice is in use.
     #[inline(always)]
     unsafe fn slice<'a>(&self, line: *mut u16) -> &'a [u16] {
+        // SAFETY: a line has at least `cells` cells.
         unsafe { std::slice::from_raw_parts(line, self.thread.reach.cells) }
     }
 
     /// Each active cell with the address that input 0 has for it.
     #[inline(always)]
     unsafe fn columns(&self) -> impl Iterator<Item = (usize, u32)> {
+        // SAFETY: the check that asks for them writes to no line.
         let (addresses, mask) =
             unsafe { (self.slice(self.input(0)), self.slice(self.line(MASK_LINE))) };
         let all = addresses.iter().zip(mask).enumerate();
@@ -267,7 +278,8 @@ impl Cells<'_> {
         for start in (0..stride).step_by(BLOCK) {
             let mut places = [0u32; BLOCK];
             for (cell, place) in (start..).zip(&mut places) {
-                let line = unsafe { *addresses.add(cell) & *mask.add(cell) } / 4;
+                // SAFETY: both lines have `stride` cells.
+                let line = unsafe { *addresses.add(cell) & *mask.add(cell) } / LINE_STEP as u16;
                 *place = u32::from(line) * stride as u32 + cell as u32;
             }
             // The places are computed on SIMD, and must be read back one by one.
@@ -281,6 +293,7 @@ impl Cells<'_> {
     #[inline(always)]
     unsafe fn claim(&self, lines: Range<usize>, access: Access) -> bool {
         let reach = &self.thread.reach;
+        // SAFETY: each local line has its permits, which no kernel changes.
         let all = unsafe { std::slice::from_raw_parts(reach.line_permits, reach.local_lines) };
         let wanted = reach.permits & Permits::of(access);
         let least = |permits: &[Permits]| {
@@ -292,6 +305,7 @@ impl Cells<'_> {
             .get(lines.clone())
             .is_some_and(|permits| least(permits) != 0);
         if is_permitted && reach.permits.is_in_burst() {
+            // SAFETY: both of its conditions have just been tested.
             unsafe { reach.stamper.stamp(lines, access) };
         }
         is_permitted
@@ -302,6 +316,7 @@ impl Cells<'_> {
     unsafe fn change_depths(self, condition: *mut u16, depth: impl Fn(u16, u16) -> u16) -> Flow {
         let [depths, mask, present] =
             [DEPTH_LINE, MASK_LINE, PRESENT_LINE].map(|line| self.line(line));
+        // SAFETY: the mask is read only after it has been written.
         let active = unsafe {
             self.fill(depths, [depths, condition], |[old, condition]| {
                 depth(old, condition)
@@ -353,6 +368,7 @@ macro_rules! kernels {
         impl $(<$(const $parameter: $kind),*>)? Run for $name $(<$($parameter),*>)? {
             #[inline(always)]
             unsafe fn run($cells: Cells) -> Flow {
+                // SAFETY: a body names only the lines of its op, and those that every thread has.
                 unsafe { $body }
             }
         }
@@ -411,10 +427,10 @@ kernels! {
         Flow::Next
     };
     CheckColumns<STORE: bool> |cells| {
-        let access = if STORE { Access::Store } else { Access::Load };
-        let first = cells.fold(cells.input(0), u16::MAX, u16::MAX, u16::min) / 4;
-        let last = cells.fold(cells.input(0), 0, 0, u16::max) / 4;
-        let line = |address: u32| address as usize / 4..address as usize / 4 + 1;
+        let access = Access::storing_if(STORE);
+        let first = cells.fold(cells.input(0), u16::MAX, u16::MAX, u16::min) / LINE_STEP as u16;
+        let last = cells.fold(cells.input(0), 0, 0, u16::max) / LINE_STEP as u16;
+        let line = |address: u32| (address / LINE_STEP) as usize..(address / LINE_STEP) as usize + 1;
         let is_permitted = first > last
             || cells.claim(first.into()..usize::from(last) + 1, access)
             || cells.columns().all(|(_, address)| cells.claim(line(address), access));
@@ -459,8 +475,14 @@ unsafe fn shift(cells: Cells, left: bool, fill: Fill) -> Flow {
     );
     let direct = !cells.is_masking() && from != to;
     let moved = if direct { to } else { cells.line(SPARE_LINE) };
-    let (from, count) = (unsafe { cells.slice(from) }, cells.thread.reach.cells);
-    let result = unsafe { std::slice::from_raw_parts_mut(moved, count) };
+    let count = cells.thread.reach.cells;
+    // SAFETY: they are different lines, since no op names the spare.
+    let (from, result) = unsafe {
+        (
+            cells.slice(from),
+            std::slice::from_raw_parts_mut(moved, count),
+        )
+    };
     let ((kept, lost), (inner, entering), edge) = if left {
         let (lost, kept) = from.split_at(distance);
         (
@@ -481,6 +503,7 @@ unsafe fn shift(cells: Cells, left: bool, fill: Fill) -> Flow {
     if direct {
         Flow::Next
     } else {
+        // SAFETY: the slices are no longer in use.
         unsafe { cells.deliver(to, moved) }
     }
 }

@@ -12,12 +12,10 @@ use connex_isa::{
 
 use super::step::{Action, Kernel, Scalar, Step, Word};
 use crate::fault::Access;
-use crate::reference::{Bound, Location, Part};
-use crate::thread::{Home, INDEX_LINE, INDEX_SLOT, Layout, MASK_LINE, SHIFT_LINE, ZERO_SLOT};
-
-const NONE: Word = Word {
-    slot: ZERO_SLOT,
-    offset: 0,
+use crate::reference::{Bound, Part};
+use crate::state::location::Location;
+use crate::state::thread::{
+    Home, INDEX_LINE, INDEX_SLOT, Layout, MASK_LINE, SHIFT_LINE, ZERO_SLOT,
 };
 
 /// The steps of the instruction at `address`; `None` if only the reference can run it.
@@ -71,23 +69,7 @@ impl Lowering<'_> {
                 value,
             } => match (access.space, condition) {
                 (Space::Main, _) => {
-                    let unless = match condition {
-                        Some(condition) => {
-                            let holds = self.home(condition, part)?;
-                            self.compute(Step::scalar(
-                                Scalar::Binary(BinaryOp::Eq),
-                                &[holds],
-                                NONE,
-                            ))?
-                        }
-                        None => Home::Slot(ZERO_SLOT),
-                    };
-                    let action = Scalar::Store {
-                        bytes: access.bytes,
-                    };
-                    let inputs = [self.home(value, part)?, unless];
-                    let store = Step::scalar(action, &inputs, self.word(address, part)?);
-                    self.store.replace(store).is_none().then_some(())?;
+                    self.store_main(condition.as_ref(), access.bytes, address, value, part)?
                 }
                 (Space::Local, None) => {
                     let value = self.home(value, part)?;
@@ -108,7 +90,7 @@ impl Lowering<'_> {
                 let mut holds = self.home(condition.as_ref()?, part)?;
                 if let Home::Line(_) = holds {
                     let any = Kernel::Reduce(Reduction::Or);
-                    holds = self.compute(Step::kernel(any, &[holds], NONE))?;
+                    holds = self.compute(Step::kernel(any, &[holds], Word::ZERO))?;
                 }
                 self.check(Scalar::Check, Word::slot(holds.number()));
             }
@@ -118,22 +100,13 @@ impl Lowering<'_> {
                 value,
                 count,
             } => {
-                self.check(Scalar::CheckShift, NONE);
+                self.check(Scalar::CheckShift, Word::ZERO);
                 let (value, count) = (self.home(value, part)?, self.home(count, part)?);
                 let distance = self.start_shift(*fill, count)?;
                 let shift = Step::kernel(Kernel::Shift(*direction, *fill), &[value], distance);
                 self.commit(shift, Some(Home::Line(SHIFT_LINE)), part);
             }
-            Effect::Mask(change) => {
-                let (kernel, condition) = match change {
-                    MaskChange::Reset => (Kernel::ResetMask, None),
-                    MaskChange::Enter(kept) => (Kernel::EnterMask, Some(self.home(kept, part)?)),
-                    MaskChange::Invert => (Kernel::InvertMask, None),
-                    MaskChange::Leave => (Kernel::LeaveMask, None),
-                };
-                (!self.commits.iter().any(Step::changes_mask)).then_some(())?;
-                (self.commits).push(Step::kernel(kernel, condition.as_slice(), NONE));
-            }
+            Effect::Mask(change) => self.change_mask(change, part)?,
             Effect::Wait(event) => {
                 let latency = Word::constant(part.instruction.latency);
                 part.masked.then_some(())?;
@@ -142,6 +115,44 @@ impl Lowering<'_> {
             Effect::SetMailbox { .. } | Effect::Stop | Effect::SystemCall => return None,
         }
         Some(())
+    }
+
+    fn store_main(
+        &mut self,
+        condition: Option<&Expr>,
+        bytes: u8,
+        address: &Expr,
+        value: &Expr,
+        part: Part,
+    ) -> Option<()> {
+        let unless = match condition {
+            Some(condition) => {
+                let holds = self.home(condition, part)?;
+                self.compute(Step::scalar(
+                    Scalar::Binary(BinaryOp::Eq),
+                    &[holds],
+                    Word::ZERO,
+                ))?
+            }
+            None => Home::Slot(ZERO_SLOT),
+        };
+        let inputs = [self.home(value, part)?, unless];
+        let store = Step::scalar(Scalar::Store { bytes }, &inputs, self.word(address, part)?);
+        self.store.replace(store).is_none().then_some(())
+    }
+
+    fn change_mask(&mut self, change: &MaskChange, part: Part) -> Option<()> {
+        let (kernel, condition) = match change {
+            MaskChange::Reset => (Kernel::ResetMask, None),
+            MaskChange::Enter(kept) => (Kernel::EnterMask, Some(self.home(kept, part)?)),
+            MaskChange::Invert => (Kernel::InvertMask, None),
+            MaskChange::Leave => (Kernel::LeaveMask, None),
+        };
+        let is_first = !self.commits.iter().any(Step::changes_mask);
+        is_first.then(|| {
+            self.commits
+                .push(Step::kernel(kernel, condition.as_slice(), Word::ZERO))
+        })
     }
 
     fn set(&mut self, location: Location, value: &Expr, part: Part) -> Option<()> {
@@ -154,7 +165,7 @@ impl Lowering<'_> {
             step = Step::kernel(
                 Kernel::BinaryWord(BinaryOp::Ne),
                 &[self.compute(step)?],
-                NONE,
+                Word::ZERO,
             );
         }
         let enables = self.machine.interrupts.iter();
@@ -219,11 +230,11 @@ impl Lowering<'_> {
         (self.steps).push(Step::kernel(
             Kernel::CheckColumns(access),
             &[addresses],
-            NONE,
+            Word::ZERO,
         ));
         Some(match value {
-            Some(value) => Step::kernel(Kernel::Scatter, &[addresses, value], NONE),
-            None => Step::kernel(Kernel::Gather, &[addresses], NONE),
+            Some(value) => Step::kernel(Kernel::Scatter, &[addresses, value], Word::ZERO),
+            None => Step::kernel(Kernel::Gather, &[addresses], Word::ZERO),
         })
     }
 
@@ -310,58 +321,60 @@ impl Lowering<'_> {
             ExprKind::Index => Step::copy(Home::Line(INDEX_LINE)),
             ExprKind::Unary(op, a) => {
                 let action = either(Scalar::Unary(*op), Kernel::Unary(*op));
-                Step::new(action, &[self.home(a, part)?], NONE)
+                Step::new(action, &[self.home(a, part)?], Word::ZERO)
             }
             ExprKind::Binary(op, a, b) if is_scalar => self.scalar_binary(*op, a, b, part)?,
-            ExprKind::Binary(op, a, b) => {
-                let a = self.home(a, part)?;
-                match &b.kind {
-                    ExprKind::Const(_) | ExprKind::Splat(_) => {
-                        Step::kernel(Kernel::BinaryWord(*op), &[a], self.step(b, part)?.word)
-                    }
-                    _ => Step::kernel(Kernel::Binary(*op), &[a, self.home(b, part)?], NONE),
-                }
-            }
+            ExprKind::Binary(op, a, b) => self.array_binary(*op, a, b, part)?,
             ExprKind::Select(a, b, c) => {
                 let inputs = [
                     self.home(a, part)?,
                     self.home(b, part)?,
                     self.home(c, part)?,
                 ];
-                Step::new(either(Scalar::Select, Kernel::Select), &inputs, NONE)
+                Step::new(either(Scalar::Select, Kernel::Select), &inputs, Word::ZERO)
             }
-            ExprKind::Load {
+            &ExprKind::Load {
                 access,
                 signed,
-                address,
-            } => match access.space {
-                Space::Main => {
-                    let (bytes, signed) = (access.bytes, *signed);
-                    Step::scalar(
-                        Scalar::Load { bytes, signed },
-                        &[],
-                        self.word(address, part)?,
-                    )
-                }
-                Space::Local => self.local_access(address, None, part)?,
-            },
+                ref address,
+            } if access.space == Space::Main => {
+                let bytes = access.bytes;
+                Step::scalar(
+                    Scalar::Load { bytes, signed },
+                    &[],
+                    self.word(address, part)?,
+                )
+            }
+            ExprKind::Load { address, .. } => self.local_access(address, None, part)?,
             ExprKind::Reduce(Reduction::Or, a) if let Some(value) = a.as_constant() => {
                 let extended = Mode::Vector.signed(value) as u32;
                 Step::scalar(Scalar::IfActive, &[], Word::constant(extended))
             }
-            ExprKind::Reduce(reduction, a) => {
-                Step::kernel(Kernel::Reduce(*reduction), &[self.home(a, part)?], NONE)
-            }
+            ExprKind::Reduce(reduction, a) => Step::kernel(
+                Kernel::Reduce(*reduction),
+                &[self.home(a, part)?],
+                Word::ZERO,
+            ),
             ExprKind::Active => {
                 let mask = [Home::Line(MASK_LINE)];
                 Step::kernel(Kernel::BinaryWord(BinaryOp::And), &mask, Word::constant(1))
             }
-            ExprKind::FirstActive => Step::kernel(Kernel::FirstActive, &[], NONE),
+            ExprKind::FirstActive => Step::kernel(Kernel::FirstActive, &[], Word::ZERO),
             ExprKind::ShiftRegister => {
-                self.check(Scalar::CheckShift, NONE);
+                self.check(Scalar::CheckShift, Word::ZERO);
                 Step::copy(Home::Line(SHIFT_LINE))
             }
             ExprKind::Mailbox(..) | ExprKind::Counter(_) => return None,
+        })
+    }
+
+    fn array_binary(&mut self, op: BinaryOp, a: &Expr, b: &Expr, part: Part) -> Option<Step> {
+        let a = self.home(a, part)?;
+        Some(match &b.kind {
+            ExprKind::Const(_) | ExprKind::Splat(_) => {
+                Step::kernel(Kernel::BinaryWord(op), &[a], self.step(b, part)?.word)
+            }
+            _ => Step::kernel(Kernel::Binary(op), &[a, self.home(b, part)?], Word::ZERO),
         })
     }
 
@@ -418,7 +431,7 @@ impl Lowering<'_> {
         let mut steps = self.steps;
         steps.extend(self.store.into_iter().chain(ordered).chain(self.ending));
         if steps.is_empty() {
-            steps.push(Step::scalar(Scalar::Check, &[], NONE));
+            steps.push(Step::scalar(Scalar::Check, &[], Word::ZERO));
         }
         Some(steps)
     }

@@ -1,13 +1,15 @@
-//! The interpreter's handlers for steps on slots.
+//! The interpreter's handlers for steps on slots. Those that are `unsafe` have the contract of
+//! [`Handler`].
 
 use connex_isa::{BinaryOp, Event, Mode, UnaryOp};
 
 use super::step::{Chained, Flow, Handler, Op, Scalar, for_binary, for_unary, with_chained};
 use crate::ahead::{Stamper, Unit};
 use crate::fault::Access;
-use crate::memory::{GRANULE_BITS, TABLE_BYTES};
-use crate::permit::Permits;
-use crate::thread::Thread;
+use crate::state::local::LINE_STEP;
+use crate::state::memory::{GRANULE_BITS, TABLE_BYTES};
+use crate::state::permit::Permits;
+use crate::state::thread::Thread;
 
 pub(super) fn handler(action: Scalar) -> (Handler, Chained) {
     macro_rules! unary_of {
@@ -134,10 +136,7 @@ pub(super) unsafe extern "C" fn admit<const STORE: bool>(
     address: u64,
     bytes: usize,
 ) -> bool {
-    let (address, access) = (
-        address as u32,
-        if STORE { Access::Store } else { Access::Load },
-    );
+    let (address, access) = (address as u32, Access::storing_if(STORE));
     let place = Unit::Granule(address as usize >> GRANULE_BITS).place(thread.reach.local_lines);
     // SAFETY: the caller has promised it, and only what is permitted is stamped.
     unsafe {
@@ -172,10 +171,12 @@ unsafe extern "C" fn load<const BYTES: usize, const SIGNED: bool>(
         thread: &mut Thread,
         op: &Op,
     ) -> Flow {
-        // SAFETY: as below.
-        match unsafe { is_admitted(thread, op.word(thread), BYTES, Access::Load) } {
-            true => unsafe { read::<BYTES, SIGNED>(thread, op) },
-            false => Flow::Bail,
+        // SAFETY: as below, and a granule that admits an access is open.
+        unsafe {
+            match is_admitted(thread, op.word(thread), BYTES, Access::Load) {
+                true => read::<BYTES, SIGNED>(thread, op),
+                false => Flow::Bail,
+            }
         }
     }
     // SAFETY: a handler's thread is connected.
@@ -241,22 +242,15 @@ extern "C" fn check(thread: &mut Thread, op: &Op, _: u64) -> Flow {
 #[cold]
 pub(super) unsafe extern "C" fn acquire_line(thread: &Thread, line: usize, stores: usize) -> bool {
     let Stamper { records, local, .. } = thread.reach.stamper;
-    let wanted = (
-        line,
-        if stores != 0 {
-            Access::Store
-        } else {
-            Access::Load
-        },
-    );
-    // SAFETY: a thread in a burst has both, and no engine holds a reference to either.
+    let wanted = (line, Access::storing_if(stores != 0));
     thread.reach.permits.is_in_burst()
+        // SAFETY: a thread in a burst has both, and no engine holds a reference to either.
         && unsafe { (*records).acquire_line(&mut *local, thread.index as usize, wanted) }
 }
 
 unsafe extern "C" fn check_line<const STORE: bool>(thread: &mut Thread, op: &Op, _: u64) -> Flow {
-    let (reach, line) = (&thread.reach, op.word(thread) as usize / 4);
-    let wanted = reach.permits & Permits::of(if STORE { Access::Store } else { Access::Load });
+    let (reach, line) = (&thread.reach, (op.word(thread) / LINE_STEP) as usize);
+    let wanted = reach.permits & Permits::of(Access::storing_if(STORE));
     // SAFETY: a handler's thread is connected, and every line has its permits.
     let is_permitted = || unsafe {
         (*reach.line_permits.add(line)).meets(wanted) || acquire_line(thread, line, STORE.into())

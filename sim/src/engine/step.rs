@@ -4,18 +4,22 @@ use connex_isa::{BinaryOp, Direction, Event, Fill, Reduction, UnaryOp};
 
 use crate::ahead::Unit;
 use crate::fault::Access;
-use crate::memory::GRANULE_BITS;
-use crate::thread::{Home, Thread, ZERO_SLOT};
+use crate::state::local::LINE_STEP;
+use crate::state::memory::GRANULE_BITS;
+use crate::state::thread::{Home, Thread, ZERO_SLOT};
 
 /// A scalar operand: the contents of a slot plus a constant.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) struct Word {
     pub slot: u8,
     pub offset: u32,
 }
 
 impl Word {
-    pub fn constant(offset: u32) -> Self {
+    /// Also the word of a step that has no use for one.
+    pub const ZERO: Self = Self::constant(0);
+
+    pub const fn constant(offset: u32) -> Self {
         let slot = ZERO_SLOT;
         Self { slot, offset }
     }
@@ -160,7 +164,7 @@ impl Step {
     pub fn copy(from: Home) -> Self {
         match from {
             Home::Slot(slot) => Self::scalar(Scalar::Copy, &[], Word::slot(slot)),
-            Home::Line(_) => Self::kernel(Kernel::Copy, &[from], Word::default()),
+            Home::Line(_) => Self::kernel(Kernel::Copy, &[from], Word::ZERO),
         }
     }
 
@@ -212,8 +216,8 @@ pub(crate) enum Flow {
 /// Performs a step of an instruction that issues in the given cycle.
 ///
 /// # Safety
-/// The thread is connected, and the [`Op`] was made for its layout. A step that reaches local
-/// memory follows the check of its lines.
+/// The thread is connected, and the [`Op`] was made for its layout and for a SIMD level that the host
+/// has. A step that reaches local memory follows the check of its lines.
 pub(crate) type Handler = unsafe extern "C" fn(&mut Thread, &Op, u64) -> Flow;
 
 /// The op at which a chain of ops ended, and how.
@@ -245,7 +249,7 @@ macro_rules! chained {
     (|$op:pat_param| $handler:expr) => {{
         use $crate::engine::step::{Chained, Ended, Flow, Op};
         unsafe extern "C" fn chained(
-            thread: &mut $crate::thread::Thread,
+            thread: &mut $crate::state::thread::Thread,
             op: *const Op,
             run_ends: u64,
         ) -> Ended {
@@ -336,7 +340,7 @@ impl Op {
     #[inline(always)]
     pub fn touched(&self, thread: &Thread) -> Option<(Unit, Access)> {
         let granule = || Unit::Granule(self.word(thread) as usize >> GRANULE_BITS);
-        let line = || Unit::Line(self.word(thread) as usize / 4);
+        let line = || Unit::Line((self.word(thread) / LINE_STEP) as usize);
         match self.touch {
             Touch::Nothing => None,
             Touch::LoadsMain => Some((granule(), Access::Load)),

@@ -8,7 +8,7 @@ use std::time::{Duration, SystemTime};
 
 use super::files::{FileError, Files};
 use super::{Answer, Host, NeedsInput, Stream};
-use crate::memory::Memory;
+use crate::state::memory::Memory;
 
 const UNLINKAT: u32 = 35;
 const OPENAT: u32 = 56;
@@ -231,7 +231,7 @@ fn counted(bytes: Vec<u8>) -> Answer {
 }
 
 fn path_at(memory: &Memory, address: u32) -> Result<PathBuf, Failure> {
-    let room = memory.size().saturating_sub(address as usize);
+    let room = memory.end().saturating_sub(address as usize);
     let bytes = memory.bytes(address, room.min(LONGEST_PATH));
     let bytes = bytes.ok_or(Failure::Errno(EFAULT))?;
     match bytes.iter().position(|&byte| byte == 0) {

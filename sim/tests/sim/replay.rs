@@ -66,6 +66,14 @@ fn a_snapshot_holds_only_what_changed() {
     assert_eq!(simulator.snapshot().bytes(), idle + 4096);
 }
 
+#[test]
+#[should_panic(expected = "of another machine")]
+fn a_snapshot_of_another_machine_is_refused() {
+    let [(mut one, _), (mut other, _)] =
+        [(); 2].map(|()| Program::for_connex("remTh").start(Engine::Auto));
+    one.restore(&other.snapshot());
+}
+
 /// Has no input the first time that it is asked.
 struct Slow(bool);
 

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use connex_asm::{Executable, Linker, Role, assemble};
-use connex_isa::{Machine, StateId};
+use connex_isa::Machine;
 use connex_sim::{
     CapturedConsole, Engine, Location, Options, Simulator, Statistics, Status, Transfer,
 };
@@ -79,14 +79,7 @@ pub struct State {
 impl State {
     pub fn of(simulator: &Simulator) -> Self {
         let machine = simulator.machine();
-        let registers = machine
-            .each_register()
-            .map(|(register, _)| Location::Register(register));
-        let states = (0..machine.states.len() as u8).map(|state| Location::State(StateId(state)));
-        let locations: Vec<_> = registers
-            .chain(states)
-            .chain([Location::Depth, Location::ShiftRegister])
-            .collect();
+        let locations: Vec<_> = Location::all(machine).collect();
         let thread = |thread| ThreadState {
             pc: simulator.pc(thread),
             status: simulator.status(thread),

@@ -11,8 +11,8 @@ use rustc_hash::FxHashMap;
 
 use super::lanes::{Body, Lanes, Node, Operation, Output, Pointer, Shift};
 use super::{ALIGNMENT, Argument};
-use crate::lines::Lines;
-use crate::thread::Thread;
+use crate::state::lines::Lines;
+use crate::state::thread::Thread;
 
 const LANE_BYTES: usize = 32;
 const RAX: u8 = 0;

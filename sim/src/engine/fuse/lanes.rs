@@ -9,7 +9,7 @@ use rustc_hash::FxHashMap;
 
 use super::Argument;
 use crate::engine::step::{Action, Kernel, Step};
-use crate::thread::{DEPTH_LINE, Home, INDEX_LINE, Layout, MASK_LINE};
+use crate::state::thread::{DEPTH_LINE, Home, INDEX_LINE, Layout, MASK_LINE};
 
 /// A place in [`Body::nodes`].
 pub(super) type Lanes = usize;
@@ -298,6 +298,7 @@ impl Builder {
             GeS => (LtS, a, b),
             LtU => (GeU, a, b),
             GtU => (LeU, a, b),
+            // Only `Carry` is left.
             _ => (GeU, self.apply(Operation::Add, a, b), a),
         };
         let fails = self.compare(opposite, a, b);
@@ -350,16 +351,11 @@ impl Builder {
     }
 
     fn divide(&mut self, op: BinaryOp, a: Lanes, b: Lanes) -> Lanes {
-        let is_signed = matches!(op, BinaryOp::DivS | BinaryOp::RemS);
-        let quotient = self.quotient(
-            a,
-            b,
-            if is_signed {
-                Shift::RightS
-            } else {
-                Shift::RightU
-            },
-        );
+        let extension = match op {
+            BinaryOp::DivS | BinaryOp::RemS => Shift::RightS,
+            _ => Shift::RightU,
+        };
+        let quotient = self.quotient(a, b, extension);
         if matches!(op, BinaryOp::DivS | BinaryOp::DivU) {
             let by_zero = self.with_constant(Operation::Equal, b, 0);
             return self.apply(Operation::Or, quotient, by_zero);
@@ -431,6 +427,7 @@ impl Builder {
                 let raised = self.node(Node::Shift(Shift::Left, a, 8));
                 self.node(Node::Shift(Shift::RightS, raised, 8))
             }
+            // `accepts` lets no other through but the extension of sixteen bits.
             _ => a,
         }
     }

@@ -12,7 +12,7 @@ use connex_isa::UnaryOp;
 
 use super::kernels::Simd;
 use super::step::{Action, Kernel, Scalar, Step};
-use crate::thread::Layout;
+use crate::state::thread::Layout;
 
 /// Of a routine's code.
 pub(super) const ALIGNMENT: usize = 32;

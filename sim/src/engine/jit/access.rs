@@ -13,9 +13,10 @@ use crate::ahead::Unit;
 use crate::engine::scalar::{acquire_line, admit};
 use crate::engine::step::{Action, Scalar, Step, Word};
 use crate::fault::Access;
-use crate::memory::{GRANULE_BITS, TABLE_BYTES};
-use crate::permit::Permits;
-use crate::thread::{Home, Thread};
+use crate::state::local::LINE_STEP;
+use crate::state::memory::{GRANULE_BITS, TABLE_BYTES};
+use crate::state::permit::Permits;
+use crate::state::thread::{Home, Thread};
 
 /// Accesses at a base plus offsets within a range, which are known to be permitted.
 #[derive(Clone, Copy)]
@@ -90,7 +91,11 @@ impl Translator<'_, '_> {
 
     pub fn check_line(&mut self, address: Word, access: Access) {
         let address = self.word(address);
-        let line = self.binary(BinaryOp::ShrU, address, Operand::Constant(2));
+        let line = self.binary(
+            BinaryOp::ShrU,
+            address,
+            Operand::Constant(LINE_STEP.ilog2()),
+        );
         let exists = self
             .binary(BinaryOp::LtU, line, Operand::Constant(self.lines()))
             .condition(self.builder);

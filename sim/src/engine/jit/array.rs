@@ -13,7 +13,7 @@ use super::translate::Translator;
 use crate::engine::code::op_for;
 use crate::engine::fuse::{self, Argument};
 use crate::engine::step::{Action, Kernel, Step, Word};
-use crate::thread::{Home, MOST_ARGUMENTS, Thread};
+use crate::state::thread::{Home, MOST_ARGUMENTS, Thread};
 
 /// How many later steps are searched for results that nothing will see.
 const LOOKAHEAD: usize = 48;

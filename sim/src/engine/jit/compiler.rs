@@ -18,7 +18,7 @@ use super::tally::Tallies;
 use super::translate::translate;
 use crate::engine::kernels::Simd;
 use crate::engine::step::Op;
-use crate::thread::{Layout, Thread};
+use crate::state::thread::{Layout, Thread};
 
 /// What a region is compiled for.
 pub(super) struct Target {
@@ -176,7 +176,11 @@ pub(super) unsafe fn enter(trampoline: usize, code: usize, thread: &mut Thread, 
 
 impl Drop for Compiler {
     fn drop(&mut self) {
-        // SAFETY: the module is not used again, and its code is entered only while its worker lives.
-        unsafe { ManuallyDrop::take(&mut self.module).free_memory() }
+        // After a panic on the worker's thread, the simulator may still be running the code.
+        if !std::thread::panicking() {
+            // SAFETY: the module is not used again. Its worker ends only once its regions have been
+            // forgotten, and so nothing enters the code.
+            unsafe { ManuallyDrop::take(&mut self.module).free_memory() }
+        }
     }
 }

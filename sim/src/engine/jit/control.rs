@@ -15,9 +15,9 @@ use super::tally::{Passed, Tally};
 use super::translate::{OWN, Path, Segment, Translator};
 use super::{COUNT_BITS, Entry, TABLE_ENTRIES};
 use crate::engine::step::{Action, Scalar};
-use crate::profile::Stall;
+use crate::observe::profile::Stall;
 use crate::reference::refill;
-use crate::thread::Thread;
+use crate::state::thread::Thread;
 
 /// The fuel at the last join, less any waits, and what has run since.
 #[derive(Clone)]

@@ -18,11 +18,12 @@ mod trace;
 mod translate;
 mod worker;
 
+use connex_isa::INSTRUCTION_BYTES;
 use rustc_hash::FxHashMap;
 
 use super::Runner;
-use crate::profile::Profiler;
-use crate::thread::Thread;
+use crate::observe::profiler::Profiler;
+use crate::state::thread::Thread;
 use crate::{Effort, Engine};
 pub(crate) use budget::Outcome;
 use budget::{Budget, HOT};
@@ -57,7 +58,7 @@ impl Regions {
         // SAFETY: an entry holds only integers.
         let mut table = unsafe { Box::<[Entry]>::new_zeroed_slice(TABLE_ENTRIES).assume_init() };
         // An empty entry must hold an address that belongs elsewhere.
-        table[0].address = 4;
+        table[0].address = INSTRUCTION_BYTES;
         Self {
             table,
             by_address: FxHashMap::default(),
@@ -65,8 +66,13 @@ impl Regions {
     }
 
     #[inline]
+    fn place(address: u32) -> usize {
+        (address / INSTRUCTION_BYTES) as usize % TABLE_ENTRIES
+    }
+
+    #[inline]
     fn find(&mut self, address: u32) -> Option<usize> {
-        let entry = &mut self.table[address as usize / 4 % TABLE_ENTRIES];
+        let entry = &mut self.table[Self::place(address)];
         if entry.address != address || entry.code == 0 {
             *entry = Entry {
                 address,
@@ -78,7 +84,7 @@ impl Regions {
 
     fn remove(&mut self, address: u32) {
         self.by_address.remove(&address);
-        self.table[address as usize / 4 % TABLE_ENTRIES].address = address.wrapping_add(4);
+        self.table[Self::place(address)].address = address.wrapping_add(INSTRUCTION_BYTES);
     }
 }
 
@@ -181,8 +187,8 @@ impl Runner<'_> {
         let (start, issued) = (thread.ready, thread.issued);
         while let Some(code) = self.region_at(thread, AHEAD) {
             let cycles = (horizon - thread.ready).min(MOST_FUEL);
-            // SAFETY: a thread that runs ahead has a trace of its own.
             let traced = if AHEAD {
+                // SAFETY: a thread that runs ahead has a trace of its own.
                 unsafe { (*thread.reach.trace).length as u64 }
             } else {
                 0

@@ -13,8 +13,8 @@ use super::region::Node;
 use super::tally::Tally;
 use super::translate::Translator;
 use crate::engine::step::{Kernel, Step, Word};
-use crate::profile::RowId;
-use crate::thread::{Home, MASK_LINE, Thread};
+use crate::observe::profiler::RowId;
+use crate::state::thread::{Home, MASK_LINE, Thread};
 
 /// A number of active cells.
 #[derive(Clone, Copy)]
@@ -56,7 +56,7 @@ impl Translator<'_, '_> {
             let scratch = &self.target.layout.scratch_slots;
             let slot = scratch.start + self.path.occupancies.len() as u8;
             let mask = [Home::Line(MASK_LINE)];
-            let mut sum = Step::kernel(Kernel::Reduce(Reduction::Sum), &mask, Word::default());
+            let mut sum = Step::kernel(Kernel::Reduce(Reduction::Sum), &mask, Word::ZERO);
             sum.to = Some(Home::Slot(slot));
             self.path.array.push((sum, Operand::Constant(0)));
             self.add_occupancy(Active::Summed(slot), node.narrows_mask.then_some(node.row));

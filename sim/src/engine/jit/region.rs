@@ -11,9 +11,9 @@ use smallvec::SmallVec;
 
 use crate::engine::code::{Branches, Code, Source, Timing};
 use crate::engine::step::{Action, Scalar, Step};
-use crate::profile::RowId;
-use crate::reference::refill;
-use crate::thread::{Home, ZERO_SLOT};
+use crate::observe::profiler::RowId;
+use crate::reference::refill_after;
+use crate::state::thread::{Home, ZERO_SLOT};
 
 const MOST_NODES: usize = 256;
 const DEEPEST_CALLS: usize = 3;
@@ -177,11 +177,7 @@ impl Region {
             let beyond = beyond.map(|next| next.margin).max().unwrap_or(0);
             let refill = match node.steps.last().map(|step| step.action) {
                 Some(Action::Scalar(Scalar::Jump | Scalar::Branch(_))) => far,
-                _ => refill(
-                    source.machine,
-                    node.address,
-                    node.address.wrapping_add(INSTRUCTION_BYTES),
-                ),
+                _ => refill_after(source.machine, node.address),
             };
             let node = &mut self.nodes[number];
             node.margin = node.latency + refill + beyond;
@@ -238,78 +234,60 @@ impl Region {
     }
 }
 
-/// The node for a place, and the likelihood and place of its fall and its jump.
-fn visit(
-    (address, calls): &Place,
-    code: &mut Code,
-    source: &mut Source,
-) -> (Node, [Option<(u64, Place)>; 2]) {
-    let first = code.find(*address, source);
-    let site = &code.sites[code.ops[first].site as usize];
-    let steps = code.steps[first..site.ops.end as usize].to_vec();
+/// The likelihood and place of an instruction's fall, and of its jump.
+type Ways = [Option<(u64, Place)>; 2];
+
+/// Where the instruction at a place goes on, judged by what the interpreter has `seen` it do.
+fn ways((address, calls): &Place, steps: &[Step], seen: Branches, link: Home) -> Ways {
     let (last, next) = (
         steps[steps.len() - 1],
         address.wrapping_add(INSTRUCTION_BYTES),
     );
-    let Branches {
-        taken,
-        fell,
-        target,
-        changes,
-    } = site.branches;
-    let target = last
-        .word
-        .as_constant()
-        .or((taken > 0 && changes <= 1 + taken / 8).then_some(target));
-    let to = |share, address, calls: &[u32]| Some((share, (address, calls.into())));
-    let link = source.layout.register(source.machine.convention.link);
-    let ways = match last.action {
+    let is_steady = seen.taken > 0 && seen.changes <= 1 + seen.taken / 8;
+    let target = last.word.as_constant().or(is_steady.then_some(seen.target));
+    let fall = |share| Some((share, (next, calls.clone())));
+    let jump = |share, calls: &[u32]| Some((share, (target?, calls.into())));
+    match last.action {
         Action::Scalar(Scalar::Branch(_)) => {
-            let (taken, fell) = (u64::from(taken), u64::from(fell));
+            let (taken, fell) = (u64::from(seen.taken), u64::from(seen.fell));
             let share = (taken * CERTAIN)
                 .checked_div(taken + fell)
                 .unwrap_or(CERTAIN / 2);
             // A loop's rare exit is still taken once for each time that the loop is entered.
             let is_loop = target.is_some_and(|target| target <= *address) && fell > 0;
-            let fall = (CERTAIN - share).max(if is_loop { CERTAIN / 4 } else { 0 });
-            [
-                to(fall, next, calls),
-                target.and_then(|target| to(share, target, calls)),
-            ]
+            let least = if is_loop { CERTAIN / 4 } else { 0 };
+            [fall(least.max(CERTAIN - share)), jump(share, calls)]
         }
         Action::Scalar(Scalar::Jump) if steps.iter().any(|step| step.to == Some(link)) => {
             // A callee that is too deep is left to the table, by being impossibly unlikely.
-            let share = if calls.len() < DEEPEST_CALLS {
-                CERTAIN
-            } else {
-                0
-            };
-            [
-                None,
-                target.and_then(|target| to(share, target, &[calls, &[next][..]].concat())),
-            ]
+            let share = CERTAIN * u64::from(calls.len() < DEEPEST_CALLS);
+            [None, jump(share, &[calls, &[next][..]].concat())]
         }
         Action::Scalar(Scalar::Jump) if Home::Slot(last.word.slot) == link => {
             match calls.split_last() {
-                Some((&back, outer)) => [None, to(CERTAIN, back, outer)],
-                None => [
-                    None,
-                    target.and_then(|target| to(CERTAIN / 2, target, calls)),
-                ],
+                Some((&back, outer)) => [None, Some((CERTAIN, (back, outer.into())))],
+                None => [None, jump(CERTAIN / 2, calls)],
             }
         }
-        Action::Scalar(Scalar::Jump) => {
-            [None, target.and_then(|target| to(CERTAIN, target, calls))]
-        }
-        _ => [to(CERTAIN, next, calls), None],
-    };
+        Action::Scalar(Scalar::Jump) => [None, jump(CERTAIN, calls)],
+        _ => [fall(CERTAIN), None],
+    }
+}
+
+/// The node for a place, and its ways on.
+fn visit(place: &Place, code: &mut Code, source: &mut Source) -> (Node, Ways) {
+    let first = code.find(place.0, source);
+    let site = &code.sites[code.ops[first].site as usize];
+    let steps = code.steps[first..site.ops.end as usize].to_vec();
+    let link = source.layout.register(source.machine.convention.link);
+    let ways = ways(place, &steps, site.branches, link);
     let profiled = source
         .profiler
         .as_ref()
         .map(|profiler| profiler.uses_mask(site.row));
     let (on_array, narrows_mask) = profiled.unwrap_or_default();
     let node = Node {
-        address: *address,
+        address: place.0,
         steps,
         latency: site.latency,
         timing: site.timing,

@@ -2,7 +2,8 @@
 
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use crate::profile::{Profiler, RowId, Stall};
+use crate::observe::profile::Stall;
+use crate::observe::profiler::{Profiler, RowId};
 
 /// An instruction on a path.
 #[derive(Clone, Copy)]

@@ -3,8 +3,8 @@
 use std::mem::offset_of;
 
 use connex_isa::BinaryOp;
-use cranelift_codegen::ir::InstBuilder;
 use cranelift_codegen::ir::types::{I8, I64};
+use cranelift_codegen::ir::{InstBuilder, Value};
 
 use super::COUNT_MASK;
 use super::operators::Operand;
@@ -12,8 +12,8 @@ use super::region::Node;
 use super::translate::{OWN, Translator};
 use crate::ahead::{Detail, Trace};
 use crate::engine::code::Timing;
-use crate::profile::RowId;
-use crate::thread::Thread;
+use crate::observe::profiler::RowId;
+use crate::state::thread::Thread;
 
 /// An instruction's entry in the trace.
 #[derive(Clone, Copy)]
@@ -96,55 +96,47 @@ impl Translator<'_, '_> {
             self.builder.ins().iadd(trace, offset)
         };
         let [codes, details, rows] = [1, size_of::<Detail>(), size_of::<RowId>()].map(&mut entries);
-        // Known codes go eight at a time. Whatever lands past the last is overwritten by what follows.
-        let mut known =
-            vec![0; (traced[traced.len() - 1].position + 1 - first).next_multiple_of(8)];
-        for entry in &traced {
+        self.write_codes(codes, first, &traced);
+        for entry in traced {
+            let detail = offset_of!(Trace, details) + entry.position * size_of::<Detail>();
+            for (offset, word) in (detail..)
+                .step_by(4)
+                .zip(entry.detail.into_iter().flatten())
+            {
+                self.write_word(word, details, offset);
+            }
+            if self.target.profiled {
+                let row = offset_of!(Trace, rows) + entry.position * size_of::<RowId>();
+                self.write_word(Operand::Constant(entry.row.0), rows, row);
+            }
+        }
+    }
+
+    fn write_word(&mut self, word: Operand, base: Value, offset: usize) {
+        let word = word.value(self.builder);
+        self.builder.ins().store(OWN, word, base, offset as i32);
+    }
+
+    /// Known codes go eight at a time. Whatever lands past the last is overwritten by what follows.
+    fn write_codes(&mut self, base: Value, first: usize, traced: &[Traced]) {
+        let offset = |position: usize| (offset_of!(Trace, codes) + position) as i32;
+        let count = traced[traced.len() - 1].position + 1 - first;
+        let mut known = vec![0; count.next_multiple_of(8)];
+        for entry in traced {
             if let Operand::Constant(code) = entry.code {
                 known[entry.position - first] = code as u8;
             }
         }
         for (position, word) in (first..).step_by(8).zip(known.as_chunks().0) {
             let word = self.builder.ins().iconst(I64, i64::from_le_bytes(*word));
-            self.builder.ins().store(
-                OWN,
-                word,
-                codes,
-                (offset_of!(Trace, codes) + position) as i32,
-            );
+            self.builder.ins().store(OWN, word, base, offset(position));
         }
-        for Traced {
-            position,
-            row,
-            code,
-            detail,
-        } in traced
-        {
-            if let Operand::Value(code) = code {
+        for entry in traced {
+            if let Operand::Value(code) = entry.code {
                 let code = self.builder.ins().ireduce(I8, code);
-                self.builder.ins().store(
-                    OWN,
-                    code,
-                    codes,
-                    (offset_of!(Trace, codes) + position) as i32,
-                );
-            }
-            let detail = (offset_of!(Trace, details) + position * size_of::<Detail>()..)
-                .step_by(4)
-                .zip(detail.into_iter().flatten());
-            let row = self.target.profiled.then(|| {
-                (
-                    rows,
-                    offset_of!(Trace, rows) + position * size_of::<RowId>(),
-                    Operand::Constant(row.0),
-                )
-            });
-            for (base, offset, word) in detail
-                .map(|(offset, word)| (details, offset, word))
-                .chain(row)
-            {
-                let word = word.value(self.builder);
-                self.builder.ins().store(OWN, word, base, offset as i32);
+                self.builder
+                    .ins()
+                    .store(OWN, code, base, offset(entry.position));
             }
         }
     }

@@ -7,7 +7,7 @@
 
 use std::mem::offset_of;
 
-use connex_isa::{BinaryOp, Event, INSTRUCTION_BYTES};
+use connex_isa::{BinaryOp, Event};
 use cranelift_codegen::ir::condcodes::IntCC;
 use cranelift_codegen::ir::types::{I8, I32, I64};
 use cranelift_codegen::ir::{AbiParam, Block, InstBuilder, MemFlagsData, Type, Value};
@@ -26,9 +26,9 @@ use super::region::{Node, Region};
 use super::tally::{Passed, Tally};
 use super::trace::Traced;
 use crate::engine::step::{Action, Scalar, Step, Word};
-use crate::profile::Stall;
-use crate::reference::refill;
-use crate::thread::{Home, Thread, ZERO_SLOT};
+use crate::observe::profile::Stall;
+use crate::reference::refill_after;
+use crate::state::thread::{Home, Thread, ZERO_SLOT};
 
 /// Compiled code touches only memory that it has checked or that the simulator owns.
 pub(super) const OWN: MemFlagsData = MemFlagsData::new().with_notrap();
@@ -234,11 +234,7 @@ impl Translator<'_, '_> {
             }
         }
         self.count_occupancy(node);
-        let refill = refill(
-            &self.target.machine,
-            node.address,
-            node.address.wrapping_add(INSTRUCTION_BYTES),
-        );
+        let refill = refill_after(&self.target.machine, node.address);
         self.trace(node, refill, shift);
         self.path.cost.cycles += node.latency + refill;
         self.path.cost.passed.push(Passed {

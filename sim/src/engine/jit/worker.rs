@@ -20,14 +20,12 @@ impl Worker {
         let ((jobs, queue), (finished, results)) = (channel::<(Region, Target)>(), channel());
         let work = move || {
             let mut compiler = Compiler::new()?;
-            // A failure ends the results, but the earlier code must live on with the compiler.
-            let mut finished = Some(finished);
-            for (region, target) in queue {
-                match compiler.compile(&region, &target) {
-                    Some(compiled) => finished.as_ref()?.send(compiled).ok()?,
-                    None => finished = None,
-                }
-            }
+            let compiled = queue
+                .iter()
+                .map_while(|(region, target)| compiler.compile(&region, &target));
+            compiled.for_each(move |compiled| _ = finished.send(compiled));
+            // A failure has ended the results, but the earlier code must live until the queue closes.
+            queue.iter().for_each(drop);
             Some(())
         };
         std::thread::Builder::new()

@@ -3,8 +3,11 @@
 use std::ops::Range;
 
 use crate::fault::Access;
-use crate::lines::Lines;
-use crate::permit::Permits;
+use crate::state::lines::Lines;
+use crate::state::permit::Permits;
+
+/// The addresses of neighbouring lines of local memory differ by this.
+pub const LINE_STEP: u32 = 4;
 
 /// For one line, how many transfers and watchpoints want the reference to check an access.
 #[derive(Clone, Copy, Default)]

@@ -5,6 +5,7 @@ use std::ops::Range;
 use connex_isa::Event;
 
 use crate::devices::Transfer;
+use crate::state::thread::MOST_THREADS;
 
 /// A timeline stops growing at this many entries.
 pub const TIMELINE_LIMIT: usize = 1 << 20;
@@ -36,28 +37,37 @@ pub struct Timeline {
     pub transfers: Vec<Transfer>,
     /// Whether entries past [`TIMELINE_LIMIT`] were dropped.
     pub truncated: bool,
-    /// The place of each thread's open `Running` span.
-    running: [Option<usize>; 4],
+    open: Open,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+struct Open {
+    /// The place of each thread's `Running` span, until it stops.
+    running: [Option<usize>; MOST_THREADS],
     /// The end of each thread's last recorded wait.
-    waited: [u64; 4],
+    waited: [u64; MOST_THREADS],
 }
 
 /// A timeline's length and open spans at one moment.
-pub(crate) struct Mark([usize; 2], [Option<usize>; 4], [u64; 4]);
+pub(crate) struct Mark {
+    spans: usize,
+    transfers: usize,
+    open: Open,
+}
 
 impl Timeline {
     pub(crate) fn mark(&self) -> Mark {
-        Mark(
-            [self.spans.len(), self.transfers.len()],
-            self.running,
-            self.waited,
-        )
+        Mark {
+            spans: self.spans.len(),
+            transfers: self.transfers.len(),
+            open: self.open,
+        }
     }
 
-    pub(crate) fn rewind(&mut self, Mark([spans, transfers], running, waited): Mark) {
-        self.spans.truncate(spans);
-        self.transfers.truncate(transfers);
-        (self.running, self.waited, self.truncated) = (running, waited, false);
+    pub(crate) fn rewind(&mut self, mark: Mark) {
+        self.spans.truncate(mark.spans);
+        self.transfers.truncate(mark.transfers);
+        (self.open, self.truncated) = (mark.open, false);
     }
 
     fn has_room(&mut self) -> bool {
@@ -74,7 +84,7 @@ impl Timeline {
     ) {
         if self.has_room() {
             if activity == Activity::Running {
-                self.running[thread] = Some(self.spans.len());
+                self.open.running[thread] = Some(self.spans.len());
             }
             self.spans.push(Span {
                 thread,
@@ -99,14 +109,14 @@ impl Timeline {
         cycles: Range<u64>,
         address: u32,
     ) {
-        if event == Event::Transfers && cycles.end > self.waited[thread].max(cycles.start) {
-            self.waited[thread] = cycles.end;
+        if event == Event::Transfers && cycles.end > self.open.waited[thread].max(cycles.start) {
+            self.open.waited[thread] = cycles.end;
             self.add(thread, Activity::WaitingForTransfers, cycles, address);
         }
     }
 
     pub(crate) fn stop(&mut self, thread: usize, cycle: u64) {
-        if let Some(span) = self.running[thread].take() {
+        if let Some(span) = self.open.running[thread].take() {
             self.spans[span].cycles.end = cycle;
         }
     }

@@ -5,8 +5,8 @@ use connex_isa::{Decoded, DeviceKind};
 use crate::devices::Trap;
 use crate::engine::step::Flow;
 use crate::fault::{Cause, Fault};
+use crate::observe::watch::Writer;
 use crate::reference::{Change, Execution};
-use crate::watch::Writer;
 use crate::{Simulator, Stop};
 
 /// An instruction that has issued, with all that it did.
@@ -22,7 +22,7 @@ pub struct Issue {
 impl Simulator {
     /// Issues the instruction that bailed at `op`, if all that it does is start a transfer. That is
     /// too frequent to leave to the reference.
-    pub(crate) fn start_transfer(&mut self, index: usize, cycle: u64, op: usize) -> bool {
+    pub(super) fn start_transfer(&mut self, index: usize, cycle: u64, op: usize) -> bool {
         let (thread, system) = (&mut self.threads[index], &mut self.system);
         let queued = system.devices.transfers.queue.len();
         let Some((address, command)) = self.code.lone_store(op, thread) else {
@@ -51,7 +51,7 @@ impl Simulator {
     }
 
     /// Issues a thread's next instruction through the reference.
-    pub(crate) fn issue(&mut self, index: usize, cycle: u64) -> Result<Issue, Stop> {
+    pub(super) fn issue(&mut self, index: usize, cycle: u64) -> Result<Issue, Stop> {
         let (address, before) = (self.threads[index].pc, self.threads[index].inactive);
         let watched = self.watches.is_watching().then(|| self.watched_values());
         let mut changes = std::mem::take(&mut self.spare_changes);
@@ -106,7 +106,7 @@ impl Simulator {
     ) -> Result<Decoded, Trap> {
         let thread = &mut self.threads[index];
         let word = self.system.memory.instruction(thread.pc)?;
-        let decoded = self.machine.decode(word, thread.pc);
+        let decoded = self.decodings.decode(&self.machine, word, thread.pc);
         let decoded = decoded.ok_or(Cause::IllegalInstruction { word })?;
         let mut execution = Execution {
             machine: &self.machine,
@@ -117,8 +117,8 @@ impl Simulator {
             word,
             loaded: None,
         };
-        execution.run(&decoded, changes)?;
-        Ok(decoded)
+        execution.run(decoded, changes)?;
+        Ok(*decoded)
     }
 
     /// Adds the instruction that the reference has just issued to the profile and timeline.
@@ -146,7 +146,7 @@ impl Simulator {
     }
 
     /// Adds the wait of the thread that issued last to the timeline.
-    pub(crate) fn note_wait(&mut self) {
+    pub(super) fn note_wait(&mut self) {
         if let Some(timeline) = &mut self.timeline {
             let (index, thread) = (self.clock.last, &self.threads[self.clock.last]);
             timeline.add_wait(

@@ -5,12 +5,14 @@
 
 use std::sync::Arc;
 
+use connex_isa::Machine;
+
 use crate::Simulator;
 use crate::devices::Devices;
 use crate::host::HostState;
-use crate::memory::MemoryImage;
 use crate::schedule::Clock;
-use crate::thread::Thread;
+use crate::state::memory::MemoryImage;
+use crate::state::thread::Thread;
 
 /// Local memory is saved in pieces of this many cells, which snapshots share.
 const PIECE: usize = 8192;
@@ -18,6 +20,7 @@ const PIECE: usize = 8192;
 /// The whole state of a machine at one moment. It belongs to the simulator that made it.
 #[derive(Clone)]
 pub struct Snapshot {
+    machine: Arc<Machine>,
     clock: Clock,
     threads: Vec<Thread>,
     main: MemoryImage,
@@ -69,6 +72,7 @@ impl Simulator {
         });
         self.saved_local = local.collect();
         Snapshot {
+            machine: self.machine.clone(),
             clock: self.clock,
             threads: self.threads.clone(),
             main: self.system.memory.save(),
@@ -81,7 +85,15 @@ impl Simulator {
 
     /// Goes back, or forward, to a snapshot. One that is later than an edit of the state describes
     /// a future that no longer happens, and must not be restored.
+    ///
+    /// # Panics
+    /// If the snapshot is of another machine.
     pub fn restore(&mut self, snapshot: &Snapshot) {
+        // The engines trust a thread's lines to have the sizes that this machine gives them.
+        assert!(
+            Arc::ptr_eq(&self.machine, &snapshot.machine),
+            "the snapshot is of another machine"
+        );
         self.clock = snapshot.clock;
         self.threads.clone_from(&snapshot.threads);
         self.system.memory.restore(&snapshot.main);

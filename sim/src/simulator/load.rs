@@ -1,12 +1,12 @@
 //! Putting a program in a machine's memory.
 
-use std::fmt;
 use std::ops::Range;
 
 use connex_asm::Executable;
 use connex_isa::{Machine, Process};
 
-use crate::memory::{Guard, GuardKind, Memory};
+use crate::state::memory::{Guard, Memory};
+use crate::{Error, GuardKind};
 
 /// The start-up code's table of guarded ranges: start, end and kind, until a kind of 0.
 const GUARDS: &str = "__guards";
@@ -14,26 +14,8 @@ const MOST_GUARDS: u32 = 64;
 /// The part of a process's stack that the heap cannot grow into.
 const STACK_BYTES: u32 = 8 << 20;
 
-/// Why a simulator cannot be made, or data cannot be moved.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Error(pub(crate) String);
-
-impl fmt::Display for Error {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str(&self.0)
-    }
-}
-
-impl std::error::Error for Error {}
-
-impl From<std::io::Error> for Error {
-    fn from(error: std::io::Error) -> Self {
-        Self(error.to_string())
-    }
-}
-
 /// Main memory with the program's segments in it.
-pub(crate) fn memory_with(program: &Executable, machine: &Machine) -> Result<Memory, Error> {
+pub(super) fn memory_with(program: &Executable, machine: &Machine) -> Result<Memory, Error> {
     let (start, bytes) = (machine.memory.base as usize, machine.memory.bytes as usize);
     let mut memory = Memory::new(start, start + bytes)
         .map_err(|error| Error(format!("cannot reserve the machine's memory: {error}")))?;
@@ -56,7 +38,7 @@ pub(crate) fn memory_with(program: &Executable, machine: &Machine) -> Result<Mem
 }
 
 /// The ranges that the program's start-up code asks to have guarded.
-pub(crate) fn guards(program: &Executable, memory: &Memory) -> Vec<Guard> {
+pub(super) fn guards(program: &Executable, memory: &Memory) -> Vec<Guard> {
     let Some(table) = program.symbol(GUARDS) else {
         return Vec::new();
     };
@@ -75,7 +57,7 @@ pub(crate) fn guards(program: &Executable, memory: &Memory) -> Vec<Guard> {
 }
 
 /// The addresses that a process may have for its heap.
-pub(crate) fn heap(program: &Executable, process: Option<&Process>) -> Range<u32> {
+pub(super) fn heap(program: &Executable, process: Option<&Process>) -> Range<u32> {
     let ends = program
         .segments
         .iter()
@@ -91,7 +73,7 @@ pub(crate) fn heap(program: &Executable, process: Option<&Process>) -> Range<u32
 }
 
 /// The gap that keeps a process's stack from running into its heap.
-pub(crate) fn stack_guard(process: &Process) -> Guard {
+pub(super) fn stack_guard(process: &Process) -> Guard {
     let below = |bytes| process.stack_top.saturating_sub(bytes) as usize;
     Guard {
         range: below(2 * STACK_BYTES)..below(STACK_BYTES),
@@ -101,7 +83,7 @@ pub(crate) fn stack_guard(process: &Process) -> Guard {
 
 /// Lays out `argc`, `argv`, an empty environment and an empty auxiliary vector as Linux does, and
 /// gives the stack pointer.
-pub(crate) fn process_stack(
+pub(super) fn process_stack(
     process: &Process,
     arguments: &[Vec<u8>],
     memory: &mut Memory,

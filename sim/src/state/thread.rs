@@ -9,8 +9,11 @@ use connex_isa::{DeviceKind, Event, Machine, Mode, Register, StateId};
 
 use crate::ahead::{Stamper, Trace};
 use crate::devices::System;
-use crate::lines::Lines;
-use crate::permit::Permits;
+use crate::state::lines::Lines;
+use crate::state::permit::Permits;
+
+/// No description has more. Merging traces and the bits of [`Permits`] are made for just so many.
+pub(crate) const MOST_THREADS: usize = 4;
 
 /// The ready cycle of a stopped thread.
 pub(crate) const STOPPED: u64 = u64::MAX;
@@ -29,6 +32,7 @@ pub(crate) const SHIFT_LINE: u8 = 4;
 /// Belongs to whichever kernel is running.
 pub(crate) const SPARE_LINE: u8 = 5;
 
+/// Of a fused routine.
 pub(crate) const MOST_ARGUMENTS: usize = 64;
 
 const SCRATCH_SLOTS: u8 = 32;
@@ -95,6 +99,10 @@ impl Layout {
 }
 
 /// The host addresses through which the engines reach a thread's lines and the shared memories.
+///
+/// A thread is *connected* from [`Thread::connect`] until it is cloned or the simulator's state is
+/// replaced. Whatever is written through these addresses lies on the heap, outside the simulator's own
+/// bytes, so an exclusive reference to the simulator does not cover it.
 #[derive(Clone, Copy)]
 #[repr(C)]
 pub(crate) struct Reach {
@@ -117,7 +125,8 @@ pub(crate) struct Reach {
     pub stride: usize,
 }
 
-// SAFETY: the addresses are those of allocations that the same simulator owns.
+// SAFETY: the addresses are those of allocations that the same simulator owns, and are followed only
+// by the thread that is running it. Those in a snapshot are never followed.
 unsafe impl Send for Reach {}
 
 #[derive(Clone)]
@@ -202,7 +211,7 @@ impl Thread {
         self.reach.main = system.memory.base();
         self.reach.lines = self.lines.as_mut_ptr();
         self.reach.local = system.local.lines.as_mut_ptr();
-        self.reach.settings = &raw mut system.devices.transfers.registers;
+        self.reach.settings = &raw mut *system.devices.transfers.registers;
         self.reach.line_permits = system.local.permits().as_ptr();
     }
 

@@ -13,8 +13,9 @@ use std::sync::Arc;
 use memmap2::{MmapMut, MmapOptions};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::fault::{Access, Cause};
-use crate::permit::Permits;
+use super::overlap;
+use crate::fault::{Access, Cause, GuardKind};
+use crate::state::permit::Permits;
 
 pub(crate) const GRANULE_BITS: u32 = 8;
 /// The engines rotate an address's misaligned bits into the top of the table index, so the table is
@@ -28,14 +29,6 @@ const PAGES_PER_GROUP: usize = 256;
 const DIRTY: u8 = 1;
 const HOLDS_CODE: u8 = 2;
 
-/// What touching a guarded range means.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum GuardKind {
-    Null,
-    Code,
-    StackOverflow,
-}
-
 /// A range that the program promised not to touch, or for code not to write.
 #[derive(Clone, Debug)]
 pub(crate) struct Guard {
@@ -47,10 +40,6 @@ impl Guard {
     fn forbids(&self, range: &Range<usize>, access: Access) -> bool {
         overlap(&self.range, range) && (self.kind != GuardKind::Code || access == Access::Store)
     }
-}
-
-fn overlap(a: &Range<usize>, b: &Range<usize>) -> bool {
-    a.start < b.end && b.start < a.end
 }
 
 type Group = [Option<Arc<[u8]>>; PAGES_PER_GROUP];
@@ -90,11 +79,13 @@ pub(crate) struct Memory {
     map: MmapMut,
     /// The lowest address, and the one past the highest.
     start: usize,
-    size: usize,
+    end: usize,
+    /// For each page, whether it is [`DIRTY`] and whether it [`HOLDS_CODE`].
     pages: Vec<u8>,
     dirty: Vec<usize>,
     /// What memory held when `dirty` was last empty.
     saved: MemoryImage,
+    /// The pages that may have open granules.
     opened: FxHashSet<usize>,
     guards: Vec<Guard>,
     watched: Vec<Range<usize>>,
@@ -104,8 +95,8 @@ pub(crate) struct Memory {
 }
 
 impl Memory {
-    pub fn new(start: usize, size: usize) -> io::Result<Self> {
-        let pages = size.div_ceil(PAGE);
+    pub fn new(start: usize, end: usize) -> io::Result<Self> {
+        let pages = end.div_ceil(PAGE);
         let map = MmapOptions::new()
             .len(TABLE_BYTES + pages * PAGE)
             .no_reserve_swap()
@@ -113,7 +104,7 @@ impl Memory {
         Ok(Self {
             map,
             start,
-            size,
+            end,
             pages: vec![0; pages],
             dirty: Vec::new(),
             saved: MemoryImage(vec![None; pages.div_ceil(PAGES_PER_GROUP)]),
@@ -130,11 +121,11 @@ impl Memory {
     }
 
     fn holds(&self, range: &Range<usize>) -> bool {
-        self.start <= range.start && range.end <= self.size
+        self.start <= range.start && range.end <= self.end
     }
 
-    pub fn size(&self) -> usize {
-        self.size
+    pub fn end(&self) -> usize {
+        self.end
     }
 
     /// The host address of guest address 0. The table ends there.

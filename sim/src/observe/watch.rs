@@ -11,8 +11,10 @@ use connex_isa::{Decoded, Machine};
 use crate::Simulator;
 use crate::devices::Transfer;
 use crate::fault::Access;
-use crate::reference::{Change, Location, Part};
-use crate::thread::Home;
+use crate::reference::{Change, Part};
+use crate::state::location::Location;
+use crate::state::overlap;
+use crate::state::thread::Home;
 
 /// Something whose change stops a run. `cell: None` means any cell.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -131,10 +133,6 @@ impl Watches {
             matches!(watchpoint, Watchpoint::Local { lines, .. } if overlap(lines, &transfer.lines))
         });
     }
-}
-
-fn overlap(a: &Range<u32>, b: &Range<u32>) -> bool {
-    a.start.max(b.start) < a.end.min(b.end)
 }
 
 impl Simulator {

@@ -1,5 +1,9 @@
 //! A machine with a program in it.
 
+mod inspect;
+mod load;
+mod snapshot;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,16 +15,18 @@ use crate::devices::{Devices, System};
 use crate::engine::code::Code;
 use crate::engine::jit::Jit;
 use crate::engine::kernels::Simd;
+use crate::error::Error;
 use crate::host::{Console, Host};
-use crate::load::{self, Error};
-use crate::local::Local;
-use crate::profile::{Profile, Profiler};
-use crate::reference::Change;
+use crate::observe::profile::Profile;
+use crate::observe::profiler::Profiler;
+use crate::observe::timeline::{Activity, Timeline};
+use crate::observe::watch::Watches;
+use crate::reference::{Change, Decodings};
 use crate::schedule::Clock;
-use crate::snapshot::Snapshot;
-use crate::thread::{Layout, Thread};
-use crate::timeline::{Activity, Timeline};
-use crate::watch::Watches;
+use crate::state::local::Local;
+use crate::state::thread::{Layout, Thread};
+pub use inspect::Status;
+pub use snapshot::Snapshot;
 
 /// What runs the instructions. Every engine gives the same state in the same cycle.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -106,11 +112,12 @@ pub struct Simulator {
     pub(crate) profiler: Option<Profiler>,
     pub(crate) timeline: Option<Timeline>,
     /// Local memory as the last snapshot holds it.
-    pub(crate) saved_local: Vec<Arc<[u16]>>,
+    saved_local: Vec<Arc<[u16]>>,
     /// What the next snapshot's size is measured against.
     pub(crate) last_snapshot: Option<Snapshot>,
     /// Saves the reference an allocation for each instruction.
     pub(crate) spare_changes: Vec<Change>,
+    pub(crate) decodings: Decodings,
 }
 
 impl Simulator {
@@ -172,6 +179,7 @@ impl Simulator {
             timeline: None,
             saved_local: Vec::new(),
             spare_changes: Vec::new(),
+            decodings: Decodings::new(),
         })
     }
 
@@ -266,6 +274,7 @@ impl Simulator {
         Some(timeline)
     }
 
+    /// Must precede any run of the engines, since the simulator may have moved.
     pub(crate) fn connect(&mut self) {
         for thread in &mut self.threads {
             thread.connect(&mut self.system);

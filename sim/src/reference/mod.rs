@@ -5,55 +5,25 @@
 //! sends the instruction here. It first turns each effect into a [`Change`], reading only the old
 //! state, and then applies them.
 
+mod decodings;
+mod part;
+
 use connex_isa::{
     Counter, Decoded, Direction, Effect, Event, Expr, ExprKind, FaultCause, Fill, Half,
-    INSTRUCTION_BYTES, Instruction, Machine, MaskChange, Mode, OperandKind, Place, Register, Space,
-    StateId, StateKind,
+    INSTRUCTION_BYTES, Machine, MaskChange, Mode, Space,
 };
 use smallvec::{SmallVec, smallvec};
 
-use crate::devices::{System, Trap};
+use crate::devices::{CALLING, System, Trap};
 use crate::fault::{Access, Cause};
-use crate::thread::{DEPTH_LINE, Home, Layout, SHIFT_LINE, Thread};
-
-/// A mailbox with this bit in its low word calls the thread in the two bits below.
-pub(crate) const CALLING: u32 = 4;
+use crate::state::local::LINE_STEP;
+use crate::state::location::Location;
+use crate::state::thread::{DEPTH_LINE, Home, Layout, MOST_THREADS, STOPPED, Thread};
+pub(crate) use decodings::Decodings;
+pub(crate) use part::{Bound, Part};
 
 /// One word, or one value for each cell.
 type Value = SmallVec<[u32; 1]>;
-
-/// A register or other state of one thread.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Location {
-    Register(Register),
-    State(StateId),
-    Depth,
-    ShiftRegister,
-}
-
-impl Location {
-    pub(crate) fn home(self, layout: &Layout) -> Home {
-        match self {
-            Self::Register(register) => layout.register(register),
-            Self::State(state) => layout.state(state),
-            Self::Depth => Home::Line(DEPTH_LINE),
-            Self::ShiftRegister => Home::Line(SHIFT_LINE),
-        }
-    }
-
-    pub fn name(self, machine: &Machine) -> &str {
-        match self {
-            Self::Register(register) => &machine[register].name,
-            Self::State(state) => &machine[state].name,
-            Self::Depth => "depth",
-            Self::ShiftRegister => "shift",
-        }
-    }
-
-    pub(crate) fn is_flag(self, machine: &Machine) -> bool {
-        matches!(self, Self::State(state) if machine[state].kind == StateKind::Flag)
-    }
-}
 
 /// One thing that an instruction did.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -78,68 +48,6 @@ pub enum Change {
     Wait(Event),
     Stop,
     SystemCall,
-}
-
-/// The main half of an instruction or its rider, with its operands' values.
-#[derive(Clone, Copy)]
-pub(crate) struct Part<'a> {
-    pub instruction: &'a Instruction,
-    operands: &'a [i64],
-    /// Whether its vector effects spare inactive cells.
-    pub masked: bool,
-}
-
-/// What an operand stands for in one decoded instruction.
-pub(crate) enum Bound {
-    Location(Location),
-    Immediate(u32),
-}
-
-impl<'a> Part<'a> {
-    pub fn both(machine: &'a Machine, decoded: &'a Decoded) -> impl Iterator<Item = Self> {
-        let main = Self {
-            instruction: &machine[decoded.main.id],
-            operands: &decoded.main.operands,
-            masked: true,
-        };
-        let rider = decoded.rider.as_ref().map(|rider| Self {
-            instruction: &machine[rider.id],
-            operands: &rider.operands,
-            masked: false,
-        });
-        [main].into_iter().chain(rider)
-    }
-
-    pub fn operand(&self, position: u8) -> Bound {
-        let value = self.operands[usize::from(position)];
-        match self.instruction.operands()[usize::from(position)].kind {
-            OperandKind::Register { .. } => {
-                Bound::Location(Location::Register(Register(value as u8)))
-            }
-            OperandKind::Immediate(_) => Bound::Immediate(value as u32),
-        }
-    }
-
-    /// Whether an effect sets `location`.
-    pub fn writes(&self, location: Location) -> bool {
-        let mut effects = self.instruction.effects.iter();
-        effects.any(|effect| match effect {
-            Effect::Set { place, .. } => self.location(*place) == location,
-            Effect::Mask(_) => location == Location::Depth,
-            Effect::ShiftCells { .. } => location == Location::ShiftRegister,
-            _ => false,
-        })
-    }
-
-    pub fn location(&self, place: Place) -> Location {
-        match place {
-            Place::Operand(position) => {
-                Location::Register(Register(self.operands[usize::from(position)] as u8))
-            }
-            Place::Register(register) => Location::Register(register),
-            Place::State(state) => Location::State(state),
-        }
-    }
 }
 
 /// The instruction at `thread.pc`, about to issue in `cycle`.
@@ -176,7 +84,7 @@ impl Execution<'_> {
             }
         }
         self.thread.ready = match changes.contains(&Change::Stop) {
-            true => crate::thread::STOPPED,
+            true => STOPPED,
             false => ready + u64::from(refill(self.machine, self.thread.pc, next)),
         };
         self.thread.pc = next;
@@ -202,7 +110,7 @@ impl Execution<'_> {
                 self.store(*access, &address, &value, part)?
             }
             Effect::Jump { condition, target } => match self.holds(condition, part)? {
-                true => Change::Jump(self.evaluate(target, part)?[0]),
+                true => Change::Jump(self.scalar(target, part)?),
                 false => return Ok(()),
             },
             Effect::Fault { condition, cause } => match self.holds(condition, part)? {
@@ -216,7 +124,7 @@ impl Execution<'_> {
                 count,
             } => {
                 self.check_shift_ended()?;
-                let (value, count) = (self.evaluate(value, part)?, self.evaluate(count, part)?[0]);
+                let (value, count) = (self.evaluate(value, part)?, self.scalar(count, part)?);
                 let count = shift_distance(*fill, count, value.len());
                 let ends = self.cycle + shift_duration(self.machine, count);
                 changes.push(Change::ShiftEnds(ends));
@@ -229,17 +137,8 @@ impl Execution<'_> {
                 thread,
                 value,
             } => {
-                let thread = self.evaluate(thread, part)?[0] as usize % 4;
-                let (half, value) = (*half, self.evaluate(value, part)?[0]);
-                if half == Half::Low && value & CALLING != 0 && value % 4 >= self.machine.threads {
-                    let thread = value as usize % 4;
-                    return Err(Cause::NoSuchThread { thread }.into());
-                }
-                Change::Mailbox {
-                    thread,
-                    half,
-                    value,
-                }
+                let (thread, value) = (self.scalar(thread, part)?, self.scalar(value, part)?);
+                self.mailbox_write(thread, *half, value)?
             }
             Effect::Wait(event) => Change::Wait(*event),
             Effect::Stop => Change::Stop,
@@ -247,6 +146,18 @@ impl Execution<'_> {
         };
         changes.push(change);
         Ok(())
+    }
+
+    fn mailbox_write(&self, thread: u32, half: Half, value: u32) -> Result<Change, Cause> {
+        let [thread, called] = [thread, value].map(|number| number as usize % MOST_THREADS);
+        if half == Half::Low && value & CALLING != 0 && called >= self.machine.threads as usize {
+            return Err(Cause::NoSuchThread { thread: called });
+        }
+        Ok(Change::Mailbox {
+            thread,
+            half,
+            value,
+        })
     }
 
     fn cause(&self, cause: FaultCause) -> Cause {
@@ -268,6 +179,10 @@ impl Execution<'_> {
         self.thread.line(DEPTH_LINE)[cell] == 0
     }
 
+    fn active_cells(&self) -> impl Iterator<Item = usize> {
+        (0..self.layout.cells).filter(|&cell| self.is_active(cell))
+    }
+
     fn cells_touched(&self, part: Part) -> impl Iterator<Item = usize> {
         let masked = part.masked;
         (0..self.layout.cells).filter(move |&cell| !masked || self.is_active(cell))
@@ -280,7 +195,7 @@ impl Execution<'_> {
         let value = self.evaluate(condition, part)?;
         Ok(match condition.mode {
             Mode::Scalar => value[0] != 0,
-            Mode::Vector => (0..value.len()).any(|cell| value[cell] != 0 && self.is_active(cell)),
+            Mode::Vector => self.active_cells().any(|cell| value[cell] != 0),
         })
     }
 
@@ -330,8 +245,8 @@ impl Execution<'_> {
         self.system.touched.memory = true;
         let check = |address: u32| {
             let transfers = &self.system.devices.transfers;
-            transfers.check_line(address / 4, access, &self.system.local)?;
-            Ok(address / 4)
+            transfers.check_line(address / LINE_STEP, access, &self.system.local)?;
+            Ok(address / LINE_STEP)
         };
         if let [address] = *address {
             let (line, masked) = (check(address)?, part.masked && access == Access::Store);
@@ -373,13 +288,12 @@ impl Execution<'_> {
         self.each(mode, |cell| self.thread.read(home, cell))
     }
 
+    fn scalar(&mut self, expr: &Expr, part: Part) -> Result<u32, Trap> {
+        Ok(self.evaluate(expr, part)?[0])
+    }
+
     fn evaluate(&mut self, expr: &Expr, part: Part) -> Result<Value, Trap> {
         let mode = expr.mode;
-        let mut inputs = SmallVec::<[Value; 3]>::new();
-        for child in expr.children() {
-            inputs.push(self.evaluate(child, part)?);
-        }
-        let input = |position: usize, cell: usize| inputs[position][cell];
         Ok(match expr.kind {
             ExprKind::Const(value) => self.each(mode, |_| value),
             ExprKind::Operand(position) => match part.operand(position) {
@@ -388,33 +302,50 @@ impl Execution<'_> {
             },
             ExprKind::Register(register) => self.contents(Location::Register(register), mode),
             ExprKind::State(state) => self.contents(Location::State(state), mode),
-            ExprKind::Unary(op, _) => self.each(mode, |at| op.apply(mode, input(0, at))),
-            ExprKind::Binary(op, ..) => {
-                self.each(mode, |at| op.apply(mode, input(0, at), input(1, at)))
+            ExprKind::Unary(op, ref a) => {
+                let a = self.evaluate(a, part)?;
+                self.each(mode, |at| op.apply(mode, a[at]))
             }
-            ExprKind::Select(..) => {
-                self.each(mode, |at| input(if input(0, at) != 0 { 1 } else { 2 }, at))
+            ExprKind::Binary(op, ref a, ref b) => {
+                let (a, b) = (self.evaluate(a, part)?, self.evaluate(b, part)?);
+                self.each(mode, |at| op.apply(mode, a[at], b[at]))
             }
-            ExprKind::Splat(_) => self.each(mode, |_| mode.wrap(input(0, 0))),
+            ExprKind::Select(ref condition, ref yes, ref no) => {
+                let condition = self.evaluate(condition, part)?;
+                let (yes, no) = (self.evaluate(yes, part)?, self.evaluate(no, part)?);
+                self.each(mode, |at| if condition[at] != 0 { yes[at] } else { no[at] })
+            }
+            ExprKind::Splat(ref word) => {
+                let word = mode.wrap(self.scalar(word, part)?);
+                self.each(mode, |_| word)
+            }
             ExprKind::Index if mode == Mode::Scalar => smallvec![self.thread.index],
             ExprKind::Index => self.each(mode, |cell| cell as u32),
             ExprKind::Pc => smallvec![self.thread.pc],
-            ExprKind::Load { access, signed, .. } => self.load(access, signed, &inputs[0], part)?,
-            ExprKind::Reduce(reduction, _) => {
-                let active = (0..self.layout.cells).filter(|&cell| self.is_active(cell));
-                smallvec![reduction.apply(active.map(|cell| input(0, cell) as u16))]
+            ExprKind::Load {
+                access,
+                signed,
+                ref address,
+            } => {
+                let address = self.evaluate(address, part)?;
+                self.load(access, signed, &address, part)?
+            }
+            ExprKind::Reduce(reduction, ref cells) => {
+                let cells = self.evaluate(cells, part)?;
+                smallvec![reduction.apply(self.active_cells().map(|cell| cells[cell] as u16))]
             }
             ExprKind::Active => self.each(mode, |cell| self.is_active(cell).into()),
             ExprKind::FirstActive => {
-                let first = (0..self.layout.cells).find(|&cell| self.is_active(cell));
+                let first = self.active_cells().next();
                 self.each(mode, |cell| (Some(cell) == first).into())
             }
             ExprKind::ShiftRegister => {
                 self.check_shift_ended()?;
                 self.contents(Location::ShiftRegister, mode)
             }
-            ExprKind::Mailbox(half, _) => {
-                smallvec![self.system.devices.mailboxes[input(0, 0) as usize % 4][half as usize]]
+            ExprKind::Mailbox(half, ref thread) => {
+                let thread = self.scalar(thread, part)? as usize % MOST_THREADS;
+                smallvec![self.system.devices.mailboxes[thread][half as usize]]
             }
             ExprKind::Counter(Counter::CycleLow) => smallvec![self.cycle as u32],
             ExprKind::Counter(Counter::CycleHigh) => smallvec![(self.cycle >> 32) as u32],
@@ -507,15 +438,21 @@ pub(crate) fn refill(machine: &Machine, address: u32, next: u32) -> u32 {
     }
 }
 
+/// The same when the next instruction is the one after it in memory.
+#[inline]
+pub(crate) fn refill_after(machine: &Machine, address: u32) -> u32 {
+    refill(machine, address, address.wrapping_add(INSTRUCTION_BYTES))
+}
+
 /// How far a cell shift by `count` really goes.
-pub(crate) fn shift_distance(fill: Fill, count: u32, cells: usize) -> usize {
+fn shift_distance(fill: Fill, count: u32, cells: usize) -> usize {
     match fill {
         Fill::Rotate => count as usize & (cells - 1),
         Fill::Zero | Fill::Repeat => cells.min(count as usize),
     }
 }
 
-pub(crate) fn shift_duration(machine: &Machine, distance: usize) -> u64 {
+fn shift_duration(machine: &Machine, distance: usize) -> u64 {
     machine.array.map_or(0, |array| {
         u64::from(array.shift_start) + distance as u64 * u64::from(array.shift_step)
     })

@@ -1,17 +1,20 @@
 //! The order of events: which thread issues when, where transfers end and interrupts are taken,
 //! and which engine gets the cycles in between.
 
+mod issue;
+
 use connex_isa::{Interrupt, StateId};
 
+use crate::devices::CALLING;
 use crate::engine::code::Source;
 use crate::engine::{Pause, Runner};
 use crate::fault::Fault;
-use crate::profile::Stall;
-use crate::reference::CALLING;
-use crate::thread::{STOPPED, Thread};
-use crate::timeline::Activity;
-use crate::watch::Writer;
-use crate::{Engine, Issue, Simulator};
+use crate::observe::profile::Stall;
+use crate::observe::timeline::Activity;
+use crate::observe::watch::Writer;
+use crate::state::thread::{MOST_THREADS, STOPPED, Thread};
+use crate::{Engine, Simulator};
+pub use issue::Issue;
 
 /// With fewer cycles than this to itself, a thread is run interleaved with the others.
 const SHORTEST_SOLO: u64 = 24;
@@ -220,7 +223,7 @@ impl Simulator {
     fn called(&self) -> impl Iterator<Item = usize> {
         let mailboxes = self.system.devices.mailboxes.iter();
         let any = mailboxes.fold(0, |any, [low, _]| any | low) & CALLING != 0;
-        (0..if any { 4 } else { 0 }).filter_map(|sender| self.called_by(sender))
+        (0..if any { MOST_THREADS } else { 0 }).filter_map(|sender| self.called_by(sender))
     }
 
     /// The thread that a mailbox calls, if it would take the call.
@@ -228,7 +231,7 @@ impl Simulator {
         let [low, _] = self.system.devices.mailboxes[sender];
         let thread = self
             .threads
-            .get(low as usize % 4)
+            .get(low as usize % MOST_THREADS)
             .filter(|_| low & CALLING != 0)?;
         let enable = self.machine.interrupts.as_ref()?.software.enable;
         self.is_set(thread, enable).then_some(thread.index as usize)

@@ -8,8 +8,8 @@ use connex_isa::Event;
 
 use crate::Simulator;
 use crate::devices::Transfer;
-use crate::reference::Location;
-use crate::thread::Home;
+use crate::state::location::Location;
+use crate::state::thread::Home;
 
 /// What a thread is doing in the present cycle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
