@@ -116,11 +116,8 @@ fn a_mismatch_names_both_sides() {
             "--load flat=short.csv",
             "line 1 has no number, and was taken for a heading; flat:2=FILE fills",
         ),
-        ("--load grid=nested.npy", "not a plain integer or float"),
-        (
-            "--load grid=long.npy",
-            "its header is longer than 10000 bytes",
-        ),
+        ("--load grid=nested.npy", "its header is damaged"),
+        ("--load grid=long.npy", "it is cut short"),
         ("--load grid=short.raw", "the file has 3 bytes, not 12"),
         ("--load gray=bad.png", "not a picture"),
         ("--load absent=in.csv", "no symbol \"absent\""),

@@ -1,5 +1,6 @@
 //! Typed arrays of numbers: what every file format is read into and written from.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use connex_asm::Shape;
@@ -37,7 +38,7 @@ pub(super) enum Number {
 impl Number {
     pub fn as_f64(self) -> f64 {
         match self {
-            // The host converts and prints 128 bits slowly.
+            // The host converts 128 bits slowly.
             Self::Integer(value) if let Ok(short) = i64::try_from(value) => short as f64,
             Self::Integer(value) => value as f64,
             Self::Single(value) => value.into(),
@@ -49,7 +50,6 @@ impl Number {
 impl fmt::Display for Number {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Integer(value) if let Ok(short) = i64::try_from(*value) => short.fmt(f),
             Self::Integer(value) => value.fmt(f),
             Self::Single(value) => write!(f, "{value:?}"),
             Self::Double(value) => write!(f, "{value:?}"),
@@ -105,34 +105,55 @@ impl Element {
         }
     }
 
+    /// The bits of `number`, if it is one of this type. A float may be rounded.
+    #[inline]
+    fn bits(self, number: Number) -> Option<u64> {
+        let integer = match (self.kind, number) {
+            (Kind::Float, _) if self.bytes == 8 => return Some(number.as_f64().to_bits()),
+            (Kind::Float, _) => {
+                let (double, single) = (number.as_f64(), number.as_f64() as f32);
+                return (single.is_finite() == double.is_finite()).then(|| single.to_bits().into());
+            }
+            (_, Number::Integer(value)) => value,
+            _ if number.as_f64().fract() == 0.0 => number.as_f64() as i128,
+            _ => return None,
+        };
+        let unused = 64 - 8 * self.bytes;
+        let kept: i128 = match self.kind {
+            Kind::Signed => ((integer as i64) << unused >> unused).into(),
+            _ => ((integer as u64) << unused >> unused).into(),
+        };
+        (kept == integer).then_some(integer as u64)
+    }
+
     /// Whether `number` is one of this type.
     pub fn holds(self, number: Number) -> bool {
-        let bits = 8 * self.bytes as i32;
-        let range = match self.kind {
-            Kind::Float => return true,
-            Kind::Signed => -2f64.powi(bits - 1)..2f64.powi(bits - 1),
-            Kind::Unsigned => 0.0..2f64.powi(bits),
-        };
-        range.contains(&number.as_f64()) && number.as_f64().fract() == 0.0
+        self.bits(number).is_some()
     }
 
     /// Appends `number`, unless it is not one of this type.
+    #[inline]
     pub fn write(self, number: Number, bytes: &mut Vec<u8>) -> Result<(), String> {
-        let bits = match (self.kind, number) {
-            (Kind::Float, _) if self.bytes == 4 => (number.as_f64() as f32).to_bits().into(),
-            (Kind::Float, _) => number.as_f64().to_bits(),
-            (_, Number::Integer(value)) => value as u64,
-            _ if number.as_f64().fract() == 0.0 => {
-                return self.write(Number::Integer(number.as_f64() as i128), bytes);
-            }
-            _ => return Err(format!("{number} is not an integer")),
-        };
-        let stored = &bits.to_le_bytes()[..self.bytes];
-        if self.kind != Kind::Float && self.read(stored) != number {
-            return Err(format!("{number} does not fit {self}"));
+        let bits = self
+            .bits(number)
+            .ok_or_else(|| self.refusal(number))?
+            .to_le_bytes();
+        // A copy of a known length needs no call.
+        match self.bytes {
+            1 => bytes.push(bits[0]),
+            2 => bytes.extend_from_slice(&bits[..2]),
+            4 => bytes.extend_from_slice(&bits[..4]),
+            _ => bytes.extend_from_slice(&bits),
         }
-        bytes.extend(stored.iter().copied());
         Ok(())
+    }
+
+    #[cold]
+    fn refusal(self, number: Number) -> String {
+        match self.kind == Kind::Float || number.as_f64().fract() == 0.0 {
+            true => format!("{number} does not fit {self}"),
+            false => format!("{number} is not an integer"),
+        }
     }
 }
 
@@ -156,20 +177,29 @@ pub(super) fn declared(shape: Shape) -> (Vec<usize>, Element) {
     (sizes, element.unwrap_or(Element::BYTE))
 }
 
+/// The number of elements in a shape, unless that is more than any memory holds.
+pub(super) fn count(shape: &[usize]) -> Option<usize> {
+    let product = |count: u32, &size: &usize| count.checked_mul(size.try_into().ok()?);
+    shape
+        .iter()
+        .try_fold(1, product)
+        .map(|count| count as usize)
+}
+
 /// Dimensions as C writes them.
 pub(super) fn shape_text(shape: &[usize]) -> String {
     shape.iter().map(|size| format!("[{size}]")).collect()
 }
 
 /// Little-endian elements in row-major order.
-pub(super) struct Array {
+pub(super) struct Array<'a> {
     pub shape: Vec<usize>,
     pub element: Element,
-    pub bytes: Vec<u8>,
+    pub bytes: Cow<'a, [u8]>,
 }
 
-impl Array {
-    pub fn of_bytes(bytes: Vec<u8>) -> Self {
+impl<'a> Array<'a> {
+    pub fn of_bytes(bytes: Cow<'a, [u8]>) -> Self {
         Self {
             shape: vec![bytes.len()],
             element: Element::BYTE,
@@ -200,7 +230,7 @@ impl Array {
     }
 
     /// The same numbers as another type.
-    pub fn convert(self, element: Element) -> Result<Vec<u8>, String> {
+    pub fn convert(self, element: Element) -> Result<Cow<'a, [u8]>, String> {
         if element == self.element {
             return Ok(self.bytes);
         }
@@ -210,6 +240,6 @@ impl Array {
                 .write(number, &mut bytes)
                 .map_err(|why| format!("at element {index}, {why}"))?;
         }
-        Ok(bytes)
+        Ok(bytes.into())
     }
 }

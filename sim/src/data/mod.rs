@@ -10,23 +10,25 @@ mod request;
 mod sound;
 mod table;
 
+use std::borrow::Cow;
 use std::path::Path;
 
 use connex_asm::{Executable, LOCAL_MEMORY, Symbol};
 
-use crate::{Error, Simulator};
+use crate::{Error, LINE_STEP, Simulator};
 use array::{Array, Element, shape_text};
 pub use request::Request;
 
 /// Where the start-up code copies initialized vector variables from and to.
 const LOCAL_IMAGE: [&str; 3] = ["__local_image", "__local_data_start", "__local_data_end"];
+const PAST_THE_END: &str = "it reaches past the end of memory";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Format {
     Picture(image::ImageFormat),
     Npy,
     /// With what parts the fields of a dump.
-    Table(char),
+    Table(u8),
     Sound,
     Raw,
 }
@@ -38,8 +40,8 @@ impl Format {
             "png" => Self::Picture(image::ImageFormat::Png),
             "pgm" | "ppm" | "pnm" => Self::Picture(image::ImageFormat::Pnm),
             "npy" => Self::Npy,
-            "csv" => Self::Table(','),
-            "tsv" => Self::Table('\t'),
+            "csv" => Self::Table(b','),
+            "tsv" => Self::Table(b'\t'),
             "wav" => Self::Sound,
             "jpg" | "jpeg" | "gif" | "bmp" | "tif" | "tiff" | "webp" | "npz" | "mp3" | "flac" => {
                 return Err(format!(
@@ -97,7 +99,10 @@ impl Request {
             Error(format!("the program has no symbol {name:?}; only variables that it uses are kept, and a static one may be optimized away"))
         })?;
         let (place, size) = locate(program, symbol, simulator.cells());
-        let (mut shape, mut element) = program.shape(name).map(array::declared).unzip();
+        let declared = program.shape(name).map(array::declared);
+        let (mut shape, mut element) = declared
+            .filter(|(shape, _)| array::count(shape).is_some())
+            .unzip();
         if let Place::Local { .. } = place {
             shape =
                 shape.or((size > 0).then(|| vec![size / 2 / simulator.cells(), simulator.cells()]));
@@ -139,7 +144,7 @@ fn locate(program: &Executable, symbol: &Symbol, cells: usize) -> (Place, usize)
     if cells == 0 || !program.in_local_memory(symbol) && *symbol.name != *LOCAL_MEMORY {
         return (Place::Main(symbol.address), symbol.size as usize);
     }
-    let bytes = |addresses: u32| addresses as usize / 4 * cells * 2;
+    let bytes = |addresses: u32| (addresses / LINE_STEP) as usize * cells * 2;
     let image = match LOCAL_IMAGE.map(|name| program.symbol(name).map(|symbol| symbol.address)) {
         [Some(image), Some(start), Some(end)] if (start..end).contains(&symbol.address) => {
             Some(image.wrapping_add(bytes(symbol.address - start) as u32))
@@ -148,7 +153,7 @@ fn locate(program: &Executable, symbol: &Symbol, cells: usize) -> (Place, usize)
     };
     (
         Place::Local {
-            line: symbol.address / 4,
+            line: symbol.address / LINE_STEP,
             image,
         },
         bytes(symbol.size),
@@ -177,14 +182,41 @@ impl Exchange {
 
     /// The variable's present contents as a file.
     pub fn dump(&self, simulator: &Simulator) -> Result<Dump, Error> {
-        let dumped = self.fetch(simulator).and_then(|array| self.encode(array));
-        dumped.map_err(|why| {
-            Error(format!(
-                "cannot dump {} to {}: {why}",
-                self.describe(),
-                self.path().display()
-            ))
-        })
+        let mut bytes = Vec::new();
+        let warning = self.dump_in_pieces(simulator, |piece| {
+            bytes.extend_from_slice(piece);
+            Ok::<_, Error>(())
+        })?;
+        Ok(Dump { bytes, warning })
+    }
+
+    /// The same without holding the whole file: `write` gets its pieces in order. Gives the warning.
+    pub fn dump_in_pieces<E: From<Error>>(
+        &self,
+        simulator: &Simulator,
+        mut write: impl FnMut(&[u8]) -> Result<(), E>,
+    ) -> Result<Option<String>, E> {
+        let failure = |why: String| {
+            let (path, variable) = (self.path().display(), self.describe());
+            Error(format!("cannot dump {variable} to {path}: {why}"))
+        };
+        let array = self.fetch(simulator).map_err(failure)?;
+        match self.format {
+            Format::Picture(format) => {
+                let dump = picture::encode(&array, format).map_err(failure)?;
+                return write(&dump.bytes).map(|()| dump.warning);
+            }
+            Format::Npy => {
+                write(&npy::header(&array).map_err(failure)?)?;
+                write(&array.bytes)?;
+            }
+            Format::Table(delimiter) => table::encode(&array, delimiter, write)?,
+            Format::Sound => {
+                write(&sound::encode(&array, self.request.sample_rate).map_err(failure)?)?
+            }
+            Format::Raw => write(&array.bytes)?,
+        }
+        Ok(None)
     }
 
     /// Fails if a dump would, without the cost of one for a large variable.
@@ -210,19 +242,19 @@ impl Exchange {
         }
     }
 
-    fn decode(&self, file: &[u8], notes: &mut Notes) -> Result<Array, String> {
+    fn decode<'a>(&self, file: &'a [u8], notes: &mut Notes) -> Result<Array<'a>, String> {
         let shape = self.shape.as_deref();
         match self.format {
             Format::Picture(_) => picture::decode(file, shape, self.element, notes),
             Format::Npy => npy::decode(file),
             Format::Table(_) => table::decode(file, self.element, notes),
             Format::Sound => sound::decode(file, shape, self.element, notes),
-            Format::Raw => Ok(Array::of_bytes(file.to_vec())),
+            Format::Raw => Ok(Array::of_bytes(file.into())),
         }
     }
 
     /// The bytes that `array` becomes in the variable.
-    fn fit(&self, array: Array, notes: &mut Notes) -> Result<Vec<u8>, String> {
+    fn fit<'a>(&self, array: Array<'a>, notes: &mut Notes) -> Result<Cow<'a, [u8]>, String> {
         let mismatch = format!(
             "the file holds {}{}",
             array.element,
@@ -270,7 +302,6 @@ impl Exchange {
     }
 
     fn store(&self, bytes: &[u8], simulator: &mut Simulator) -> Result<(), String> {
-        let outside = "it reaches past the end of memory";
         match self.place {
             Place::Main(address)
             | Place::Local {
@@ -279,12 +310,12 @@ impl Exchange {
             } => {
                 simulator
                     .main_mut(address, bytes.len())
-                    .ok_or(outside)?
+                    .ok_or(PAST_THE_END)?
                     .copy_from_slice(bytes);
             }
             Place::Local { line, image: None } => {
                 for (line, row) in (line..).zip(bytes.chunks(2 * simulator.cells())) {
-                    let cells = simulator.line_mut(line).ok_or(outside)?.iter_mut();
+                    let cells = simulator.line_mut(line).ok_or(PAST_THE_END)?.iter_mut();
                     cells
                         .zip(row.as_chunks().0)
                         .for_each(|(cell, pair)| *cell = u16::from_le_bytes(*pair));
@@ -294,12 +325,12 @@ impl Exchange {
         Ok(())
     }
 
-    fn fetch(&self, simulator: &Simulator) -> Result<Array, String> {
+    fn fetch<'a>(&self, simulator: &'a Simulator) -> Result<Array<'a>, String> {
         let name = &self.request.symbol;
         let unknown = || format!("its shape is unknown; give one, as in {name}:128x64:u8=FILE");
         let size = self.bytes.ok_or_else(unknown)?;
         let bytes = match self.place {
-            Place::Main(address) => simulator.main(address, size).map(<[u8]>::to_vec),
+            Place::Main(address) => simulator.main(address, size).map(Cow::from),
             Place::Local { line, .. } => {
                 let lines = (line..).map_while(|line| simulator.line(line));
                 let bytes: Vec<u8> = lines
@@ -307,10 +338,10 @@ impl Exchange {
                     .flat_map(|cell| cell.to_le_bytes())
                     .take(size)
                     .collect();
-                (bytes.len() == size).then_some(bytes)
+                (bytes.len() == size).then_some(bytes.into())
             }
         };
-        let bytes = bytes.ok_or("it reaches past the end of memory")?;
+        let bytes = bytes.ok_or(PAST_THE_END)?;
         match (self.shape.clone(), self.element) {
             _ if self.format == Format::Raw => Ok(Array::of_bytes(bytes)),
             (Some(shape), Some(element)) => Ok(Array {
@@ -320,19 +351,5 @@ impl Exchange {
             }),
             _ => Err(unknown()),
         }
-    }
-
-    fn encode(&self, array: Array) -> Result<Dump, String> {
-        let bytes = match self.format {
-            Format::Picture(format) => return picture::encode(&array, format),
-            Format::Npy => npy::encode(&array)?,
-            Format::Table(delimiter) => table::encode(&array, delimiter),
-            Format::Sound => sound::encode(&array, self.request.sample_rate)?,
-            Format::Raw => array.bytes,
-        };
-        Ok(Dump {
-            bytes,
-            warning: None,
-        })
     }
 }

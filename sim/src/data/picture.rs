@@ -16,7 +16,7 @@ pub(super) fn decode(
     shape: Option<&[usize]>,
     element: Option<Element>,
     notes: &mut Notes,
-) -> Result<Array, String> {
+) -> Result<Array<'static>, String> {
     let picture = image::load_from_memory(file)
         .map_err(|error| format!("it is not a picture that can be read: {error}"))?;
     let (width, height) = (picture.width() as usize, picture.height() as usize);
@@ -58,14 +58,14 @@ pub(super) fn decode(
             kind: Kind::Unsigned,
             bytes: 1 + usize::from(deep),
         },
-        bytes,
+        bytes: bytes.into(),
     })
 }
 
 /// The samples, whether they need sixteen bits, and how many values had to be clamped.
-fn samples(array: &Array) -> (Cow<'_, [u8]>, bool, usize) {
+fn samples<'a>(array: &'a Array) -> (Cow<'a, [u8]>, bool, usize) {
     if array.element == Element::BYTE {
-        return (array.bytes.as_slice().into(), false, 0);
+        return (Cow::Borrowed(&array.bytes), false, 0);
     }
     let mut clamped = 0;
     let sample = |number: Number| {

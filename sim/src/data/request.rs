@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::str::FromStr;
 
-use super::array::Element;
+use super::array::{Element, count};
 use crate::Error;
 
 const MOST_ELEMENTS: usize = 1 << 30;
@@ -59,9 +59,7 @@ fn shape(text: &str) -> Option<Vec<usize>> {
         .split('x')
         .map(|size| size.parse().ok().filter(|&size| size > 0));
     let mut sizes: Vec<usize> = sizes.collect::<Option<_>>()?;
-    let count = sizes
-        .iter()
-        .try_fold(1usize, |count, &size| count.checked_mul(size))?;
+    let count = count(&sizes)?;
     if sizes.len() >= 2 {
         sizes.swap(0, 1);
     }

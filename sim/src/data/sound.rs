@@ -35,7 +35,7 @@ fn chunk<'a>(file: &'a [u8], name: &[u8; 4]) -> Option<&'a [u8]> {
 
 /// The samples, and the value that full scale has. `hound` reads no 64-bit floats, padded chunks or
 /// open lengths, which SciPy, tag editors and ffmpeg write.
-fn read(file: &[u8]) -> Result<(Array, f64), String> {
+fn read(file: &[u8]) -> Result<(Array<'_>, f64), String> {
     let damaged = "it is not a WAV file, or is cut short";
     let (format, data) = chunk(file, b"fmt ")
         .zip(chunk(file, b"data"))
@@ -62,8 +62,8 @@ fn read(file: &[u8]) -> Result<(Array, f64), String> {
             Kind::Signed,
             data.as_chunks().0.iter().flat_map(widen).collect(),
         ),
-        (INTEGER, 2 | 4) => (Kind::Signed, data.to_vec()),
-        (FLOAT, 4 | 8) => (Kind::Float, data.to_vec()),
+        (INTEGER, 2 | 4) => (Kind::Signed, data.into()),
+        (FLOAT, 4 | 8) => (Kind::Float, data.into()),
         _ => {
             return Err("its samples are compressed, or of an unusual size; save it as PCM".into());
         }
@@ -79,14 +79,11 @@ fn read(file: &[u8]) -> Result<(Array, f64), String> {
         },
         bytes,
     };
-    Ok((
-        array,
-        if kind == Kind::Float {
-            1.0
-        } else {
-            full_scale(size)
-        },
-    ))
+    let full = match kind {
+        Kind::Float => 1.0,
+        _ => full_scale(size),
+    };
+    Ok((array, full))
 }
 
 fn full_scale(bytes: usize) -> f64 {
@@ -95,19 +92,21 @@ fn full_scale(bytes: usize) -> f64 {
 
 /// Channels are mixed for a variable that has room for one, and samples that its type cannot hold are
 /// scaled to that type's range.
-pub(super) fn decode(
-    file: &[u8],
+pub(super) fn decode<'a>(
+    file: &'a [u8],
     shape: Option<&[usize]>,
     element: Option<Element>,
     notes: &mut Notes,
-) -> Result<Array, String> {
+) -> Result<Array<'a>, String> {
     let (array, full) = read(file)?;
     let element = element.unwrap_or(array.element);
     let mixed = match array.shape[..] {
         [frames, channels] if shape.is_some_and(|shape| shape == [frames]) => channels,
         _ => 1,
     };
-    let fits = element == array.element || array.numbers().all(|number| element.holds(number));
+    let fits = element == array.element
+        || element.kind == Kind::Float
+        || array.numbers().all(|number| element.holds(number));
     if fits && mixed == 1 {
         return Ok(array);
     }
@@ -144,7 +143,7 @@ pub(super) fn decode(
     Ok(Array {
         shape,
         element,
-        bytes,
+        bytes: bytes.into(),
     })
 }
 
@@ -211,7 +210,7 @@ mod tests {
             let mut notes = Notes::default();
             let array = decode(&file, Some(&[2]), Some(Element::CELL), &mut notes).unwrap();
             assert_eq!(
-                (array.bytes, notes.warnings.len()),
+                (array.bytes.to_vec(), notes.warnings.len()),
                 (vec![0, 0x40, 0, 0x80], warnings)
             );
         }

@@ -4,32 +4,40 @@
 //! has one are headings, columns with no number are labels, and `#` starts a comment line. Where commas
 //! part no fields, they are decimal points.
 
-use std::fmt::Write;
+use std::io::Write;
 
 use super::Notes;
 use super::array::{Array, Element, Kind, Number};
+
+/// A dump is handed on in pieces of about this size.
+const PIECE_BYTES: usize = 1 << 16;
+/// What is read for a variable of unknown type.
+const WIDEST: Element = Element {
+    kind: Kind::Signed,
+    bytes: 8,
+};
+
+/// Judged by the last row, since headings can hold anything.
+fn delimiter(text: &str) -> u8 {
+    let last = text
+        .lines()
+        .rfind(|line| !line.trim().is_empty() && !is_comment(line));
+    let last = last.unwrap_or_default().trim_matches(' ');
+    let is_used = |&delimiter: &u8| last.contains(char::from(delimiter));
+    b";\t, ".iter().copied().find(is_used).unwrap_or(b',')
+}
 
 pub(super) fn decode(
     file: &[u8],
     element: Option<Element>,
     notes: &mut Notes,
-) -> Result<Array, String> {
+) -> Result<Array<'static>, String> {
     let text = connex_asm::decode_text(file);
-    let last = text
-        .lines()
-        .rfind(|line| !line.trim().is_empty() && !is_comment(line));
-    let last = last.unwrap_or_default().trim_matches(' ');
-    let delimiter = b";\t, "
-        .iter()
-        .copied()
-        .find(|&each| last.contains(char::from(each)));
     let mut table = Table {
-        delimiter: delimiter.unwrap_or(b','),
-        element: element.unwrap_or(Element {
-            kind: Kind::Signed,
-            bytes: 8,
-        }),
+        delimiter: delimiter(&text),
+        element: element.unwrap_or(WIDEST),
         labels: Vec::new(),
+        plain_width: None,
         first_line: 0,
         rows: 0,
         bytes: Vec::new(),
@@ -50,6 +58,9 @@ pub(super) fn decode(
         .read_record(&mut record)
         .map_err(|error| error.to_string())?
     {
+        if table.plain_row(&record) {
+            continue;
+        }
         let line = record.position().map_or(0, csv::Position::line);
         let mut fields: Vec<&str> = record.iter().map(str::trim).collect();
         while fields.pop_if(|field| field.is_empty()).is_some() {}
@@ -73,6 +84,8 @@ struct Table {
     element: Element,
     /// Each field of the first row that is text.
     labels: Vec<Option<String>>,
+    /// How many fields the first row has, if none is text.
+    plain_width: Option<usize>,
     first_line: u64,
     rows: usize,
     bytes: Vec<u8>,
@@ -82,6 +95,32 @@ struct Table {
 }
 
 impl Table {
+    /// Takes a further row whose numbers can be read in only one way, and says whether it was one.
+    /// Nearly all are, and this is much quicker than [`Table::row`].
+    fn plain_row(&mut self, record: &csv::StringRecord) -> bool {
+        let (start, points_are_decimal) = (self.bytes.len(), self.delimiter != b';');
+        let take = |field: &str| {
+            let field = field.trim_ascii_start();
+            let number = match field.parse::<i64>() {
+                Ok(integer) => Number::Integer(integer.into()),
+                _ if points_are_decimal
+                    && field.contains('.')
+                    && let Ok(real) = field.parse() =>
+                {
+                    Number::Double(real)
+                }
+                _ => return false,
+            };
+            self.element.write(number, &mut self.bytes).is_ok()
+        };
+        let is_plain = self.plain_width == Some(record.len()) && record.iter().all(take);
+        match is_plain {
+            true => self.rows += 1,
+            false => self.bytes.truncate(start),
+        }
+        is_plain
+    }
+
     fn number(&mut self, field: &str) -> Option<Number> {
         if let Ok(plain) = field.parse::<i64>() {
             return Some(Number::Integer(plain.into()));
@@ -125,6 +164,11 @@ impl Table {
                     .then(|| field.into())
             };
             self.labels = fields.iter().map(label).collect();
+            self.plain_width = self
+                .labels
+                .iter()
+                .all(Option::is_none)
+                .then_some(fields.len());
             self.first_line = line;
         } else if fields.len() != self.labels.len() {
             let (own, others) = (fields.len(), self.labels.len());
@@ -148,7 +192,7 @@ impl Table {
         Ok(())
     }
 
-    fn finish(self, notes: &mut Notes) -> Array {
+    fn finish(self, notes: &mut Notes) -> Array<'static> {
         let labels = (1..).zip(&self.labels).filter(|(_, label)| label.is_some());
         let labels: Vec<String> = labels.map(|(column, _)| format!("{column}")).collect();
         if !labels.is_empty() {
@@ -167,7 +211,7 @@ impl Table {
         Array {
             shape: vec![self.rows, self.labels.len() - labels.len()],
             element: self.element,
-            bytes: self.bytes,
+            bytes: self.bytes.into(),
         }
     }
 }
@@ -193,15 +237,42 @@ fn is_comment(line: &str) -> bool {
 }
 
 /// A row for each element of the outermost dimension.
-pub(super) fn encode(array: &Array, delimiter: char) -> Vec<u8> {
+pub(super) fn encode<E>(
+    array: &Array,
+    delimiter: u8,
+    mut write: impl FnMut(&[u8]) -> Result<(), E>,
+) -> Result<(), E> {
     let columns: usize = array.shape.iter().skip(1).product();
-    let (mut text, mut column) = (String::new(), 0);
+    let (mut text, mut column) = (Vec::new(), 0);
     for number in array.numbers() {
-        let _ = write!(text, "{number}");
+        match number {
+            Number::Integer(value) => push_integer(&mut text, value),
+            _ => _ = write!(text, "{number}"),
+        }
         column = if column + 1 == columns { 0 } else { column + 1 };
-        text.push(if column == 0 { '\n' } else { delimiter });
+        text.push(if column == 0 { b'\n' } else { delimiter });
+        if text.len() >= PIECE_BYTES {
+            write(&text)?;
+            text.clear();
+        }
     }
-    text.into_bytes()
+    write(&text)
+}
+
+/// `write!` takes several times as long. The magnitude has at most 64 bits.
+#[inline]
+fn push_integer(text: &mut Vec<u8>, value: i128) {
+    if value < 0 {
+        text.push(b'-');
+    }
+    let (start, mut rest) = (text.len(), value.unsigned_abs() as u64);
+    loop {
+        text.push(b'0' + (rest % 10) as u8);
+        rest /= 10;
+        if rest == 0 {
+            return text[start..].reverse();
+        }
+    }
 }
 
 #[cfg(test)]
@@ -212,7 +283,9 @@ mod tests {
     fn read(text: &str, element: &str) -> Result<String, String> {
         let mut notes = Notes::default();
         let array = decode(text.as_bytes(), Element::named(element), &mut notes)?;
-        Ok(String::from_utf8(encode(&array, ',')).unwrap() + &notes.warnings.concat())
+        let mut written = Vec::new();
+        encode(&array, b',', |piece| written.write_all(piece)).unwrap();
+        Ok(String::from_utf8(written).unwrap() + &notes.warnings.concat())
     }
 
     #[test]
@@ -231,6 +304,22 @@ mod tests {
                 Ok("1.5,-2.0\n3.0,4.0\n"),
                 "{text}"
             );
+        }
+    }
+
+    #[test]
+    fn numbers_are_kept_up_to_the_ends_of_their_type() {
+        for (element, ends, beyond) in [
+            ("i8", "-128,127", "128"),
+            ("u16", "0,65535", "-1"),
+            ("i64", "-9223372036854775808,9223372036854775807", "1e300"),
+            ("u64", "0,18446744073709551615", "18446744073709551616"),
+            ("f32", "-inf,3.4028235e38", "1e39"),
+        ] {
+            let rows = format!("{ends}\n").repeat(PIECE_BYTES / 4);
+            assert!(read(&rows, element) == Ok(rows), "{ends}");
+            let refusal = format!("line 2, field 2: {beyond} does not fit {element}");
+            assert_eq!(read(&format!("{ends}\n0,{beyond}"), element), Err(refusal));
         }
     }
 

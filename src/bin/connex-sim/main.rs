@@ -136,9 +136,9 @@ fn warn(exchange: &Exchange, warning: &str) {
 }
 
 fn write_dump(exchange: &Exchange, simulator: &Simulator) -> Result<(), Failure> {
-    let dump = exchange.dump(simulator)?;
-    dump.warning
-        .iter()
-        .for_each(|warning| warn(exchange, warning));
-    output::write(exchange.path(), &dump.bytes)
+    let mut file = output::Stream::create(exchange.path())?;
+    if let Some(warning) = exchange.dump_in_pieces(simulator, |piece| file.write(piece))? {
+        warn(exchange, &warning);
+    }
+    file.finish()
 }
