@@ -9,6 +9,7 @@ mod command;
 pub mod profile;
 mod program;
 mod session;
+mod text;
 pub mod trace;
 pub mod tui;
 mod value;

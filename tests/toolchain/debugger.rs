@@ -215,6 +215,63 @@ fn inlined_parameters_are_not_the_callers() {
     assert_eq!(ask(&mut session, "print word"), "word = \"sum\"");
 }
 
+fn in_factorial() -> Session {
+    let program = program("connex", "tests/debugger/calls.c", Level::O0);
+    let mut session = session(program, &Default::default());
+    for command in ["break factorial if n == 3", "continue", "delete"] {
+        ask(&mut session, command);
+    }
+    session
+}
+
+#[test]
+fn a_place_may_be_an_absolute_path() {
+    let path = checkout("tests/debugger/calls.c");
+    let reply = ask(&mut in_factorial(), &format!("break {}:20", path.display()));
+    assert_eq!(reply, "Breakpoint 2 at calls.c:20 in main");
+}
+
+#[test]
+fn constants_are_those_of_c() {
+    let mut session = in_factorial();
+    for (expression, value) in [
+        (r"'\n' + '\0' + '\x41' + '\''", "114"),
+        ("010 + 0b11 + +0", "11"),
+        ("1e3 + .5", "1000.5"),
+        ("sizeof(short) * sizeof (char *) - sizeof(n)", "4"),
+    ] {
+        assert_eq!(
+            ask(&mut session, &format!("print {expression}")),
+            format!("{expression} = {value}")
+        );
+    }
+    assert_eq!(
+        ask(&mut session, "set word[1 >= 2] == 1"),
+        "error: `set` takes TARGET = VALUE"
+    );
+    for nesting in ["(int)-(", "sizeof -(", "(int)*a["] {
+        assert_contains(
+            &ask(&mut session, &format!("print {}", nesting.repeat(40))),
+            "error: ",
+        );
+    }
+}
+
+#[test]
+fn an_edit_may_take_away_the_selected_frame() {
+    let mut session = in_factorial();
+    assert_contains(&ask(&mut session, "up"), "frame 1: main");
+    ask(&mut session, "set $pc = main");
+    assert_contains(&ask(&mut session, "stepi"), "thread 0: main");
+}
+
+#[test]
+fn a_backtrace_that_is_cut_short_says_so() {
+    let mut session = in_factorial();
+    assert_contains(&ask(&mut session, "backtrace 1"), "\nMore frames follow");
+    assert!(!ask(&mut session, "backtrace 2").contains("More"));
+}
+
 #[test]
 fn a_breakpoint_stops_in_every_pass_through_its_line() {
     let sandbox = Sandbox::new();
@@ -383,13 +440,8 @@ fn a_loop_on_the_array_leaves_the_frames_and_variables_around_it_alone() {
 
 #[test]
 fn next_passes_over_a_recursive_call_in_both_directions() {
-    let mut session = session(
-        program("connex", "tests/debugger/calls.c", Level::O0),
-        &Default::default(),
-    );
-    for command in ["break factorial if n == 3", "continue", "delete", "next"] {
-        ask(&mut session, command);
-    }
+    let mut session = in_factorial();
+    ask(&mut session, "next");
     for (command, line) in [("next", 13), ("reverse-next", 12), ("next", 13)] {
         ask(&mut session, command);
         assert_contains(

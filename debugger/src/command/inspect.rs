@@ -4,7 +4,7 @@ use super::{Arguments, Reply};
 use crate::Session;
 use crate::program::{SourceLine, Type};
 use crate::value::{Radix, Scope, parse};
-use connex_isa::{INSTRUCTION_BYTES, StateId};
+use connex_isa::INSTRUCTION_BYTES;
 use connex_sim::Location;
 
 /// About how many numbers one `print` shows, and one variable in a list.
@@ -36,10 +36,10 @@ pub(super) fn examine(session: &mut Session, arguments: Arguments) -> Reply {
     let letters = arguments
         .format
         .trim_start_matches(|c: char| c.is_ascii_digit());
-    let count = arguments.format[..arguments.format.len() - letters.len()]
-        .parse()
-        .unwrap_or(1)
-        .min(MAX_EXAMINED);
+    let count = match &arguments.format[..arguments.format.len() - letters.len()] {
+        "" => 1,
+        digits => digits.parse().unwrap_or(u32::MAX).min(MAX_EXAMINED),
+    };
     let (mut bytes, mut format) = (
         if letters.contains('c') { 1 } else { 4 },
         Radix::Hexadecimal,
@@ -57,19 +57,11 @@ pub(super) fn examine(session: &mut Session, arguments: Arguments) -> Reply {
         }
     }
     let address = |index: u32| start.wrapping_add(index * bytes);
-    let item = |index| {
-        scope.format(
-            &scope.object(
-                &Type::Integer {
-                    bytes,
-                    signed: true,
-                },
-                address(index),
-            ),
-            format,
-            &mut 1,
-        )
+    let ty = Type::Integer {
+        bytes,
+        signed: true,
     };
+    let item = |index| scope.format(&scope.object(&ty, address(index)), format, &mut 1);
     let items = (0..count).map(item).collect::<Result<Vec<_>, _>>()?;
     let per_row = (16 / bytes).min(8);
     let row = |(row, items): (u32, &[String])| {
@@ -145,7 +137,14 @@ pub(super) fn set(session: &mut Session, arguments: Arguments) -> Reply {
         .iter()
         .find_map(|word| arguments.rest.strip_prefix(word))
         .unwrap_or(arguments.rest);
-    let (name, source) = text.split_once('=').ok_or("`set` takes TARGET = VALUE")?;
+    let assigns = |&(at, _): &(usize, _)| {
+        !text[..at].ends_with(['=', '!', '<', '>']) && !text[at..].starts_with("==")
+    };
+    let (at, _) = text
+        .match_indices('=')
+        .find(assigns)
+        .ok_or("`set` takes TARGET = VALUE")?;
+    let (name, source) = (&text[..at], &text[at + 1..]);
     let scope = session.scope();
     let (target, number) = (
         scope.evaluate_text(name)?,
@@ -192,11 +191,6 @@ pub(super) fn info(session: &mut Session, arguments: Arguments) -> Reply {
 
 fn registers(scope: &Scope) -> Vec<String> {
     let machine = &*scope.program.machine;
-    let states = (0..machine.states.len()).map(|state| Location::State(StateId(state as u8)));
-    let locations = machine
-        .each_register()
-        .map(|(register, _)| Location::Register(register))
-        .chain(states);
     let line = |location: Location| {
         let (name, value) = (location.name(machine), scope.located(location));
         match scope.simulator.word(scope.thread, location) {
@@ -207,10 +201,7 @@ fn registers(scope: &Scope) -> Vec<String> {
             ),
         }
     };
-    locations
-        .chain(machine.array.map(|_| Location::Depth))
-        .map(line)
-        .collect()
+    Location::all(machine).map(line).collect()
 }
 
 fn transfers(session: &Session) -> Vec<String> {

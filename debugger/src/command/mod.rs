@@ -36,6 +36,25 @@ struct Command {
     action: Action,
 }
 
+impl Command {
+    /// For any other, a slash begins an operand, such as a path.
+    fn takes_format(&self) -> bool {
+        self.operands.starts_with("[/")
+    }
+
+    fn help_line(&self) -> String {
+        let names: Vec<_> = self.names.split(' ').take(2).collect();
+        help_line(
+            &format!("{} {}", names.join(", "), self.operands),
+            self.help,
+        )
+    }
+}
+
+fn help_line(usage: &str, help: &str) -> String {
+    format!("{usage:25}{help}")
+}
+
 macro_rules! commands {
     ($($names:literal $operands:literal $help:literal $kind:ident($action:expr);)*) => {
         &[$(Command { names: $names, operands: $operands, help: $help, action: Action::$kind($action) }),*]
@@ -65,7 +84,7 @@ const COMMANDS: &[Command] = commands! {
     "print p" "[/xdutc] EXPR" "a C expression; also $R3, $R16[5], $line[9][5], *p@10" Plain(inspect::print);
     "x" "[/NFU] ADDRESS" "main memory, as in x/8xw or x/4i or x/s" Plain(inspect::examine);
     "set" "TARGET = EXPR" "change a variable, a register or a cell" Plain(inspect::set);
-    "backtrace bt where" "" "the call stack" Plain(stack::backtrace);
+    "backtrace bt where" "[N]" "the call stack" Plain(stack::backtrace);
     "frame f" "[N]" "select a frame" Plain(stack::frame);
     "up" "[N]" "select the caller" Plain(stack::up);
     "down" "[N]" "select the callee" Plain(stack::down);
@@ -73,7 +92,7 @@ const COMMANDS: &[Command] = commands! {
     "info i" "TOPIC" "locals, args, registers, threads, breakpoints, transfers" Plain(inspect::info);
     "list l" "[PLACE]" "source text" Plain(inspect::list);
     "disassemble" "[PLACE]" "instructions" Plain(inspect::disassemble);
-    "echo" "TEXT" "print the text" Plain(|_, arguments| Ok(crate::program::printable(arguments.rest)));
+    "echo" "TEXT" "print the text" Plain(|_, arguments| Ok(crate::text::printable(arguments.rest)));
     "help h" "" "this list" Plain(|_, _| Ok(help()));
     "quit q" "" "leave the debugger" Plain(quit);
 };
@@ -84,35 +103,14 @@ fn quit(session: &mut Session, _: Arguments) -> Reply {
 }
 
 pub(crate) fn help() -> String {
-    let line = |command: &Command| {
-        let usage = command
-            .names
-            .split(' ')
-            .take(2)
-            .collect::<Vec<_>>()
-            .join(", ")
-            + " "
-            + command.operands;
-        format!("{usage:25}{}\n", command.help)
-    };
-    let (steps, others) = COMMANDS.split_at(
-        COMMANDS
-            .iter()
-            .take_while(|command| matches!(command.action, Action::Step(_)))
-            .count(),
+    let is_step = |command: &&Command| matches!(command.action, Action::Step(_));
+    let mut lines: Vec<_> = COMMANDS.iter().map(Command::help_line).collect();
+    let reverse = "any of those, back in time: reverse-step, rs, rc, rn, rsi";
+    lines.insert(
+        COMMANDS.iter().take_while(is_step).count(),
+        help_line("reverse-...", reverse),
     );
-    let reverse = format!(
-        "{:25}any of those, back in time: reverse-step, rs, rc, rn, rsi\n",
-        "reverse-..."
-    );
-    steps
-        .iter()
-        .map(line)
-        .chain([reverse])
-        .chain(others.iter().map(line))
-        .collect::<String>()
-        .trim_end()
-        .into()
+    lines.join("\n")
 }
 
 /// The command with this name, or the only one whose name starts so.
@@ -137,21 +135,13 @@ impl Session {
             line.find(|c: char| !c.is_alphabetic() && c != '-')
                 .unwrap_or(line.len()),
         );
-        let (format, rest) = match rest.trim_start().strip_prefix('/') {
-            Some(formatted) => formatted
-                .split_once(char::is_whitespace)
-                .unwrap_or((formatted, "")),
-            None => ("", rest),
-        };
-        let arguments = Arguments {
-            format,
-            rest: rest.trim(),
-        };
+        let command = find(name);
+        let arguments = Arguments::new(rest, command.is_some_and(Command::takes_format));
         let reversed = || {
             find(name.strip_prefix("reverse-").or(name.strip_prefix('r'))?)
                 .map(|command| &command.action)
         };
-        let reply = match find(name).map(|command| &command.action) {
+        let reply = match command.map(|command| &command.action) {
             Some(Action::Step(step)) => moves::step(self, *step, Way::Forward, arguments, observer),
             Some(Action::Move(action)) => action(self, arguments, observer),
             Some(Action::Plain(action)) => action(self, arguments),
@@ -165,7 +155,7 @@ impl Session {
         };
         let clean = |text: String| {
             text.lines()
-                .map(crate::program::printable)
+                .map(crate::text::printable)
                 .collect::<Vec<_>>()
                 .join("\n")
         };
@@ -173,7 +163,18 @@ impl Session {
     }
 }
 
-impl Arguments<'_> {
+impl<'a> Arguments<'a> {
+    fn new(text: &'a str, takes_format: bool) -> Self {
+        let (format, rest) = match text.trim_start().strip_prefix('/') {
+            Some(text) if takes_format => {
+                text.split_once(char::is_whitespace).unwrap_or((text, ""))
+            }
+            _ => ("", text),
+        };
+        let rest = rest.trim();
+        Self { format, rest }
+    }
+
     /// The value of the whole text, or `default` if there is none.
     fn count(self, session: &Session, default: u64) -> Result<u64, String> {
         if self.rest.is_empty() {

@@ -1,10 +1,16 @@
 //! The commands that move through time, and what they say on stopping.
 
 use super::{Arguments, Reply};
+
 use crate::program::Frame;
-use crate::session::{Event, Step, Trigger, Way};
+use crate::session::{Event, Point, Step, Trigger, Way};
 use crate::value::{Place, Radix, Value};
 use crate::{Observer, Session};
+
+/// About how many numbers of a function's result `finish` shows.
+const RESULT_BUDGET: usize = 16;
+/// How many frames of the library a stop looks through for one of the user's.
+const LIBRARY_DEPTH: usize = 16;
 
 pub(super) fn step(
     session: &mut Session,
@@ -35,11 +41,12 @@ pub(super) fn step(
         );
     } else if (step, way, &session.event) == (Step::Out, Way::Forward, &Event::Arrived) {
         let scope = session.scope();
-        reply.extend(
-            result
-                .and_then(|ty| scope.result(&ty))
-                .map(|value| format!("\nIt returned {}", scope.show(&value, Radix::Natural, 16))),
-        );
+        reply.extend(result.and_then(|ty| scope.result(&ty)).map(|value| {
+            format!(
+                "\nIt returned {}",
+                scope.show(&value, Radix::Natural, RESULT_BUDGET)
+            )
+        }));
     }
     Ok(reply)
 }
@@ -94,7 +101,6 @@ pub(super) fn origin(session: &mut Session, arguments: Arguments, observer: Obse
     let own_points = std::mem::take(&mut session.points);
     let (mut name, mut story) = (arguments.rest.to_owned(), String::new());
     let outcome = loop {
-        session.points.clear();
         if let Err(cause) = last_write(session, &value, observer) {
             break Err(cause);
         }
@@ -106,7 +112,15 @@ pub(super) fn origin(session: &mut Session, arguments: Arguments, observer: Obse
             .filter(|_| writer.by_transfer)
         {
             Some(source) => {
-                let from = session.place_name(source.place);
+                let mut from = expression_for(source.place);
+                if let Place::Main(address) = source.place {
+                    from.extend(
+                        session
+                            .program
+                            .label(address)
+                            .map(|label| format!(" <{label}>")),
+                    );
+                }
                 story += &format!("{name} came by a transfer from {from}\n");
                 (name, value) = (from, source);
             }
@@ -125,40 +139,26 @@ pub(super) fn origin(session: &mut Session, arguments: Arguments, observer: Obse
 }
 
 fn last_write(session: &mut Session, value: &Value, observer: Observer) -> Result<(), String> {
-    let trigger = Trigger::Writing(value.clone(), value.watchpoint(&session.program)?);
-    session.points.push(crate::session::Point {
-        number: 0,
-        text: String::new(),
-        place: String::new(),
-        trigger,
-        condition: None,
-        enabled: true,
-        temporary: false,
-    });
+    session.points = vec![Point::watching("", value.clone(), &session.program)?];
     session.step(Step::Continue, Way::Back, 1, observer)
 }
 
-impl Session {
-    /// An expression for a cell of local memory or a halfword of main memory.
-    fn place_name(&self, place: Place) -> String {
-        match place {
-            Place::Local { line, cell } => format!("$line[{line}][{}]", cell.unwrap_or(0)),
-            Place::Main(address) => format!(
-                "*(short *){address:#x}{}",
-                self.program
-                    .label(address)
-                    .map_or(String::new(), |label| format!(" <{label}>"))
-            ),
-            _ => String::new(),
-        }
+/// An expression for a cell of local memory or a halfword of main memory.
+fn expression_for(place: Place) -> String {
+    match place {
+        Place::Local { line, cell } => format!("$line[{line}][{}]", cell.unwrap_or(0)),
+        Place::Main(address) => format!("*(short *){address:#x}"),
+        _ => String::new(),
     }
+}
 
+impl Session {
     /// Why the last move ended, and where. A temporary point that ended it is deleted.
     fn stopped(&mut self, way: Way) -> String {
         let reason = match self.event.clone() {
             Event::Arrived => String::new(),
             Event::Breakpoint { number, .. } => {
-                let point = self.points.iter().find(|point| point.number == number);
+                let point = self.point(number);
                 let trouble =
                     point.and_then(|point| self.scope().holds(&point.condition.as_ref()?.1).err());
                 self.points
@@ -191,16 +191,15 @@ impl Session {
             self.event,
             Event::Written { .. } | Event::Fault(_) | Event::Interrupted | Event::NeedsInput
         ) {
-            let mut frames = self.program.frames(&self.simulator, self.thread).take(16);
-            self.depth = frames
-                .position(|frame| !self.program.in_library(frame.site))
-                .unwrap_or(0);
+            let is_own = |frame: Frame| !self.program.in_library(frame.site);
+            let depth = self.frames().take(LIBRARY_DEPTH).position(is_own);
+            self.depth = depth.unwrap_or(0);
         }
         reason + &self.whereabouts()
     }
 
     fn written(&self, number: u32, writer: connex_sim::Writer, after: &str, way: Way) -> String {
-        let Some(point) = self.points.iter().find(|point| point.number == number) else {
+        let Some(point) = self.point(number) else {
             return String::new();
         };
         let change = match way {
@@ -215,19 +214,12 @@ impl Session {
         } else {
             None
         };
-        let place = self
-            .program
-            .line(writer.address)
-            .map_or(format!("{:#x}", writer.address), |line| {
-                self.program.line_name(line)
-            });
+        let place =
+            (self.program).line_or_address(self.program.line(writer.address), writer.address);
         let cause = match source {
             Some(source) if writer.by_transfer => format!(
                 "\nA transfer copies it from {0}; `origin {0}` goes on back",
-                self.place_name(source.place)
-                    .split(" <")
-                    .next()
-                    .unwrap_or_default()
+                expression_for(source.place)
             ),
             _ if writer.by_transfer => ", by a transfer".into(),
             _ if way == Way::Forward => format!(", written at {place}"),
@@ -256,16 +248,11 @@ impl Session {
             self.thread,
             program.name_of(site, inlined)
         );
-        match line {
-            Some(line) => {
-                text += &program.line_name(line);
-                text.extend(
-                    program
-                        .text(line)
-                        .map(|source| format!("\n{:<5} {}", line.number, source.trim())),
-                );
-            }
-            None => text += &format!("{site:#010x}"),
+        text += &program.line_or_address(line, site);
+        if let Some(line) = line
+            && let Some(source) = program.text(line)
+        {
+            text += &format!("\n{:<5} {}", line.number, source.trim());
         }
         text
     }

@@ -19,20 +19,17 @@ fn add_breakpoint(session: &mut Session, arguments: Arguments, temporary: bool) 
     let (place, condition) = split_condition(arguments.rest);
     let (program, addresses) = (&session.program, session.addresses(place)?);
     let (inlined, line) = program.frame_of_place(addresses[0], place);
-    let mut text = line.map_or(format!("{:#010x}", addresses[0]), |line| {
-        program.line_name(line)
-    });
+    let mut text = program.line_or_address(line, addresses[0]);
     text += &match addresses.len() {
         1 => format!(" in {}", program.name_of(addresses[0], inlined)),
         count => format!(" ({count} places)"),
     };
-    let number = session.add_point(
-        text.clone(),
-        place,
-        Trigger::Reaching(addresses),
-        condition,
+    let point = Point {
+        place: place.into(),
         temporary,
-    )?;
+        ..Point::new(&text, Trigger::Reaching(addresses))
+    };
+    let number = session.add_point(point, condition)?;
     Ok(format!("Breakpoint {number} at {text}"))
 }
 
@@ -47,14 +44,8 @@ pub(super) fn temporary(session: &mut Session, arguments: Arguments) -> Reply {
 pub(super) fn watch(session: &mut Session, arguments: Arguments) -> Reply {
     let (subject, condition) = split_condition(arguments.rest);
     let value = session.scope().evaluate_text(subject)?;
-    let watchpoint = value.watchpoint(&session.program)?;
-    let number = session.add_point(
-        subject.into(),
-        "",
-        Trigger::Writing(value, watchpoint),
-        condition,
-        false,
-    )?;
+    let point = Point::watching(subject, value, &session.program)?;
+    let number = session.add_point(point, condition)?;
     Ok(format!(
         "Watchpoint {number}: {subject} is {}",
         session.watched_text(number)
@@ -63,20 +54,17 @@ pub(super) fn watch(session: &mut Session, arguments: Arguments) -> Reply {
 
 /// The points with these numbers; with none, all of them.
 fn chosen<'a>(session: &'a mut Session, numbers: &str) -> Result<Vec<&'a mut Point>, String> {
-    let numbers: Vec<&str> = numbers.split_whitespace().collect();
-    match numbers.iter().find(|&&number| {
-        !session
-            .points
-            .iter()
-            .any(|point| point.number.to_string() == number)
-    }) {
-        Some(absent) => Err(format!("there is no breakpoint or watchpoint {absent}")),
-        None => Ok(session
-            .points
-            .iter_mut()
-            .filter(|point| numbers.is_empty() || numbers.contains(&&*point.number.to_string()))
-            .collect()),
-    }
+    let number = |text: &str| {
+        let point = text.parse().ok().and_then(|number| session.point(number));
+        let number = point.map(|point| point.number);
+        number.ok_or_else(|| format!("there is no breakpoint or watchpoint {text}"))
+    };
+    let numbers = numbers
+        .split_whitespace()
+        .map(number)
+        .collect::<Result<Vec<_>, _>>()?;
+    let is_chosen = |point: &&mut Point| numbers.is_empty() || numbers.contains(&point.number);
+    Ok(session.points.iter_mut().filter(is_chosen).collect())
 }
 
 pub(super) fn condition(session: &mut Session, arguments: Arguments) -> Reply {

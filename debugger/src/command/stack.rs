@@ -2,22 +2,25 @@
 
 use super::{Arguments, Reply};
 use crate::Session;
-use crate::program::{Frame, Variable};
+use crate::program::{Frame, SHOWN_FRAMES, Variable};
 use crate::value::{Radix, Scope};
 
-pub(super) fn backtrace(session: &mut Session, _: Arguments) -> Reply {
-    Ok(session.call_stack(64).join("\n"))
+/// How far out a frame can be listed or selected, since a damaged stack may have no end.
+const MAX_DEPTH: u64 = 100_000;
+
+pub(super) fn backtrace(session: &mut Session, arguments: Arguments) -> Reply {
+    let most = arguments
+        .count(session, SHOWN_FRAMES as u64)?
+        .min(MAX_DEPTH) as usize;
+    let mut lines = session.call_stack(most + 1);
+    if let Some(beyond) = lines.get_mut(most) {
+        *beyond = "More frames follow; `backtrace N` lists N of them".into();
+    }
+    Ok(lines.join("\n"))
 }
 
 fn select_frame(session: &mut Session, depth: Option<u64>) -> Reply {
-    let exists = |&depth: &u64| {
-        depth < 100_000
-            && session
-                .program
-                .frames(&session.simulator, session.thread)
-                .nth(depth as usize)
-                .is_some()
-    };
+    let exists = |&depth: &u64| depth < MAX_DEPTH && session.frames().nth(depth as usize).is_some();
     session.depth = depth.filter(exists).ok_or("there is no such frame")? as usize;
     Ok(session.whereabouts())
 }
@@ -60,9 +63,7 @@ impl Session {
     pub(crate) fn call_stack(&self, most: usize) -> Vec<String> {
         let (program, simulator) = (&self.program, &self.simulator);
         let line = |(depth, frame): (usize, Frame)| {
-            let place = frame.line.map_or(format!("{:#010x}", frame.site), |line| {
-                program.line_name(line)
-            });
+            let place = program.line_or_address(frame.line, frame.site);
             let scope = Scope {
                 program,
                 simulator,
@@ -87,12 +88,7 @@ impl Session {
                 arguments.join(", ")
             )
         };
-        program
-            .frames(simulator, self.thread)
-            .take(most)
-            .enumerate()
-            .map(line)
-            .collect()
+        self.frames().take(most).enumerate().map(line).collect()
     }
 
     pub(crate) fn thread_summary(&self, thread: usize) -> String {
@@ -103,10 +99,7 @@ impl Session {
         if self.simulator.status(thread) == connex_sim::Status::Stopped {
             return format!("{mark}{thread} {}", self.activity(thread));
         }
-        let line = self
-            .program
-            .line(pc)
-            .map_or(format!("{pc:#x}"), |line| self.program.line_name(line));
+        let line = self.program.line_or_address(self.program.line(pc), pc);
         format!(
             "{mark}{thread} {}, in {} at {line}",
             self.activity(thread),

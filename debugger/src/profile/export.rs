@@ -2,7 +2,7 @@
 
 use super::{Recording, total};
 use crate::Program;
-use crate::program::printable;
+use crate::text::printable;
 use connex_sim::{Activity, Counters, Stall, Timeline};
 use serde_json::json;
 use std::fmt::Write;

@@ -61,26 +61,12 @@ impl Recording {
             let symbol = program.executable.symbol_at(address);
             let (name, start) = symbol.map_or(("??", 0), |symbol| (&*symbol.name, symbol.address));
             let row = program.row(address);
-            let conditional = |effect: &connex_isa::Effect| {
-                matches!(
-                    effect,
-                    connex_isa::Effect::Jump {
-                        condition: Some(_),
-                        ..
-                    }
-                )
-            };
             let site = Site {
                 address,
                 file: row.map(|row| row.line.file),
                 line: row.map_or(0, |row| row.line.number),
                 column: row.map_or(0, |row| row.column),
-                branches: program.decode(simulator, address).is_some_and(|decoded| {
-                    program.machine[decoded.main.id]
-                        .effects
-                        .iter()
-                        .any(conditional)
-                }),
+                branches: program.is_branch(simulator, address),
                 counters,
             };
             match functions.last_mut() {

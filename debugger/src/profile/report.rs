@@ -2,7 +2,8 @@
 
 use super::{Recording, Site, total};
 use crate::Program;
-use crate::program::{SourceLine, printable};
+use crate::program::SourceLine;
+use crate::text::printable;
 use connex_sim::{Counters, Stall};
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
@@ -10,6 +11,12 @@ use std::fmt::Write;
 
 /// A resource that is busy for this share of a run is what bounds it.
 const SATURATED: f64 = 0.75;
+/// A stall is named for a line, or for the run, if it has more than one in so many of the cycles.
+const NOTABLE_IN_LINE: u64 = 200;
+const NOTABLE_IN_RUN: u64 = 2000;
+/// A thread counts as used if it has issued more than one in so many of the instructions.
+const USED: u64 = 20;
+const HEADING: &str = "      cycles  share instructions     worst stall cells  branches taken  ";
 /// Source lines shown around each one that took cycles.
 const CONTEXT: u32 = 2;
 
@@ -24,7 +31,7 @@ fn main_stall(counters: &Counters) -> Option<(Stall, u64)> {
         .filter(|&stall| stall != Stall::Pipeline);
     stalls
         .map(|stall| (stall, counters.stalls[stall]))
-        .filter(|&(_, cycles)| 200 * cycles > counters.cycles())
+        .filter(|&(_, cycles)| NOTABLE_IN_LINE * cycles > counters.cycles())
         .max_by_key(|&(_, cycles)| cycles)
 }
 
@@ -32,10 +39,11 @@ impl Recording {
     /// The report on a recording of `program`.
     pub fn report(&self, program: &Program) -> String {
         let mut text = format!(
-            "{} cycles on {}\n{}\n\n",
+            "{} cycles on {}\n{}\n{}\n\n",
             self.cycles,
             self.machine,
-            self.verdict(program)
+            self.verdict(program),
+            self.usage()
         );
         let _ = writeln!(text, "{HEADING}function");
         let mut functions: Vec<_> = self.functions.iter().collect();
@@ -132,7 +140,7 @@ impl Recording {
         let [issue, bus] =
             [all.executed, self.bus_cycles].map(|busy| busy as f64 / self.cycles.max(1) as f64);
         let waiting = all.stalls[Stall::Transfer];
-        let mut text = if bus >= SATURATED && bus >= issue || 2 * waiting > self.cycles {
+        if bus >= SATURATED && bus >= issue || 2 * waiting > self.cycles {
             "Bound by the bus: move fewer bytes, or keep data in local memory.".into()
         } else if issue >= SATURATED {
             "Bound by issue slots: only fewer instructions will help.".into()
@@ -140,7 +148,7 @@ impl Recording {
             let threads = self
                 .instructions_by_thread
                 .iter()
-                .filter(|&&issued| 20 * issued > all.executed)
+                .filter(|&&issued| USED * issued > all.executed)
                 .count();
             let pipeline = all.stalls[Stall::Pipeline];
             let cause = match main_stall(&all).filter(|&(_, cycles)| cycles > pipeline) {
@@ -151,30 +159,26 @@ impl Recording {
                 None => "for much of the run, too few threads were ready",
             };
             format!("Bound by latency: {cause}.")
-        };
-        let _ = write!(
-            text,
-            "\nIssue slots {:.1}% used, bus {:.1}% busy. Stalls:",
-            100.0 * issue,
-            100.0 * bus
-        );
-        let stalls = Stall::ALL
-            .into_iter()
-            .filter(|&stall| 2000 * all.stalls[stall] > self.cycles);
-        let stalls: Vec<_> = stalls
-            .map(|stall| {
-                format!(
-                    " {} {:.1}%",
-                    stall.name(),
-                    percent(all.stalls[stall], self.cycles)
-                )
-            })
+        }
+    }
+
+    /// How busy the issue slots and the bus were, and the stalls that matter.
+    fn usage(&self) -> String {
+        let all = total(self.sites());
+        let share = |cycles| percent(cycles, self.cycles);
+        let stalls = Stall::ALL.map(|stall| (stall.name(), all.stalls[stall]));
+        let notable = stalls
+            .iter()
+            .filter(|(_, cycles)| NOTABLE_IN_RUN * cycles > self.cycles);
+        let mut listed: Vec<_> = notable
+            .map(|&(name, cycles)| format!("{name} {:.1}%", share(cycles)))
             .collect();
-        text + &if stalls.is_empty() {
-            " none".into()
-        } else {
-            stalls.join(",")
-        } + "."
+        listed.extend(listed.is_empty().then(|| "none".into()));
+        let (issue, bus) = (share(all.executed), share(self.bus_cycles));
+        format!(
+            "Issue slots {issue:.1}% used, bus {bus:.1}% busy. Stalls: {}.",
+            listed.join(", ")
+        )
     }
 
     fn annotate(&self, program: &Program, lines: &[(SourceLine, Vec<&Site>)], text: &mut String) {
@@ -231,5 +235,3 @@ impl Recording {
         )
     }
 }
-
-const HEADING: &str = "      cycles  share instructions     worst stall cells  branches taken  ";

@@ -1,8 +1,7 @@
 //! Reads lines, functions, variables and types from DWARF, with `gimli`.
 
-use super::{
-    Function, Home, InlinedCall, Member, Row, SourceFile, SourceLine, Type, Variable, printable,
-};
+use super::{Function, Home, InlinedCall, Member, Row, SourceFile, SourceLine, Type, Variable};
+use crate::text::printable;
 use connex_asm::{DW_AT_LAST_LINE, Executable, Storage};
 use connex_isa::{Machine, Register};
 use gimli::{AttributeValue, DwAt, EndianSlice, LittleEndian, Operation, constants as dw};
@@ -102,11 +101,12 @@ impl<'a> UnitReader<'a, '_> {
         self.files.get(index as usize).copied()
     }
 
-    fn lines(&mut self, by_path: &mut FxHashMap<PathBuf, usize>) -> gimli::Result<()> {
-        let Some(program) = self.unit.line_program.clone() else {
-            return Ok(());
-        };
-        let header = program.header();
+    /// Adds the files of a line table, each unless another unit has named it.
+    fn list_files(
+        &mut self,
+        header: &gimli::LineProgramHeader<Reader<'a>>,
+        by_path: &mut FxHashMap<PathBuf, usize>,
+    ) {
         let working_folder = self.text(self.unit.comp_dir.map(AttributeValue::String));
         for file in header.file_names() {
             let name = self.text(Some(file.path_name()));
@@ -114,24 +114,27 @@ impl<'a> UnitReader<'a, '_> {
                 file.directory(header)
                     .filter(|_| file.directory_index() != 0),
             );
-            let path = Path::new(if name.starts_with('<') {
+            // A name in angle brackets is of no file on the host.
+            let base = if name.starts_with('<') {
                 ""
             } else {
                 &working_folder
-            })
-            .join(folder)
-            .join(&name);
-            self.files
-                .push(*by_path.entry(path.clone()).or_insert_with(|| {
-                    self.found.files.push(SourceFile {
-                        name,
-                        path,
-                        lines: Default::default(),
-                    });
-                    self.found.files.len() - 1
-                }));
+            };
+            let path = Path::new(base).join(folder).join(&name);
+            let place = by_path.entry(path.clone()).or_insert_with(|| {
+                self.found.files.push(SourceFile::new(name, path));
+                self.found.files.len() - 1
+            });
+            self.files.push(*place);
         }
         self.first_file = u64::from(header.version() < 5);
+    }
+
+    fn lines(&mut self, by_path: &mut FxHashMap<PathBuf, usize>) -> gimli::Result<()> {
+        let Some(program) = self.unit.line_program.clone() else {
+            return Ok(());
+        };
+        self.list_files(program.header(), by_path);
         let (mut rows, mut open) = (program.rows(), None::<gimli::LineRow>);
         while let Some((_, next)) = rows.next_row()? {
             let complete = |row: gimli::LineRow| {

@@ -48,6 +48,10 @@ impl Type {
         bytes: 4,
         signed: true,
     };
+    pub const SHORT: Self = Self::Integer {
+        bytes: 2,
+        signed: true,
+    };
     pub const UNSIGNED: Self = Self::Integer {
         bytes: 4,
         signed: false,
@@ -65,12 +69,9 @@ impl Type {
 impl Program {
     /// The type itself, behind typedefs and qualifiers. It is never a reference.
     pub(crate) fn resolve(&self, ty: &Type) -> Type {
-        let target = |ty: &&Type| {
-            if let Type::Reference(offset) = ty {
-                self.types.get(offset)
-            } else {
-                None
-            }
+        let target = |ty: &&Type| match ty {
+            Type::Reference(offset) => self.types.get(offset),
+            _ => None,
         };
         match std::iter::successors(Some(ty), target)
             .take(MAX_DEPTH)
@@ -112,12 +113,9 @@ impl Program {
     }
 
     pub(crate) fn enumerator(&self, name: &str) -> Option<i64> {
-        let values = self.types.values().filter_map(|ty| {
-            if let Type::Enumeration { values, .. } = ty {
-                Some(values.iter())
-            } else {
-                None
-            }
+        let values = self.types.values().filter_map(|ty| match ty {
+            Type::Enumeration { values, .. } => Some(values.iter()),
+            _ => None,
         });
         values
             .flatten()

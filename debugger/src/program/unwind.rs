@@ -9,7 +9,7 @@ use gimli::{CfaRule, CieOrFde, DebugFrame, LittleEndian, RegisterRule, UnwindSec
 use std::ops::Range;
 
 /// The most frames that a backtrace shows.
-const MAX_FRAMES: usize = 64;
+pub(crate) const SHOWN_FRAMES: usize = 64;
 
 /// How to find the caller's registers from some addresses.
 pub(super) struct Rule {
@@ -73,47 +73,51 @@ fn read(
         }
         let mut rows = function.rows(section, &bases, &mut context)?;
         while let Some(row) = rows.next_row()? {
-            let &CfaRule::RegisterAndOffset {
-                register: base,
-                offset,
-            } = row.cfa()
-            else {
-                continue;
-            };
-            let Some(base) =
-                register(machine, base).filter(|_| row.start_address() < row.end_address())
-            else {
-                continue;
-            };
-            let addresses = row.start_address() as u32..row.end_address() as u32;
-            let mut rule = Rule {
-                addresses,
-                base: (base, offset as i32),
-                saved: Vec::new(),
-                lowered: Vec::new(),
-            };
-            for (own, how) in row
-                .registers()
-                .filter_map(|(number, how)| Some((register(machine, *number)?, how)))
-            {
-                match how {
-                    RegisterRule::Offset(offset) => rule.saved.push((own, *offset as i32)),
-                    RegisterRule::ValExpression(value) => {
-                        if let Some(gimli::Operation::RegisterOffset { offset, .. }) = value
-                            .get(section)?
-                            .operations(function.cie().encoding())
-                            .next()?
-                        {
-                            rule.lowered.push((own, offset as i32));
-                        }
-                    }
-                    _ => {}
-                }
-            }
-            rules.push(rule);
+            let encoding = function.cie().encoding();
+            rules.extend(rule(row, section, encoding, machine)?);
         }
     }
     Ok(())
+}
+
+/// `None` for a row with no addresses, or whose frame address is not a register and an offset.
+fn rule(
+    row: &gimli::UnwindTableRow<usize>,
+    section: &DebugFrame<Reader>,
+    encoding: gimli::Encoding,
+    machine: &Machine,
+) -> gimli::Result<Option<Rule>> {
+    let base = match *row.cfa() {
+        CfaRule::RegisterAndOffset {
+            register: base,
+            offset,
+        } if row.start_address() < row.end_address()
+            && let Some(base) = register(machine, base) =>
+        {
+            (base, offset as i32)
+        }
+        _ => return Ok(None),
+    };
+    let (mut saved, mut lowered) = (Vec::new(), Vec::new());
+    for (number, how) in row.registers() {
+        match (register(machine, *number), how) {
+            (Some(own), RegisterRule::Offset(offset)) => saved.push((own, *offset as i32)),
+            (Some(own), RegisterRule::ValExpression(value)) => {
+                let first = value.get(section)?.operations(encoding).next()?;
+                if let Some(gimli::Operation::RegisterOffset { offset, .. }) = first {
+                    lowered.push((own, offset as i32));
+                }
+            }
+            _ => {}
+        }
+    }
+    let addresses = row.start_address() as u32..row.end_address() as u32;
+    Ok(Some(Rule {
+        addresses,
+        base,
+        saved,
+        lowered,
+    }))
 }
 
 impl Program {
@@ -196,10 +200,10 @@ impl Program {
     pub fn backtrace(&self, simulator: &Simulator, thread: usize) -> Vec<String> {
         let mut sites: Vec<_> = self
             .frames(simulator, thread)
-            .take(MAX_FRAMES + 1)
+            .take(SHOWN_FRAMES + 1)
             .map(|frame| (frame.site, frame.inlined, frame.line))
             .collect();
-        let more = sites.drain(MAX_FRAMES.min(sites.len())..).len() > 0;
+        let more = sites.drain(SHOWN_FRAMES.min(sites.len())..).len() > 0;
         let (mut lines, mut depth) = (Vec::new(), 0);
         for run in sites.chunk_by(|a, b| a == b) {
             let (site, inlined, line) = run[0];

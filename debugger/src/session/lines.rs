@@ -6,7 +6,6 @@
 use super::motion::{Goal, Visit};
 use super::{Event, Observer, Session, Way};
 use crate::program::Frame;
-use connex_isa::INSTRUCTION_BYTES;
 
 fn visit_of(frame: &Frame) -> Option<Visit> {
     Some(Visit::Line {
@@ -71,10 +70,7 @@ impl Session {
                 && calls.all(|call| call != frame.inlined)
         });
         // The inlined code may be the first or the last of its function.
-        addresses.extend(caller.map(|caller| match way {
-            Way::Forward => caller.site.wrapping_add(INSTRUCTION_BYTES),
-            Way::Back => caller.site,
-        }));
+        addresses.extend(caller.map(|caller| way.out_of_call(caller.site)));
         let parent = frame.inlined.and_then(|call| program.inlined[call].parent);
         let calls = self.calls_around(parent, caller);
         (
@@ -86,12 +82,7 @@ impl Session {
     /// Whether the thread is about to enter the call that the selected `frame` has had inlined.
     pub(super) fn is_at_inlined_call(&self, frame: &Frame) -> bool {
         let inner = self.depth.checked_sub(1).filter(|_| frame.innermost);
-        let inner = inner.and_then(|depth| {
-            self.program
-                .frames(&self.simulator, self.thread)
-                .nth(depth)?
-                .inlined
-        });
+        let inner = inner.and_then(|depth| self.frames().nth(depth)?.inlined);
         inner.is_some_and(|call| self.program.inlined[call].entry() == frame.site)
     }
 
@@ -105,10 +96,7 @@ impl Session {
 
     /// The innermost frame that stands for one of `calls`, with its depth.
     fn frame_among(&self, calls: &[Option<usize>]) -> (usize, Frame) {
-        let mut frames = self
-            .program
-            .frames(&self.simulator, self.thread)
-            .enumerate();
+        let mut frames = self.frames().enumerate();
         let found = frames.find(|(_, frame)| calls.contains(&frame.inlined));
         found.expect("a function's own frame follows its inlined calls'")
     }

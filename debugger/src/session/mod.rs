@@ -15,7 +15,7 @@ pub(crate) use motion::{Event, Way};
 pub(crate) use points::{Point, Trigger};
 pub(crate) use steps::Step;
 
-use crate::Program;
+use crate::program::{Frame, Program};
 use crate::value::{Number, Scope, Value};
 use connex_sim::{Simulator, Status};
 use history::History;
@@ -24,6 +24,8 @@ use history::History;
 /// `false` interrupts the move.
 pub type Observer<'a> = &'a mut dyn FnMut(&Session) -> bool;
 
+/// A simulator that can go back, with the user's points and the selected thread and frame.
+///
 /// ```
 /// use connex_asm::{Linker, Role, assemble};
 /// use connex_debugger::{Program, Session};
@@ -96,11 +98,15 @@ impl Session {
 
     /// The fault that the session has stopped at, if it has.
     pub fn fault(&self) -> Option<&connex_sim::Fault> {
-        if let Event::Fault(fault) = &self.event {
-            Some(fault)
-        } else {
-            None
+        match &self.event {
+            Event::Fault(fault) => Some(fault),
+            _ => None,
         }
+    }
+
+    /// The selected thread's, from the innermost out. A damaged stack may have no end.
+    pub(crate) fn frames(&self) -> impl Iterator<Item = Frame> + use<'_> {
+        self.program.frames(&self.simulator, self.thread)
     }
 
     pub(crate) fn scope(&self) -> Scope<'_> {
@@ -156,6 +162,8 @@ impl Session {
         }
         target.store(&self.program, &mut self.simulator, number)?;
         self.history.branch(&mut self.simulator);
+        // It may have cut the stack short of the selected frame.
+        self.depth = self.frames().skip(1).take(self.depth).count();
         (self.edits, self.event) = (self.edits + 1, Event::Arrived);
         Ok(())
     }

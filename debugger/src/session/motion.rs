@@ -1,12 +1,13 @@
 //! Moving through time, forward and back, to a goal or to one of the user's points.
 
-use super::{Observer, Point, Session, Trigger};
+use super::{Observer, Point, Session};
 use crate::program::SourceLine;
 use connex_isa::INSTRUCTION_BYTES;
 use connex_sim::{Fault, Stop, Writer};
 use std::time::{Duration, Instant};
 
 pub(super) const FIRST_SLICE: u64 = 1 << 14;
+const LONGEST_SLICE: u64 = 1 << 24;
 /// The run is looked at about this often.
 const SLICE_TIME: Duration = Duration::from_millis(4);
 /// A search of the past first covers this many cycles, and then ever more by this factor.
@@ -21,6 +22,16 @@ const MAX_FRAMES: usize = 1 << 20;
 pub(crate) enum Way {
     Forward,
     Back,
+}
+
+impl Way {
+    /// Where a thread is once it has gone this way out of the call at `site`.
+    pub(super) fn out_of_call(self, site: u32) -> u32 {
+        match self {
+            Self::Forward => site.wrapping_add(INSTRUCTION_BYTES),
+            Self::Back => site,
+        }
+    }
 }
 
 /// Why a move ended.
@@ -103,7 +114,7 @@ impl Session {
     fn watching(&self) -> impl Iterator<Item = &Point> {
         self.points
             .iter()
-            .filter(|point| point.enabled && matches!(point.trigger, Trigger::Writing(..)))
+            .filter(|point| point.watchpoint().is_some())
     }
 
     fn arm(&mut self, addresses: &[u32]) {
@@ -114,13 +125,7 @@ impl Session {
             .flat_map(Point::addresses);
         self.simulator
             .set_breakpoints(own.chain(addresses).copied());
-        let watchpoints = self.watching().filter_map(|point| {
-            if let Trigger::Writing(_, watchpoint) = &point.trigger {
-                Some(watchpoint.clone())
-            } else {
-                None
-            }
-        });
+        let watchpoints = self.points.iter().filter_map(Point::watchpoint).cloned();
         self.simulator.set_watchpoints(watchpoints.collect());
     }
 
@@ -143,7 +148,7 @@ impl Session {
         });
         match caller {
             Some(Some(caller)) => {
-                self.arm(&[caller.site.wrapping_add(INSTRUCTION_BYTES)]);
+                self.arm(&[Way::Forward.out_of_call(caller.site)]);
                 *state = Recursion::Inside;
             }
             Some(None) => *state = Recursion::Lost,
@@ -182,7 +187,7 @@ impl Session {
                     } else {
                         self.slice / 4
                     }
-                    .clamp(FIRST_SLICE, 1 << 24);
+                    .clamp(FIRST_SLICE, LONGEST_SLICE);
                     if !observer(self) {
                         return Event::Interrupted;
                     }

@@ -1,9 +1,12 @@
 //! The user's breakpoints and watchpoints: the places that they name, and what a watched write was.
 
 use super::Session;
-use crate::program::{InlinedCall, Row, SourceLine};
+use crate::program::{InlinedCall, Program, Row, SHOWN_FRAMES, SourceFile, SourceLine, Type};
 use crate::value::{Expression, Place, Radix, Value, parse};
 use connex_sim::Watchpoint;
+
+/// About how many numbers of a watched value are shown.
+const WATCH_BUDGET: usize = 12;
 
 pub(crate) struct Point {
     pub number: u32,
@@ -24,11 +27,36 @@ pub(crate) enum Trigger {
 }
 
 impl Point {
+    /// It has no number until it is added to a session.
+    pub fn new(text: &str, trigger: Trigger) -> Self {
+        Self {
+            number: 0,
+            text: text.into(),
+            place: String::new(),
+            trigger,
+            condition: None,
+            enabled: true,
+            temporary: false,
+        }
+    }
+
+    pub fn watching(text: &str, value: Value, program: &Program) -> Result<Self, String> {
+        let watchpoint = value.watchpoint(program)?;
+        Ok(Self::new(text, Trigger::Writing(value, watchpoint)))
+    }
+
     pub fn addresses(&self) -> &[u32] {
-        if let Trigger::Reaching(addresses) = &self.trigger {
-            addresses
-        } else {
-            &[]
+        match &self.trigger {
+            Trigger::Reaching(addresses) => addresses,
+            Trigger::Writing(..) => &[],
+        }
+    }
+
+    /// What the simulator is to watch for it, unless it is disabled.
+    pub fn watchpoint(&self) -> Option<&Watchpoint> {
+        match &self.trigger {
+            Trigger::Writing(_, watchpoint) if self.enabled => Some(watchpoint),
+            _ => None,
         }
     }
 
@@ -43,25 +71,15 @@ impl Point {
 }
 
 impl Session {
-    pub(crate) fn add_point(
-        &mut self,
-        text: String,
-        place: &str,
-        trigger: Trigger,
-        condition: &str,
-        temporary: bool,
-    ) -> Result<u32, String> {
-        let mut point = Point {
-            number: self.points_made + 1,
-            text,
-            place: place.into(),
-            trigger,
-            condition: None,
-            enabled: true,
-            temporary,
-        };
+    pub(crate) fn point(&self, number: u32) -> Option<&Point> {
+        self.points.iter().find(|point| point.number == number)
+    }
+
+    /// Gives its number.
+    pub(crate) fn add_point(&mut self, mut point: Point, condition: &str) -> Result<u32, String> {
         point.set_condition(condition)?;
         self.points_made += 1;
+        point.number = self.points_made;
         self.points.push(point);
         Ok(self.points_made)
     }
@@ -109,17 +127,15 @@ impl Session {
     }
 
     /// The file whose path ends in `name`; with no name, the user's file that the program is in.
-    pub(crate) fn find_file(&self, name: &str) -> Result<usize, String> {
+    fn find_file(&self, name: &str) -> Result<usize, String> {
         let program = &self.program;
         if name.is_empty() {
-            let frames = program
-                .frames(&self.simulator, self.thread)
-                .skip(self.depth);
+            let frames = self.frames().skip(self.depth);
             let main = program
                 .executable
                 .symbol("main")
                 .and_then(|symbol| program.line(symbol.address));
-            let lines = frames.take(64).filter_map(|frame| frame.line);
+            let lines = frames.take(SHOWN_FRAMES).filter_map(|frame| frame.line);
             let files = lines.chain(main).map(|line| line.file);
             let own = files
                 .chain(0..program.files.len())
@@ -127,8 +143,7 @@ impl Session {
             return own
                 .ok_or_else(|| "the program has no source lines; build it without -g0".into());
         }
-        let named =
-            |file: &crate::program::SourceFile| std::path::Path::new(&file.name).ends_with(name);
+        let named = |file: &SourceFile| std::path::Path::new(&file.name).ends_with(name);
         program
             .files
             .iter()
@@ -137,7 +152,7 @@ impl Session {
     }
 
     /// Where each pass through the line starts, or through the next line that has code.
-    pub(crate) fn line_addresses(&self, wanted: SourceLine) -> Result<Vec<u32>, String> {
+    fn line_addresses(&self, wanted: SourceLine) -> Result<Vec<u32>, String> {
         let (rows, calls) = (&self.program.rows, &self.program.inlined);
         let line = rows
             .iter()
@@ -174,14 +189,10 @@ impl Session {
 
     /// What watchpoint `number` covers, as it is now.
     pub(crate) fn watched_text(&self, number: u32) -> String {
-        match self
-            .points
-            .iter()
-            .find(|point| point.number == number)
-            .map(|point| &point.trigger)
-        {
+        match self.point(number).map(|point| &point.trigger) {
             Some(Trigger::Writing(value, _)) => {
-                self.scope_of(self.thread).show(value, Radix::Natural, 12)
+                self.scope_of(self.thread)
+                    .show(value, Radix::Natural, WATCH_BUDGET)
             }
             _ => String::new(),
         }
@@ -220,10 +231,7 @@ impl Session {
             _ => return None,
         };
         Some(Value {
-            ty: crate::program::Type::Integer {
-                bytes: 2,
-                signed: true,
-            },
+            ty: Type::SHORT,
             place: source,
         })
     }

@@ -28,35 +28,48 @@ impl Session {
         count: u64,
         observer: Observer,
     ) -> Result<(), String> {
-        let now = self.simulator.cycle();
-        let (mut event, mut depth) = (Event::Arrived, 0);
-        if step == Step::Cycle {
-            event = match (way, now.checked_sub(count)) {
-                (Way::Forward, _) => self.forward(now.saturating_add(count), &Goal::NONE, observer),
-                (Way::Back, Some(cycle)) => self.go_to(cycle, observer),
-                (Way::Back, None) => self.go_to_start(),
-            };
-        }
-        for done in 0..if step == Step::Cycle { 0 } else { count } {
-            (event, depth) = if done == 0 || observer(self) {
-                self.one_step(step, way, observer)?
-            } else {
-                (Event::Interrupted, 0)
-            };
-            self.depth = depth;
-            if event != Event::Arrived
-                && (step != Step::Continue
-                    || !matches!(event, Event::Breakpoint { .. } | Event::Written { .. }))
-            {
-                break;
-            }
-        }
+        let (event, depth) = match step {
+            Step::Cycle => (self.step_cycles(way, count, observer), 0),
+            _ => self.repeat(step, way, count, observer)?,
+        };
         let arrived_on = (event == Event::Arrived).then_some(self.thread);
         self.settle(event);
         if arrived_on == Some(self.thread) {
             self.depth = depth;
         }
         Ok(())
+    }
+
+    fn step_cycles(&mut self, way: Way, count: u64, observer: Observer) -> Event {
+        let now = self.simulator.cycle();
+        match (way, now.checked_sub(count)) {
+            (Way::Forward, _) => self.forward(now.saturating_add(count), &Goal::NONE, observer),
+            (Way::Back, Some(cycle)) => self.go_to(cycle, observer),
+            (Way::Back, None) => self.go_to_start(),
+        }
+    }
+
+    /// Gives what the last of the steps does.
+    fn repeat(
+        &mut self,
+        step: Step,
+        way: Way,
+        count: u64,
+        observer: Observer,
+    ) -> Result<(Event, usize), String> {
+        let mut event = Event::Arrived;
+        for done in 0..count {
+            if done > 0 && !observer(self) {
+                return Ok((Event::Interrupted, 0));
+            }
+            (event, self.depth) = self.one_step(step, way, observer)?;
+            match event {
+                Event::Arrived => {}
+                Event::Breakpoint { .. } | Event::Written { .. } if step == Step::Continue => {}
+                _ => break,
+            }
+        }
+        Ok((event, self.depth))
     }
 
     pub(crate) fn go_to_start(&mut self) -> Event {
@@ -77,7 +90,7 @@ impl Session {
             _ => self.thread,
         };
         if let Event::Breakpoint { number, .. } = event
-            && let Some(point) = self.points.iter().find(|point| point.number == number)
+            && let Some(point) = self.point(number)
         {
             self.depth = self.depth_of_place(self.thread, &point.place);
         }
@@ -167,11 +180,7 @@ impl Session {
 
     /// Goes to just after, or just before, the call that made `frame`.
     fn leave(&mut self, frame: &Frame, caller: &Frame, way: Way, observer: Observer) -> Event {
-        let address = if way == Way::Forward {
-            caller.site.wrapping_add(INSTRUCTION_BYTES)
-        } else {
-            caller.site
-        };
+        let address = way.out_of_call(caller.site);
         self.reach(
             vec![address],
             caller.address.max(frame.address),
@@ -186,12 +195,9 @@ impl Session {
         way: Way,
         observer: Observer,
     ) -> Result<Event, String> {
-        let (call, target) = match way {
-            Way::Forward => (frame.site, frame.site.wrapping_add(INSTRUCTION_BYTES)),
-            Way::Back => (
-                frame.site.wrapping_sub(INSTRUCTION_BYTES),
-                frame.site.wrapping_sub(INSTRUCTION_BYTES),
-            ),
+        let call = match way {
+            Way::Forward => frame.site,
+            Way::Back => frame.site.wrapping_sub(INSTRUCTION_BYTES),
         };
         let link = self.simulator.word(
             self.thread,
@@ -200,7 +206,7 @@ impl Session {
         if self.program.is_call(&self.simulator, call)
             && (way == Way::Forward || link == Some(frame.site))
         {
-            return Ok(self.reach(vec![target], frame.address, way, observer));
+            return Ok(self.reach(vec![way.out_of_call(call)], frame.address, way, observer));
         }
         self.step_instruction(way, observer)
     }

@@ -24,6 +24,10 @@ use theme::Theme;
 
 /// A reply of more lines than this opens over the panes.
 const REPLY_LINES: usize = 4;
+/// So does one of more bytes than this.
+const REPLY_BYTES: usize = 300;
+/// A program that has not reached `main` by this cycle is shown where it is.
+const LONGEST_START: u64 = 10_000_000;
 
 /// What the interface needs of its surroundings while the program runs.
 pub trait Display {
@@ -72,10 +76,10 @@ impl Interface {
         let console = SharedConsole::new(input);
         session.simulator.set_console(console.clone());
         let reply = session.execute("start", &mut |session| {
-            session.simulator.cycle() < 10_000_000
+            session.simulator.cycle() < LONGEST_START
         });
         let view = View {
-            title: crate::program::printable(title),
+            title: crate::text::printable(title),
             theme: Theme { color },
             panes: Panes::default(),
             console,
@@ -135,12 +139,8 @@ impl Interface {
     /// Carries out a line as if it were typed.
     pub fn execute(&mut self, line: &str, display: &mut dyn Display) {
         let Self { session, view } = self;
-        let before = (
-            session.simulator.cycle(),
-            session.edits,
-            session.thread,
-            session.depth,
-        );
+        let (cycle, edits) = (session.simulator.cycle(), session.edits);
+        let selected = (session.thread, session.depth);
         let registers = panes::Registers::of(session);
         let reply = match line.trim().split_once(' ').unwrap_or((line.trim(), "")) {
             ("show", expression) => view.panes.show(session, expression.trim()).map(|pane| {
@@ -150,23 +150,18 @@ impl Interface {
             _ => session.execute(line, &mut |session| view.while_running(session, display)),
         };
         view.running = false;
-        if session.edits != before.1 {
+        if session.edits != edits {
             view.console.truncate(session.simulator.bytes_printed());
         }
-        let after = (
-            session.simulator.cycle(),
-            session.edits,
-            session.thread,
-            session.depth,
-        );
-        if (before.0, before.1) != (after.0, after.1) {
+        let has_changed = (session.simulator.cycle(), session.edits) != (cycle, edits);
+        if has_changed {
             view.panes.earlier = registers;
         }
-        if before != after {
+        if has_changed || (session.thread, session.depth) != selected {
             view.panes.follow(session);
         }
         match reply {
-            Ok(text) if text.lines().count() > REPLY_LINES || text.len() > 300 => {
+            Ok(text) if text.lines().count() > REPLY_LINES || text.len() > REPLY_BYTES => {
                 view.overlay = Some((text.lines().map(String::from).collect(), 0));
                 view.reply = Ok(String::new());
             }

@@ -4,6 +4,7 @@ use super::panes::{Context, Pane};
 use super::{REPLY_LINES, View, keys};
 use crate::Session;
 use crate::session::Event;
+use crate::text::fold;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length, Percentage};
 use ratatui::layout::{Layout, Rect};
@@ -86,37 +87,7 @@ pub(super) fn draw(session: &Session, view: &mut View, frame: &mut Frame) {
     );
     frame.render_widget(tab_line(view, &places, tabs.width), tabs);
     for &(pane, area) in &places {
-        let focused = pane == view.focus;
-        let (width, height) = (
-            area.width.saturating_sub(2).into(),
-            area.height.saturating_sub(2).into(),
-        );
-        let context = Context {
-            session,
-            theme,
-            console: &view.console,
-            width,
-            height,
-            focused,
-            running: view.running,
-            hexadecimal: view.panes.hexadecimal,
-        };
-        let (detail, lines) = view.panes.render(pane, &context);
-        let title = format!(
-            " {} {}{}{detail} ",
-            pane.key(),
-            pane.name(),
-            if detail.is_empty() { "" } else { ": " }
-        );
-        let (border, heading) = if focused {
-            (theme.accent(), theme.accent())
-        } else {
-            (theme.faint(), Default::default())
-        };
-        let block = Block::bordered()
-            .border_style(border)
-            .title(Span::styled(title, heading.not_dim()));
-        frame.render_widget(Paragraph::new(lines).block(block), area);
+        draw_pane(session, view, frame, pane, area);
     }
     let text = match &view.reply {
         _ if view.running => Paragraph::new("Running; Esc interrupts, and the views still answer"),
@@ -126,6 +97,41 @@ pub(super) fn draw(session: &Session, view: &mut View, frame: &mut Frame) {
     frame.render_widget(text.wrap(Wrap { trim: false }), reply);
     last_line(view, frame, last);
     overlay(view, frame, tabs.union(body).union(reply));
+}
+
+fn draw_pane(session: &Session, view: &mut View, frame: &mut Frame, pane: Pane, area: Rect) {
+    let theme = view.theme;
+    let focused = pane == view.focus;
+    let (width, height) = (
+        area.width.saturating_sub(2).into(),
+        area.height.saturating_sub(2).into(),
+    );
+    let context = Context {
+        session,
+        theme,
+        console: &view.console,
+        width,
+        height,
+        focused,
+        running: view.running,
+        hexadecimal: view.panes.hexadecimal,
+    };
+    let (detail, lines) = view.panes.render(pane, &context);
+    let title = format!(
+        " {} {}{}{detail} ",
+        pane.key(),
+        pane.name(),
+        if detail.is_empty() { "" } else { ": " }
+    );
+    let (border, heading) = if focused {
+        (theme.accent(), theme.accent())
+    } else {
+        (theme.faint(), Default::default())
+    };
+    let block = Block::bordered()
+        .border_style(border)
+        .title(Span::styled(title, heading.not_dim()));
+    frame.render_widget(Paragraph::new(lines).block(block), area);
 }
 
 fn status_line(session: &Session, view: &View) -> String {
@@ -206,17 +212,10 @@ fn overlay(view: &mut View, frame: &mut Frame, area: Rect) {
     let Some((text, scroll)) = &mut view.overlay else {
         return;
     };
-    let width = usize::from(area.width);
-    let fold = |line: &String| {
-        let characters: Vec<char> = format!("{line:1}").chars().collect();
-        characters
-            .chunks(width)
-            .map(|row| Line::raw(String::from_iter(row)))
-            .collect::<Vec<_>>()
-    };
-    let lines: Vec<Line> = text.iter().flat_map(fold).collect();
+    let rows = text.iter().flat_map(|line| fold(line, area.width.into()));
+    let mut lines: Vec<Line> = rows.map(Line::raw).collect();
     let area = Rect {
-        height: area.height.min(lines.len() as u16 + 2),
+        height: usize::from(area.height).min(lines.len() + 2) as u16,
         ..area
     };
     let hidden = lines.len().saturating_sub(usize::from(area.height) - 2);
@@ -231,10 +230,5 @@ fn overlay(view: &mut View, frame: &mut Frame, area: Rect) {
         .border_style(view.theme.accent())
         .title_bottom(hint);
     frame.render_widget(Clear, area);
-    frame.render_widget(
-        Paragraph::new(lines)
-            .scroll((*scroll as u16, 0))
-            .block(block),
-        area,
-    );
+    frame.render_widget(Paragraph::new(lines.split_off(*scroll)).block(block), area);
 }

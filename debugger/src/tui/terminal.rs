@@ -2,7 +2,7 @@
 
 use super::{Display, Interface};
 use crate::Session;
-use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent, KeyEventKind};
+use ratatui::crossterm::event::{self, Event, KeyCode, KeyEvent};
 use ratatui::{DefaultTerminal, Frame};
 use std::io::{self, IsTerminal, Read};
 use std::sync::Arc;
@@ -27,19 +27,7 @@ impl Drop for Screen {
 
 /// The next key within `patience`. Any other event, such as a new size, ends the wait early.
 fn read_key(patience: Duration) -> io::Result<Option<Option<KeyEvent>>> {
-    let pressed = |event| {
-        if let Event::Key(
-            key @ KeyEvent {
-                kind: KeyEventKind::Press,
-                ..
-            },
-        ) = event
-        {
-            Some(key)
-        } else {
-            None
-        }
-    };
+    let pressed = |event: Event| event.as_key_press_event();
     Ok(event::poll(patience)?
         .then(event::read)
         .transpose()?

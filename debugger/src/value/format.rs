@@ -2,6 +2,7 @@
 
 use super::{Number, Place, Scope, Value};
 use crate::program::Type;
+use connex_sim::LINE_STEP;
 
 /// Equal elements are folded from this many on.
 const LONG_RUN: usize = 10;
@@ -210,7 +211,7 @@ impl Scope<'_> {
 
     fn pointer(&self, target: &Type, address: u32) -> String {
         if self.program.is_local(target) {
-            let line = address / super::LINE_STEP;
+            let line = address / LINE_STEP;
             return format!(
                 "line {line}{}",
                 self.line_name(line)

@@ -33,6 +33,12 @@ fn pointee(pointer: Expression) -> Expression {
     Expression::Index(Box::new([pointer, integer(0)]))
 }
 
+/// The character that a backslash and `letter` stand for.
+fn escaped(letter: char) -> char {
+    let place = "abfnrtv".find(letter);
+    place.map_or(letter, |place| b"\x07\x08\x0c\n\r\t\x0b"[place].into())
+}
+
 /// The type that C's keywords, or one of the usual typedefs, spell.
 fn basic_type(words: &[&str]) -> Option<Type> {
     let signed = !words.iter().any(|word| word.starts_with('u'));
@@ -62,17 +68,30 @@ peg::parser! {
         rule digits(radix: u32) -> i64 = text:$([c if c.is_digit(radix)]+) ['u' | 'U' | 'l' | 'L']* {?
             u64::from_str_radix(text, radix).map(|n| n as i64).or(Err("a smaller number"))
         }
-        rule number() -> Expression
-            = text:$(['0'..='9']+ "." ['0'..='9']* (['e' | 'E'] ['+' | '-']? ['0'..='9']+)?) "f"? {?
-                text.parse().map(|value| Expression::Number(Number::Real(value))).or(Err("a number"))
-            }
-            / n:("0" ['x' | 'X'] n:digits(16) { n } / "0b" n:digits(2) { n } / digits(10)) { integer(n) }
-            / "'" c:[^ '\\'] "'" { integer(c as i64) }
+        rule decimals() = ['0'..='9']+
+        rule exponent() = ['e' | 'E'] ['+' | '-']? decimals()
+        rule real() -> f64 = text:$((decimals() "." decimals()? / "." decimals()) exponent()? / decimals() exponent()) ['f' | 'F']? {?
+            text.parse().or(Err("a number"))
+        }
+        rule character() -> i64
+            = "\\x" n:digits(16) { n }
+            / "\\" n:digits(8) { n }
+            / "\\" c:[_] { escaped(c) as i64 }
+            / c:[_] { c as i64 }
+        rule whole_number() -> i64
+            = "0" ['x' | 'X'] n:digits(16) { n }
+            / "0" ['b' | 'B'] n:digits(2) { n }
+            / &"0" n:digits(8) { n }
+            / digits(10)
+            / "'" n:character() "'" { n }
+        rule number() -> Expression = x:real() { Expression::Number(Number::Real(x)) } / n:whole_number() { integer(n) }
         rule ty() -> Type = words:(word:name() _ { word })+ stars:("*" _)* {?
             basic_type(&words).map(|base| stars.iter().fold(base, |ty, ()| ty.pointer())).ok_or("a type")
         }
 
         pub rule whole() -> Expression = _ e:expression() _ { e }
+        // `(int)-(a` is tried as a cast and as a difference, which would double the time at each level.
+        #[cache]
         rule expression() -> Expression = precedence! {
             a:(@) _ "||" _ b:@ { binary(Operator::LogicalOr, a, b) }
             --
@@ -105,11 +124,12 @@ peg::parser! {
             a:(@) _ "%" _ b:@ { binary(Operator::Remainder, a, b) }
             --
             "-" _ a:@ { binary(Operator::Subtract, integer(0), a) }
+            "+" _ a:@ { a }
             "~" _ a:@ { binary(Operator::Xor, integer(-1), a) }
             "!" _ a:@ { binary(Operator::Equal, integer(0), a) }
             "*" _ a:@ { pointee(a) }
             "&" _ a:@ { Expression::Address(Box::new(a)) }
-            "sizeof" &[' ' | '('] _ a:@ { Expression::Size(Box::new(a)) }
+            "sizeof" !(_ "(" _ ty() ")") &[' ' | '('] _ a:@ { Expression::Size(Box::new(a)) }
             "(" _ ty:ty() ")" _ a:@ { Expression::Cast(ty, Box::new(a)) }
             --
             a:@ _ "[" _ b:expression() _ "]" { Expression::Index(Box::new([a, b])) }
@@ -118,6 +138,7 @@ peg::parser! {
             --
             n:number() { n }
             "$" name:name() { Expression::Register(name.into()) }
+            "sizeof" _ "(" _ ty:ty() ")" { Expression::Size(Box::new(Expression::Cast(ty, Box::new(integer(0))))) }
             name:name() { Expression::Name(name.into()) }
             "(" _ a:expression() _ ")" { a }
         }

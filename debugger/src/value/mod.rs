@@ -13,10 +13,7 @@ pub(crate) use grammar::{Expression, parse};
 
 use crate::Program;
 use crate::program::{Frame, Type};
-use connex_sim::{Location, Simulator, Watchpoint};
-
-/// The addresses of neighbouring lines of local memory differ by this.
-pub(crate) const LINE_STEP: u32 = 4;
+use connex_sim::{LINE_STEP, Location, Simulator, Watchpoint};
 
 #[derive(Clone, Debug)]
 pub(crate) struct Value {

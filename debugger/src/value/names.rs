@@ -1,11 +1,11 @@
 //! What a name means in a frame: a variable, a symbol, or a part of the machine.
 
 use super::evaluate::whole_number;
-use super::{LINE_STEP, Place, Scope, Value};
+use super::{Place, Scope, Value};
 use crate::program::{Frame, Home, Type, Variable};
 use connex_asm::{Storage, SymbolKind};
-use connex_isa::{Mode, Register, StateId};
-use connex_sim::Location;
+use connex_isa::{Mode, Register};
+use connex_sim::{LINE_STEP, Location};
 
 impl<'a> Scope<'a> {
     /// The variables of the function that the frame lies in, with those of the calls inlined there.
@@ -65,9 +65,7 @@ impl<'a> Scope<'a> {
             let here = line.filter(|line| variable.unit == Some(line.file));
             (
                 here.is_some_and(|line| variable.scope.contains(&line.number)),
-                variable
-                    .unit
-                    .is_some_and(|unit| !program.files[unit].is_library()),
+                program.is_own(variable),
                 variable.scope.start,
             )
         };
@@ -191,7 +189,9 @@ impl<'a> Scope<'a> {
 
     pub(super) fn machine_state(&self, name: &str) -> Result<Value, String> {
         let machine = &*self.program.machine;
-        let state = machine.states.iter().position(|state| state.name == name);
+        let is_named = |location: &Location| {
+            !matches!(location, Location::Register(_)) && location.name(machine) == name
+        };
         Ok(match (name, machine.array) {
             ("pc", _) => Value {
                 ty: Type::Function.pointer(),
@@ -205,13 +205,13 @@ impl<'a> Scope<'a> {
             },
             ("cycle", _) => Value::integer(Type::LONG_LONG, self.simulator.cycle() as i64),
             ("thread", _) => Value::integer(Type::INT, self.thread as i64),
-            ("depth", Some(_)) => self.located(Location::Depth),
-            ("shift", Some(_)) => self.located(Location::ShiftRegister),
             ("line", Some(array)) => self.object(
                 &Type::Array(Type::Vector { signed: true }.into(), array.lines),
                 0,
             ),
-            _ if let Some(state) = state => self.located(Location::State(StateId(state as u8))),
+            _ if let Some(location) = Location::all(machine).find(is_named) => {
+                self.located(location)
+            }
             _ => match machine
                 .register_named(name)
                 .ok_or_else(|| format!("the machine has no register `{name}`"))?
@@ -230,7 +230,7 @@ impl<'a> Scope<'a> {
         let symbol = executable.symbols().find(|symbol| {
             address.wrapping_sub(symbol.address) < symbol.size && executable.in_local_memory(symbol)
         })?;
-        let name = crate::program::printable(symbol.name.split('.').next().unwrap_or_default());
+        let name = crate::text::printable(symbol.name.split('.').next().unwrap_or_default());
         Some(if symbol.size == LINE_STEP {
             name
         } else {

@@ -1,16 +1,16 @@
 //! The array's registers and local memory: some cells as numbers, and all of them as a heat strip.
 
 use super::state::locations;
-use super::{Context, Pane, Panes, Rendered};
-use crate::value::LINE_STEP;
-use connex_isa::StateKind;
-use connex_sim::Location;
+use super::{Context, Pane, Panes, Rendered, scale};
+use connex_sim::{LINE_STEP, Location};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use std::ops::Range;
 
 /// A number and its mark.
 const NUMBER_WIDTH: usize = 7;
+/// How far a call stack is followed to find the top of its vector stack.
+const MAX_FRAMES: usize = 1024;
 
 /// How the width of a pane is shared among a row's parts.
 struct Columns {
@@ -90,15 +90,11 @@ impl Columns {
                 style,
             ));
         }
-        let (low, high) = (0..row.cells.len())
-            .map(value)
-            .fold((0.0, 1.0), |(low, high), value| {
-                (value.min(low), value.max(high))
-            });
+        let share = scale((0..row.cells.len()).map(value));
         for first in (0..row.cells.len()).step_by(self.group) {
             let group = || first..first + self.group;
-            let (bar, style) = theme
-                .heat((group().map(value).sum::<f64>() / self.group as f64 - low) / (high - low));
+            let (bar, style) =
+                theme.heat(share(group().map(value).sum::<f64>() / self.group as f64));
             spans.push(Span::styled(
                 bar.to_string(),
                 if group().all(inactive) {
@@ -147,11 +143,10 @@ impl Panes {
             .window(locations.len(), context.height.saturating_sub(1));
         let line = |index: usize| {
             let location = locations[index];
-            let is_flag = matches!(location, Location::State(state) if machine[state].kind == StateKind::Flag);
             let row = Row {
                 label: Span::styled(
                     location.name(machine).to_owned(),
-                    if is_flag {
+                    if location.is_flag(machine) {
                         Style::new().italic()
                     } else {
                         Style::new()
@@ -202,20 +197,11 @@ impl Panes {
             let transfer = session
                 .simulator
                 .transfers()
-                .find(|transfer| transfer.lines.contains(&number));
-            let (note, style) = match (
-                transfer,
-                stacks.iter().position(|lines| lines.contains(&number)),
-            ) {
-                (Some(transfer), _) => (
-                    if transfer.to_main {
-                        "▶▶ going out"
-                    } else {
-                        "◀◀ coming in"
-                    }
-                    .into(),
-                    theme.alarm(),
-                ),
+                .find(|it| it.lines.contains(&number));
+            let stack = stacks.iter().position(|lines| lines.contains(&number));
+            let (note, style) = match (transfer.map(|transfer| transfer.to_main), stack) {
+                (Some(true), _) => ("▶▶ going out".into(), theme.alarm()),
+                (Some(false), _) => ("◀◀ coming in".into(), theme.alarm()),
                 (_, Some(thread)) => (format!("stack of thread {thread}"), theme.accent()),
                 _ => (scope.line_name(number).unwrap_or_default(), Style::new()),
             };
@@ -253,7 +239,7 @@ fn vector_stacks(context: &Context) -> Vec<Range<u32>> {
         let pointer = program.machine.convention.vector_stack_pointer?;
         let frames: Vec<_> = program
             .frames(&session.simulator, thread)
-            .take(1024)
+            .take(MAX_FRAMES)
             .collect();
         let end = program
             .executable

@@ -81,11 +81,7 @@ impl Panes {
             let (mut spans, style) = margin(context, current == Some(line), |address| {
                 program.line(address) == Some(line)
             });
-            let number = if index == cursor.at && context.focused {
-                theme.cursor()
-            } else {
-                theme.faint()
-            };
+            let number = context.cursor_or(index == cursor.at, theme.faint());
             spans.push(Span::styled(format!("{:digits$}", line.number), number));
             spans.push(Span::styled(
                 format!(" {}", text[index].get(shared..).unwrap_or_default()),
@@ -105,11 +101,7 @@ impl Panes {
         let line = |index: usize| {
             let address = index as u32 * INSTRUCTION_BYTES;
             let (mut spans, style) = margin(context, address == site, |other| other == address);
-            let number = if index == cursor.at && context.focused {
-                theme.cursor()
-            } else {
-                theme.faint()
-            };
+            let number = context.cursor_or(index == cursor.at, theme.faint());
             let elsewhere = source.is_some() && program.line(address) != source;
             let text = program
                 .instruction(&session.simulator, address)

@@ -1,30 +1,24 @@
 //! Main memory, as bytes and as text.
 
 use super::{Context, Pane, Panes, Rendered};
+use crate::Session;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
+
+/// Where the view starts: at the user's first variable in main memory, or else on the stack.
+fn first_address(session: &Session) -> u32 {
+    let (program, scope) = (&session.program, session.scope());
+    let mut own = (program.globals.iter())
+        .filter(|variable| program.is_own(variable) && !program.is_local(&variable.ty));
+    let first = own.find_map(|variable| scope.address(&scope.variable(variable)).ok());
+    first.unwrap_or(scope.frame.address)
+}
 
 impl Panes {
     pub(super) fn main_memory(&mut self, context: &Context) -> Rendered {
         let (session, theme) = (context.session, context.theme);
         let program = &session.program;
-        let own = |variable: &&crate::program::Variable| {
-            variable
-                .unit
-                .is_some_and(|unit| !program.files[unit].is_library())
-        };
-        let first_variable = || {
-            let scope = session.scope();
-            let mut addresses = program
-                .globals
-                .iter()
-                .filter(own)
-                .filter(|variable| !program.is_local(&variable.ty));
-            addresses
-                .find_map(|variable| scope.address(&scope.variable(variable)).ok())
-                .unwrap_or(scope.frame.address)
-        };
-        let at = *self.address.get_or_insert_with(first_variable);
+        let at = *self.address.get_or_insert_with(|| first_address(session));
         // Each byte takes three columns as a number and one as a character.
         let per_row = 1 << (context.width.saturating_sub(10) / 4).clamp(4, 32).ilog2();
         self.bytes_per_row = per_row;

@@ -15,6 +15,7 @@ use crate::Session;
 use crate::program::{SourceLine, Type};
 use crate::value::Place;
 use connex_isa::INSTRUCTION_BYTES;
+use ratatui::style::Style;
 use ratatui::text::Line;
 use std::ops::Range;
 
@@ -68,6 +69,25 @@ pub(super) struct Context<'a> {
     pub focused: bool,
     pub running: bool,
     pub hexadecimal: bool,
+}
+
+impl Context<'_> {
+    /// The cursor's style for what `is_at_cursor` in the focused pane, and otherwise the `usual` one.
+    fn cursor_or(&self, is_at_cursor: bool, usual: Style) -> Style {
+        if is_at_cursor && self.focused {
+            self.theme.cursor()
+        } else {
+            usual
+        }
+    }
+}
+
+/// Gives each value its share, from 0 to 1, of a scale that takes in 0, 1 and all the `values`.
+fn scale<I: Iterator<Item = f64>>(values: I) -> impl Fn(f64) -> f64 + use<I> {
+    let (low, high) = values.fold((0.0, 1.0), |(low, high), value| {
+        (value.min(low), value.max(high))
+    });
+    move |value| (value - low) / (high - low)
 }
 
 /// What follows a pane's name in its title, and its lines.

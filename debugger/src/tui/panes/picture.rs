@@ -1,10 +1,10 @@
 //! Any array of two dimensions, or of vectors, drawn in greys with two pixels to a character.
 
-use super::{Context, Cursor, Rendered};
+use super::{Context, Cursor, Rendered, scale};
 use crate::Session;
 use crate::program::Type;
 use crate::value::{Scope, Value};
-use ratatui::text::Span;
+use ratatui::text::{Line, Span};
 
 /// The most samples along each side of the block that one shown pixel stands for.
 const SAMPLES: usize = 3;
@@ -75,11 +75,10 @@ impl Subject {
 /// The program's own arrays that can be drawn.
 fn candidates(session: &Session) -> Vec<Subject> {
     let (program, scope) = (&session.program, session.scope());
-    let own = program.globals.iter().filter(|variable| {
-        variable
-            .unit
-            .is_some_and(|unit| !program.files[unit].is_library())
-    });
+    let own = program
+        .globals
+        .iter()
+        .filter(|variable| program.is_own(variable));
     let variables = own
         .chain(scope.locals())
         .map(|variable| (variable.name.as_str(), scope.variable(variable)));
@@ -194,42 +193,42 @@ impl Picture {
                     .collect()
             })
             .collect();
-        let (low, high) = pixels
-            .iter()
-            .flatten()
-            .fold((0.0, 1.0), |(low, high), &value| {
-                (value.min(low), value.max(high))
-            });
-        let line = |(index, pair): (usize, &[Vec<f64>])| {
-            let character = |x: usize| {
-                let share = |row: &Vec<f64>| (row[x] - low) / (high - low);
-                let (glyph, style) = context
-                    .theme
-                    .pixels(share(&pair[0]), pair.get(1).map(share));
-                let selected = context.focused
-                    && (x, index) == (cursor_x - columns.start, (cursor_y - rows.start) / 2);
-                if selected {
-                    Span::styled("+", context.theme.alarm().patch(context.theme.cursor()))
-                } else {
-                    Span::styled(glyph.to_string(), style)
-                }
-            };
-            (0..columns.len()).map(character).collect()
-        };
+        let lines = draw(
+            context,
+            &pixels,
+            (cursor_x - columns.start, cursor_y - rows.start),
+        );
         let value = subject
             .pixel(&scope, self.x.at, self.y.at)
             .map_or("?".into(), |value| value.to_string());
-        let scale = if reduction > 0 {
+        let ratio = if reduction > 0 {
             format!("1:{}", 1u64 << reduction)
         } else {
             format!("{}:1", 1 << -reduction)
         };
         let title = format!(
-            "{} = {value} at {scale}; + - magnify, [ ] other arrays",
+            "{} = {value} at {ratio}; + - magnify, [ ] other arrays",
             self.selection().unwrap_or_default()
         );
-        (title, pixels.chunks(2).enumerate().map(line).collect())
+        (title, lines)
     }
+}
+
+/// A line for each two rows of pixels. The cursor's place is counted in pixels.
+fn draw(context: &Context, pixels: &[Vec<f64>], cursor: (usize, usize)) -> Vec<Line<'static>> {
+    let (theme, share) = (context.theme, scale(pixels.iter().flatten().copied()));
+    let line = |(index, pair): (usize, &[Vec<f64>])| {
+        let character = |x: usize| {
+            if context.focused && (x, index) == (cursor.0, cursor.1 / 2) {
+                return Span::styled("+", theme.alarm().patch(theme.cursor()));
+            }
+            let (glyph, style) =
+                theme.pixels(share(pair[0][x]), pair.get(1).map(|row| share(row[x])));
+            Span::styled(glyph.to_string(), style)
+        };
+        (0..pair[0].len()).map(character).collect()
+    };
+    pixels.chunks(2).enumerate().map(line).collect()
 }
 
 fn scaled(length: usize, reduction: i32) -> usize {

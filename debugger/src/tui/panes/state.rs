@@ -2,8 +2,7 @@
 
 use super::{Context, Pane, Panes, Rendered};
 use crate::Session;
-use crate::program::printable;
-use connex_isa::StateId;
+use crate::text::{fold, printable};
 use connex_sim::Location;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
@@ -15,17 +14,7 @@ const OUTPUT_BYTES: usize = 1 << 16;
 
 /// The mask's depth and the array's registers, or the controller's.
 pub(super) fn locations(session: &Session, of_array: bool) -> Vec<Location> {
-    let machine = &*session.program.machine;
-    let of_array_only = |location| machine.array.map(|_| location);
-    let registers = machine
-        .each_register()
-        .map(|(register, _)| Location::Register(register));
-    let states = (0..machine.states.len()).map(|state| Location::State(StateId(state as u8)));
-    let all = of_array_only(Location::Depth)
-        .into_iter()
-        .chain(registers)
-        .chain(of_array_only(Location::ShiftRegister))
-        .chain(states);
+    let all = Location::all(&session.program.machine);
     all.filter(|&location| session.simulator.word(0, location).is_none() == of_array)
         .collect()
 }
@@ -61,17 +50,20 @@ impl Registers {
     }
 }
 
+/// A thread or a frame in its list.
+fn listed(context: &Context, text: String, is_selected: bool) -> Line<'static> {
+    let style = is_selected.then(|| context.theme.current());
+    Line::styled(text, style.unwrap_or_default())
+}
+
 impl Panes {
     pub(super) fn threads(&mut self, context: &Context) -> Rendered {
         let (session, theme) = (context.session, context.theme);
         let summary = |thread| {
-            Line::styled(
+            listed(
+                context,
                 session.thread_summary(thread),
-                if thread == session.thread {
-                    theme.current()
-                } else {
-                    Style::new()
-                },
+                thread == session.thread,
             )
         };
         let mut lines: Vec<Line> = session.threads().map(summary).collect();
@@ -106,11 +98,7 @@ impl Panes {
             } else {
                 Style::new()
             };
-            let style = if index == cursor.at && context.focused {
-                style.patch(theme.cursor())
-            } else {
-                style
-            };
+            let style = style.patch(context.cursor_or(index == cursor.at, Style::new()));
             [
                 Span::styled(format!(" {name:room$.room$} "), theme.faint()),
                 Span::styled(text, style),
@@ -139,16 +127,7 @@ impl Panes {
                 .saturating_sub(variables.len().max(1))
                 .max(context.height / 2),
         );
-        let frame = |(depth, text): (usize, String)| {
-            Line::styled(
-                text,
-                if depth == session.depth {
-                    theme.current()
-                } else {
-                    Style::new()
-                },
-            )
-        };
+        let frame = |(depth, text)| listed(context, text, depth == session.depth);
         let mut lines: Vec<Line> = frames
             .into_iter()
             .enumerate()
@@ -158,13 +137,7 @@ impl Panes {
             .collect();
         let cursor = self.row(Pane::Stack);
         let shown = cursor.window(variables.len(), context.height - frame_rows);
-        let style = |index| {
-            if index == cursor.at && context.focused {
-                theme.cursor()
-            } else {
-                Style::new()
-            }
-        };
+        let style = |index| context.cursor_or(index == cursor.at, Style::new());
         lines.extend(shown.map(|index| {
             Line::from_iter([
                 Span::raw("  "),
@@ -184,14 +157,8 @@ impl Panes {
         let text = context
             .console
             .text(context.session.simulator.bytes_printed(), OUTPUT_BYTES);
-        let fold = |line: &str| {
-            let characters: Vec<char> = format!("{:1}", printable(line)).chars().collect();
-            characters
-                .chunks(context.width.max(1))
-                .map(String::from_iter)
-                .collect::<Vec<_>>()
-        };
-        let rows: Vec<String> = text.lines().flat_map(fold).collect();
+        let folded = |line| fold(&printable(line), context.width);
+        let rows: Vec<String> = text.lines().flat_map(folded).collect();
         let (cursor, hidden) = (
             self.row(Pane::Output),
             rows.len().saturating_sub(context.height),

@@ -1,9 +1,9 @@
 //! The issue slots and the bus over the last cycles, found by replaying them.
 
 use super::{Context, Rendered};
-use crate::Session;
+use crate::{Program, Session};
 use connex_isa::Event;
-use connex_sim::Status;
+use connex_sim::{Simulator, Status};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -20,6 +20,43 @@ enum Slot {
     Array,
     In,
     Out,
+}
+
+impl Slot {
+    /// What a thread did in the cycle that has just passed, given its count and address before that.
+    fn of_thread(
+        program: &Program,
+        simulator: &Simulator,
+        thread: usize,
+        (issued, pc): (u64, u32),
+    ) -> Self {
+        if simulator.issued(thread) > issued {
+            return match program.decode(simulator, pc) {
+                Some(decoded) if program.machine[decoded.main.id].uses_array() => Self::Array,
+                _ => Self::Scalar,
+            };
+        }
+        match simulator.status(thread) {
+            Status::Stopped => Self::Idle,
+            Status::Waiting {
+                event: Event::Transfers,
+                ..
+            } => Self::Waiting,
+            _ => Self::Stalled,
+        }
+    }
+
+    fn of_bus(simulator: &Simulator) -> Self {
+        match simulator
+            .transfers()
+            .next()
+            .filter(|first| first.begins < simulator.cycle())
+        {
+            Some(transfer) if transfer.to_main => Self::Out,
+            Some(_) => Self::In,
+            None => Self::Idle,
+        }
+    }
 }
 
 #[derive(Default)]
@@ -51,45 +88,12 @@ impl Timeline {
         self.tracks = vec![Vec::new(); threads.end + 1];
         let mut before: Vec<(u64, u32)> = Vec::new();
         session.review(cycles, |program, simulator| {
-            for (thread, &(issued, pc)) in before.iter().enumerate() {
-                let on_array = || {
-                    program
-                        .decode(simulator, pc)
-                        .is_some_and(|decoded| program.machine[decoded.main.id].uses_array())
-                };
-                self.tracks[thread].push(match simulator.status(thread) {
-                    _ if simulator.issued(thread) > issued => {
-                        if on_array() {
-                            Slot::Array
-                        } else {
-                            Slot::Scalar
-                        }
-                    }
-                    Status::Stopped => Slot::Idle,
-                    Status::Waiting {
-                        event: Event::Transfers,
-                        ..
-                    } => Slot::Waiting,
-                    _ => Slot::Stalled,
-                });
+            for (thread, &before) in before.iter().enumerate() {
+                self.tracks[thread].push(Slot::of_thread(program, simulator, thread, before));
             }
-            if !before.is_empty() {
-                let running = simulator
-                    .transfers()
-                    .next()
-                    .filter(|transfer| transfer.begins < simulator.cycle());
-                self.tracks[threads.end].push(running.map_or(Slot::Idle, |transfer| {
-                    if transfer.to_main {
-                        Slot::Out
-                    } else {
-                        Slot::In
-                    }
-                }));
-            }
-            before = threads
-                .clone()
-                .map(|thread| (simulator.issued(thread), simulator.pc(thread)))
-                .collect();
+            self.tracks[threads.end].extend((!before.is_empty()).then(|| Slot::of_bus(simulator)));
+            let progress = |thread| (simulator.issued(thread), simulator.pc(thread));
+            before = threads.clone().map(progress).collect();
         });
     }
 
