@@ -7,7 +7,7 @@ use std::fmt;
 
 use crate::{
     Expr, Immediate, Instruction, InstructionId, MAX_OPERANDS, Machine, Operand, OperandKind,
-    Register, RiderId,
+    RiderId,
 };
 
 /// Where the bits of a value lie in a word.
@@ -146,10 +146,8 @@ impl Operand {
     /// The operand's value in the word at `address`, if it is one that the operand allows.
     pub fn decode(&self, word: u32, address: u32) -> Option<i64> {
         match &self.kind {
-            OperandKind::Register { allowed, .. } => {
-                let number = self.field.extract(word, false);
-                let register = Register(number.try_into().ok()?);
-                allowed.contains(register).then_some(number)
+            OperandKind::Register { .. } => {
+                Some(self.field.extract(word, false)).filter(|&number| self.allows(number))
             }
             OperandKind::Immediate(immediate) => {
                 let value = self.field.extract(word, immediate.min < 0);
@@ -187,10 +185,10 @@ impl Instruction {
         for ((position, operand), &value) in (0..).zip(self.operands()).zip(values) {
             let stored = match &operand.kind {
                 OperandKind::Immediate(immediate) => immediate.stored(value, address)?,
-                OperandKind::Register { allowed, .. } => match value.try_into() {
-                    Ok(number) if allowed.contains(Register(number)) => value,
-                    _ => return Err(EncodeError::Register { operand: position }),
-                },
+                OperandKind::Register { .. } if operand.allows(value) => value,
+                OperandKind::Register { .. } => {
+                    return Err(EncodeError::Register { operand: position });
+                }
             };
             word |= operand.field.insert(stored as u32);
         }

@@ -1,6 +1,8 @@
 //! One concrete instruction: syntax, operands, encoding, cost and meaning.
 
-use crate::{Effect, Expr, ExprKind, Field, Mode, Origin, Place, RegisterSet, RelocationId};
+use crate::{
+    Effect, Expr, ExprKind, Field, Mode, Origin, Place, Register, RegisterSet, RelocationId,
+};
 
 /// The most operands that an instruction or alias can have.
 pub const MAX_OPERANDS: usize = 4;
@@ -132,6 +134,16 @@ impl Operand {
         }
     }
 
+    /// Whether it can have this value. Whether a jump reaches its target depends on where it is.
+    pub(crate) fn allows(&self, value: i64) -> bool {
+        match &self.kind {
+            OperandKind::Register { allowed, .. } => {
+                u8::try_from(value).is_ok_and(|number| allowed.contains(Register(number)))
+            }
+            OperandKind::Immediate(immediate) => immediate.pc_relative || immediate.fits(value),
+        }
+    }
+
     /// The lowest value allowed, for an operand that is a fixed code or does not matter.
     pub fn first_value(&self) -> i64 {
         match &self.kind {
@@ -190,7 +202,7 @@ impl Instruction {
 
     /// Whether C can call it as a built-in: it sets one operand to a function of the others.
     pub fn is_built_in(&self) -> bool {
-        use ExprKind::*;
+        use ExprKind::{Counter, Load, Mailbox, Pc, Register, ShiftRegister, State};
         let impure = |e: &Expr| {
             matches!(
                 e.kind,

@@ -18,6 +18,7 @@ mod operator;
 mod print;
 mod register;
 mod rtl;
+mod suggestion;
 mod system;
 
 pub use encoding::{Decoded, EncodeError, Field, Operation, Relocation, RelocationId, Slice};
@@ -37,6 +38,7 @@ pub use rtl::{
     Access, Counter, Direction, Effect, Event, Expr, ExprKind, FaultCause, Fill, Half, MaskChange,
     Place, Space,
 };
+pub use suggestion::{edit_distance, suggestion};
 pub use system::{
     Array, Device, DeviceKind, Fetch, Interrupt, Interrupts, Memory, Process, Target,
 };

@@ -48,7 +48,12 @@ impl Alias {
                 return None;
             }
         }
-        Some(values.map(Option::unwrap_or_default))
+        let mut written = [0; MAX_OPERANDS];
+        for (position, operand) in self.syntax.operands.iter().enumerate() {
+            let value = values[position].unwrap_or(operand.first_value());
+            written[position] = operand.allows(value).then_some(value)?;
+        }
+        Some(written)
     }
 }
 

@@ -112,3 +112,12 @@ fn known_words_print_as_their_assembly() {
         assert_eq!(printed.as_deref(), text, "{word:#010x}");
     }
 }
+
+#[test]
+fn an_alias_is_printed_only_for_operands_that_it_takes() {
+    let text = "(include connex) (define_alias (small d:SI n:0..3) (printed) (vload d n))";
+    let machine = super::described(text).machine;
+    let printed =
+        |value: u32| machine.print(&machine.decode(0x8000_0001 | value << 10, 0).unwrap());
+    assert_eq!([3, 4].map(printed), ["small R1,3", "vload R1,4"]);
+}
