@@ -105,7 +105,9 @@ impl<'a> Expander<'a> {
             };
             let table = self.iterator(clause)?;
             let width = combinations.first().map_or(0, Vec::len) + table.names.len() + 1;
-            self.spend(combinations.len() * table.rows.len() * width, clause.span)?;
+            // An empty table makes no variants, but the tables after it still cost their reading.
+            let count = combinations.len().max(1) * table.rows.len().max(1);
+            self.spend(count * width, clause.span)?;
             let extended = combinations.iter().flat_map(|earlier: &Vec<_>| {
                 table.rows.iter().map(|&row| {
                     let bound = table.names.iter().copied().zip(row);

@@ -3,7 +3,7 @@
 use std::cell::OnceCell;
 use std::rc::Rc;
 
-use crate::limits::MAX_NESTING;
+use crate::limits::{MAX_NAME, MAX_NESTING};
 use crate::source::{Checked, Diagnostic, Span};
 use crate::tree::{Kind, Node};
 
@@ -136,8 +136,18 @@ peg::parser! {
         rule atom_kind() -> Kind
             = first:number() last:(".." last:number() { last })?
               { last.map_or(Kind::Number(first), |last| Kind::Range(first, last)) }
-            / name:$(['a'..='z' | 'A'..='Z' | '_' | '%' | '='] [c if is_word(c) || c == '.' || c == '-']*)
-              { Kind::Symbol(name.into()) }
+            / name:name() { Kind::Symbol(name.into()) }
+
+        rule name() -> &'input str
+            = start:position!()
+              name:$(['a'..='z' | 'A'..='Z' | '_' | '%' | '='] [c if is_word(c) || c == '.' || c == '-']*)
+        {?
+            if name.len() <= MAX_NAME {
+                Ok(name)
+            } else {
+                reader.refuse(start, start + 1, &format!("a name has at most {MAX_NAME} characters"))
+            }
+        }
 
         rule number() -> i64 = start:position!() text:$("-"? ['0'..='9'] [c if is_word(c)]*) {?
             parse_number(text).map_or_else(

@@ -22,6 +22,7 @@ pub struct Flattened {
     pub files: Vec<PathBuf>,
     /// The names of the texts that are not files.
     others: Vec<String>,
+    /// The length of all the files.
     bytes: usize,
 }
 
@@ -34,7 +35,7 @@ pub enum Home<'a> {
     File(&'a Path),
 }
 
-/// The text of a file. A byte that is not UTF-8 can stand only in a comment or a string.
+/// The text of a file. Bytes that are not UTF-8 do no harm in a comment or a string.
 pub fn read_file(path: &Path) -> Result<String, String> {
     let mut bytes = Vec::new();
     let read = File::open(path).and_then(|f| f.take(MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
@@ -59,10 +60,12 @@ impl Flattened {
         home: Home,
     ) -> Checked<()> {
         match home {
-            Home::File(path) => self.files.push(identify(path)),
+            Home::File(path) => {
+                self.files.push(identify(path));
+                self.bytes += text.len();
+            }
             Home::BuiltIn | Home::Memory => self.others.push(name.into()),
         }
-        self.bytes += text.len();
         let (file, text) = sources.add(name.to_owned(), text);
         for node in grammar::parse(file, text)? {
             let form = node.form()?;
@@ -86,12 +89,6 @@ impl Flattened {
 
     fn include(&mut self, sources: &mut Sources, target: &Node, home: Home) -> Checked<()> {
         let name = target.text()?;
-        if self.files.len() >= MAX_FILES || self.bytes > MAX_BYTES {
-            let limit = format!("{MAX_FILES} files and {MAX_BYTES} bytes");
-            return Err(target
-                .span
-                .error(format!("a description is limited to {limit}")));
-        }
         if let Some(text) = built_in_source(name) {
             let shown = format!("<built-in {name}>");
             if self.others.contains(&shown) {
@@ -109,6 +106,12 @@ impl Flattened {
             return Ok(());
         }
         let text = read_file(&path).map_err(|message| target.span.error(message))?;
+        if self.files.len() >= MAX_FILES || self.bytes + text.len() > MAX_BYTES {
+            let limit = format!("{MAX_FILES} files and {MAX_BYTES} bytes");
+            return Err(target
+                .span
+                .error(format!("a description is limited to {limit}")));
+        }
         let shown = path.display().to_string();
         self.add(sources, &shown, text.into(), Home::File(&path))
     }

@@ -4,6 +4,8 @@
 pub const MAX_BYTES: usize = 1 << 20;
 /// Lists within lists, also after macros are expanded.
 pub const MAX_NESTING: usize = 64;
+/// Characters in a name.
+pub const MAX_NAME: usize = 256;
 /// Files in one description.
 pub const MAX_FILES: usize = 64;
 /// Words and lists that iterators and macros may produce.

@@ -39,30 +39,13 @@ impl Span {
         name: &str,
         known: impl IntoIterator<Item = &'a str>,
     ) -> Diagnostic {
-        let candidates = known.into_iter().map(|k| (edit_distance(name, k), k));
-        match candidates.min().filter(|near| near.0 * 3 <= name.len()) {
-            Some((_, near)) => self.error(format!("unknown {what} `{name}`; is `{near}` meant?")),
-            None => self.error(format!("unknown {what} `{name}`")),
-        }
+        let hint = connex_isa::suggestion(name, known);
+        self.error(format!("unknown {what} `{name}`{hint}"))
     }
 
     fn range(self) -> Range<usize> {
         self.start as usize..self.end as usize
     }
-}
-
-fn edit_distance(a: &str, b: &str) -> usize {
-    let mut row: Vec<usize> = (0..=b.len()).collect();
-    for x in a.bytes() {
-        let mut diagonal = row[0];
-        row[0] += 1;
-        for (j, y) in b.bytes().enumerate() {
-            let substituted = diagonal + usize::from(!x.eq_ignore_ascii_case(&y));
-            diagonal = row[j + 1];
-            row[j + 1] = substituted.min(row[j] + 1).min(diagonal + 1);
-        }
-    }
-    row[b.len()]
 }
 
 impl Diagnostic {

@@ -1,17 +1,21 @@
 //! Formats, operand types and relocations: where values go in a word, and which values may.
 
 use connex_isa::{
-    Expr, ExprKind, Field, Immediate, Mode, OperandKind, Relocation, RelocationId, Slice,
+    Expr, ExprKind, Field, Immediate, Mode, OperandKind, RegisterSet, Relocation, RelocationId,
+    Slice,
 };
 
 use super::expression::Local;
 use super::{Builder, FormatField};
 use crate::definitions::mode;
-use crate::source::Checked;
+use crate::source::{Checked, Span};
 use crate::tree::{Clauses, Form, Kind, Node};
 
 /// The name of the field that holds an instruction's rider.
 pub const RIDER_FIELD: &str = "rider";
+
+/// The most words that can stand for the values of one type of operand.
+const MAX_VALUE_NAMES: usize = 256;
 
 /// Reads bit ranges, the value's highest bits first. `_` is a low bit that is not stored.
 fn field(owner: Form, parts: &[Node]) -> Checked<Field> {
@@ -132,15 +136,15 @@ impl<'a> Builder<'a> {
             "wraps",
             "names",
         ];
-        let kind = match rest.clauses(&known)?.get("registers") {
+        let clauses = rest.clauses(&known)?;
+        let kind = match clauses.get("registers") {
             Some(list) => {
                 rest.clauses(&["registers"])?;
-                OperandKind::Register {
-                    mode: self.machine[self.register(list.shift("a register")?.0)?].mode,
-                    allowed: self.registers(list.arguments, None)?.into_iter().collect(),
-                }
+                let mode = self.machine[self.register(list.shift("a register")?.0)?].mode;
+                let allowed = RegisterSet::from_iter(self.registers(list.arguments, Some(mode))?);
+                OperandKind::Register { mode, allowed }
             }
-            None => OperandKind::Immediate(self.immediate(&rest.clauses(&known)?)?),
+            None => OperandKind::Immediate(self.immediate(&clauses)?),
         };
         self.operand_types.insert(name.text()?, kind);
         Ok(())
@@ -161,6 +165,9 @@ impl<'a> Builder<'a> {
         }
         if immediate.wraps && immediate.min + immediate.max + i64::from(immediate.scale) != 0 {
             return range.expected("a two's-complement range, since the operand `wraps`");
+        }
+        if let Some(extra) = clauses.all("names").get(MAX_VALUE_NAMES) {
+            return extra.expected(&format!("at most {MAX_VALUE_NAMES} names"));
         }
         for entry in clauses.all("names") {
             let entry = entry.form()?;
@@ -263,7 +270,7 @@ impl<'a> Builder<'a> {
 pub(super) fn field_named<'f, 'a>(
     format: &'f [FormatField<'a>],
     name: &str,
-    span: crate::source::Span,
+    span: Span,
 ) -> Checked<&'f FormatField<'a>> {
     let unknown = || span.unknown("field", name, format.iter().map(|field| field.name));
     format

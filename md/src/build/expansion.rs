@@ -14,7 +14,7 @@ use super::parameters::identifier;
 use super::steps::Context;
 use crate::definitions::{Definition, mode};
 use crate::source::Checked;
-use crate::tree::{Kind, Node};
+use crate::tree::{Form, Kind, Node};
 
 const MAX_VARIABLES: usize = 8;
 /// The type of a variable that stands for any link-time constant.
@@ -211,35 +211,40 @@ impl<'a> Builder<'a> {
                 identifier(form.only()?)?.to_owned(),
             ))),
             "emit" => {
-                let result = match pattern {
-                    Pattern::Value(value) => Some(Local {
-                        name: RESULT,
-                        mode: value.mode,
-                        in_register: true,
-                    }),
-                    Pattern::Effects(_) => None,
-                };
-                let mut context = Context {
+                let context = Context {
                     definition,
                     scope,
-                    temporaries: result.map(|result| (result, false)).into_iter().collect(),
-                    fresh: Some(result.map_or(Mode::Scalar, |result| result.mode)),
+                    temporaries: Vec::new(),
+                    fresh: Some(Mode::Scalar),
                 };
-                form.shift("an instruction")?;
-                let Some(steps) = self.steps(form.arguments, &mut context)? else {
-                    return Ok(None);
-                };
-                if let Some((unset, _)) = context.temporaries.iter().find(|t| !t.1) {
-                    return Err(form
-                        .span
-                        .error(format!("no step gives `{}` a value", unset.name)));
-                }
-                let temporaries = context.temporaries.iter().map(|t| t.0.mode).collect();
-                Ok(Some(Replacement::Sequence { temporaries, steps }))
+                self.sequence(form, pattern, context)
             }
             head => Err(form
                 .span
                 .unknown("replacement", head, ["rewrite", "emit", "library"])),
         }
+    }
+
+    /// Reads `(emit STEP ...)`; `None` if one of its instructions has been removed.
+    fn sequence(
+        &self,
+        form: Form<'a>,
+        pattern: &Pattern,
+        mut context: Context<'a>,
+    ) -> Checked<Option<Replacement>> {
+        if let Pattern::Value(value) = pattern {
+            context.fresh = Some(value.mode);
+            context.temporary(RESULT, value.mode);
+        }
+        form.shift("an instruction")?;
+        let Some(steps) = self.steps(form.arguments, &mut context)? else {
+            return Ok(None);
+        };
+        if let Some(unset) = context.temporaries.iter().find(|each| !each.written) {
+            let message = format!("no step gives `{}` a value", unset.name);
+            return Err(form.span.error(message));
+        }
+        let temporaries = context.temporaries.iter().map(|each| each.mode).collect();
+        Ok(Some(Replacement::Sequence { temporaries, steps }))
     }
 }

@@ -5,12 +5,20 @@ use connex_isa::{
 };
 
 use super::Builder;
+use super::parameters::identifier;
 use crate::definitions::mode;
 use crate::source::{Checked, Span};
 use crate::tree::{Clauses, Form, Node};
 
 const MAX_REGISTERS: usize = 64;
 const MAX_STATES: usize = 64;
+
+/// Whether the registers of a role belong in one of the lists of saved registers.
+#[derive(Clone, Copy)]
+enum Membership {
+    Required,
+    Forbidden,
+}
 
 impl<'a> Builder<'a> {
     pub(super) fn bank(&mut self, form: Form<'a>) -> Checked<()> {
@@ -27,7 +35,7 @@ impl<'a> Builder<'a> {
             for name in names {
                 let kind = ExprKind::Register(Register(number as u8));
                 self.declare(name, Expr { mode, kind })?;
-                spellings.push(super::parameters::identifier(name)?.to_owned());
+                spellings.push(identifier(name)?.to_owned());
             }
             if spellings.is_empty() {
                 return entry.expected("a register's names");
@@ -122,36 +130,30 @@ impl<'a> Builder<'a> {
         if self.machine.array.is_some() && convention.vector_results.is_empty() {
             return Err(span.error("a machine with an array needs `vector_results`"));
         }
-        let (volatile, kept) = (&convention.caller_saved, &convention.callee_saved);
-        let roles = [
-            ("arguments", Some(true), None),
-            ("results", Some(true), None),
-            ("vector_arguments", Some(true), None),
-            ("vector_results", Some(true), None),
-            ("link", Some(true), None),
-            ("callee_saved", Some(false), None),
-            ("frame_pointer", None, Some(true)),
-            ("stack_pointer", Some(false), Some(false)),
-            ("vector_stack_pointer", Some(false), Some(false)),
+        let by_caller = ("caller_saved", &convention.caller_saved);
+        let by_callee = ("callee_saved", &convention.callee_saved);
+        let rules = [
+            ("arguments", Membership::Required, by_caller),
+            ("results", Membership::Required, by_caller),
+            ("vector_arguments", Membership::Required, by_caller),
+            ("vector_results", Membership::Required, by_caller),
+            ("link", Membership::Required, by_caller),
+            ("callee_saved", Membership::Forbidden, by_caller),
+            ("frame_pointer", Membership::Required, by_callee),
+            ("stack_pointer", Membership::Forbidden, by_caller),
+            ("stack_pointer", Membership::Forbidden, by_callee),
+            ("vector_stack_pointer", Membership::Forbidden, by_caller),
+            ("vector_stack_pointer", Membership::Forbidden, by_callee),
         ];
-        for (role, by_caller, by_callee) in roles {
+        for (role, membership, (list, members)) in rules {
             for node in clauses.all(role) {
-                let register = self.register(node)?;
-                let lists = [
-                    ("caller_saved", volatile, by_caller),
-                    ("callee_saved", kept, by_callee),
-                ];
-                for (list, members, wanted) in lists {
-                    if wanted == Some(!members.contains(&register)) {
-                        let must = if wanted == Some(true) {
-                            "must"
-                        } else {
-                            "cannot"
-                        };
-                        let message = format!("a register in `{role}` {must} be in `{list}`");
-                        return Err(node.span.error(message));
-                    }
-                }
+                let must = match (membership, members.contains(&self.register(node)?)) {
+                    (Membership::Required, false) => "must",
+                    (Membership::Forbidden, true) => "cannot",
+                    _ => continue,
+                };
+                let message = format!("a register in `{role}` {must} be in `{list}`");
+                return Err(node.span.error(message));
             }
         }
         Ok(())

@@ -1,12 +1,12 @@
 //! Instructions used as steps of an alias or an expansion, and the aliases themselves.
 
 use connex_isa::{
-    Alias, Argument, Expr, ExprKind, Immediate, Instruction, Mode, Operand, OperandKind, Place,
-    Step,
+    Alias, Argument, ExprKind, Immediate, Instruction, Mode, Operand, OperandKind, Place, Step,
 };
 
 use super::Builder;
 use super::expression::Local;
+use super::instruction::Header;
 use crate::definitions::{Definition, mode};
 use crate::source::Checked;
 use crate::tree::{Form, Node};
@@ -17,10 +17,39 @@ const MAX_STEPS: usize = 64;
 pub struct Context<'a> {
     pub definition: Definition<'a>,
     pub scope: Vec<Local<'a>>,
-    /// The fresh registers so far, and whether a step has written each.
-    pub temporaries: Vec<(Local<'a>, bool)>,
+    pub temporaries: Vec<Temporary<'a>>,
     /// The mode of a fresh register that states none; `None` where there can be none.
     pub fresh: Option<Mode>,
+}
+
+/// A fresh register of an expansion.
+pub struct Temporary<'a> {
+    pub name: &'a str,
+    pub mode: Mode,
+    /// Whether one of the steps so far writes it.
+    pub written: bool,
+}
+
+impl<'a> Context<'a> {
+    /// The variable or operand that `name` names, with its position.
+    fn variable(&self, name: &Node) -> Option<(u8, &Local<'a>)> {
+        let mut locals = (0..).zip(&self.scope);
+        locals.find(|(_, local)| Some(local.name) == name.as_symbol())
+    }
+
+    /// The fresh register called `name`, which gets `mode` if it is new.
+    pub fn temporary(&mut self, name: &'a str, mode: Mode) -> (u8, Mode) {
+        let known = self.temporaries.iter().position(|each| each.name == name);
+        let place = known.unwrap_or_else(|| {
+            self.temporaries.push(Temporary {
+                name,
+                mode,
+                written: false,
+            });
+            self.temporaries.len() - 1
+        });
+        (place as u8, self.temporaries[place].mode)
+    }
 }
 
 /// An argument before it is matched with an operand.
@@ -36,7 +65,7 @@ impl<'a> Builder<'a> {
             let (header, rest) = definition.form.shift("its syntax")?;
             let header = header.form()?;
             let (clauses, steps) = rest.clauses_and_others(&["printed"])?;
-            let super::instruction::Header {
+            let Header {
                 mut syntax, scope, ..
             } = self.header(header)?;
             for Operand { kind, field, .. } in &mut syntax.operands {
@@ -128,18 +157,11 @@ impl<'a> Builder<'a> {
     }
 
     fn given(&self, node: &'a Node, context: &mut Context<'a>) -> Checked<Given<'a>> {
-        let variable = |name: &Node| {
-            let position = context
-                .scope
-                .iter()
-                .position(|l| Some(l.name) == name.as_symbol());
-            position.map(|position| (position as u8, context.scope[position]))
-        };
         if let Some(form) = node
             .as_form()
             .filter(|form| self.is_relocation_operator(form.head))
         {
-            return match variable(form.only()?) {
+            return match context.variable(form.only()?) {
                 Some((position, local)) if !local.in_register => {
                     Ok(Given::Relocated(form.head, position))
                 }
@@ -148,52 +170,26 @@ impl<'a> Builder<'a> {
                     .expected("a constant or an address of the pattern"),
             };
         }
-        if let Some((position, local)) = variable(node) {
+        if let Some((position, local)) = context.variable(node) {
             let bank = local.in_register.then_some(local.mode);
             return Ok(Given::Plain(Argument::Variable(position), bank));
         }
         let (name, stated) = node.split_type();
-        match (
-            name.as_symbol().map(|name| (name, self.names.get(name))),
-            context.fresh,
-        ) {
-            (
-                Some((
-                    _,
-                    Some(&Expr {
-                        mode,
-                        kind: ExprKind::Register(register),
-                    }),
-                )),
-                _,
-            ) => Ok(Given::Plain(Argument::Register(register), Some(mode))),
-            (Some((name, None)), Some(usual)) => {
-                let mode = stated.map_or(Ok(usual), mode)?;
-                let temporaries = &mut context.temporaries;
-                let place = temporaries
-                    .iter()
-                    .position(|t| t.0.name == name)
-                    .unwrap_or_else(|| {
-                        temporaries.push((
-                            Local {
-                                name,
-                                mode,
-                                in_register: true,
-                            },
-                            false,
-                        ));
-                        temporaries.len() - 1
-                    });
-                Ok(Given::Plain(
-                    Argument::Temporary(place as u8),
-                    Some(temporaries[place].0.mode),
-                ))
-            }
-            _ => Ok(Given::Plain(
-                Argument::Computed(self.computed(node, &context.scope)?),
-                None,
-            )),
+        let meaning = name.as_symbol().and_then(|name| self.names.get(name));
+        if let Some(meaning) = meaning
+            && let ExprKind::Register(register) = meaning.kind
+        {
+            return Ok(Given::Plain(
+                Argument::Register(register),
+                Some(meaning.mode),
+            ));
         }
+        if let (Some(name), None, Some(usual)) = (name.as_symbol(), meaning, context.fresh) {
+            let (place, mode) = context.temporary(name, stated.map_or(Ok(usual), mode)?);
+            return Ok(Given::Plain(Argument::Temporary(place), Some(mode)));
+        }
+        let value = self.computed(node, &context.scope)?;
+        Ok(Given::Plain(Argument::Computed(value), None))
     }
 
     fn is_relocation_operator(&self, name: &str) -> bool {
@@ -247,7 +243,8 @@ fn trace_temporaries(
             .zip(form.arguments)
     };
     for ((_, argument), node) in arguments().filter(|((place, _), _)| instruction.reads(*place)) {
-        if matches!(argument, &Argument::Temporary(t) if !context.temporaries[usize::from(t)].1) {
+        if matches!(argument, &Argument::Temporary(t) if !context.temporaries[usize::from(t)].written)
+        {
             return Err(node
                 .span
                 .error(format!("no earlier step gives `{node}` a value")));
@@ -256,7 +253,7 @@ fn trace_temporaries(
     for ((_, argument), node) in arguments().filter(|((place, _), _)| instruction.writes(*place)) {
         let overwrites = match *argument {
             Argument::Temporary(t) => {
-                std::mem::replace(&mut context.temporaries[usize::from(t)].1, true)
+                std::mem::replace(&mut context.temporaries[usize::from(t)].written, true)
             }
             Argument::Variable(_) => context.fresh.is_some(),
             _ => false,

@@ -23,8 +23,8 @@ pub fn manual(machine: &Machine) -> String {
     manual.system();
     manual.convention();
     manual.relocations();
-    manual.instructions("Instructions", &machine.instructions, u32::MAX);
-    manual.instructions("Riders", &machine.riders, machine.rider_mask);
+    manual.instructions();
+    manual.riders();
     manual.aliases();
     manual.text.trim_end().to_owned() + "\n"
 }
@@ -52,6 +52,12 @@ fn distinct<T: PartialEq>(items: impl IntoIterator<Item = T>) -> Vec<T> {
         }
         seen
     })
+}
+
+/// The variants of each mnemonic, in the order of first appearance.
+fn by_mnemonic(all: &[Instruction]) -> impl Iterator<Item = Vec<&Instruction>> {
+    let names = distinct(all.iter().map(|instruction| &instruction.name)).into_iter();
+    names.map(|name| all.iter().filter(|each| each.name == *name).collect())
 }
 
 /// An instruction as assembly, with `operand` standing for each operand.
@@ -283,45 +289,58 @@ impl Manual<'_> {
         }))
     }
 
-    /// A section for each mnemonic, with the bits in `shown` drawn.
-    fn instructions(&mut self, title: &str, all: &[Instruction], shown: u32) {
-        if all.is_empty() {
+    fn instructions(&mut self) {
+        self.paragraph("## Instructions");
+        self.paragraph(
+            "Meanings are in RTL, and all the effects of one instruction read the state from \
+             before it. Cycles run until the thread can issue again, without refills and waits. \
+             Bits marked `-` are written as 0 and ignored.",
+        );
+        for variants in by_mnemonic(&self.machine.instructions) {
+            self.introduce(&variants, u32::MAX);
+            let row = |i: &&Instruction| {
+                [
+                    self.signature(&i.syntax),
+                    i.latency.to_string(),
+                    self.meaning(i),
+                ]
+            };
+            let rows: Vec<_> = variants.iter().map(row).collect();
+            self.table("", ["Assembly", "Cycles", "Meaning"], rows);
+        }
+    }
+
+    fn riders(&mut self) {
+        if self.machine.riders.is_empty() {
             return;
         }
-        let machine = self.machine;
-        self.paragraph(&format!("## {title}"));
-        self.paragraph(match shown {
-            u32::MAX => "Meanings are in RTL, and all the effects of one instruction read the state from \
-                before it. Cycles run until the thread can issue again, without refills and waits. \
-                Bits marked `-` are written as 0 and ignored.",
-            _ => "A rider shares the word of an instruction that has a `rider` field, and follows it \
-                after `|`. It acts on every cell, and reads the state from before the instruction.",
-        });
-        for name in distinct(all.iter().map(|instruction| &instruction.name)) {
-            let variants = || all.iter().filter(|instruction| instruction.name == *name);
-            self.paragraph(&format!("### {name}"));
-            self.paragraph(&distinct(variants().map(|i| marked(&i.doc, i.origin))).join(" "));
-            let diagrams = distinct(variants().map(|i| diagram(machine, i, shown)));
-            self.paragraph(&format!("```text\n{}```", diagrams.concat()));
-            let rows = variants().map(|i| {
-                let meaning = Notation::new(machine, operand_names(&i.syntax)).effects(&i.effects);
-                let meaning = if meaning.is_empty() {
-                    meaning
-                } else {
-                    code(meaning)
-                };
-                [self.signature(&i.syntax), i.latency.to_string(), meaning]
-            });
-            let rows: Vec<_> = rows.collect();
-            match shown {
-                u32::MAX => self.table("", ["Assembly", "Cycles", "Meaning"], rows),
-                _ => self.table(
-                    "",
-                    ["Assembly", "Meaning"],
-                    rows.into_iter().map(|[a, _, m]| [a, m]),
-                ),
-            }
+        self.paragraph("## Riders");
+        self.paragraph(
+            "A rider shares the word of an instruction that has a `rider` field, and follows it \
+             after `|`. It acts on every cell, and reads the state from before the instruction.",
+        );
+        for variants in by_mnemonic(&self.machine.riders) {
+            self.introduce(&variants, self.machine.rider_mask);
+            let row = |i: &&Instruction| [self.signature(&i.syntax), self.meaning(i)];
+            let rows: Vec<_> = variants.iter().map(row).collect();
+            self.table("", ["Assembly", "Meaning"], rows);
         }
+    }
+
+    /// The heading and text of one mnemonic, and a drawing of the bits in `shown`.
+    fn introduce(&mut self, variants: &[&Instruction], shown: u32) {
+        self.paragraph(&format!("### {}", variants[0].name));
+        self.paragraph(&distinct(variants.iter().map(|i| marked(&i.doc, i.origin))).join(" "));
+        let diagrams = distinct(variants.iter().map(|i| diagram(self.machine, i, shown)));
+        self.paragraph(&format!("```text\n{}```", diagrams.concat()));
+    }
+
+    fn meaning(&self, instruction: &Instruction) -> String {
+        if instruction.effects.is_empty() {
+            return String::new();
+        }
+        let notation = Notation::new(self.machine, operand_names(&instruction.syntax));
+        code(notation.effects(&instruction.effects))
     }
 
     fn alias_steps(&self, alias: &Alias) -> String {

@@ -38,6 +38,13 @@ fn runaway_descriptions_meet_a_limit() {
         ")".repeat(40)
     );
     assert!(refusal(&doubling).starts_with("iterators and macros give more than"));
+    assert!(refusal(&"x".repeat(257)).starts_with("a name has at most 256 characters"));
+    let after_nothing = format!(
+        "(define_iterator wide X ({})) (a (for Y ()) {})",
+        "0 ".repeat(2000),
+        "(for wide)".repeat(2000)
+    );
+    assert!(refusal(&after_nothing).starts_with("iterators and macros give more than"));
     let product = format!("(a {})", "(for X (0 1 2 3 4 5 6 7 8 9))".repeat(20));
     assert!(refusal(&product).starts_with("iterators and macros give more than"));
 }
