@@ -117,25 +117,3 @@ impl Report {
         Err(AssemblyError(self.errors.iter().map(diagnostic).collect()))
     }
 }
-
-/// "; did you mean `x`?" if one of `known` is a slip of one or two keys away from `name`.
-pub(crate) fn suggestion<'a>(name: &str, known: impl Iterator<Item = &'a str>) -> String {
-    let difference = |other: &str| {
-        let (a, b) = (name.as_bytes(), other.as_bytes());
-        let same = |(x, y): &(&u8, &u8)| x.eq_ignore_ascii_case(y);
-        let head = a.iter().zip(b).take_while(same).count();
-        let tail = a[head..]
-            .iter()
-            .rev()
-            .zip(b[head..].iter().rev())
-            .take_while(same)
-            .count();
-        a.len().max(b.len()) - head - tail
-    };
-    match known.map(|other| (difference(other), other)).min() {
-        Some((count, other)) if count <= (name.len() / 3).min(2) => {
-            format!("; did you mean `{}`?", other.escape_debug())
-        }
-        _ => String::new(),
-    }
-}

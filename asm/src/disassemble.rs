@@ -5,7 +5,7 @@ use crate::{
     Binding, Executable, Expression, Home, Label, Object, Relocation, Section, SectionKind,
     SourceLines, Statement, SymbolKind, Symbolic,
 };
-use connex_isa::{INSTRUCTION_BYTES, Machine, Operand};
+use connex_isa::{INSTRUCTION_BYTES, Immediate, Machine, RelocationId};
 use rustc_hash::FxHashSet;
 use std::collections::BTreeMap;
 use std::fmt::Write;
@@ -85,8 +85,7 @@ impl<'a> Disassembler<'a> {
                 name
             }));
             if let Home::Section(section) = symbol.home
-                && !symbol.name.is_empty()
-                && !symbol.name.starts_with('$')
+                && symbol.is_shown()
             {
                 labels
                     .entry((section, symbol.address))
@@ -292,7 +291,7 @@ impl<'a> Disassembler<'a> {
         let length = match bytes.first_chunk() {
             _ if zeros >= LONG_RUN && open.is_none() => {
                 let count = if kind == SectionKind::Code {
-                    zeros & !3
+                    zeros - zeros % INSTRUCTION_BYTES as usize
                 } else {
                     zeros
                 };
@@ -343,7 +342,7 @@ impl<'a> Disassembler<'a> {
         section: u32,
         address: u32,
         word: u32,
-        open: Option<(connex_isa::RelocationId, Expression)>,
+        open: Option<(RelocationId, Expression)>,
     ) -> Statement {
         let machine = self.machine;
         let canonical = machine
@@ -353,11 +352,11 @@ impl<'a> Disassembler<'a> {
             return Statement::word(Expression::Number(word.into()));
         };
         let id = decoded.main.id;
-        let find = |test: &dyn Fn(&connex_isa::Immediate) -> bool| {
+        let find = |test: &dyn Fn(&Immediate) -> bool| {
             machine[id]
                 .operands()
                 .iter()
-                .position(|operand: &Operand| operand.immediate().is_some_and(test))
+                .position(|operand| operand.immediate().is_some_and(test))
         };
         let (operand, value) = if let Some((relocation, value)) = open
             && let Some(operand) = find(&|immediate| immediate.relocations.contains(&relocation))

@@ -1,6 +1,7 @@
 //! A program ready to load: ours, another toolchain's static ELF, or a raw image.
 
 use crate::elf::{self, FormatError};
+use crate::object::MAX_BYTES;
 use crate::{Binding, Home, Object, Section, SectionKind, Symbol, SymbolKind};
 use connex_isa::Identity;
 use std::fmt::Write;
@@ -30,9 +31,7 @@ impl Executable {
     pub(crate) fn new(object: Object, entry: u32, segments: Vec<Segment>) -> Self {
         let names_memory = |symbol: &Symbol| {
             let loaded = |index: u32| object.sections[index as usize].kind.in_main_memory();
-            matches!(symbol.home, Home::Section(index) if loaded(index))
-                && !symbol.name.is_empty()
-                && !symbol.name.starts_with('$')
+            matches!(symbol.home, Home::Section(index) if loaded(index)) && symbol.is_shown()
         };
         let mut by_address: Vec<u32> = (0..object.symbols.len() as u32)
             .filter(|&index| names_memory(&object.symbols[index as usize]))
@@ -57,7 +56,7 @@ impl Executable {
         }
         let size = match u32::try_from(bytes.len()) {
             Ok(0) => return Err(FormatError::new("it is empty")),
-            Ok(size) if size <= elf::MAX_SECTION_SIZE => size,
+            Ok(size) if size <= MAX_BYTES => size,
             _ => return Err(FormatError::new("it is larger than 512 MiB")),
         };
         let text = Section {

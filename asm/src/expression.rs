@@ -93,8 +93,8 @@ impl<L> Expression<L> {
     /// `left operator right`, folded if that is possible already.
     pub fn binary(operator: Operator, left: Self, right: Self) -> Self {
         match (operator, left, right) {
-            (_, Self::Number(a), Self::Number(b)) if operator.apply(a, b).is_some() => {
-                Self::Number(operator.apply(a, b).unwrap_or_default())
+            (_, Self::Number(a), Self::Number(b)) if let Some(result) = operator.apply(a, b) => {
+                Self::Number(result)
             }
             (Operator::Add, Self::Address(label, a), Self::Number(b)) => {
                 Self::Address(label, a.wrapping_add(b))
@@ -141,6 +141,8 @@ pub enum Operator {
     NotEqual,
     Less,
     LessOrEqual,
+    Greater,
+    GreaterOrEqual,
     LogicalAnd,
     LogicalOr,
 }
@@ -165,9 +167,27 @@ impl Operator {
             Self::NotEqual => (a != b).into(),
             Self::Less => (a < b).into(),
             Self::LessOrEqual => (a <= b).into(),
+            Self::Greater => (a > b).into(),
+            Self::GreaterOrEqual => (a >= b).into(),
             Self::LogicalAnd => (a != 0 && b != 0).into(),
             Self::LogicalOr => (a != 0 || b != 0).into(),
         })
+    }
+
+    /// As in C: the higher binds more tightly.
+    pub(crate) fn precedence(self) -> u8 {
+        match self {
+            Self::LogicalOr => 0,
+            Self::LogicalAnd => 1,
+            Self::Or => 2,
+            Self::Xor => 3,
+            Self::And => 4,
+            Self::Equal | Self::NotEqual => 5,
+            Self::Less | Self::LessOrEqual | Self::Greater | Self::GreaterOrEqual => 6,
+            Self::ShiftLeft | Self::ShiftRight => 7,
+            Self::Add | Self::Subtract => 8,
+            Self::Multiply | Self::Divide | Self::Remainder => 9,
+        }
     }
 
     pub(crate) fn spelling(self) -> &'static str {
@@ -186,6 +206,8 @@ impl Operator {
             Self::NotEqual => "!=",
             Self::Less => "<",
             Self::LessOrEqual => "<=",
+            Self::Greater => ">",
+            Self::GreaterOrEqual => ">=",
             Self::LogicalAnd => "&&",
             Self::LogicalOr => "||",
         }

@@ -6,6 +6,11 @@
 use connex_isa::{Identity, Machine};
 use std::sync::Arc;
 
+/// The most code and data that one assembly file or raw image may have.
+pub(crate) const MAX_BYTES: u32 = 512 << 20;
+/// The largest alignment, in bytes.
+pub(crate) const MAX_ALIGNMENT: u32 = 1 << 28;
+
 /// The contents of one ELF file.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Object {
@@ -120,6 +125,13 @@ pub struct Symbol {
     pub address: u32,
     /// Bytes of address: four for each line of local memory.
     pub size: u32,
+}
+
+impl Symbol {
+    /// Whether it has a name worth showing. Other toolchains mark code and data with `$` names.
+    pub(crate) fn is_shown(&self) -> bool {
+        !self.name.is_empty() && !self.name.starts_with('$')
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

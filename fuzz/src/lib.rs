@@ -14,6 +14,7 @@ use connex_sim::{Engine, Options, Simulator};
 
 pub use mutate::mutate_text;
 
+/// The built-in machines: Connex, then RV32IM.
 pub static MACHINES: LazyLock<Vec<Arc<Machine>>> = LazyLock::new(|| {
     let load = |name| connex_md::load(name, &[]).expect("a built-in machine loads");
     connex_md::built_in_machines()
@@ -22,6 +23,7 @@ pub static MACHINES: LazyLock<Vec<Arc<Machine>>> = LazyLock::new(|| {
         .collect()
 });
 
+/// One for each of [`MACHINES`].
 pub static TOOLCHAINS: LazyLock<Vec<Toolchain>> = LazyLock::new(|| {
     MACHINES
         .iter()

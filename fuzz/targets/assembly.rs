@@ -16,9 +16,8 @@ fn check(data: &[u8]) {
         ..Options::default()
     };
     for toolchain in TOOLCHAINS.iter() {
-        let assembled = match toolchain.assemble("fuzz.s", &confined(data), &options) {
-            Ok(assembled) => assembled,
-            Err(_) => continue,
+        let Ok(assembled) = toolchain.assemble("fuzz.s", &confined(data), &options) else {
+            continue;
         };
         let sizes = assembled
             .object

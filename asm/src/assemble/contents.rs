@@ -2,12 +2,9 @@
 
 use super::layout::{self, Draft, Gap, GapKind};
 use super::{Assembler, Choice, Fixup, Target, emit};
-use crate::elf::MAX_SECTION_SIZE;
+use crate::object::{MAX_ALIGNMENT, MAX_BYTES};
 use crate::{Expression, SectionKind, Statement};
 use connex_isa::INSTRUCTION_BYTES;
-
-/// The largest alignment, in bytes.
-const MAX_ALIGNMENT: u32 = 1 << 28;
 
 impl Assembler<'_> {
     pub(super) fn enter(&mut self, name: &str, kind: SectionKind) {
@@ -159,7 +156,7 @@ impl Assembler<'_> {
     }
 
     fn spend(&mut self, count: u32) -> Result<(), String> {
-        if self.total + u64::from(count) > MAX_SECTION_SIZE.into() {
+        if self.total + u64::from(count) > MAX_BYTES.into() {
             self.report.give_up();
             return Err("the code and data of one file may take at most 512 MiB".into());
         }

@@ -13,7 +13,7 @@ pub(super) enum Resolution {
 }
 
 /// The little-endian bytes of a datum, which may be signed or unsigned.
-pub(super) fn datum_bytes(value: i64, size: u8) -> Result<[u8; 8], String> {
+pub(crate) fn datum_bytes(value: i64, size: u8) -> Result<[u8; 8], String> {
     let bits = 8 * u32::from(size);
     if bits < 64 && !(-1 << (bits - 1)..1 << bits).contains(&value) {
         return Err(format!("the value {value} does not fit {bits} bits"));
@@ -131,6 +131,12 @@ impl Evaluator<'_> {
                     addend,
                 } => (Home::Absolute, addend as u32),
                 value if let Some(spot) = self.spot(value) => at(spot, value.addend),
+                _ if entry.binding == Some(Binding::Weak) => {
+                    return Err(format!(
+                        "the weak symbol `{}` must equal a number or a label of this file",
+                        entry.label
+                    ));
+                }
                 _ => return Ok(None),
             },
         };

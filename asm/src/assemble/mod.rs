@@ -9,7 +9,7 @@ mod emit;
 mod layout;
 mod symbols;
 
-pub(crate) use emit::operand_relocation;
+pub(crate) use emit::{datum_bytes, operand_relocation};
 pub(crate) use layout::{Draft, Spot};
 pub use symbols::parameter_macro;
 

@@ -11,8 +11,8 @@ use std::fmt;
 /// Holds the text of the machine's `Identity`.
 const RECORD_SECTION: &str = ".connex.machine";
 
-/// No section or segment may be larger.
-pub const MAX_SECTION_SIZE: u32 = 512 << 20;
+/// A loader maps files in pages of this size, so offsets and addresses agree modulo it.
+pub(crate) const PAGE: u32 = 4096;
 
 /// Whether `bytes` begin as an ELF file does.
 pub fn is_elf(bytes: &[u8]) -> bool {

@@ -1,6 +1,7 @@
 //! ELF bytes to [`Object`] and [`Executable`]. Every index in the result has been checked.
 
-use super::{FormatError, MAX_SECTION_SIZE, RECORD_SECTION, is_elf};
+use super::{FormatError, RECORD_SECTION, is_elf};
+use crate::object::MAX_ALIGNMENT;
 use crate::{
     Binding, Executable, Home, Object, Relocation, Section, SectionKind, Segment, Symbol,
     SymbolKind,
@@ -98,7 +99,7 @@ fn contents(header: &Header, bytes: &[u8]) -> Result<Object, FormatError> {
             let alignment = section.sh_addralign(LE).max(1);
             let size = section.sh_size(LE);
             if !alignment.is_power_of_two()
-                || size.max(alignment) > MAX_SECTION_SIZE
+                || alignment > MAX_ALIGNMENT
                 || section.sh_addr(LE).checked_add(size).is_none()
             {
                 return Err(FormatError::new(format!(

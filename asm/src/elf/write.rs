@@ -1,14 +1,11 @@
 //! [`Object`] and [`Executable`] to ELF bytes. Equal inputs give equal files.
 
-use super::RECORD_SECTION;
+use super::{PAGE, RECORD_SECTION};
 use crate::{Binding, Executable, Home, Object, Section, SectionKind, Segment, Symbol, SymbolKind};
 use object::write::elf::{
     Encoder, FileHeader, FileHeaderLayout, ProgramHeader, Rel, SectionHeader, Sym,
 };
 use object::{LittleEndian, elf};
-
-/// A loader maps files in pages of this size, so offsets and addresses agree modulo it.
-const PAGE: usize = 4096;
 
 impl Object {
     /// The relocatable ELF file.
@@ -65,7 +62,7 @@ impl<'a> File<'a> {
     }
 
     fn segment(&mut self, segment: &Segment) {
-        let padding = (segment.address as usize).wrapping_sub(self.bytes.len()) % PAGE;
+        let padding = (segment.address as usize).wrapping_sub(self.bytes.len()) % PAGE as usize;
         self.bytes.resize(self.bytes.len() + padding, 0);
         let flag = |set: bool, flag: elf::ProgramFlags| if set { flag.0 } else { 0 };
         self.programs.push(ProgramHeader {
@@ -80,7 +77,7 @@ impl<'a> File<'a> {
             p_paddr: segment.address.into(),
             p_filesz: segment.bytes.len() as u64,
             p_memsz: segment.size.into(),
-            p_align: PAGE as u64,
+            p_align: PAGE.into(),
         });
         self.bytes.extend(&segment.bytes);
     }

@@ -4,6 +4,7 @@
 //! the heap. Local memory holds the program's own lines, static vectors, and then free space.
 
 use super::{Linker, Member, Role};
+use crate::elf::PAGE;
 use crate::object::in_family;
 use crate::{Home, Section, SectionKind};
 use connex_isa::Machine;
@@ -13,14 +14,17 @@ use rustc_hash::FxHashMap;
 pub const LOCAL_MEMORY: &str = "localMemory";
 /// An absolute symbol by which an object asks for so many of them.
 pub const LOCAL_LINES: &str = "__local_lines";
+/// The output section that holds those lines.
+pub(super) const OWN_LINES: &str = ".local.program";
 
 /// How many lines a program gets by naming [`LOCAL_MEMORY`].
 pub fn default_local_lines(machine: &Machine) -> u32 {
     machine.array.map_or(0, |array| array.lines / 2)
 }
 
+/// The addresses that a line of local memory takes.
 const LINE_STEP: u64 = 4;
-pub(super) const PAGE: u32 = 4096;
+const HEAP_ALIGNMENT: u64 = 16;
 
 /// The output sections that always exist, in order within each kind. Each gathers its family.
 const FAMILIES: [(&str, SectionKind); 12] = [
@@ -33,7 +37,7 @@ const FAMILIES: [(&str, SectionKind); 12] = [
     (".tdata", SectionKind::Data),
     (".data", SectionKind::Data),
     (".bss", SectionKind::Zero),
-    (".local.program", SectionKind::Local),
+    (OWN_LINES, SectionKind::Local),
     (".local.data", SectionKind::Local),
     (".local.bss", SectionKind::Local),
 ];
@@ -64,15 +68,11 @@ pub(super) struct Layout {
 }
 
 impl Linker<'_> {
-    fn section(&self, (input, index): Member) -> &Section {
-        &self.inputs[input].object.sections[index]
-    }
-
     pub(super) fn lay_out(&mut self, names_local_memory: bool) -> Result<Layout, String> {
         let (mut outputs, fixed) = self.gather();
         let own = outputs
             .iter_mut()
-            .find(|output| output.section.name == ".local.program")
+            .find(|output| output.section.name == OWN_LINES)
             .expect("it is in the table");
         if own.members.is_empty() {
             own.section.size = self
@@ -91,7 +91,9 @@ impl Linker<'_> {
         }
         let mut symbols = boundaries(&outputs);
         outputs.extend(fixed);
-        let end = self.check_main_memory(&outputs)?.next_multiple_of(16) as u32;
+        let end = self
+            .check_main_memory(&outputs)?
+            .next_multiple_of(HEAP_ALIGNMENT) as u32;
         let local_end = self
             .machine
             .array
@@ -134,13 +136,10 @@ impl Linker<'_> {
         let mut others = FxHashMap::default();
         let mut order: Vec<usize> = (0..self.inputs.len()).collect();
         order.sort_by_key(|&input| self.inputs[input].role != Role::Startup);
-        let live = |input: usize| {
-            (0..)
-                .zip(&self.inputs[input].live)
-                .filter(|(_, live)| **live)
-                .map(move |(index, _)| (input, index))
-        };
-        for member in order.into_iter().flat_map(live) {
+        for member in order
+            .into_iter()
+            .flat_map(|input| self.live_sections(input))
+        {
             let section = self.section(member);
             if section.address != 0 && section.kind != SectionKind::Metadata {
                 let section = Section {
@@ -169,21 +168,10 @@ impl Linker<'_> {
             });
             outputs[index].members.push(member);
         }
-        for output in outputs
-            .iter_mut()
-            .filter(|output| output.section.name.ends_with("_array"))
-        {
-            let priority = |member| {
-                self.section(member)
-                    .name
-                    .rsplit('.')
-                    .next()?
-                    .parse::<u32>()
-                    .ok()
-            };
-            output
-                .members
-                .sort_by_key(|&member| priority(member).unwrap_or(u32::MAX));
+        for output in &mut outputs {
+            if output.section.name.ends_with("_array") {
+                (output.members).sort_by_key(|&member| priority(self.section(member)));
+            }
         }
         outputs.sort_by_key(|output| output.section.kind);
         (outputs, fixed)
@@ -194,6 +182,10 @@ impl Linker<'_> {
         let whole = &mut output.section;
         for &(input, index) in &output.members {
             let section = &mut self.inputs[input].object.sections[index];
+            if whole.kind == SectionKind::Metadata {
+                // No memory limits the size of what is not loaded, so its padding is kept small.
+                section.alignment = section.alignment.min(PAGE);
+            }
             let start = whole.size.checked_next_multiple_of(section.alignment);
             let end = start.and_then(|start| start.checked_add(section.size));
             whole.size =
@@ -220,12 +212,11 @@ impl Linker<'_> {
             .iter_mut()
             .filter(|output| output.section.kind.in_main_memory())
         {
-            if section.kind.is_writable()
-                && !std::mem::replace(&mut writable, true)
-                && self.machine.process.is_some()
-            {
+            // A process gets its protections by the page.
+            if section.kind.is_writable() && !writable && self.machine.process.is_some() {
                 next = next.next_multiple_of(PAGE.into());
             }
+            writable |= section.kind.is_writable();
             let (alignment, size) = (u64::from(section.alignment), u64::from(section.size));
             next = next.next_multiple_of(alignment);
             for obstacle in &obstacles {
@@ -293,7 +284,7 @@ impl Linker<'_> {
         {
             section.address = next as u32;
             next = (next + u64::from(section.size)).next_multiple_of(LINE_STEP);
-            if section.name == ".local.program" {
+            if section.name == OWN_LINES {
                 own = next / LINE_STEP;
             }
         }
@@ -309,6 +300,12 @@ impl Linker<'_> {
         }
         Ok(next as u32)
     }
+}
+
+/// The number that ends a name such as `.init_array.200`. A section without one comes last.
+fn priority(section: &Section) -> u32 {
+    let last = section.name.rsplit('.').next().unwrap_or_default();
+    last.parse().unwrap_or(u32::MAX)
 }
 
 /// `__data_start` and `__data_end` for `.data`, and `__start_name` and `__stop_name` for `name`.

@@ -1,17 +1,19 @@
 //! Objects to an [`Executable`].
 //!
-//! This file decides what each name means and which sections the program needs. `layout` gives
-//! those sections addresses, and `image` relocates and joins them. The order of the inputs decides
-//! only the order in memory: an archive serves objects that come after it too.
+//! This file decides what each name means, and `reach` which sections the program needs. `layout`
+//! gives those sections addresses, `relocate` patches them, and `image` joins them. The order of
+//! the inputs decides only the order in memory: an archive serves objects that come after it too.
 
 mod archive;
 mod image;
 mod layout;
+mod reach;
+mod relocate;
 
 pub use archive::{is_archive, read_archive};
 pub use layout::{LOCAL_LINES, LOCAL_MEMORY, default_local_lines};
 
-use crate::object::{check_record, in_family};
+use crate::object::{MAX_ALIGNMENT, check_record};
 use crate::{Binding, Executable, Home, Object, Section, SectionKind, Symbol};
 use connex_isa::Machine;
 use rustc_hash::FxHashMap;
@@ -61,9 +63,18 @@ struct Input {
     live: Vec<bool>,
 }
 
+/// How firmly a symbol is defined, the weakest first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Strength {
+    Weak,
+    Common { size: u32 },
+    Strong,
+}
+
 /// An input, and a symbol or a section of it.
 type Member = (usize, usize);
 
+/// Takes objects and archive members, in any order, and then makes one executable of them.
 pub struct Linker<'a> {
     machine: &'a Machine,
     inputs: Vec<Input>,
@@ -161,14 +172,18 @@ impl<'a> Linker<'a> {
         &self.inputs[input].object.symbols[index]
     }
 
-    /// The higher of two definitions wins.
-    fn rank(&self, member: Member) -> (bool, u8, u32) {
+    fn section(&self, (input, index): Member) -> &Section {
+        &self.inputs[input].object.sections[index]
+    }
+
+    /// The higher of two definitions wins: the program's own first, then the stronger.
+    fn rank(&self, member: Member) -> (bool, Strength) {
         let symbol = self.symbol(member);
         let own = self.inputs[member.0].role == Role::Program;
         match (symbol.binding, symbol.home) {
-            (Binding::Weak, _) => (own, 0, 0),
-            (_, Home::Common) => (own, 1, symbol.size),
-            _ => (own, 2, 0),
+            (Binding::Weak, _) => (own, Strength::Weak),
+            (_, Home::Common) => (own, Strength::Common { size: symbol.size }),
+            _ => (own, Strength::Strong),
         }
     }
 
@@ -181,7 +196,10 @@ impl<'a> Linker<'a> {
         let earlier = *self.definitions.entry(name.clone()).or_insert(member);
         if rank > self.rank(earlier) {
             self.definitions.insert(name, member);
-        } else if earlier != member && rank == (true, 2, 0) && rank == self.rank(earlier) {
+        } else if earlier != member
+            && rank == (true, Strength::Strong)
+            && rank == self.rank(earlier)
+        {
             let [first, second] = [earlier, member].map(|(input, _)| &self.inputs[input].name);
             self.errors.push(format!(
                 "`{}` is defined twice: in {first} and in {second}",
@@ -199,98 +217,35 @@ impl<'a> Linker<'a> {
         }
     }
 
-    /// Links the archive members that are needed, and gives the names that still have no definition,
-    /// sorted. Those that the linker defines itself are among them.
-    pub fn missing(&mut self) -> Vec<Arc<str>> {
-        let mut examined = 0;
-        while let Some(input) = self.inputs.get(examined) {
-            let wanted = input
-                .object
-                .undefined()
-                .filter(|name| !self.program_defines(name));
-            let members: Vec<usize> = wanted
-                .filter_map(|name| self.offers.get(name).copied())
-                .collect();
-            for index in members {
-                if let Some((name, object)) = self.offered[index].take() {
-                    self.add(&name, object, Role::Program);
-                }
-            }
-            examined += 1;
-        }
-        self.mark_live()
-    }
-
-    fn mark_live(&mut self) -> Vec<Arc<str>> {
-        let mut work = Vec::new();
-        for (index, input) in self.inputs.iter_mut().enumerate() {
-            let sections = input.object.sections.iter();
-            input.live = sections
-                .map(|section| input.role != Role::Library || is_root(section))
-                .collect();
-            work.extend(
-                (0..input.live.len())
-                    .filter(|&section| input.live[section])
-                    .map(|section| (index, section)),
-            );
-        }
-        let mut missing = Vec::new();
-        while let Some((input, section)) = work.pop() {
-            if self.inputs[input].object.sections[section].kind == SectionKind::Metadata {
-                continue;
-            }
-            for index in 0..self.inputs[input].object.sections[section]
-                .relocations
-                .len()
-            {
-                let used = (
-                    input,
-                    self.inputs[input].object.sections[section].relocations[index].symbol as usize,
-                );
-                match self
-                    .resolve(used)
-                    .map(|found| (found.0, self.symbol(found).home))
-                {
-                    Some((owner, Home::Section(home)))
-                        if !self.inputs[owner].live[home as usize] =>
-                    {
-                        self.inputs[owner].live[home as usize] = true;
-                        work.push((owner, home as usize));
-                    }
-                    None if self.symbol(used).binding == Binding::Global => {
-                        missing.push(self.symbol(used).name.clone())
-                    }
-                    _ => {}
-                }
-            }
-        }
-        missing.sort();
-        missing.dedup();
-        missing
-    }
-
-    /// Gives the common blocks that no definition has replaced a section each.
+    /// Gives the common blocks that no definition has replaced a section each, with the largest
+    /// alignment that any object asks for.
     fn allocate_commons(&mut self) {
+        let mut alignments = FxHashMap::default();
+        let symbols = self.objects().flat_map(|object| &object.symbols);
+        for symbol in symbols.filter(|symbol| symbol.home == Home::Common) {
+            let alignment = alignments.entry(symbol.name.clone()).or_insert(1);
+            *alignment = symbol.address.clamp(*alignment, MAX_ALIGNMENT);
+        }
         let mut commons: Vec<Member> = self.definitions.values().copied().collect();
         commons.retain(|&member| self.symbol(member).home == Home::Common);
         commons.sort_unstable();
+        commons.dedup();
         for (input, index) in commons {
             let Object {
                 sections, symbols, ..
             } = &mut self.inputs[input].object;
             let symbol = &mut symbols[index];
             symbol.home = Home::Section(sections.len() as u32);
-            let alignment = std::mem::take(&mut symbol.address)
-                .clamp(1, 1 << 28)
-                .next_power_of_two();
+            symbol.address = 0;
             sections.push(Section {
                 size: symbol.size,
-                alignment,
+                alignment: alignments[&symbol.name].next_power_of_two(),
                 ..Section::new(".bss", SectionKind::Zero)
             });
         }
     }
 
+    /// Makes the executable, or says all that is wrong at the first stage that fails.
     pub fn link(&mut self) -> Result<Executable, LinkError> {
         self.missing();
         self.allocate_commons();
@@ -312,11 +267,4 @@ impl<'a> Linker<'a> {
             Err(LinkError(std::mem::take(&mut self.errors)))
         }
     }
-}
-
-/// Whether a library's section is linked although nothing refers to it. The initial values of
-/// vectors are found by their position, so none of those may go.
-fn is_root(section: &Section) -> bool {
-    let kept = [".init_array", ".fini_array", ".local.data", ".local.image"];
-    section.kind == SectionKind::Metadata || kept.iter().any(|base| in_family(&section.name, base))
 }

@@ -1,11 +1,14 @@
 //! Directives that stand for statements. Those that choose or repeat text are in the parent.
 
 use super::grammar::Cursor;
-use crate::assemble::Assembler;
-use crate::elf::MAX_SECTION_SIZE;
-use crate::{Binding, Expression, FrameRule, SectionKind, Statement, SymbolKind};
+use crate::assemble::{Assembler, datum_bytes};
+use crate::object::MAX_BYTES;
+use crate::{Binding, Expression, FrameRule, Label, SectionKind, Statement, SymbolKind};
 use connex_ir::Location;
 use connex_isa::Identity;
+
+/// The alignment of a `.comm` or `.lcomm` that states none.
+const COMMON_ALIGNMENT: u32 = 8;
 
 /// The operand of `.machine`.
 pub(super) fn machine_record(cursor: &mut Cursor) -> Result<Identity, String> {
@@ -22,21 +25,15 @@ impl Assembler<'_> {
             ".short" | ".half" | ".hword" | ".2byte" => return self.values(2, cursor),
             ".word" | ".long" | ".int" | ".4byte" => return self.values(4, cursor),
             ".quad" | ".dword" | ".8byte" => return self.values(8, cursor),
-            ".ascii" => return self.each(cursor, |cursor| cursor.string().map(Statement::Bytes)),
+            ".ascii" => return self.literals(cursor, |cursor| cursor.string()),
             ".asciz" | ".string" => {
-                return self.each(cursor, |cursor| {
-                    Ok(Statement::Bytes([cursor.string()?, vec![0]].concat()))
-                });
+                return self.literals(cursor, |cursor| Ok([cursor.string()?, vec![0]].concat()));
             }
             ".float" => {
-                return self.each(cursor, |cursor| {
-                    Ok(Statement::Bytes(cursor.real::<f32>()?.to_le_bytes().into()))
-                });
+                return self.literals(cursor, |it| Ok(it.real::<f32>()?.to_le_bytes().into()));
             }
             ".double" => {
-                return self.each(cursor, |cursor| {
-                    Ok(Statement::Bytes(cursor.real::<f64>()?.to_le_bytes().into()))
-                });
+                return self.literals(cursor, |it| Ok(it.real::<f64>()?.to_le_bytes().into()));
             }
             ".globl" | ".global" => return self.bindings(Binding::Global, cursor),
             ".weak" => return self.bindings(Binding::Weak, cursor),
@@ -46,20 +43,14 @@ impl Assembler<'_> {
             ".pushsection" | ".popsection" | ".previous" => {
                 return self.section_stack(name, cursor);
             }
-            ".org" => Statement::Origin(self.unsigned(cursor)?),
+            ".org" => Statement::Origin(self.narrow(cursor)?),
             ".align" | ".balign" | ".p2align" => self.alignment(name, cursor)?,
-            ".skip" | ".space" | ".zero" => {
-                let count = self.unsigned(cursor)?;
-                Statement::Fill {
-                    count,
-                    byte: self.optional(cursor)?.unwrap_or(0) as u8,
-                }
-            }
+            ".skip" | ".space" | ".zero" => Statement::Fill {
+                count: self.narrow(cursor)?,
+                byte: datum_bytes(self.optional(cursor)?.unwrap_or(0), 1)?[0],
+            },
             ".fill" => self.pattern(cursor)?,
-            ".incbin" => Statement::Bytes(
-                self.read_file(&cursor.text()?, MAX_SECTION_SIZE as usize)?
-                    .1,
-            ),
+            ".incbin" => Statement::Bytes(self.read_file(&cursor.text()?, MAX_BYTES as usize)?.1),
             ".equ" | ".set" | ".size" | ".type" | ".comm" | ".lcomm" => {
                 return self.symbol_directive(name, cursor);
             }
@@ -84,19 +75,16 @@ impl Assembler<'_> {
             .ok_or_else(|| "this must be a number, defined before this line".into())
     }
 
-    pub(super) fn unsigned(&mut self, cursor: &mut Cursor) -> Result<u32, String> {
-        self.narrow(cursor)
-    }
-
-    fn narrow<T: TryFrom<i64>>(&mut self, cursor: &mut Cursor) -> Result<T, String> {
+    /// The same, if it fits a `T`.
+    pub(super) fn narrow<T: TryFrom<i64>>(&mut self, cursor: &mut Cursor) -> Result<T, String> {
         let number = self.number(cursor)?;
         T::try_from(number).map_err(|_| format!("the value {number} is out of range here"))
     }
 
     /// The next operand, unless it is left out.
-    fn optional(&mut self, cursor: &mut Cursor) -> Result<Option<i64>, String> {
+    fn optional<T: TryFrom<i64>>(&mut self, cursor: &mut Cursor) -> Result<Option<T>, String> {
         let given = cursor.more() && !cursor.rest.starts_with(',');
-        given.then(|| self.number(cursor)).transpose()
+        given.then(|| self.narrow(cursor)).transpose()
     }
 
     fn each(
@@ -110,6 +98,14 @@ impl Assembler<'_> {
                 return Ok(());
             }
         }
+    }
+
+    fn literals(
+        &mut self,
+        cursor: &mut Cursor,
+        read: fn(&mut Cursor) -> Result<Vec<u8>, String>,
+    ) -> Result<(), String> {
+        self.each(cursor, |cursor| read(cursor).map(Statement::Bytes))
     }
 
     fn values(&mut self, size: u8, cursor: &mut Cursor) -> Result<(), String> {
@@ -146,30 +142,32 @@ impl Assembler<'_> {
     }
 
     fn alignment(&mut self, name: &str, cursor: &mut Cursor) -> Result<Statement, String> {
-        let mut bytes = self.unsigned(cursor)?;
+        let mut bytes: u32 = self.narrow(cursor)?;
         if name == ".p2align" || name == ".align" && self.machine.target.align_is_log2 {
             bytes = 1u32
                 .checked_shl(bytes)
                 .ok_or_else(|| format!("an alignment of 2 to the {bytes} is too large"))?;
         }
-        if self.optional(cursor)?.is_some_and(|filling| filling != 0) {
+        if self
+            .optional(cursor)?
+            .is_some_and(|filling: i64| filling != 0)
+        {
             return Err("padding is always zeros, or idle instructions in code".into());
         }
-        let most = self.optional(cursor)?.map_or(u32::MAX, |most| most as u32);
+        let most = self.optional(cursor)?.unwrap_or(u32::MAX);
         Ok(Statement::Align { bytes, most })
     }
 
     /// `.fill count, size, value`
     fn pattern(&mut self, cursor: &mut Cursor) -> Result<Statement, String> {
-        let count = self.unsigned(cursor)?;
-        let size = self.optional(cursor)?.unwrap_or(1);
+        let count: u32 = self.narrow(cursor)?;
+        let size: u8 = self.optional(cursor)?.unwrap_or(1);
         let value = self.optional(cursor)?.unwrap_or(0);
-        if !(0..=8).contains(&size) || i64::from(count) * size > MAX_SECTION_SIZE.into() {
+        if size > 8 || count.saturating_mul(size.into()) > MAX_BYTES {
             return Err("`.fill` makes at most 512 MiB, in items of at most 8 bytes".into());
         }
-        Ok(Statement::Bytes(
-            value.to_le_bytes()[..size as usize].repeat(count as usize),
-        ))
+        let item = &datum_bytes(value, size.max(1))?[..size.into()];
+        Ok(Statement::Bytes(item.repeat(count as usize)))
     }
 
     fn symbol_directive(&mut self, name: &str, cursor: &mut Cursor) -> Result<(), String> {
@@ -185,22 +183,10 @@ impl Assembler<'_> {
                 _ => return Err("a symbol's type is `@function`, `@object` or `@notype`".into()),
             },
             _ => {
-                let size = self.unsigned(cursor)?;
-                let alignment = self.optional(cursor)?.map_or(8, |bytes| bytes as u32);
+                let size = self.narrow(cursor)?;
+                let alignment = self.optional(cursor)?.unwrap_or(COMMON_ALIGNMENT);
                 if name == ".lcomm" || self.symbols.entry(&label).binding == Some(Binding::Local) {
-                    let outer = (self.current, self.previous);
-                    let size_of =
-                        Statement::Size(label.clone(), Box::new(Expression::Number(size.into())));
-                    let block = [
-                        Statement::section(".bss"),
-                        Statement::align(alignment),
-                        Statement::Label(label),
-                        size_of,
-                        Statement::zeros(size),
-                    ];
-                    let result = block.iter().try_for_each(|each| self.statement(each));
-                    (self.current, self.previous) = outer;
-                    return result;
+                    return self.private_zeros(label, size, alignment);
                 }
                 Statement::Common {
                     label,
@@ -212,11 +198,26 @@ impl Assembler<'_> {
         self.statement(&statement)
     }
 
+    /// Reserves room in `.bss`, and stays in the current section.
+    fn private_zeros(&mut self, label: Label, size: u32, alignment: u32) -> Result<(), String> {
+        let outer = (self.current, self.previous);
+        let block = [
+            Statement::section(".bss"),
+            Statement::align(alignment),
+            Statement::Label(label.clone()),
+            Statement::Size(label, Box::new(Expression::Number(size.into()))),
+            Statement::zeros(size),
+        ];
+        let result = block.iter().try_for_each(|each| self.statement(each));
+        (self.current, self.previous) = outer;
+        result
+    }
+
     /// `.loc file line column`, or with `prologue_end` after them or alone.
     fn location(&mut self, cursor: &mut Cursor) -> Result<(), String> {
         let numeric = |cursor: &Cursor| cursor.rest.starts_with(|c: char| c.is_ascii_digit());
         if numeric(cursor) {
-            let (file, line) = (self.narrow(cursor)?, self.unsigned(cursor)?);
+            let (file, line) = (self.narrow(cursor)?, self.narrow(cursor)?);
             let column = if numeric(cursor) {
                 self.narrow(cursor)?
             } else {

@@ -1,16 +1,31 @@
 //! The grammar of labels, literals and expressions, and a cursor that reads operands with it.
 
 use super::instruction::find_modifier;
-use super::lines::unquoted;
 use crate::expression::{continues_name, starts_name};
 use crate::{Expression, Label, Operator};
 use connex_isa::{Machine, Register, RelocationId};
+use std::cell::Cell;
+use std::iter::Peekable;
 
 /// The most operators and parentheses in one expression, which bounds every walk over it.
 const MAX_OPERATORS: usize = 200;
 
-fn unary(operator: Operator, constant: i64, operand: Expression) -> Expression {
-    Expression::binary(operator, Expression::Number(constant), operand)
+/// The longest text of a 64-bit decimal number.
+const LONGEST_NUMBER: usize = 20;
+
+/// Joins `left` with the operands that follow it, while their operators are at least of precedence
+/// `lowest`. `peg`'s own `precedence!` is not used, because it reads a faulty operand again at each
+/// level, which takes exponential time in nested parentheses.
+fn join(
+    mut left: Expression,
+    rest: &mut Peekable<impl Iterator<Item = (Operator, Expression)>>,
+    lowest: u8,
+) -> Expression {
+    while let Some((operator, right)) = rest.next_if(|next| next.0.precedence() >= lowest) {
+        let right = join(right, rest, operator.precedence() + 1);
+        left = Expression::binary(operator, left, right);
+    }
+    left
 }
 
 peg::parser! {
@@ -50,48 +65,48 @@ peg::parser! {
             find_modifier(machine, name).ok_or("a modifier")
         }
 
-        rule expression(machine: &Machine) -> Expression = precedence! {
-            a:(@) _ "||" _ b:@ { Expression::binary(Operator::LogicalOr, a, b) }
-            --
-            a:(@) _ "&&" _ b:@ { Expression::binary(Operator::LogicalAnd, a, b) }
-            --
-            a:(@) _ "|" _ b:@ { Expression::binary(Operator::Or, a, b) }
-            --
-            a:(@) _ "^" _ b:@ { Expression::binary(Operator::Xor, a, b) }
-            --
-            a:(@) _ "&" _ b:@ { Expression::binary(Operator::And, a, b) }
-            --
-            a:(@) _ "==" _ b:@ { Expression::binary(Operator::Equal, a, b) }
-            a:(@) _ "!=" _ b:@ { Expression::binary(Operator::NotEqual, a, b) }
-            --
-            a:(@) _ "<=" _ b:@ { Expression::binary(Operator::LessOrEqual, a, b) }
-            a:(@) _ ">=" _ b:@ { Expression::binary(Operator::LessOrEqual, b, a) }
-            a:(@) _ "<" _ b:@ { Expression::binary(Operator::Less, a, b) }
-            a:(@) _ ">" _ b:@ { Expression::binary(Operator::Less, b, a) }
-            --
-            a:(@) _ "<<" _ b:@ { Expression::binary(Operator::ShiftLeft, a, b) }
-            a:(@) _ ">>" _ b:@ { Expression::binary(Operator::ShiftRight, a, b) }
-            --
-            a:(@) _ "+" _ b:@ { Expression::binary(Operator::Add, a, b) }
-            a:(@) _ "-" _ b:@ { Expression::binary(Operator::Subtract, a, b) }
-            --
-            a:(@) _ "*" _ b:@ { Expression::binary(Operator::Multiply, a, b) }
-            a:(@) _ "/" _ b:@ { Expression::binary(Operator::Divide, a, b) }
-            a:(@) _ "%" _ b:@ { Expression::binary(Operator::Remainder, a, b) }
-            --
-            "-" _ a:@ { unary(Operator::Subtract, 0, a) }
-            "~" _ a:@ { unary(Operator::Xor, -1, a) }
-            "!" _ a:@ { unary(Operator::Equal, 0, a) }
-            "+" _ a:@ { a }
-            --
-            n:number() { Expression::Number(n) }
-            number:label_number() way:['f' | 'b'] boundary() {
+        rule infix() -> Operator
+            = "||" { Operator::LogicalOr } / "&&" { Operator::LogicalAnd }
+            / "|" { Operator::Or } / "^" { Operator::Xor } / "&" { Operator::And }
+            / "==" { Operator::Equal } / "!=" { Operator::NotEqual }
+            / "<<" { Operator::ShiftLeft } / ">>" { Operator::ShiftRight }
+            / "<=" { Operator::LessOrEqual } / ">=" { Operator::GreaterOrEqual }
+            / "<" { Operator::Less } / ">" { Operator::Greater }
+            / "+" { Operator::Add } / "-" { Operator::Subtract }
+            / "*" { Operator::Multiply } / "/" { Operator::Divide } / "%" { Operator::Remainder }
+
+        // A prefix operator is an infix one with a constant on its left.
+        rule prefix() -> (i64, Operator)
+            = "-" { (0, Operator::Subtract) } / "~" { (-1, Operator::Xor) }
+            / "!" { (0, Operator::Equal) }
+
+        rule counted(operators: &Cell<usize>) = _ {?
+            operators.update(|count| count + 1);
+            if operators.get() <= MAX_OPERATORS { Ok(()) } else { Err("fewer operators") }
+        }
+
+        rule group(machine: &Machine, operators: &Cell<usize>) -> Expression
+            = "(" counted(operators) inner:expression(machine, operators) _ ")" { inner }
+
+        rule operand(machine: &Machine, operators: &Cell<usize>) -> Expression
+            = n:number() { Expression::Number(n) }
+            / number:label_number() way:['f' | 'b'] boundary() {
                 Label::Numbered { number, forward: way == 'f' }.into()
             }
-            "(" _ a:expression(machine) _ ")" { a }
-            m:modifier(machine) _ "(" _ a:expression(machine) _ ")" { Expression::Modified(m, Box::new(a)) }
-            label:symbol() { label.into() }
-        }
+            / "+" counted(operators) inner:operand(machine, operators) { inner }
+            / prefix:prefix() counted(operators) inner:operand(machine, operators) {
+                Expression::binary(prefix.1, Expression::Number(prefix.0), inner)
+            }
+            / group(machine, operators)
+            / id:modifier(machine) _ inner:group(machine, operators) {
+                Expression::Modified(id, Box::new(inner))
+            }
+            / label:symbol() { label.into() }
+
+        rule expression(machine: &Machine, operators: &Cell<usize>) -> Expression
+            = first:operand(machine, operators)
+              rest:(_ infix:infix() counted(operators) next:operand(machine, operators) { (infix, next) })*
+            { join(first, &mut rest.into_iter().peekable(), 0) }
 
         rule ending<T>(item: rule<T>) -> (T, usize) = item:item() _ end:position!() { (item, end) }
 
@@ -105,7 +120,10 @@ peg::parser! {
         #[no_eof]
         pub rule leading_string() -> (Vec<u8>, usize) = ending(<string()>)
         #[no_eof]
-        pub rule leading_expression(machine: &Machine) -> (Expression, usize) = ending(<expression(machine)>)
+        pub rule leading_infix() -> (Operator, usize) = ending(<infix()>)
+        #[no_eof]
+        pub rule leading_expression(machine: &Machine, operators: &Cell<usize>) -> (Expression, usize)
+            = ending(<expression(machine, operators)>)
     }
 }
 
@@ -217,22 +235,28 @@ impl<'a> Cursor<'a> {
 
     pub fn expression(&mut self, machine: &Machine) -> Result<Expression, String> {
         // Most operands are a plain number, and each variant of an instruction reads them again.
-        let (first, rest) = self
+        let comma = self
             .rest
-            .split_at(self.rest.find(',').unwrap_or(self.rest.len()));
+            .bytes()
+            .take(LONGEST_NUMBER + 1)
+            .position(|byte| byte == b',');
+        let (first, rest) = self.rest.split_at(comma.unwrap_or(self.rest.len()));
         if let Ok(number) = first.parse() {
             self.rest = rest;
             return Ok(Expression::Number(number));
         }
-        let operand = unquoted(self.rest).take_while(|&(_, c)| c != ',');
-        let mut operators =
-            operand.filter(|&(_, c)| c.is_ascii_punctuation() && !continues_name(c));
-        if operators.nth(MAX_OPERATORS).is_some() {
+        let operators = Cell::new(0);
+        let parsed = assembly::leading_expression(self.rest, machine, &operators);
+        if operators.get() > MAX_OPERATORS {
             return Err(format!(
                 "an expression may have at most {MAX_OPERATORS} operators"
             ));
         }
-        self.advance(assembly::leading_expression(self.rest, machine))
-            .ok_or_else(|| self.expected("a number, a symbol or an expression"))
+        let expression = (self.advance(parsed))
+            .ok_or_else(|| self.expected("a number, a symbol or an expression"))?;
+        if self.advance(assembly::leading_infix(self.rest)).is_some() {
+            return Err(self.expected("a complete operand after the operator"));
+        }
+        Ok(expression)
     }
 }

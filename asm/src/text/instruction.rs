@@ -390,8 +390,7 @@ fn unknown(machine: &Machine, mnemonic: &str) -> String {
         .iter()
         .map(|each| &each.syntax)
         .chain(machine.aliases.iter().map(|each| &each.syntax));
-    let hint =
-        crate::diagnostic::suggestion(mnemonic, known.map(|syntax| syntax.mnemonic.as_str()));
+    let hint = connex_isa::suggestion(mnemonic, known.map(|syntax| syntax.mnemonic.as_str()));
     format!(
         "the machine {} has no instruction `{mnemonic}`{hint}",
         machine.name()

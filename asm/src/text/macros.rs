@@ -3,6 +3,8 @@
 use super::grammar::Cursor;
 use super::lines::{Line, unquoted};
 
+const MAX_PARAMETERS: usize = 256;
+
 pub(super) struct Macro {
     parameters: Vec<Parameter>,
     pub body: Vec<Line<'static>>,
@@ -47,6 +49,11 @@ impl Macro {
             ..*line
         };
         let words = split_arguments(parameters, usize::MAX).into_iter();
+        if words.len() > MAX_PARAMETERS {
+            return Err(format!(
+                "a macro may have at most {MAX_PARAMETERS} parameters"
+            ));
+        }
         Ok(Self {
             parameters: words.map(parameter).collect::<Result<_, String>>()?,
             body: body.iter().map(owned).collect(),

@@ -28,6 +28,8 @@ const MAX_DEPTH: usize = 64;
 /// How much text they may produce, counting [`LINE_COST`] more for each statement.
 const MAX_EXPANSION: usize = 64 << 20;
 const LINE_COST: usize = 48;
+/// What opening a file counts for.
+const FILE_COST: usize = 100 * LINE_COST;
 
 /// What reading text keeps between one piece of text and the next.
 #[derive(Default)]
@@ -54,14 +56,11 @@ struct Conditional {
     settled: bool,
 }
 
-/// A statement's lower-cased first word, and what follows it.
-fn head(text: &str) -> (String, Cursor<'_>) {
+/// A statement's first word after its labels, in lower case.
+fn first_word(text: &str) -> String {
     let mut cursor = Cursor::new(text);
     while cursor.definition().is_some() {}
-    (
-        cursor.name().unwrap_or_default().to_ascii_lowercase(),
-        cursor,
-    )
+    cursor.name().unwrap_or_default().to_ascii_lowercase()
 }
 
 /// The machine that assembly text names with `.machine`, which is needed before it is assembled.
@@ -135,18 +134,14 @@ impl Assembler<'_> {
             _ if !active || whole.is_empty() => {}
             ".macro" => self.define_macro(cursor, block(following, &[".macro"], ".endm")?)?,
             ".purgem" => drop(self.text.macros.remove(&cursor.word().to_ascii_lowercase())),
+            ".exitm" if self.text.depth == 0 => return Err("`.exitm` is outside any macro".into()),
             ".exitm" | ".end" => return Ok(Flow::ExitMacro),
             ".rept" | ".irp" | ".irpc" => {
                 let body = block(following, &[".rept", ".irp", ".irpc"], ".endr")?;
                 return self.repeat(&word, cursor, body);
             }
             ".endm" | ".endr" => return Err(format!("`{word}` closes nothing")),
-            ".include" => {
-                let (path, bytes) = self.read_file(&cursor.text()?, MAX_EXPANSION)?;
-                let text = decode_text(&bytes);
-                self.charge(text.len() + LINE_COST * (100 + text.lines().count()))?;
-                self.nested(|this| this.read(&path.to_string_lossy(), &text))?;
-            }
+            ".include" => self.include(cursor)?,
             _ => match self.text.macros.get(&word).cloned() {
                 Some(called) => {
                     let bindings = called.bind(cursor.rest)?;
@@ -169,7 +164,7 @@ impl Assembler<'_> {
         mut operands: Cursor,
     ) -> Result<(), String> {
         if whole.eat('(') {
-            let address = self.unsigned(&mut whole)?;
+            let address = self.narrow(&mut whole)?;
             if !whole.eat(')') {
                 return Err(whole.expected("`)`"));
             }
@@ -258,7 +253,7 @@ impl Assembler<'_> {
 
     fn repeat(&mut self, word: &str, mut cursor: Cursor, body: &[Line]) -> Result<Flow, String> {
         if word == ".rept" {
-            let count = self.unsigned(&mut cursor)? as usize;
+            let count = self.narrow::<u32>(&mut cursor)? as usize;
             cursor.end()?;
             let size: usize = body.iter().map(|line| line.text.len() + LINE_COST).sum();
             self.charge(count.saturating_mul(size.max(1)))?;
@@ -295,6 +290,12 @@ impl Assembler<'_> {
     ) -> Result<Flow, String> {
         let serial = self.text.invocations;
         self.text.invocations += 1;
+        self.charge(
+            bindings
+                .iter()
+                .map(|(name, value)| name.len() + value.len())
+                .sum(),
+        )?;
         let mut lines = Vec::with_capacity(body.len());
         for line in body {
             let text = macros::substitute(&line.text, bindings, serial, MAX_EXPANSION);
@@ -333,8 +334,19 @@ impl Assembler<'_> {
         Ok(result)
     }
 
+    fn include(&mut self, mut cursor: Cursor) -> Result<(), String> {
+        let name = cursor.text()?;
+        cursor.end()?;
+        let (path, bytes) = self.read_file(&name, MAX_EXPANSION)?;
+        let text = decode_text(&bytes);
+        self.charge(text.len().max(bytes.len()) + LINE_COST * text.lines().count())?;
+        self.nested(|this| this.read(&path.to_string_lossy(), &text))
+    }
+
     /// Looks for `name` beside the current file, in the working folder, then in the include folders.
+    /// A file longer than `limit` is cut off one byte past it.
     fn read_file(&mut self, name: &str, limit: usize) -> Result<(PathBuf, Vec<u8>), String> {
+        self.charge(FILE_COST)?;
         let current = self.position.map_or("", |at| self.report.path(at.source));
         let folders = (Path::new(current)
             .parent()
@@ -362,12 +374,17 @@ fn block<'a, 'b>(
 ) -> Result<&'a [Line<'b>], String> {
     let mut depth = 1;
     let end = lines.iter().position(|line| {
-        let (word, _) = head(&line.text);
+        let word = first_word(&line.text);
         depth += i32::from(openers.contains(&&*word)) - i32::from(word == closer);
         depth == 0
     });
     let all = std::mem::take(lines);
     let end = end.ok_or_else(|| format!("this block has no `{closer}`"))?;
     *lines = &all[end + 1..];
+    if Cursor::new(&all[end].text).definition().is_some() {
+        return Err(format!(
+            "the `{closer}` of this block has a label; put that on a line of its own"
+        ));
+    }
     Ok(&all[..end])
 }

@@ -2,7 +2,7 @@
 
 ad R1,R2,R3 // error: no instruction `ad`
 
-vlaod R1,2 // error: no instruction `vlaod`
+vlaod R1,2 // error: did you mean `vload`?
 
 iaddd R1,R1,2 // error: did you mean `iadd`?
 
@@ -72,3 +72,22 @@ nop
 .machine "v2 connex" // error: version
 
 .frobnicate // error: unknown directive
+
+.word 1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*(1+1*( // error: expected a complete operand after the operator
+
+.skip 4, 256 // error: does not fit 8 bits
+
+.fill 2, 2, 65536 // error: does not fit 16 bits
+
+.comm block, 4, 0x100000004 // error: out of range
+
+.exitm // error: outside any macro
+
+.rept 2 // error: has a label
+jmp 1f
+1: .endr
+1: nop
+
+.weak other_name
+.set other_name, elsewhere // error: must equal a number or a label of this file
+.word other_name

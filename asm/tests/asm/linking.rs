@@ -30,6 +30,28 @@ fn strong_definitions_beat_weak_and_common_ones() {
 }
 
 #[test]
+fn a_common_block_has_the_largest_size_and_the_largest_alignment() {
+    let program = link(&[
+        (Role::Program, "nop\n.comm c, 4, 64"),
+        (Role::Program, ".comm c, 8, 4"),
+    ]);
+    let block = program.symbol("c").unwrap();
+    assert_eq!((block.address, block.size), (64, 8));
+}
+
+#[test]
+fn zeros_may_be_larger_than_one_file_can_make_them() {
+    let machine = machine("rv32im");
+    let mut linker = Linker::new(&machine);
+    for _ in 0..2 {
+        let zeros = object(&machine, ".bss\n.skip 300 << 20").unwrap();
+        linker.add("case.s", zeros, Role::Program);
+    }
+    let program = Executable::parse(&linker.link().unwrap().to_elf()).unwrap();
+    assert_eq!(program.segments[0].size, 600 << 20);
+}
+
+#[test]
 fn a_library_gives_only_the_sections_reached() {
     let library = ".globl used, spare\n.section .text.spare\nspare: jmp absent\n.section .text.used\nused: remTh";
     let program = link(&[(Role::Program, "jmp used"), (Role::Library, library)]);

@@ -68,6 +68,17 @@ fn spellings_agree() {
 }
 
 #[test]
+fn operators_are_counted_for_each_expression() {
+    let machine = machine("connex");
+    let nested = |depth| format!(".byte {}7{}", "(".repeat(depth), ")".repeat(depth));
+    assert_eq!(image(&machine, &nested(200)).unwrap(), [7]);
+    let refusal = image(&machine, &nested(201)).unwrap_err();
+    assert!(refusal.contains("at most 200 operators"), "{refusal}");
+    let row = format!(".byte {}", "1+1 ".repeat(50_000));
+    assert_eq!(image(&machine, &row).unwrap(), [2; 50_000]);
+}
+
+#[test]
 fn errors_name_their_line_and_cause() {
     for (machine, case) in cases(include_str!("errors.s")) {
         let marked =
