@@ -83,11 +83,9 @@ fn every_source_defines_what_it_provides() {
             .collect();
         sources.par_iter().for_each(|file| {
             let mut settings = Settings::default();
-            (
-                settings.language.embedded_source,
-                settings.language.builtins,
-            ) = (true, false);
-            let name = format!("<libconnex>/{}", file.path);
+            settings.language.embedded_source = true;
+            settings.language.builtins = false;
+            let name = format!("{}{}", connex_library::FOLDER, file.path);
             let parsed = toolchain
                 .parse(&name, file.text.as_bytes(), &settings)
                 .unwrap();

@@ -34,6 +34,8 @@ struct __stream {
     unsigned returned_count;
     volatile unsigned lock;
     FILE *next_listed;
+    /* What the last failed write returned. Only buffered streams, which link errno anyway, pass it on. */
+    long refusal;
 };
 
 extern FILE __stdin, __stdout, __stderr;

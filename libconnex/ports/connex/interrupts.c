@@ -5,9 +5,6 @@
 enum { CONTROL, LIMIT, COUNT };
 enum { RUN = 1, COMPARE = 2, ACKNOWLEDGE = 4, PENDING = 8 };
 
-/* start.s calls these. */
-extern void (*volatile __timer_dispatch)(void), (*volatile __software_dispatch)(int, uint32_t);
-
 static void (*volatile timer_handler)(void);
 static volatile unsigned timer_lock;
 

@@ -4,9 +4,9 @@
  * far less than C does. It uses few kinds of instruction, so that a description can remove the others.
  *
  * The last MiB of main memory stays unused, because offloaded loops may read past an array.
- * Thread n's stack is the upper half of the nth 16 MiB below that, and the lower
- * half is its guard. A stopped thread has R14 = 0, which is how an interrupt tells it from a
- * running one without touching a register. */
+ * Thread n's stack is the upper half of the nth 16 MiB below that, and the lower half is its
+ * guard. A stopped thread has R14 = 0, which is how an interrupt tells it from a running one
+ * without touching a register. <bits/start.h> declares what the port's C uses from here. */
 
         .macro li register, value
         vload   \register,HIGH(\value)

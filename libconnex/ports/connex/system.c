@@ -3,23 +3,24 @@
 #include <connex.h>
 #include <time.h>
 
-enum { RECEIVE = 2, WAITING = 4, NO_HOST = -1 };
+enum { RECEIVE = 2, WAITING = 4 };
 
 /* Where no host answers, standard input is the serial port, which never ends. */
 long __read(int descriptor, void *data, size_t size) {
     long result = __host_call(__READ, descriptor, (long)data, size);
-    if (result != NO_HOST || descriptor != 0) return result;
+    if (result != __NO_HOST || descriptor != 0) return result;
     size_t count = 0;
     while (size && !__SERIAL[WAITING]) continue;
     while (count < size && __SERIAL[WAITING]) ((char *)data)[count++] = __SERIAL[RECEIVE];
     return count;
 }
 
-/* The heap may grow up to the four stacks and their guards. */
+/* The heap may grow up to the four stacks and their guards, which start.s lays out. */
 void *__grow_heap(size_t size) {
+    enum { LIMIT = 0x1FF00000 - 4 * 0x1000000 };
     extern char __heap_start[];
     static char *end = __heap_start;
-    if (size > 0x1BF00000 - (size_t)end) return NULL;
+    if (size > LIMIT - (size_t)end) return NULL;
     end += size;
     return end - size;
 }

@@ -12,10 +12,7 @@ static struct launch {
     void (*entry)(void);
 } launches[__THREADS];
 
-extern volatile unsigned __threads_busy, __in_interrupt[];
-extern unsigned __vector_stack_limit[];
 void __enter_thread(void);
-_Noreturn void __thread_stop(void);
 
 struct vector_stack __free_vector_stack(void) {
     unsigned top;

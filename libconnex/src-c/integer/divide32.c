@@ -1,7 +1,8 @@
 /* provides: __udivsi3 __umodsi3 */
 /* Unsigned division for machines whose divider is signed. */
 
-/* Keeps the optimizer from proving the operands positive and dividing them unsigned, here. */
+/* Hides the divisor. The optimizer would otherwise prove the operands positive and divide them
+ * unsigned, which is a call back to this file. */
 static inline int signed_quotient(int dividend, int divisor) {
     __asm__("" : "+r"(divisor));
     return dividend / divisor;

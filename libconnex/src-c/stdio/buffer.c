@@ -14,10 +14,16 @@ long long __seek(int descriptor, long long offset, int whence) {
     return __checked(__host_call(__LLSEEK, descriptor, offset >> 32, offset, (long)&position, whence)) ? -1 : position;
 }
 
+static size_t write_through(FILE *stream, const char *data, size_t size) {
+    size_t done = __write_direct(stream, data, size);
+    if (done < size) __checked(stream->refusal);
+    return done;
+}
+
 int __synchronize(FILE *stream) {
     size_t pending = stream->pending, unread = unread_bytes(stream);
     stream->pending = 0;
-    if (pending) return __write_direct(stream, (char *)stream->buffer, pending) == pending ? 0 : EOF;
+    if (pending) return write_through(stream, (char *)stream->buffer, pending) == pending ? 0 : EOF;
     int error = errno;
     /* Input that cannot be given back, as from a pipe, stays to be read. */
     if (unread && __seek(stream->descriptor, -(long long)unread, SEEK_CUR) < 0) errno = error;
@@ -29,7 +35,7 @@ size_t __write_buffered(FILE *stream, const char *data, size_t size) {
     if (!(stream->flags & CAN_WRITE)) return stream->flags |= FAILED, errno = EBADF, 0;
     if (unread_bytes(stream)) __synchronize(stream), drop_input(stream);
     if (size > stream->capacity - stream->pending && __synchronize(stream)) return 0;
-    if (size >= stream->capacity) return __write_direct(stream, data, size);
+    if (size >= stream->capacity) return write_through(stream, data, size);
     if (size == 1) stream->buffer[stream->pending] = *data;
     else memcpy(stream->buffer + stream->pending, data, size);
     stream->pending += size;

@@ -38,7 +38,8 @@ SHARED int __open_field(struct sink *sink, const struct conversion *how, const c
     return style & FLAG('-') ? padding : 0;
 }
 
-/* Writes digits backwards from `end`, none for zero, using only signed 32-bit division. */
+/* Writes the digits of `high`:`low` backwards from `end`, none for zero. It uses only signed 32-bit
+ * division, so a large number is divided in pieces of 20, 22 and 22 bits. */
 static char *spell(char *end, unsigned high, unsigned low, int base, int lower_case) {
     while (high | low) {
         int rest = 0, piece = low, upper = 0;
@@ -134,6 +135,7 @@ static const char *convert(struct sink *sink, const char *at, va_list *arguments
     int letter = how.letter = *at;
 
 #define LETTER(character) (1u << ((character) & 31))
+    /* A bit for the letter, in either case. */
     unsigned kind = letter & 64 ? LETTER(letter) : 0;
     int padding = 0;
     if (kind & (LETTER('d') | LETTER('i') | LETTER('u') | LETTER('x') | LETTER('o') | LETTER('b') | LETTER('p'))) {

@@ -9,7 +9,7 @@ size_t __write_direct(FILE *stream, const char *data, size_t size) {
     while (done < size) {
         long count = __write(stream->descriptor, data + done, size - done);
         if (count <= 0) {
-            stream->flags |= FAILED;
+            stream->flags |= FAILED, stream->refusal = count;
             break;
         }
         done += count;

@@ -1,4 +1,5 @@
 /* provides: abort raise signal */
+#include <errno.h>
 #include <signal.h>
 
 enum { SIGNALS = 32 };
@@ -7,7 +8,7 @@ _Noreturn void _Exit(int);
 static void (*handlers[SIGNALS])(int);
 
 void (*signal(int number, void (*handler)(int)))(int) {
-    if (number < 1 || number >= SIGNALS) return SIG_ERR;
+    if (number < 1 || number >= SIGNALS) return errno = EINVAL, SIG_ERR;
     void (*old)(int) = handlers[number];
     handlers[number] = handler;
     return old;

@@ -184,6 +184,7 @@ void *aligned_alloc(size_t alignment, size_t payload) {
 }
 
 int posix_memalign(void **result, size_t alignment, size_t payload) {
+    if (alignment < sizeof(void *)) return EINVAL;
     void *memory = aligned_alloc(alignment, payload);
     return memory ? (*result = memory, 0) : errno;
 }

@@ -1,6 +1,6 @@
 /* provides: qsort bsearch */
 /* The sort is a merge sort: it makes few comparisons, has no bad case, and is stable, as programs
- * written on a GNU system tend to assume. With no memory to spare it falls back on insertion. */
+ * written on a GNU system tend to assume. With no memory to spare it falls back on Shell's method. */
 #include <bits/word.h>
 #include <stdlib.h>
 #include <string.h>
@@ -76,7 +76,7 @@ static void sort_by_address(char *base, size_t count, size_t size, comparison *c
     }
 }
 
-/* Shell's method, swapping byte by byte. */
+/* Swaps byte by byte, so that it needs no room for an item. */
 static void sort_in_place(char *base, size_t count, size_t size, comparison *compare) {
     for (size_t gap = count; gap > 1;) {
         gap = gap / 3 + (gap < 3);

@@ -1,10 +1,8 @@
 /* provides: __offload_write_cells */
-/* Writes some cells of some lines to main memory, by way of the stack as in stage.c. */
+/* Writes some cells of some lines to main memory. The first five parameters are those of a transfer. */
+#include "stage.h"
 
-enum { CELLS = __MACHINE_CELLS__, BATCH = 8, GROUP = 8, PAIRS = GROUP / 2 };
-
-void __transfer_out(unsigned local, int count, void *main, int cell_stride, int line_stride);
-void __transfer_wait(void);
+enum { GROUP = 8, PAIRS = GROUP / 2 };
 
 /* Inlined, the loops would all be set up for each line. */
 #define APART __attribute__((noinline))

@@ -3,6 +3,7 @@
  *
  * The helpers' vector stacks, and the lines for tables, are cut from the caller's own vector stack,
  * so a job takes nothing that another thread or `localMemory` has. */
+#include <bits/start.h>
 #include <bits/system.h>
 
 /* The compiler puts the loop's arguments and totals after this. */
@@ -30,10 +31,8 @@ static struct crew {
     } running;
 } crews[__THREADS];
 
-enum { CALL = 4, ALL = (1 << __THREADS) - 1 };
+enum { ALL = (1 << __THREADS) - 1 };
 
-extern volatile unsigned __threads_busy, __in_interrupt[];
-extern unsigned __vector_stack_limit[], __tls_offset[];
 void __offload_enter(void);
 
 static inline int increment(volatile int *word) {
@@ -43,12 +42,12 @@ static inline int increment(volatile int *word) {
     return old;
 }
 
-/* Of a set of up to 3 threads among 4. The constants hold two bits for each set. */
+/* The lowest member, and the size, of a set of up to 3 threads among 4. The constants hold two bits for each set. */
 static inline unsigned first_of(unsigned threads) { return 0x12131210u >> 2 * threads & 3; }
 static inline unsigned count_of(unsigned threads) { return 0x3ee9e994u >> 2 * threads & 3; }
 
 static inline void call_helper(struct crew *crew, unsigned thread) {
-    __asm__ volatile("swi %0,%0" : : "r"((unsigned)crew + CALL + thread) : "memory");
+    __asm__ volatile("swi %0,%0" : : "r"((unsigned)crew + CALLING + thread) : "memory");
 }
 
 static inline void set_vector_stack(unsigned top) { __asm__ volatile("move R10,%0" : : "r"(top) : "memory"); }

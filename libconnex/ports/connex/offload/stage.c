@@ -1,13 +1,8 @@
 /* provides: __offload_write_dense */
-/* Writes part of each of some lines to main memory. A transfer writes every cell, so the lines go
- * to the stack first and the controller copies what is due. The first five parameters are those
- * of a transfer. */
+/* Writes the start of each of some lines to main memory. The first five parameters are those of a transfer. */
 #include <string.h>
 
-enum { CELLS = __MACHINE_CELLS__, BATCH = 8 };
-
-void __transfer_out(unsigned local, int count, void *main, int cell_stride, int line_stride);
-void __transfer_wait(void);
+#include "stage.h"
 
 /* The first `bytes` of each line's records, whose halfwords are in columns `column_size` apart. */
 void __offload_write_dense(unsigned local, int count, char *main, int cell_stride, int line_stride,

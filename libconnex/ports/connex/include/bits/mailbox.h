@@ -2,9 +2,8 @@
 #ifndef _BITS_MAILBOX_H
 #define _BITS_MAILBOX_H
 
+#include <bits/start.h>
 #include <connex.h>
-
-enum { CALLING = 4, IS_MESSAGE = 8 };
 
 /* Whether the last call that this thread made has yet to be taken. */
 static inline int is_calling(void) {
@@ -17,7 +16,6 @@ static inline int is_calling(void) {
 /* A mailbox holds one call, so this waits for the one before. It waits for its own too, except in a
  * handler, which might be what keeps the call from being taken. */
 static inline void call_thread(unsigned index, unsigned low, unsigned high) {
-    extern volatile unsigned __in_interrupt[];
     int interrupts = connex_disable_interrupts();
     while (is_calling()) __pause();
     __asm__ volatile("swi %0,%1" : : "r"(low | CALLING | index), "r"(high) : "memory");

@@ -27,6 +27,9 @@ static inline void __pause(void) {
     __asm__ volatile("" : : "r"(dividend / divisor) : "memory");
 }
 
+/* The result of every host call where no host answers, as on the bare machine. */
+#define __NO_HOST (-1)
+
 /* `request` is a host call's number and its six arguments. */
 static inline long __host_request(long *request) {
     __asm__ volatile("iwr %0,%1,4" : : "r"(__HOST), "r"(request) : "memory");
