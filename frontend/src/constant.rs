@@ -1,13 +1,13 @@
-//! Values known at compile time: folding, address constants, and the images of static objects.
+//! Values known at compile time: folding, address constants, and what constant objects hold.
 //!
 //! All arithmetic is done by [`connex_ir::evaluate`].
 
-use crate::ast::{Builtin, Definition, Expr, ExprKind, Flag, Image, Item, Object, Storage, Unit};
+use crate::ast::{Builtin, Definition, Expr, ExprKind, Flag, Image, Object, Storage, Unit};
 use crate::conversion::{self, Step};
 use crate::limits;
 use crate::operator::Operator;
 use crate::types::{CONST, Type, VOLATILE};
-use connex_ir::{Binary, Condition, Conversion, Op, Space, evaluate};
+use connex_ir::{Binary, Condition, Conversion, Op, evaluate};
 
 /// A number, or an offset from an object's address.
 #[derive(Clone, Copy)]
@@ -104,7 +104,7 @@ pub fn string(unit: &Unit, pointer: Expr) -> Option<&[u8]> {
 }
 
 /// The contents of an object that keeps them for the whole run.
-fn constant_image(unit: &Unit, object: Object) -> Option<&Image> {
+pub fn constant_image(unit: &Unit, object: Object) -> Option<&Image> {
     let data = &unit.objects[object];
     // A compound literal can change only through a pointer.
     let is_fixed = data.storage == Storage::String
@@ -293,151 +293,5 @@ impl Evaluator<'_> {
             bits
         };
         Some(unit.types.representation(ty).wrap(bits).into())
-    }
-}
-
-/// The contents that `items` give an object of type `ty`, or the item that is not constant.
-pub fn image(unit: &Unit, ty: Type, items: &[Item], cells: u32) -> Result<Image, Expr> {
-    let bytes_per_unit = if unit.types.space(ty) == Space::Local {
-        cells / 2
-    } else {
-        1
-    };
-    let mut painter = Painter {
-        unit,
-        image: Image {
-            size: unit.types.size(ty),
-            ..Image::default()
-        },
-        bytes_per_unit,
-        end: 0,
-    };
-    items.iter().try_for_each(|item| painter.item(item, 0))?;
-    Ok(painter.image)
-}
-
-struct Painter<'u> {
-    unit: &'u Unit,
-    image: Image,
-    bytes_per_unit: u32,
-    /// Nothing from this offset on is painted yet.
-    end: u32,
-}
-
-impl Painter<'_> {
-    fn item(&mut self, item: &Item, base: u32) -> Result<(), Expr> {
-        let (unit, offset) = (self.unit, base + item.offset);
-        self.image.size = self.image.size.max(offset + item.size);
-        let overrides = offset < self.end;
-        self.end = self.end.max(offset + item.size);
-        if overrides && item.bits.is_none() {
-            self.clear(offset, item.size);
-        }
-        let Some(expr) = item.value else {
-            return Ok(());
-        };
-        if let ExprKind::Load(place) = unit.kind(expr)
-            && !unit.types.is_scalar(unit.ty(expr))
-        {
-            return self.copy(place, offset, item.size).ok_or(expr);
-        }
-        let Known { base, bits } = unit
-            .constant(expr)
-            .map(Known::from)
-            .or_else(|| value(unit, expr))
-            .ok_or(expr)?;
-        match (base, item.bits) {
-            (Some(_), Some(_)) => return Err(expr),
-            (Some(object), None) => _ = self.image.addresses.insert(offset, (object, bits as i32)),
-            (None, Some(field)) => {
-                let mask = (u128::MAX >> (128 - field.width)) << field.shift;
-                let (bits, mask) = (
-                    (u128::from(bits) << field.shift & mask).to_le_bytes(),
-                    mask.to_le_bytes(),
-                );
-                for (at, byte) in self
-                    .bytes(offset, field.bytes.into())
-                    .iter_mut()
-                    .enumerate()
-                {
-                    *byte = *byte & !mask[at] | bits[at];
-                }
-            }
-            (None, None) if bits == 0 => {}
-            (None, None) => {
-                let width = if unit.types.is_vector(unit.ty(expr)) {
-                    2
-                } else {
-                    item.size as usize
-                };
-                for element in self.bytes(offset, item.size).chunks_mut(width) {
-                    element.copy_from_slice(&bits.to_le_bytes()[..width]);
-                }
-            }
-        }
-        Ok(())
-    }
-
-    /// Copies in a string, a compound literal or a `const` aggregate.
-    fn copy(&mut self, place: Expr, offset: u32, size: u32) -> Option<()> {
-        let unit = self.unit;
-        if let ExprKind::Literal(object) = unit.kind(place)
-            && let Definition::Items(items) = &unit.objects[object].definition
-        {
-            return items
-                .iter()
-                .try_for_each(|item| self.item(item, offset))
-                .ok();
-        }
-        let Known { base, bits } = match unit.kind(place) {
-            ExprKind::Literal(object) => Known {
-                base: Some(object),
-                bits: 0,
-            },
-            _ => address(unit, place)?,
-        };
-        let (source, start) = (constant_image(unit, base?)?, bits as u32);
-        let end = start.checked_add(size).filter(|&end| end <= source.size)?;
-        let bytes = source
-            .bytes
-            .iter()
-            .skip(start as usize * self.bytes_per_unit as usize);
-        self.bytes(offset, size)
-            .iter_mut()
-            .zip(bytes)
-            .for_each(|(to, from)| *to = *from);
-        let addresses = source
-            .addresses
-            .range(start..end)
-            .map(|(at, target)| (at - start + offset, *target));
-        self.image.addresses.extend(addresses);
-        Some(())
-    }
-
-    fn range(&self, offset: u32, size: u32) -> std::ops::Range<usize> {
-        let [start, size] =
-            [offset, size].map(|units| units as usize * self.bytes_per_unit as usize);
-        start..start + size
-    }
-
-    fn bytes(&mut self, offset: u32, size: u32) -> &mut [u8] {
-        let range = self.range(offset, size);
-        let bytes = &mut self.image.bytes;
-        if range.end > 2 * bytes.capacity() + (1 << 20) {
-            // Fresh zeros take no memory until they are written.
-            let painted = std::mem::replace(bytes, vec![0; range.end]);
-            bytes[..painted.len()].copy_from_slice(&painted);
-        } else if bytes.len() < range.end {
-            bytes.resize(range.end, 0);
-        }
-        &mut self.image.bytes[range]
-    }
-
-    fn clear(&mut self, offset: u32, size: u32) {
-        let (range, length) = (self.range(offset, size), self.image.bytes.len());
-        self.image.bytes[range.start.min(length)..range.end.min(length)].fill(0);
-        while let Some((&at, _)) = self.image.addresses.range(offset..offset + size).next() {
-            self.image.addresses.remove(&at);
-        }
     }
 }

@@ -14,6 +14,7 @@ mod check;
 mod constant;
 mod conversion;
 mod diagnostic;
+mod image;
 mod lex;
 pub mod limits;
 mod literal;

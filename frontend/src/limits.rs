@@ -41,5 +41,9 @@ pub const WARNINGS: usize = 500;
 /// Errors reported before the compiler gives up.
 pub const ERRORS: usize = 20;
 
+pub(crate) fn too_deep() -> String {
+    format!("nesting is deeper than {NESTING}")
+}
+
 /// The stack that the deepest input needs. It is address space, not memory, until an input reaches it.
 pub const STACK_BYTES: usize = 512 << 20;

@@ -60,15 +60,8 @@ fn assemble(arguments: Arguments) -> Result<(), Failure> {
         .iter()
         .map(|path| read(path))
         .collect::<Result<Vec<_>, _>>()?;
-    if arguments.object_only
-        && !matches!(
-            sources[..],
-            [Source {
-                contents: Contents::Text(..),
-                ..
-            }]
-        )
-    {
+    let is_one_text = matches!(&sources[..], [only] if matches!(only.contents, Contents::Text(..)));
+    if arguments.object_only && !is_one_text {
         return Err(Failure::usage("-c takes exactly one assembly file"));
     }
     let machine = arguments

@@ -8,7 +8,7 @@ use connex_codegen::Output;
 use connex_frontend::{self as frontend, Dependency, Outcome};
 use connex_ir::{Coherence, File, Location, Module, Terminator};
 use connex_lanes::{Costs, Prices};
-use connex_optimize::Level;
+
 use connex_profile::Survey;
 use connex_vectorize::{Launch, Remark, Report};
 
@@ -137,15 +137,7 @@ impl Toolchain<'_> {
         let mut survey = self.advise(&mut module, settings, messages);
         watch.after_stage("frontend", &module);
         if settings.language.builtins {
-            super::formats::choose_integer_variants(&mut module);
-            if settings.vectorize
-                && options.target.cells > 0
-                && matches!(settings.level, Level::O2 | Level::O3)
-            {
-                let library =
-                    |symbol: &str| self.library_module(self.library()?.provider(symbol)?).ok();
-                connex_vectorize::import_math(&mut module, &library);
-            }
+            self.adapt_library_calls(&mut module, settings, target.cells > 0);
         }
         connex_optimize::early(&mut module, &options);
         watch.after_stage("early", &module);
@@ -159,13 +151,7 @@ impl Toolchain<'_> {
                 .for_each(|launch| survey.add_launch(surveyed(&module, launch)));
         }
         if settings.explain {
-            let mut own: Vec<_> = remarks
-                .iter()
-                .filter(|remark| !module.is_built_in(remark.location))
-                .collect();
-            // Inlining makes copies of a loop, often with the same fate.
-            own.dedup();
-            messages.extend(own.into_iter().map(|remark| explain(&module, remark)));
+            *messages += &explain_all(&module, &remarks);
         }
         connex_optimize::late(&mut module, &options);
         watch.after_stage("late", &module);
@@ -187,6 +173,16 @@ impl Toolchain<'_> {
             survey,
         });
         Ok(Generated { parts, facts })
+    }
+
+    /// Picks the lighter `printf`, and brings in the mathematical functions that the array can run.
+    fn adapt_library_calls(&self, module: &mut Module, settings: &Settings, has_array: bool) {
+        super::formats::choose_integer_variants(module);
+        if has_array && settings.vectorize && settings.offloads() {
+            let library =
+                |symbol: &str| self.library_module(self.library()?.provider(symbol)?).ok();
+            connex_vectorize::import_math(module, &library);
+        }
     }
 
     /// Gives a module from the frontend its probes, and the hints of the options and the profile.
@@ -231,7 +227,7 @@ impl Toolchain<'_> {
         optimizer: &connex_optimize::Options,
         local_lines: u32,
     ) -> Report {
-        if !matches!(settings.level, Level::O2 | Level::O3) {
+        if !settings.offloads() {
             return Report::default();
         }
         let options = connex_vectorize::Options {
@@ -276,6 +272,16 @@ fn place(module: &Module, location: Location) -> String {
         }
         _ => String::new(),
     }
+}
+
+fn explain_all(module: &Module, remarks: &[Remark]) -> String {
+    let is_own = |remark: &&Remark| !module.is_built_in(remark.location);
+    let mut own: Vec<_> = remarks.iter().filter(is_own).collect();
+    // Inlining makes copies of a loop, often with the same fate.
+    own.dedup();
+    own.into_iter()
+        .map(|remark| explain(module, remark))
+        .collect()
 }
 
 fn explain(module: &Module, remark: &Remark) -> String {

@@ -33,6 +33,13 @@ pub struct Settings {
     pub coherence: Coherence,
 }
 
+impl Settings {
+    /// Whether the level is one that moves loops to the array and the threads.
+    pub(super) fn offloads(&self) -> bool {
+        matches!(self.level, Level::O2 | Level::O3)
+    }
+}
+
 impl Default for Settings {
     fn default() -> Self {
         Self {

@@ -111,16 +111,7 @@ impl Checker<'_> {
                 arguments[1],
                 gives_old,
                 span,
-                |this, old, operand| {
-                    // GCC's built-ins step a pointer by bytes; <stdatomic.h> steps an `_Atomic` one by elements.
-                    if this.unit.types.pointee(ty).is_some() && !target.has(ATOMIC) {
-                        let [old, operand] =
-                            [old, operand].map(|value| this.cast(value, Type::UNSIGNED, span));
-                        let new = this.combine(operator, old, operand, span);
-                        return this.convert(new, ty);
-                    }
-                    this.combine(operator, old, operand, span)
-                },
+                |this, old, operand| this.combine(operator, target, [old, operand], span),
             ),
             _ if !self.modifiable(place, span) => self.erroneous(span),
             Atomic::CompareExchange => {
@@ -143,7 +134,14 @@ impl Checker<'_> {
         }
     }
 
-    fn combine(&mut self, operator: Kind, old: Expr, operand: Expr, span: Span) -> Expr {
+    /// The new value of an object declared with type `ty`.
+    fn combine(&mut self, operator: Kind, ty: Type, [old, operand]: [Expr; 2], span: Span) -> Expr {
+        // GCC's built-ins step a pointer by bytes; <stdatomic.h> steps an `_Atomic` one by elements.
+        if self.unit.types.pointee(ty).is_some() && !ty.has(ATOMIC) {
+            let numbers = [old, operand].map(|value| self.cast(value, Type::UNSIGNED, span));
+            let new = self.combine(operator, Type::UNSIGNED, numbers, span);
+            return self.convert(new, ty);
+        }
         if operator != Kind::Tilde {
             return self.binary(operator, old, operand, span);
         }

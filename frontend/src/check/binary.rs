@@ -251,7 +251,6 @@ impl Checker<'_> {
         otherwise: Expr,
         span: Span,
     ) -> Expr {
-        use Shape::{Error, Float, Integer, Pointer, Record, Vector, Void};
         let condition = self.tested(condition);
         let (condition, a) = match then {
             Some(then) => (condition, self.value(then)),
@@ -265,37 +264,10 @@ impl Checker<'_> {
             self.value(otherwise),
             self.unit.types.is_vector(self.ty(condition)),
         );
-        let ty = match (
-            self.unit.types.shape(self.ty(a)),
-            self.unit.types.shape(self.ty(b)),
-        ) {
-            (Error, _) | (_, Error) => return self.erroneous(span),
-            (Integer { .. }, Integer { .. }) if by_cell => Type::VECTOR,
-            (Integer { .. } | Vector { .. }, Integer { .. } | Vector { .. }) => {
-                self.common_type(a, b)
-            }
-            _ if by_cell => {
-                return self.invalid(
-                    span,
-                    "a vector condition chooses only between vectors and integers",
-                );
-            }
-            (Integer { .. } | Float { .. }, Integer { .. } | Float { .. }) => {
-                self.common_type(a, b)
-            }
-            (Void, _) | (_, Void) => Type::VOID,
-            (Record(x), Record(y)) if x == y => self.ty(a),
-            (Pointer(_) | Integer { .. }, Pointer(_) | Integer { .. }) => {
-                self.common_pointer(a, b, "'?:'", span)
-            }
-            _ => {
-                let (left, right) = (self.quoted(self.ty(a)), self.quoted(self.ty(b)));
-                return self.invalid(
-                    span,
-                    format!("the arms of '?:' have incompatible types {left} and {right}"),
-                );
-            }
-        };
+        let ty = self.type_of_arms([a, b], by_cell, span);
+        if self.unit.types.is_error(ty) {
+            return self.erroneous(span);
+        }
         let (a, b) = (self.convert(a, ty), self.convert(b, ty));
         match by_cell {
             // Both arms run whatever the mask, so neither may be folded away.
@@ -305,6 +277,41 @@ impl Checker<'_> {
                 span,
             }),
             false => self.node(ExprKind::Conditional(condition, a, b), ty, span),
+        }
+    }
+
+    fn type_of_arms(&mut self, [a, b]: [Expr; 2], by_cell: bool, span: Span) -> Type {
+        use Shape::{Error, Float, Integer, Pointer, Record, Vector, Void};
+        let (x, y) = (self.ty(a), self.ty(b));
+        match (self.unit.types.shape(x), self.unit.types.shape(y)) {
+            (Error, _) | (_, Error) => Type::ERROR,
+            (Integer { .. }, Integer { .. }) if by_cell => Type::VECTOR,
+            (Integer { .. } | Vector { .. }, Integer { .. } | Vector { .. }) => {
+                self.common_type(a, b)
+            }
+            _ if by_cell => {
+                self.error(
+                    span,
+                    "a vector condition chooses only between vectors and integers",
+                );
+                Type::ERROR
+            }
+            (Integer { .. } | Float { .. }, Integer { .. } | Float { .. }) => {
+                self.common_type(a, b)
+            }
+            (Void, _) | (_, Void) => Type::VOID,
+            (Record(first), Record(second)) if first == second => x,
+            (Pointer(_) | Integer { .. }, Pointer(_) | Integer { .. }) => {
+                self.common_pointer(a, b, "'?:'", span)
+            }
+            _ => {
+                let (x, y) = (self.quoted(x), self.quoted(y));
+                self.error(
+                    span,
+                    format!("the arms of '?:' have incompatible types {x} and {y}"),
+                );
+                Type::ERROR
+            }
         }
     }
 

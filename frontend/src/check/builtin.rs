@@ -1,14 +1,15 @@
 //! Built-in functions whose arguments are all expressions. Most become ordinary operations.
 
 use super::atomic::{self, Atomic};
+use super::float::FloatClass;
 use super::vector::{self, VectorFunction};
 use super::{Checker, Purpose, library};
 use crate::ast::{Builtin, Expr, ExprKind, Span};
-use crate::operator::Operator;
+
 use crate::options::Options;
-use crate::token::Kind;
+
 use crate::types::{CONST, Shape, Type};
-use connex_ir::{Binary, Condition, FloatCondition, OperandClass, Unary};
+use connex_ir::{Binary, OperandClass, Unary};
 
 /// The built-ins that take a type, which the parser reads itself.
 const SPECIAL_FORMS: [&str; 4] = ["va_arg", "offsetof", "types_compatible_p", "choose_expr"];
@@ -36,14 +37,6 @@ pub enum Intrinsic {
     Atomic(Atomic),
     Vector(VectorFunction),
     Instruction(u16),
-}
-
-#[derive(Clone, Copy)]
-pub enum FloatClass {
-    Nan,
-    Infinite,
-    Finite,
-    Normal,
 }
 
 pub fn is_builtin(word: &str, options: &Options) -> bool {
@@ -216,20 +209,8 @@ impl Checker<'_> {
             Intrinsic::FloatAbs(ty) => self.with_sign(ty, arguments[0], None, span),
             Intrinsic::CopySign(ty) => self.with_sign(ty, arguments[0], Some(arguments[1]), span),
             Intrinsic::Class(class) => self.float_class(class, arguments[0], span),
-            Intrinsic::SignBit => {
-                let value = self.floating(arguments[0]);
-                let sign = self.float_bits(value, true);
-                let set = self.convert(sign, Type::BOOL);
-                self.convert(set, Type::INT)
-            }
-            Intrinsic::Unordered => {
-                let [a, b] = [0, 1].map(|position| self.floating(arguments[position]));
-                let operator = Operator::FloatCompare {
-                    condition: FloatCondition::Unordered,
-                    exchanged: false,
-                };
-                self.operate(operator, [a, b], self.common_type(a, b), span)
-            }
+            Intrinsic::SignBit => self.sign_bit(arguments[0]),
+            Intrinsic::Unordered => self.unordered(arguments[0], arguments[1], span),
             Intrinsic::Atomic(atomic) => self.call_atomic(atomic, arguments, span),
             Intrinsic::Vector(function) => self.call_vector(function, arguments, span),
             Intrinsic::Instruction(index) => self.call_instruction(index, arguments, span),
@@ -329,75 +310,6 @@ impl Checker<'_> {
         }
         let result = self.dereference(result, span);
         self.builtin_node(Builtin::Overflow(op), &[a, b, result], Type::BOOL, span)
-    }
-
-    /// An argument as a floating-point value of its own precision.
-    fn floating(&mut self, argument: Expr) -> Expr {
-        let value = self.value(argument);
-        if self.unit.types.is_float(self.ty(value)) {
-            value
-        } else {
-            self.assigned(value, Type::DOUBLE, Purpose::Argument)
-        }
-    }
-
-    /// The sign bit of a float, or all its other bits, in an unsigned integer of its size.
-    fn float_bits(&mut self, value: Expr, sign: bool) -> Expr {
-        let (bytes, span) = (
-            self.unit.types.size(self.ty(value)).max(4),
-            self.span(value),
-        );
-        let (ty, top) = (Type::integer(bytes, false), 1u64 << (8 * bytes - 1));
-        let bits = self.node(ExprKind::Reinterpret(value), ty, span);
-        let mask = self.constant(if sign { top } else { top - 1 }, ty, span);
-        self.operate(Operator::Integer(Binary::And), [bits, mask], ty, span)
-    }
-
-    /// The magnitude of a float, with the sign of another if one is given.
-    fn with_sign(&mut self, ty: Type, magnitude: Expr, sign: Option<Expr>, span: Span) -> Expr {
-        let value = self.assigned(magnitude, ty, Purpose::Argument);
-        let mut bits = self.float_bits(value, false);
-        if let Some(sign) = sign {
-            let source = self.assigned(sign, ty, Purpose::Argument);
-            let sign = self.float_bits(source, true);
-            bits = self.binary(Kind::Pipe, bits, sign, span);
-        }
-        self.node(ExprKind::Reinterpret(bits), ty, span)
-    }
-
-    /// Each class is a range of magnitudes, which one subtraction and one comparison test.
-    fn float_class(&mut self, class: FloatClass, argument: Expr, span: Span) -> Expr {
-        let value = self.floating(argument);
-        let magnitude = self.float_bits(value, false);
-        let (ty, single) = (
-            self.ty(magnitude),
-            self.unit.types.size(self.ty(value)) == 4,
-        );
-        let (smallest, infinity): (u64, u64) = match single {
-            true => (
-                f32::MIN_POSITIVE.to_bits().into(),
-                f32::INFINITY.to_bits().into(),
-            ),
-            false => (f64::MIN_POSITIVE.to_bits(), f64::INFINITY.to_bits()),
-        };
-        let range = match class {
-            FloatClass::Nan => infinity + 1..infinity + smallest,
-            FloatClass::Infinite => infinity..infinity + 1,
-            FloatClass::Finite => 0..infinity,
-            FloatClass::Normal => smallest..infinity,
-        };
-        let [start, length] =
-            [range.start, range.end - range.start].map(|bits| self.constant(bits, ty, span));
-        let distance = self.operate(Operator::Integer(Binary::Sub), [magnitude, start], ty, span);
-        self.operate(
-            Operator::Compare {
-                condition: Condition::LtUnsigned,
-                exchanged: false,
-            },
-            [distance, length],
-            ty,
-            span,
-        )
     }
 
     fn call_instruction(&mut self, index: u16, arguments: &[Expr], span: Span) -> Expr {

@@ -2,15 +2,9 @@
 
 use super::{Checker, Meaning, library};
 use crate::ast::*;
-use crate::diagnostic::Warning;
+use crate::limits;
 use crate::name::Name;
-use crate::operator::Operator;
-use crate::types::{ATOMIC, CONST, Length, Shape, Type};
-use crate::{constant, limits};
-use connex_ir::Binary;
-
-/// An automatic object with more constants than this is copied from read-only data.
-const MOST_STORES: usize = 8;
+use crate::types::{ATOMIC, Length, Shape, Type};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum StorageClass {
@@ -35,91 +29,6 @@ pub struct Declaration {
 }
 
 impl Checker<'_> {
-    /// The type of an array. If its size varies, `sizes` gains the assignment that computes it.
-    pub fn array_type(
-        &mut self,
-        element: Type,
-        length: Option<Expr>,
-        token: u32,
-        sizes: &mut Vec<Expr>,
-    ) -> Type {
-        let (types, span) = (&self.unit.types, Span::from(token));
-        if types.is_error(element) || length.is_some_and(|length| self.is_erroneous(length)) {
-            return Type::ERROR;
-        }
-        if !types.is_complete(element) {
-            self.error(
-                token,
-                format!(
-                    "an array cannot have elements of type {}",
-                    self.quoted(element)
-                ),
-            );
-            return Type::ERROR;
-        }
-        let Some(length) = length else {
-            return self.unit.types.add(Shape::Array(element, Length::Unknown));
-        };
-        let length = self.value(length);
-        if !self.unit.types.is_integer(self.ty(length)) {
-            self.error(
-                self.span(length),
-                format!(
-                    "an array's length cannot have type {}",
-                    self.quoted(self.ty(length))
-                ),
-            );
-            return Type::ERROR;
-        }
-        let count = match self.scopes.at_file_scope() {
-            true => self
-                .integer_constant(length, "the length of an array at file scope")
-                .or(Some(1)),
-            false => self.number(length),
-        };
-        match count {
-            Some(..0) => self.error(self.span(length), "an array's length cannot be negative"),
-            Some(count) if self.unit.types.variable_size(element).is_none() => {
-                return self.fixed_array(element, count as u64, token);
-            }
-            _ => {
-                self.warn(Warning::Vla, token, "variable-length array");
-                let stride = self.stride(element, span);
-                let bytes = self.operate(
-                    Operator::Integer(Binary::Mul),
-                    [length, stride],
-                    Type::UNSIGNED,
-                    span,
-                );
-                let size = self.add_object(Name::NONE, Type::UNSIGNED, Storage::Automatic, token);
-                let place = self.node(ExprKind::Object(size), Type::UNSIGNED, span);
-                sizes.push(self.node(ExprKind::Assign(place, bytes), Type::UNSIGNED, span));
-                return self
-                    .unit
-                    .types
-                    .add(Shape::Array(element, Length::Variable(size)));
-            }
-        }
-        Type::ERROR
-    }
-
-    pub fn fixed_array(&mut self, element: Type, count: u64, token: u32) -> Type {
-        let types = &self.unit.types;
-        let size = count.saturating_mul(types.size(element).max(1).into());
-        match types.space(element) {
-            connex_ir::Space::Local if size / 4 > limits::LINES => self.error(
-                token,
-                format!("the array is larger than {} lines", limits::LINES),
-            ),
-            _ if size > limits::OBJECT_BYTES => self.error(
-                token,
-                format!("the array is larger than {} bytes", limits::OBJECT_BYTES),
-            ),
-            _ => return self.unit.types.array(element, count as usize),
-        }
-        Type::ERROR
-    }
-
     pub fn declare_typedef(&mut self, declaration: &Declaration) {
         let Declaration {
             name,
@@ -357,77 +266,6 @@ impl Checker<'_> {
         }
         self.unit.objects[object].ty = self.unit.types.composite(old_type, new.ty);
         true
-    }
-
-    /// Gives an object its initializer, and the type that the initializer completed.
-    pub fn initialize(&mut self, object: Object, ty: Type, mut items: Vec<Item>) {
-        let ObjectData { storage, token, .. } = self.unit.objects[object];
-        if let [
-            Item {
-                value: Some(value), ..
-            },
-        ] = &mut items[..]
-            && ty.has(CONST)
-            && self.unit.types.is_arithmetic(ty)
-            && let Some(constant::Known { base: None, bits }) = constant::value(&self.unit, *value)
-        {
-            *value = self.constant(bits, self.ty(*value), self.span(*value));
-        }
-        let definition = match storage.is_automatic() {
-            true if let Some(image) = self.image_to_copy(ty, &items) => Definition::Image(image),
-            true => Definition::Items(items),
-            false => Definition::Image(self.image(ty, &items, token).unwrap_or_default()),
-        };
-        let data = &mut self.unit.objects[object];
-        (data.ty, data.definition, data.usage.written) = (ty, definition, true);
-    }
-
-    /// The contents of an automatic object that is better copied than stored item by item.
-    fn image_to_copy(&self, ty: Type, items: &[Item]) -> Option<Image> {
-        let types = &self.unit.types;
-        let pays = items.len() > MOST_STORES
-            && types.size(ty) <= limits::INITIALIZED_BYTES
-            && types.space(ty) == connex_ir::Space::Main;
-        pays.then(|| constant::image(&self.unit, ty, items, 0).ok())?
-    }
-
-    /// Takes back the nodes, from number `first` on, of an initializer that has become an image.
-    pub fn reclaim_initializer(&mut self, object: Object, first: usize) {
-        if matches!(self.unit.objects[object].definition, Definition::Image(_))
-            && self.packed_addresses.is_empty()
-        {
-            self.unit.exprs.truncate(first);
-        }
-    }
-
-    fn image(&mut self, ty: Type, items: &[Item], token: u32) -> Option<Image> {
-        let is_too_far = |item: &Item| item.offset > limits::INITIALIZED_BYTES;
-        if items.iter().any(is_too_far) {
-            self.error(
-                token,
-                format!(
-                    "an initializer reaches only the first {} MiB of an object",
-                    limits::INITIALIZED_BYTES >> 20
-                ),
-            );
-            return None;
-        }
-        let image = constant::image(&self.unit, ty, items, self.options.cells.unwrap_or(0));
-        if let Err(culprit) = image
-            && !self.is_erroneous(culprit)
-        {
-            self.error(
-                self.span(culprit),
-                "the initializer of a static object must be a constant",
-            );
-        }
-        self.initialized_bytes += image.as_ref().map_or(0, |image| image.bytes.len());
-        if self.initialized_bytes > limits::ALL_INITIALIZED_BYTES {
-            let most = limits::ALL_INITIALIZED_BYTES >> 20;
-            let text = format!("the initializers of one file may reach at most {most} MiB");
-            self.diagnostics.fatal(self.extent(token), text);
-        }
-        image.ok()
     }
 
     /// Reports an object that is defined with a type of unknown size.

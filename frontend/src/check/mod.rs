@@ -10,12 +10,17 @@ mod builtin;
 mod call;
 mod convert;
 mod declare;
+mod float;
 mod format;
 mod function;
+mod initialize;
 mod library;
 mod lint;
+mod literal;
 mod packed;
 mod scope;
+mod size;
+mod switch;
 mod unary;
 mod vector;
 
@@ -99,15 +104,7 @@ impl<'a> Checker<'a> {
     }
 
     pub fn extent(&self, span: impl Into<Span>) -> Extent {
-        let span = span.into();
-        let [first, focus, last] =
-            [span.first, span.focus, span.last].map(|token| self.tokens[token as usize].location);
-        Extent {
-            first,
-            focus,
-            last,
-            after: false,
-        }
+        Extent::of(span.into(), self.tokens)
     }
 
     pub fn error(&mut self, span: impl Into<Span>, text: impl Into<String>) {

@@ -7,8 +7,10 @@ mod warning;
 pub use spelling::closest;
 pub use warning::{Warning, Warnings};
 
+use crate::ast::Span;
 use crate::limits;
 use crate::source::{Location, Sources};
+use crate::token::Token;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Severity {
@@ -28,6 +30,19 @@ pub struct Extent {
     pub last: Location,
     /// The message is about something missing just after `focus`.
     pub after: bool,
+}
+
+impl Extent {
+    pub fn of(span: Span, tokens: &[Token]) -> Extent {
+        let [first, focus, last] =
+            [span.first, span.focus, span.last].map(|token| tokens[token as usize].location);
+        Extent {
+            first,
+            focus,
+            last,
+            after: false,
+        }
+    }
 }
 
 impl From<Location> for Extent {

@@ -3,7 +3,7 @@
 use super::Output;
 use crate::ast::{Flag, Object};
 use crate::name::Name;
-use crate::types::{Length, Shape, Type};
+use crate::types::{Length, RecordData, Shape, Type};
 use connex_ir::debug::{Member, SourceType, SourceTypeData, Variable, VariableData};
 
 impl Output<'_> {
@@ -95,24 +95,7 @@ impl Output<'_> {
                     .map(|&ty| self.source_type(ty))
                     .collect(),
             },
-            Shape::Record(record) => {
-                let record = &types.records[record];
-                let members = record
-                    .fields()
-                    .map(|field| types.fields[field])
-                    .map(|field| Member {
-                        name: self.optional_name(field.name),
-                        ty: self.source_type(field.ty),
-                        offset: field.offset,
-                        bits: field.bits.map(|bits| (bits.shift, bits.width)),
-                    });
-                SourceTypeData::Record {
-                    members: members.collect(),
-                    name: self.optional_name(record.tag),
-                    union: record.union,
-                    bytes: record.size,
-                }
-            }
+            Shape::Record(record) => self.describe_record(&types.records[record]),
             Shape::Enumeration(enumeration) => {
                 let enumeration = &types.enumerations[enumeration];
                 let values = enumeration
@@ -126,6 +109,25 @@ impl Output<'_> {
                     values,
                 }
             }
+        }
+    }
+
+    fn describe_record(&mut self, record: &RecordData) -> SourceTypeData {
+        let types = &self.unit.types;
+        let members = record
+            .fields()
+            .map(|field| types.fields[field])
+            .map(|field| Member {
+                name: self.optional_name(field.name),
+                ty: self.source_type(field.ty),
+                offset: field.offset,
+                bits: field.bits.map(|bits| (bits.shift, bits.width)),
+            });
+        SourceTypeData::Record {
+            members: members.collect(),
+            name: self.optional_name(record.tag),
+            union: record.union,
+            bytes: record.size,
         }
     }
 }

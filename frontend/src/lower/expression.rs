@@ -22,7 +22,7 @@ impl Lowering<'_, '_> {
         match allowed {
             true => self.depth += 1,
             false => {
-                let extent = self.extent(self.unit.exprs[expr].span.focus.into());
+                let extent = self.extent(self.unit.exprs[expr].span.focus);
                 self.output.diagnostics.fatal(
                     extent,
                     format!(

@@ -3,7 +3,7 @@
 use super::Output;
 use super::call::Passing;
 use super::vector::Masks;
-use crate::ast::{Body, Flag, Label, Object, Span, Unit};
+use crate::ast::{Body, Flag, Label, Object, Unit};
 use crate::diagnostic::{Extent, Warning};
 use crate::types::{RESTRICT, Type, Types};
 use connex_ir::{self as ir, Block, Builder, Cfg, Function, Op, Slot, Terminator, Value};
@@ -19,7 +19,7 @@ pub struct Lowering<'f, 'a> {
     /// Where a result too large for registers goes.
     pub result_address: Option<Value>,
     pub slots: FxHashMap<Object, Slot>,
-    /// For each variable-length array, the slot that holds the stack pointer from before it.
+    /// For each variable-length array, the address at which the stack pointer from before it is kept.
     pub stack_marks: FxHashMap<Object, Value>,
     pub blocks: FxHashMap<Label, Block>,
     /// The switch that computed `goto`s jump to.
@@ -111,15 +111,8 @@ impl Lowering<'_, '_> {
         self.undefined(ir::Type::I32)
     }
 
-    pub fn extent(&self, span: Span) -> Extent {
-        let [first, focus, last] = [span.first, span.focus, span.last]
-            .map(|token| self.output.input.tokens[token as usize].location);
-        Extent {
-            first,
-            focus,
-            last,
-            after: false,
-        }
+    pub fn extent(&self, token: u32) -> Extent {
+        Extent::of(token.into(), &self.output.input.tokens)
     }
 
     fn parameter(&mut self, ty: ir::Type) -> Value {
@@ -175,7 +168,7 @@ impl Lowering<'_, '_> {
             _ => return,
         };
         if Cfg::new(self.builder.function).order().contains(&end) {
-            let (input, extent) = (self.output.input, self.extent(token.into()));
+            let (input, extent) = (self.output.input, self.extent(token));
             let text = format!("function '{}' {complaint}", input.names.text(data.name));
             self.output
                 .diagnostics

@@ -4,6 +4,7 @@
 //! functions of headers cost nothing here. Every local variable gets a stack slot; putting them in
 //! registers is the optimizer's work.
 
+mod access;
 mod assembly;
 mod atomic;
 mod builtin;

@@ -69,12 +69,7 @@ impl Parser<'_> {
         names: &mut Vec<String>,
         outputs: Option<&[AsmOperand]>,
     ) -> Parsed<AsmOperand> {
-        names.push(String::new());
-        if self.eat(Kind::LeftBracket) {
-            let name = self.expect(Kind::Identifier)?;
-            names.splice(names.len() - 1.., [self.check.token_text(name)]);
-            self.expect(Kind::RightBracket)?;
-        }
+        names.push(self.operand_name()?);
         let (token, letters, place) = (
             self.at,
             self.string_text()?,
@@ -105,20 +100,7 @@ impl Parser<'_> {
                 updated: false,
             });
         }
-        let value = if outputs.is_some() || has("+") {
-            self.check.value(place)
-        } else {
-            place
-        };
-        let ty = self.check.ty(value);
-        if let Shape::Void | Shape::Array(..) | Shape::Record(_) | Shape::Function(_) =
-            self.check.unit.types.shape(ty)
-        {
-            return self.fail(
-                span,
-                format!("type {} fits no register", self.check.quoted(ty)),
-            );
-        }
+        let value = self.register_operand(place, outputs.is_some() || has("+"))?;
         let constraint = match tied {
             Some(output) => outputs
                 .and_then(|outputs| outputs.get(output)?.constraint.as_ref())
@@ -142,6 +124,32 @@ impl Parser<'_> {
             constraint,
             updated: has("+"),
         })
+    }
+
+    fn operand_name(&mut self) -> Parsed<String> {
+        if !self.eat(Kind::LeftBracket) {
+            return Ok(String::new());
+        }
+        let name = self.expect(Kind::Identifier)?;
+        self.expect(Kind::RightBracket)?;
+        Ok(self.check.token_text(name))
+    }
+
+    /// The value of an operand that is read, or else its place.
+    fn register_operand(&mut self, place: Expr, is_read: bool) -> Parsed<Expr> {
+        let value = if is_read {
+            self.check.value(place)
+        } else {
+            place
+        };
+        let ty = self.check.ty(value);
+        if let Shape::Void | Shape::Array(..) | Shape::Record(_) | Shape::Function(_) =
+            self.check.unit.types.shape(ty)
+        {
+            let text = format!("type {} fits no register", self.check.quoted(ty));
+            return self.fail(self.check.span(place), text);
+        }
+        Ok(value)
     }
 
     fn is_immediate(&self, value: Expr) -> bool {

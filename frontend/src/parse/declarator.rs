@@ -216,10 +216,7 @@ impl Parser<'_> {
                 _ => return Ok(()),
             };
             if list.len() >= crate::limits::NESTING as usize {
-                return self.fail(
-                    token,
-                    format!("nesting is deeper than {}", crate::limits::NESTING),
-                );
+                return self.fail(token, crate::limits::too_deep());
             }
             list.push((derivation, token));
         }

@@ -9,7 +9,7 @@ use crate::check::Purpose;
 use crate::diagnostic::Warning;
 use crate::token::Kind;
 use crate::types::{Bits, Length, Shape, Type};
-use crate::{constant, limits};
+use crate::{constant, image, limits};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -463,7 +463,7 @@ impl Parser<'_> {
                     bits: None,
                     value: Some(value),
                 };
-                constant::image(unit, ty, &[item], 0).is_err()
+                image::paint(unit, ty, &[item], 0).is_err()
             }
             _ => unit.types.is_scalar(ty) && constant::value(unit, value).is_none(),
         }

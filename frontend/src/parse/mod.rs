@@ -264,10 +264,9 @@ impl<'a> Parser<'a> {
     #[inline]
     fn nested<T>(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<T>) -> Parsed<T> {
         if self.nesting >= limits::NESTING {
-            self.check.diagnostics.fatal(
-                self.check.extent(self.at),
-                format!("nesting is deeper than {}", limits::NESTING),
-            );
+            self.check
+                .diagnostics
+                .fatal(self.check.extent(self.at), limits::too_deep());
             return Err(Reported);
         }
         self.nesting += 1;

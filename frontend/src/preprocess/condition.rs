@@ -128,18 +128,16 @@ impl Evaluation<'_, '_> {
             Kind::LeftParen => self
                 .expression(0, live)
                 .and_then(|value| self.expect(Kind::RightParen).map(|()| value)),
-            Kind::Plus => self.expression(u8::MAX, live),
-            Kind::Minus => self.expression(u8::MAX, live).map(|value| Value {
-                bits: value.bits.wrapping_neg(),
-                ..value
-            }),
-            Kind::Tilde => self.expression(u8::MAX, live).map(|value| Value {
-                bits: !value.bits,
-                ..value
-            }),
-            Kind::Bang => self
-                .expression(u8::MAX, live)
-                .map(|value| (value.bits == 0).into()),
+            Kind::Plus | Kind::Minus | Kind::Tilde | Kind::Bang => {
+                let Value { bits, unsigned } = self.expression(u8::MAX, live)?;
+                let bits = match token.kind {
+                    Kind::Bang => return Ok((bits == 0).into()),
+                    Kind::Minus => bits.wrapping_neg(),
+                    Kind::Tilde => !bits,
+                    _ => bits,
+                };
+                Ok(Value { bits, unsigned })
+            }
             Kind::Number => match literal::number(spelling).map_err(failed)? {
                 Number::Integer {
                     value, unsigned, ..

@@ -5,6 +5,7 @@
 use super::Preprocessor;
 use super::special::Special;
 use crate::diagnostic::Warning;
+use crate::limits::MACRO_PARAMETERS;
 use crate::name::Name;
 use crate::source::Location;
 use crate::token::{Kind, Token};
@@ -37,7 +38,7 @@ impl Macro {
     }
 }
 
-type Malformed = (Location, &'static str);
+type Malformed = (Location, String);
 
 impl Preprocessor<'_> {
     pub(super) fn define(&mut self) {
@@ -96,18 +97,26 @@ impl Preprocessor<'_> {
             let mut token = self.text_token();
             match token.kind {
                 Kind::RightParen if parameters.is_empty() => return Ok(()),
-                _ if parameters.len() >= crate::limits::MACRO_PARAMETERS => {
-                    return Err((token.location, "the macro has more than 4096 parameters"));
+                _ if parameters.len() >= MACRO_PARAMETERS => {
+                    return Err((
+                        token.location,
+                        format!("the macro has more than {MACRO_PARAMETERS} parameters"),
+                    ));
                 }
                 Kind::Ellipsis => parameters.push(self.out.names.intern(b"__VA_ARGS__")),
                 Kind::Identifier if parameters.contains(&token.name) => {
-                    return Err((token.location, "duplicate macro parameter"));
+                    return Err((token.location, "duplicate macro parameter".into()));
                 }
                 Kind::Identifier => {
                     parameters.push(token.name);
                     token = self.text_token();
                 }
-                _ => return Err((token.location, "expected the name of a macro parameter")),
+                _ => {
+                    return Err((
+                        token.location,
+                        "expected the name of a macro parameter".into(),
+                    ));
+                }
             }
             if token.kind == Kind::Ellipsis {
                 new.variadic = true;
@@ -116,7 +125,12 @@ impl Preprocessor<'_> {
             match token.kind {
                 Kind::RightParen => return Ok(()),
                 Kind::Comma if !new.variadic => {}
-                _ => return Err((token.location, "expected ')' after the macro's parameters")),
+                _ => {
+                    return Err((
+                        token.location,
+                        "expected ')' after the macro's parameters".into(),
+                    ));
+                }
             }
         }
     }
@@ -136,20 +150,24 @@ impl Preprocessor<'_> {
             match token.kind {
                 Kind::Parameter | Kind::Optional => {}
                 _ if hash.is_some() => {
-                    return Err((token.location, "'#' is not followed by a macro parameter"));
+                    return Err((
+                        token.location,
+                        "'#' is not followed by a macro parameter".into(),
+                    ));
                 }
                 kind if kind == end && (end == Kind::Newline || depth == 0) => {
                     return match last.is_some_and(|last| self.bodies[last].has(Token::PASTES)) {
-                        true => Err((token.location, "'##' cannot end a macro")),
+                        true => Err((token.location, "'##' cannot end a macro".into())),
                         false => Ok(()),
                     };
                 }
                 Kind::Newline => {
-                    return Err((token.location, "expected ')' to close '__VA_OPT__'"));
+                    return Err((token.location, "expected ')' to close '__VA_OPT__'".into()));
                 }
                 Kind::HashHash => {
-                    self.bodies[last.ok_or((token.location, "'##' cannot start a macro"))?]
-                        .flags |= Token::PASTES;
+                    self.bodies
+                        [last.ok_or((token.location, "'##' cannot start a macro".into()))?]
+                    .flags |= Token::PASTES;
                     continue;
                 }
                 Kind::LeftParen => depth += 1,
@@ -160,7 +178,7 @@ impl Preprocessor<'_> {
             self.bodies.push(token);
             if token.kind == Kind::Optional {
                 if self.text_token().kind != Kind::LeftParen {
-                    return Err((token.location, "expected '(' after '__VA_OPT__'"));
+                    return Err((token.location, "expected '(' after '__VA_OPT__'".into()));
                 }
                 self.replacement_list(new, Kind::RightParen)?;
                 self.bodies[index].name = Name((self.bodies.len() - index - 1) as u32);

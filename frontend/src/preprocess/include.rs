@@ -98,18 +98,10 @@ impl Preprocessor<'_> {
             Place::Disk(name.into())
         };
         let fits = source.len() <= limits::SOURCE_BYTES;
-        let header = self.add_header(
+        self.open(
             place,
             name,
             if fits { source.to_vec() } else { Vec::new() }.into(),
-            false,
-        );
-        self.enter(
-            Found {
-                header,
-                folders_searched: 0,
-            },
-            None,
         );
         if !fits {
             self.too_much_source(Location::at(0));
@@ -118,7 +110,12 @@ impl Preprocessor<'_> {
 
     /// Opens text of the compiler's own, which looks for `"headers"` in the current folder.
     pub(super) fn open_preamble(&mut self, name: &str, text: Cow<'static, [u8]>) {
-        let header = self.add_header(Place::Disk(name.into()), name, text, false);
+        self.open(Place::Disk(name.into()), name, text);
+    }
+
+    /// Enters a file that no `#include` has named.
+    fn open(&mut self, place: Place, name: &str, text: Cow<'static, [u8]>) {
+        let header = self.add_header(place, name, text, false);
         self.enter(
             Found {
                 header,

@@ -190,10 +190,7 @@ impl Preprocessor<'_> {
         let allowed = self.nesting < crate::limits::NESTING;
         match allowed {
             true => self.nesting += 1,
-            false => self.stop(
-                location,
-                format!("nesting is deeper than {}", crate::limits::NESTING),
-            ),
+            false => self.stop(location, crate::limits::too_deep()),
         }
         allowed
     }

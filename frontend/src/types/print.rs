@@ -1,6 +1,6 @@
 //! Types in C's own syntax, for messages.
 
-use super::{ATOMIC, BASIC, CONST, Length, RESTRICT, Shape, Type, Types, VOLATILE};
+use super::{ATOMIC, BASIC, CONST, Length, RESTRICT, Shape, SignatureData, Type, Types, VOLATILE};
 use crate::name::{Name, Names};
 
 /// A longer spelling is cut short.
@@ -21,22 +21,21 @@ impl Types {
         self.around(ty, String::new(), names, MOST_BYTES)
     }
 
+    fn parameter_list(&self, signature: &SignatureData, names: &Names, room: usize) -> String {
+        let share = room * 2 / (signature.parameters.len() + 2);
+        let parameter = |&ty: &Type| self.around(ty, String::new(), names, share);
+        let mut list: Vec<String> = signature.parameters.iter().map(parameter).collect();
+        list.extend(signature.variadic.then(|| "...".into()));
+        list.extend((list.is_empty() && signature.prototyped).then(|| "void".into()));
+        list.join(", ")
+    }
+
     /// Spells `ty` around the part of a declarator that is nearer to the name.
     fn around(&self, ty: Type, inner: String, names: &Names, room: usize) -> String {
         if inner.len() >= room {
             return format!("... {inner}");
         }
-        let words = [
-            (CONST, "const "),
-            (VOLATILE, "volatile "),
-            (RESTRICT, "restrict "),
-            (ATOMIC, "_Atomic "),
-        ];
-        let qualifiers: String = words
-            .iter()
-            .filter(|(bit, _)| ty.has(*bit))
-            .map(|(_, word)| *word)
-            .collect();
+        let qualifiers = qualifier_words(ty);
         let tagged = |keyword: &str, tag: Name| match tag {
             Name::NONE => format!("{keyword} (unnamed)"),
             _ => format!("{keyword} {}", names.text(tag)),
@@ -71,17 +70,12 @@ impl Types {
             }
             Shape::Function(signature) => {
                 let signature = &self.signatures[signature];
-                let share = room * 2 / (signature.parameters.len() + 2);
-                let parameter = |&ty: &Type| self.around(ty, String::new(), names, share);
-                let mut list: Vec<String> = signature.parameters.iter().map(parameter).collect();
-                list.extend(signature.variadic.then(|| "...".into()));
-                list.extend((list.is_empty() && signature.prototyped).then(|| "void".into()));
-                return self.around(
-                    signature.result,
-                    format!("{}({})", grouped(), list.join(", ")),
-                    names,
-                    room,
+                let inner = format!(
+                    "{}({})",
+                    grouped(),
+                    self.parameter_list(signature, names, room)
                 );
+                return self.around(signature.result, inner, names, room);
             }
             Shape::Record(record) => {
                 let record = &self.records[record];
@@ -97,4 +91,19 @@ impl Types {
         };
         format!("{qualifiers}{base}{gap}{inner}")
     }
+}
+
+/// Each is followed by a space.
+fn qualifier_words(ty: Type) -> String {
+    let words = [
+        (CONST, "const "),
+        (VOLATILE, "volatile "),
+        (RESTRICT, "restrict "),
+        (ATOMIC, "_Atomic "),
+    ];
+    words
+        .iter()
+        .filter(|(bit, _)| ty.has(*bit))
+        .map(|(_, word)| *word)
+        .collect()
 }

@@ -158,6 +158,22 @@ impl Driver<'_> {
         Some((path, make.rule(&target, &job.path, dependencies).into()))
     }
 
+    /// The rules of the jobs that succeeded. Those that go to one file are joined.
+    fn rules(&self, jobs: &[Job]) -> Vec<(PathBuf, Vec<u8>)> {
+        let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
+        for (path, rule) in jobs
+            .iter()
+            .filter(|job| job.product.is_some())
+            .filter_map(|job| self.rule(job))
+        {
+            match files.last_mut() {
+                Some((last, rules)) if *last == path => rules.extend(rule),
+                _ => files.push((path, rule)),
+            }
+        }
+        files
+    }
+
     fn finish(&self, jobs: Vec<Job>) -> Result<(), Failure> {
         jobs.iter().for_each(|job| output::eprint(&job.messages));
         let complete = jobs.iter().all(|job| job.product.is_some());
@@ -173,17 +189,7 @@ impl Driver<'_> {
             .collect();
         inputs.extend(self.arguments.machine.files());
         inputs.extend(self.plan.profiles.iter().cloned());
-        let mut files: Vec<(PathBuf, Vec<u8>)> = Vec::new();
-        for (path, rule) in jobs
-            .iter()
-            .filter(|job| job.product.is_some())
-            .filter_map(|job| self.rule(job))
-        {
-            match files.last_mut() {
-                Some((last, rules)) if *last == path => rules.extend(rule),
-                _ => files.push((path, rule)),
-            }
-        }
+        let mut files = self.rules(&jobs);
         let mut linker = Linker::new(self.toolchain.machine());
         for Job {
             path,
