@@ -39,9 +39,9 @@ struct Painter<'u> {
 impl Painter<'_> {
     fn item(&mut self, item: &Item, base: u32) -> Result<(), Expr> {
         let (unit, offset) = (self.unit, base + item.offset);
-        self.image.size = self.image.size.max(offset + item.size);
+        let end = offset + item.bits.map_or(item.size, |bits| bits.bytes.into());
         let overrides = offset < self.end;
-        self.end = self.end.max(offset + item.size);
+        (self.end, self.image.size) = (self.end.max(end), self.image.size.max(end));
         if overrides && item.bits.is_none() {
             self.clear(offset, item.size);
         }

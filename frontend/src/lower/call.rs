@@ -43,7 +43,14 @@ impl Word {
 
 impl Passing {
     pub fn of(types: &Types, ty: Type) -> Passing {
-        let (size, step) = (types.size(ty), if types.align(ty) >= 8 { 8 } else { 4 });
+        let (size, step) = (
+            types.size(ty),
+            if types.align(ty.unqualified()) >= 8 {
+                8
+            } else {
+                4
+            },
+        );
         match size {
             _ if !types.is_aggregate(ty) => Passing::Value,
             ..=8 => Passing::Words(
@@ -134,7 +141,7 @@ impl Lowering<'_, '_> {
         {
             return value;
         }
-        let named = self.named_parameters(callee);
+
         let mut operands = Operands::from_slice(&[self.value(callee)]);
         let result = types
             .is_aggregate(ty)
@@ -144,13 +151,7 @@ impl Lowering<'_, '_> {
                 .filter(|_| matches!(Passing::of(types, ty), Passing::Reference))
                 .map(|place| place.address),
         );
-        let (fixed, rest) = arguments.split_at(named.unwrap_or(0).min(arguments.len()));
-        fixed
-            .iter()
-            .for_each(|&argument| self.pass(argument, &mut operands));
-        let named = named.map(|_| (operands.len() - 1) as u16);
-        rest.iter()
-            .for_each(|&argument| self.pass(argument, &mut operands));
+        let named = self.pass_all(callee, arguments, &mut operands);
         let mask = self.mask_of_call();
         operands.extend(mask);
         self.at(unit.exprs[expr].span.focus);
@@ -175,23 +176,39 @@ impl Lowering<'_, '_> {
         result.map_or_else(|| self.nothing(), |place| place.address)
     }
 
-    /// Of a variadic callee, even `printf` declared without a prototype, how many parameters are named.
-    fn named_parameters(&self, callee: Expr) -> Option<usize> {
-        let signature = self
-            .types
-            .signature(self.types.pointee(self.unit.ty(callee))?)?;
-        match signature.prototyped {
+    /// Appends the arguments. For a variadic callee, gives how many operands are not among the unnamed ones.
+    fn pass_all(
+        &mut self,
+        callee: Expr,
+        arguments: &[Expr],
+        operands: &mut Operands,
+    ) -> Option<u16> {
+        let (unit, types) = (self.unit, self.types);
+        let signature = types
+            .pointee(unit.ty(callee))
+            .and_then(|ty| types.signature(ty))
+            .expect("only a function is called");
+        // Even `printf` declared without a prototype is variadic.
+        let format = || unit.objects[unit.addressed(callee)?].attributes.format;
+        let named = match signature.prototyped {
             true => signature.variadic.then_some(signature.parameters.len()),
-            false => self.unit.objects[self.unit.addressed(callee)?]
-                .attributes
-                .format?
-                .first_argument
+            false => format()
+                .and_then(|format| format.first_argument)
                 .map(usize::from),
+        };
+        let mut fixed = operands.len();
+        for (position, &argument) in arguments.iter().enumerate() {
+            // A typedef can give a parameter another alignment than its argument has.
+            let declared = signature.parameters.get(position).copied();
+            self.pass(argument, declared.unwrap_or(unit.ty(argument)), operands);
+            if named.is_some_and(|named| position < named) {
+                fixed = operands.len();
+            }
         }
+        named.map(|_| (fixed - 1) as u16)
     }
 
-    fn pass(&mut self, argument: Expr, operands: &mut Operands) {
-        let ty = self.unit.ty(argument);
+    fn pass(&mut self, argument: Expr, ty: Type, operands: &mut Operands) {
         match Passing::of(self.types, ty) {
             Passing::Value => operands.push(self.value(argument)),
             Passing::Words(words) => {

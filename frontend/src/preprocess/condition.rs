@@ -120,14 +120,23 @@ impl Evaluation<'_, '_> {
         })
     }
 
+    /// What follows a `(`. The comma operator can stand only here.
+    fn group(&mut self, live: bool) -> Evaluated {
+        loop {
+            let value = self.expression(0, live)?;
+            if self.token.kind != Kind::Comma {
+                return self.expect(Kind::RightParen).map(|()| value);
+            }
+            self.advance();
+        }
+    }
+
     fn operand(&mut self, live: bool) -> Evaluated {
         let token = self.advance();
         let spelling = token.spelling(&self.preprocessor.out.names);
         let failed = |text: String| (token.location, text);
         match token.kind {
-            Kind::LeftParen => self
-                .expression(0, live)
-                .and_then(|value| self.expect(Kind::RightParen).map(|()| value)),
+            Kind::LeftParen => self.group(live),
             Kind::Plus | Kind::Minus | Kind::Tilde | Kind::Bang => {
                 let Value { bits, unsigned } = self.expression(u8::MAX, live)?;
                 let bits = match token.kind {
