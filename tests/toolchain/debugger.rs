@@ -372,7 +372,7 @@ fn any_command_gets_an_answer_whatever_the_debugging_information() {
 fn damage_and_ask(path: &str, level: Level) {
     let verbs = "p p/x p/c x/9g x/3i x/s set watch break until origin goto rc rs rn rni n s fin bt up thread list disassemble condition info";
     let words = "points points[0] .name ->x total word main printf ratio $pc $sp $R16 $line $depth $zero locals calls.c:12 0 1 -1 4096 \
-        0xffffffff 0x7fffffffffffffff 1.5 'é' = = * & @ + / % << [ ] [1] ( ) (char*) (vector*) (void) (float) sizeof if é";
+        0xffffffff 0x7fffffffffffffff 1.5 1e9 010 '\\n' 'é' == = = * & @ + / % << [ ] [1] ( ) (char*) (vector*) (void) (float) sizeof if é";
     let command = (
         select(verbs.split(' ').collect::<Vec<_>>()),
         vec(select(words.split_whitespace().collect::<Vec<_>>()), 0..5),

@@ -76,6 +76,9 @@ pub(super) fn decode(
     notes.hints.extend(
         heading.map(|line| format!("line {line} has no number, and was taken for a heading")),
     );
+    if table.rows == 0 {
+        return Err("it holds no numbers".into());
+    }
     Ok(table.finish(notes))
 }
 
@@ -337,6 +340,11 @@ mod tests {
             let read = read(text, element).unwrap();
             assert!(read.starts_with(told), "{read}");
         }
+    }
+
+    #[test]
+    fn headings_alone_are_no_table() {
+        assert_eq!(read("x,y\n", "u8"), Err("it holds no numbers".into()));
     }
 
     #[test]

@@ -346,15 +346,7 @@ impl Lowering<'_> {
                 )
             }
             ExprKind::Load { address, .. } => self.local_access(address, None, part)?,
-            ExprKind::Reduce(Reduction::Or, a) if let Some(value) = a.as_constant() => {
-                let extended = Mode::Vector.signed(value) as u32;
-                Step::scalar(Scalar::IfActive, &[], Word::constant(extended))
-            }
-            ExprKind::Reduce(reduction, a) => Step::kernel(
-                Kernel::Reduce(*reduction),
-                &[self.home(a, part)?],
-                Word::ZERO,
-            ),
+            ExprKind::Reduce(reduction, a) => self.reduce(*reduction, a, part)?,
             ExprKind::Active => {
                 let mask = [Home::Line(MASK_LINE)];
                 Step::kernel(Kernel::BinaryWord(BinaryOp::And), &mask, Word::constant(1))
@@ -366,6 +358,21 @@ impl Lowering<'_> {
             }
             ExprKind::Mailbox(..) | ExprKind::Counter(_) => return None,
         })
+    }
+
+    fn reduce(&mut self, reduction: Reduction, a: &Expr, part: Part) -> Option<Step> {
+        if reduction == Reduction::Or
+            && let Some(value) = a.as_constant()
+        {
+            let extended = Word::constant(Mode::Vector.signed(value) as u32);
+            return Some(Step::scalar(Scalar::IfActive, &[], extended));
+        }
+        let cells = self.home(a, part)?;
+        Some(Step::kernel(
+            Kernel::Reduce(reduction),
+            &[cells],
+            Word::ZERO,
+        ))
     }
 
     fn array_binary(&mut self, op: BinaryOp, a: &Expr, b: &Expr, part: Part) -> Option<Step> {

@@ -292,20 +292,15 @@ impl Generator<'_> {
         match self.random.below(24) {
             0..4 => {
                 self.base("R11", DATA);
-                let accesses = [
-                    "ird R{a},R10,{word}",
-                    "iwr R10,R{b},{word}; iwr R10,R{a},16",
-                    "byterd R{a},R10",
-                    "srtwr R10,R{b}",
-                    "cas R{a},R10,R{b}",
-                    "ird R{a},R10,8; ird R{b},R10,{word}",
-                ];
-                let access = self
-                    .random
-                    .pick(&accesses)
-                    .replace("{a}", &a.to_string())
-                    .replace("{b}", &b.to_string());
-                emit!(self, "{}", access.replace("{word}", &word.to_string()));
+                let access = match self.random.below(6) {
+                    0 => format!("ird R{a},R10,{word}"),
+                    1 => format!("iwr R10,R{b},{word}; iwr R10,R{a},16"),
+                    2 => format!("byterd R{a},R10"),
+                    3 => format!("srtwr R10,R{b}"),
+                    4 => format!("cas R{a},R10,R{b}"),
+                    _ => format!("ird R{a},R10,8; ird R{b},R10,{word}"),
+                };
+                emit!(self, "{access}");
             }
             4..8 => {
                 self.base("R12", 0);
@@ -320,31 +315,8 @@ impl Generator<'_> {
                     if blunder { 1023 } else { 31 }
                 );
             }
-            9..12 => {
-                let (shift, count) = (
-                    self.random
-                        .pick(&["lrot", "rrot", "lshz", "rshz", "lshr", "rshr"]),
-                    self.random.pick(&[0, 1, 1, 7, 31, 300]),
-                );
-                emit!(self, "iand R10,R{a},{count}; {shift} R{v},R10");
-                (0..self.random.below(3)).for_each(|_| self.compute());
-                emit!(
-                    self,
-                    "{}; shget R{w}",
-                    if blunder { "nop" } else { "shwait" }
-                );
-            }
-            12..14 => {
-                emit!(
-                    self,
-                    "lt R{v},R{v},R{w}; nop | {} 10",
-                    self.random.pick(&["wherez", "wherenz"])
-                );
-                self.run(2, 3);
-                emit!(self, "nop | elsew");
-                self.run(2, 3);
-                emit!(self, "nop | endwhere");
-            }
+            9..12 => self.shift(a, [v, w], blunder),
+            12..14 => self.where_else(v, w),
             14..16 => {
                 emit!(
                     self,
@@ -379,6 +351,33 @@ impl Generator<'_> {
                 self.random.pick(&["iwr R10,R1,4", "ird R2,R10,8"])
             ),
         }
+    }
+
+    fn shift(&mut self, a: u64, [v, w]: [u64; 2], blunder: bool) {
+        let (shift, count) = (
+            self.random
+                .pick(&["lrot", "rrot", "lshz", "rshz", "lshr", "rshr"]),
+            self.random.pick(&[0, 1, 1, 7, 31, 300]),
+        );
+        emit!(self, "iand R10,R{a},{count}; {shift} R{v},R10");
+        (0..self.random.below(3)).for_each(|_| self.compute());
+        emit!(
+            self,
+            "{}; shget R{w}",
+            if blunder { "nop" } else { "shwait" }
+        );
+    }
+
+    fn where_else(&mut self, v: u64, w: u64) {
+        emit!(
+            self,
+            "lt R{v},R{v},R{w}; nop | {} 10",
+            self.random.pick(&["wherez", "wherenz"])
+        );
+        self.run(2, 3);
+        emit!(self, "nop | elsew");
+        self.run(2, 3);
+        emit!(self, "nop | endwhere");
     }
 
     /// Threads do not lock the engine, so their transfers may get each other's addresses.
