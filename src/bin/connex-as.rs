@@ -4,7 +4,7 @@ use clap::Parser;
 use connex::options::{Format, MachineOptions};
 use connex::toolchain::{Contents, Language, Runtime, Source, Toolchain};
 use connex::{Failure, output};
-use connex_asm::Linker;
+use connex_asm::{Executable, Linker, Listing};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -90,28 +90,34 @@ fn assemble(arguments: Arguments) -> Result<(), Failure> {
     let path = arguments.output_path();
     read_files.extend(arguments.machine.files());
     output::check_distinct([&path].into_iter().chain(&arguments.listing), &read_files)?;
-    let hosted = linker.defines("main") && !linker.defines("_start");
-    let runtime = if hosted {
-        Runtime::Whole
-    } else {
-        Runtime::None
-    };
     let executable = (!arguments.object_only)
-        .then(|| toolchain.link(&mut linker, runtime))
+        .then(|| link(&toolchain, &mut linker))
         .transpose()?;
     let objects: Vec<_> = linker.objects().collect();
+    let render = |(index, listing): &(usize, Listing)| listing.render(objects[*index]);
+    let listing = (arguments.listing.as_ref())
+        .map(|path| (path, listings.iter().map(render).collect::<String>()));
     match executable {
-        Some(executable) => arguments.oformat.write(&executable, &path)?,
+        Some(executable) => {
+            // The objects are another copy of all the data.
+            drop(linker);
+            arguments.oformat.write(&executable, &path)?
+        }
         None => output::write(&path, &objects[0].to_elf())?,
     }
-    let Some(path) = &arguments.listing else {
-        return Ok(());
-    };
-    let text: String = listings
-        .iter()
-        .map(|(index, listing)| listing.render(objects[*index]))
-        .collect();
-    output::write(path, text.as_bytes())
+    listing.map_or(Ok(()), |(path, text)| output::write(path, text.as_bytes()))
+}
+
+fn link(toolchain: &Toolchain, linker: &mut Linker) -> Result<Executable, Failure> {
+    let hosted = linker.defines("main") && !linker.defines("_start");
+    toolchain.link(
+        linker,
+        if hosted {
+            Runtime::Whole
+        } else {
+            Runtime::None
+        },
+    )
 }
 
 fn read(path: &Path) -> Result<Source, Failure> {

@@ -213,9 +213,10 @@ impl Driver<'_> {
             .then(|| self.destination(Path::new("")));
         output::check_distinct(files.iter().map(|(path, _)| path).chain(&program), &inputs)?;
         if let Some(path) = program {
-            self.arguments
-                .oformat
-                .write(&self.toolchain.link(&mut linker, self.plan.runtime)?, &path)?;
+            let executable = self.toolchain.link(&mut linker, self.plan.runtime)?;
+            // The objects are another copy of all the data.
+            drop(linker);
+            self.arguments.oformat.write(&executable, &path)?;
         }
         files
             .iter()
