@@ -4,7 +4,8 @@ use connex_ir::{Binary, Conversion, Function, Op, Table, Type, Unary, Value};
 
 use crate::edit::incoming;
 
-/// The demanded bits of every value, or of each cell of it. Dead values have none.
+/// The demanded bits of every value, or of each cell of it. An instruction that may fault demands its
+/// operands even if nothing demands its result, since it may still run.
 pub fn demanded_bits(function: &Function) -> Table<Value, u64> {
     let mut demanded = Table::filled(function.values.len(), 0);
     let mut pending: Vec<(Value, u64)> = Vec::new();
@@ -13,7 +14,7 @@ pub fn demanded_bits(function: &Function) -> Table<Value, u64> {
         for &inst in block
             .insts
             .iter()
-            .filter(|&&inst| function[inst].op.has_effects())
+            .filter(|&&inst| function[inst].op.may_fault())
         {
             pending.extend(operands(function, inst, u64::MAX));
         }

@@ -33,37 +33,33 @@ pub fn hoist_invariants(function: &mut Function, context: &Context, flow: &Flow)
     changed
 }
 
-/// Each block of a loop, and how many of its instructions are sure to run
-/// once the loop is entered.
+/// Each block of a loop, and how many of its instructions are sure to run once the loop is entered.
 pub(super) fn with_certainty(
     function: &Function,
     context: &Context,
     shape: &Shape,
 ) -> Vec<(Block, usize)> {
-    let mut may_leave = false;
-    let certain = |&block: &Block| {
-        let data = &function[block];
-        let stops = |&inst: &Value| match function[inst].op {
-            Op::Call(_) => context.summary(function, inst).acts,
-            Op::Store(access) => access.volatile,
-            op => matches!(op, Op::Asm(_)),
-        };
-        let stop = data.insts.iter().position(stops);
-        let count = if may_leave || !shape.always_runs(block) {
-            0
-        } else {
-            stop.unwrap_or(data.insts.len())
-        };
-        let exits = data
-            .terminator
-            .edges()
-            .iter()
-            .any(|edge| !shape.contains(edge.to));
-        let passes_first_test = block == shape.header && shape.passes_first_test(function);
-        may_leave |= stop.is_some() || (exits && !passes_first_test);
-        (block, count)
+    let stops = |&inst: &Value| match function[inst].op {
+        Op::Call(_) => context.summary(function, inst).acts,
+        Op::Store(access) => access.volatile,
+        op => matches!(op, Op::Asm(_)),
     };
-    shape.blocks().iter().map(certain).collect()
+    let first_stop = |block: Block| function[block].insts.iter().position(stops);
+    let may_leave = |&block: &Block| {
+        let mut edges = function[block].terminator.edges().iter();
+        let exits = edges.any(|edge| !shape.contains(edge.to));
+        first_stop(block).is_some()
+            || exits && !(block == shape.header && shape.passes_first_test(function))
+    };
+    // The blocks' order would not do: an inner loop's way out of the nest may come after what follows it.
+    let (blocks, dominators) = (shape.blocks().iter().copied(), &shape.flow.dominators);
+    let last_certain = (blocks.clone().filter(may_leave))
+        .fold(shape.latch, |last, block| dominators.common(last, block));
+    let certain = |block: Block| match dominators.dominates(block, last_certain) {
+        true => first_stop(block).unwrap_or(function[block].insts.len()),
+        false => 0,
+    };
+    blocks.map(|block| (block, certain(block))).collect()
 }
 
 /// What a loop writes, unless that is too much to list.
