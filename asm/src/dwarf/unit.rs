@@ -89,16 +89,17 @@ impl CompilationUnit {
         self.dwarf
             .write(&mut sections)
             .expect("the entries are well formed");
+        // The entries take as much memory as the statements will.
+        drop(self.dwarf);
         for id in [
             SectionId::DebugInfo,
             SectionId::DebugAbbrev,
             SectionId::DebugRngLists,
             SectionId::DebugLocLists,
         ] {
-            sections
-                .get(id)
-                .into_iter()
-                .for_each(|writer| writer.emit(id, &self.addresses, out));
+            if let Some(writer) = sections.get_mut(id) {
+                writer.emit(id, &self.addresses, out);
+            }
         }
     }
 }

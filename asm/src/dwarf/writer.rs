@@ -62,14 +62,14 @@ pub(super) fn section_label(id: SectionId) -> Label {
 
 impl Writer {
     /// Appends the statements that make section `id`, unless it is empty.
-    pub fn emit(&self, id: SectionId, addresses: &Addresses, out: &mut Vec<Statement>) {
+    pub fn emit(&mut self, id: SectionId, addresses: &Addresses, out: &mut Vec<Statement>) {
         let bytes = self.bytes.slice();
         if bytes.is_empty() {
             return;
         }
         out.push(Statement::Section(id.name().into(), SectionKind::Metadata));
         out.push(Statement::Label(section_label(id)));
-        let mut relocations = self.relocations.clone();
+        let mut relocations = std::mem::take(&mut self.relocations);
         relocations.sort_by_key(|relocation| relocation.offset);
         let mut copied = 0;
         for relocation in relocations {

@@ -383,7 +383,18 @@ pub struct Code {
     pub probes: Probes,
 }
 
+/// The instructions of each block.
+pub type Insts = Table<Block, Vec<Inst>>;
+
 impl Code {
+    /// Gives every block new instructions, and returns the old ones.
+    pub fn replace_insts(&mut self, mut insts: Insts) -> Insts {
+        for (data, insts) in self.blocks.values_mut().zip(insts.values_mut()) {
+            std::mem::swap(&mut data.insts, insts);
+        }
+        insts
+    }
+
     pub fn fresh(&mut self, class: Class) -> Reg {
         self.classes.push(class)
     }

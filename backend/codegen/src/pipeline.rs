@@ -86,22 +86,21 @@ impl<'a> Job<'a> {
         let convention = self.convention();
         let reserved = RegisterSet(u64::from(self.flow.moves_stack) << convention.frame_pointer.0);
         let recipes = Recipes::take(code, self);
-        let mut attempt = |reserved| {
-            let mut allocation = allocate::allocate(code, self, &recipes, reserved)?;
-            allocation.exchange(code);
+        let attempt = |code: &mut Code, reserved| {
+            let (allocation, before) = allocate::allocate(code, self, &recipes, reserved)?;
             let stack = Stack::new(code, self, frame, allocation.spills, reserved);
-            let has_scratch = reserved.contains(convention.link);
-            if has_scratch || !stack.needs_scratch() && self.jumps_reach(code) {
-                return Ok(Some((allocation, stack, has_scratch)));
-            }
-            allocation.exchange(code);
-            Ok(None)
+            Ok((allocation, stack, before))
         };
-        let attempts = [reserved, RegisterSet(reserved.0 | 1 << convention.link.0)].into_iter();
-        let mut outcomes = attempts.filter_map(|reserved| attempt(reserved).transpose());
-        outcomes
-            .next()
-            .expect("with a scratch register everything is within reach")
+        // Allocation only adds instructions, so code that is too long already is spared one attempt.
+        if self.jumps_reach(code) {
+            let (allocation, stack, before) = attempt(code, reserved)?;
+            if !stack.needs_scratch() && self.jumps_reach(code) {
+                return Ok((allocation, stack, false));
+            }
+            code.replace_insts(before);
+        }
+        let with_link = RegisterSet(reserved.0 | 1 << convention.link.0);
+        attempt(code, with_link).map(|(allocation, stack, _)| (allocation, stack, true))
     }
 
     fn jumps_reach(&self, code: &Code) -> bool {

@@ -23,7 +23,7 @@ mod weights;
 use connex_ir::{Block, Location, Table};
 use connex_isa::{Mode, Register, RegisterSet};
 
-use crate::code::{Code, Inst, Reg};
+use crate::code::{Code, Inst, Insts, Reg};
 use crate::{Error, Job};
 use needs::Needs;
 pub use recipes::Recipes;
@@ -35,23 +35,12 @@ use slots::Slots;
 pub type Spills = [u32; 2];
 
 pub struct Allocation {
-    /// Each block over physical registers.
-    insts: Table<Block, Vec<Inst>>,
     pub spills: Spills,
     /// What the registers hold at the start of each block.
     pub entries: Table<Block, Vec<Held>>,
     pub slots: Slots,
     /// The source variables' values that are in their slots at the start of each block.
     pub at_home: Table<Block, Vec<Reg>>,
-}
-
-impl Allocation {
-    /// Puts its instructions into the code, or takes them out again.
-    pub fn exchange(&mut self, code: &mut Code) {
-        for (data, insts) in code.blocks.values_mut().zip(self.insts.values_mut()) {
-            std::mem::swap(&mut data.insts, insts);
-        }
-    }
 }
 
 /// Where a value was made: before this position of a block, in this register.
@@ -92,16 +81,17 @@ struct Allocator<'a> {
     out: Vec<Inst>,
 }
 
-/// Chooses physical registers, none of them `reserved`.
+/// Rewrites the code over physical registers, none of them `reserved`. Also gives the instructions
+/// as they were, for another attempt.
 pub fn allocate(
-    code: &Code,
+    code: &mut Code,
     job: &Job,
     recipes: &Recipes,
     reserved: RegisterSet,
-) -> Result<Allocation, Error> {
+) -> Result<(Allocation, Insts), Error> {
     let needs = &Needs::new(code, job);
     let mut allocator = Allocator::new(code, job, needs, recipes, reserved);
-    let mut done: Table<Block, Vec<Inst>> = Table::filled(code.blocks.len(), Vec::new());
+    let mut done: Insts = Table::filled(code.blocks.len(), Vec::new());
     for &block in &job.flow.order {
         allocator.enter(block);
         allocator.walk()?;
@@ -112,13 +102,13 @@ pub fn allocate(
         allocator.connect(block, &slots, &mut done[block]);
     }
     allocator.place_stores(&mut slots, &mut done);
-    Ok(Allocation {
-        insts: done,
+    let allocation = Allocation {
         spills: slots.counts,
         at_home: allocator.variables_at_home(),
         entries: allocator.entries,
         slots,
-    })
+    };
+    Ok((allocation, code.replace_insts(done)))
 }
 
 impl<'a> Allocator<'a> {

@@ -4,13 +4,13 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 use std::ops::Range;
 
-use connex_ir::{Block, Location, Table};
+use connex_ir::Location;
 use connex_isa::{Mode, Register};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::needs::DEAD;
 use super::{Allocator, Spills};
-use crate::code::{Arg, Inst, Opcode, Reg};
+use crate::code::{Arg, Inst, Insts, Opcode, Reg};
 
 /// Stand-ins for the slots that a parallel move may need for itself.
 pub const CYCLE: i32 = -1;
@@ -192,7 +192,7 @@ impl Allocator<'_> {
     }
 
     /// Stores a value where it is made if that is rarer than its being sent home, and numbers the slots.
-    pub(super) fn place_stores(&mut self, slots: &mut Slots, done: &mut Table<Block, Vec<Inst>>) {
+    pub(super) fn place_stores(&mut self, slots: &mut Slots, done: &mut Insts) {
         let stored_early = self.choose_early_stores(done);
         let mut early = self.definitions.iter().peekable();
         let is_access = |inst: &Inst| matches!(inst.opcode, Opcode::Spill | Opcode::Reload);
@@ -235,7 +235,7 @@ impl Allocator<'_> {
     }
 
     /// Keeps the definitions that run less often than their values are sent home; gives those values.
-    fn choose_early_stores(&mut self, done: &Table<Block, Vec<Inst>>) -> FxHashSet<Reg> {
+    fn choose_early_stores(&mut self, done: &Insts) -> FxHashSet<Reg> {
         let frequency = &self.job.flow.frequency;
         let mut costs: FxHashMap<Reg, f32> = FxHashMap::default();
         for (block, insts) in done.iter() {

@@ -58,8 +58,10 @@ pub fn canonicalize(function: &mut Function) -> Flow {
 /// Sends the edges from `sources` to `to` through one new block.
 fn gather(function: &mut Function, sources: &[Block], to: Block) {
     let middle = function.add_block();
+    let mut sources = sources.to_vec();
+    sources.dedup();
     let mut incoming: Vec<Operands> = Vec::new();
-    for &from in sources {
+    for &from in &sources {
         for edge in edges_to(function, from, to) {
             edge.to = middle;
             incoming.push(std::mem::take(&mut edge.args));
@@ -78,9 +80,7 @@ fn gather(function: &mut Function, sources: &[Block], to: Block) {
         args[index] = function.add_param(middle, function[args[index]].ty);
     }
     let mut incoming = incoming.iter();
-    let mut distinct = sources.to_vec();
-    distinct.dedup();
-    for from in distinct {
+    for from in sources {
         for (edge, old) in edges_to(function, from, middle).zip(&mut incoming) {
             edge.args = varying.iter().map(|&index| old[index]).collect();
         }

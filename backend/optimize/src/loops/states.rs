@@ -15,6 +15,8 @@ use crate::{Context, Level};
 /// Limits on the instructions and blocks of the region, and of all its copies.
 const REGION: usize = 32;
 const COPIES: usize = 800;
+/// Each copy starts with all the edges of the switch, so one with more is left alone.
+const EDGES: usize = 1024;
 
 #[derive(Clone, Copy, PartialEq)]
 enum Route {
@@ -69,8 +71,11 @@ impl Machine {
                 .blocks()
                 .iter()
                 .find_map(|&block| match function[block].terminator {
-                    Terminator::Switch { value, .. }
-                        if is_own(block) && function[shape.header].params.contains(&value) =>
+                    Terminator::Switch {
+                        value, ref edges, ..
+                    } if edges.len() <= EDGES
+                        && is_own(block)
+                        && function[shape.header].params.contains(&value) =>
                     {
                         Some((block, value))
                     }
