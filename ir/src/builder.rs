@@ -17,11 +17,20 @@ pub struct Builder<'f> {
 
 impl<'f> Builder<'f> {
     pub fn new(function: &'f mut Function, block: Block) -> Builder<'f> {
+        Builder::at(function, block, Location::default())
+    }
+
+    pub fn at(function: &'f mut Function, block: Block, location: Location) -> Builder<'f> {
         Builder {
             function,
             block,
-            location: Location::default(),
+            location,
         }
+    }
+
+    /// For instructions that come from the same place in the source as the block's terminator.
+    pub fn ending(function: &'f mut Function, block: Block) -> Builder<'f> {
+        Builder::at(function, block, function[block].location)
     }
 
     pub fn ty(&self, value: Value) -> Type {
@@ -109,12 +118,7 @@ impl<'f> Builder<'f> {
     }
 
     pub fn compare(&mut self, condition: Condition, a: Value, b: Value) -> Value {
-        let ty = if self.ty(a) == Type::Vector {
-            Type::Vector
-        } else {
-            Type::I32
-        };
-        self.inst(Op::Compare(condition), ty, &[a, b])
+        self.inst(Op::Compare(condition), self.ty(a).truth(), &[a, b])
     }
 
     pub fn select(&mut self, condition: Value, a: Value, b: Value) -> Value {

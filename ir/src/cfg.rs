@@ -79,6 +79,13 @@ impl Cfg {
             [self.starts[block.index()] as usize..self.starts[block.index() + 1] as usize]
     }
 
+    /// The predecessors that come before `block` in the order, and those whose edges lead back to it.
+    #[inline]
+    pub fn forward_and_back(&self, block: Block) -> (&[Block], &[Block]) {
+        let all = self.predecessors(block);
+        all.split_at(all.partition_point(|&from| self.position(from) < self.position(block)))
+    }
+
     /// The number of blocks, reachable or not: the length of a side table.
     pub fn block_count(&self) -> usize {
         self.positions.len()

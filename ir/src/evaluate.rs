@@ -108,7 +108,7 @@ pub fn float_bits(ty: Type, value: f64) -> u64 {
 }
 
 /// Single precision goes through double, which is wide enough that rounding twice changes nothing.
-pub fn float_binary(op: FloatBinary, ty: Type, a: u64, b: u64) -> u64 {
+fn float_binary(op: FloatBinary, ty: Type, a: u64, b: u64) -> u64 {
     let (x, y) = (float_value(ty, a), float_value(ty, b));
     let result = match op {
         FloatBinary::Add => x + y,
@@ -119,7 +119,7 @@ pub fn float_binary(op: FloatBinary, ty: Type, a: u64, b: u64) -> u64 {
     float_bits(ty, result)
 }
 
-pub fn float_compare(condition: FloatCondition, ty: Type, a: u64, b: u64) -> bool {
+fn float_compare(condition: FloatCondition, ty: Type, a: u64, b: u64) -> bool {
     let (x, y) = (float_value(ty, a), float_value(ty, b));
     match condition {
         FloatCondition::Eq => x == y,

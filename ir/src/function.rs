@@ -210,6 +210,16 @@ impl Terminator {
         self.parts_mut().1
     }
 
+    /// The number of the edge that a branch or a switch takes when it tests these bits.
+    pub fn edge_taken(&self, bits: u64) -> usize {
+        match self {
+            Terminator::Switch { cases, .. } => {
+                (cases.iter().position(|&case| case == bits)).unwrap_or(cases.len())
+            }
+            _ => usize::from(bits == 0),
+        }
+    }
+
     /// The value that it tests or returns.
     pub fn operand(&self) -> Option<Value> {
         match *self {
@@ -358,6 +368,17 @@ impl Function {
             (Op::Call(_), Some(Op::Address(symbol, 0))) => Some(symbol),
             _ => None,
         }
+    }
+
+    /// What an edge passes for `value` if that is a parameter of its target, and otherwise `value`.
+    pub fn before_edge(&self, edge: &Edge, value: Value) -> Value {
+        let index = self[edge.to].params.iter().position(|&it| it == value);
+        index.map_or(value, |index| edge.args[index])
+    }
+
+    /// Whether a block is a promise that it is never entered.
+    pub fn is_dead_end(&self, block: Block) -> bool {
+        self[block].insts.is_empty() && self[block].terminator == Terminator::Unreachable
     }
 
     /// The block that lists each value; `None` for floating and dead ones.

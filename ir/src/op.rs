@@ -35,6 +35,15 @@ impl Type {
         matches!(self, Type::F32 | Type::F64)
     }
 
+    /// The type of a comparison of values of this type.
+    pub fn truth(self) -> Type {
+        if self == Type::Vector {
+            self
+        } else {
+            Type::I32
+        }
+    }
+
     /// Keeps the bits that a value of this type has. Constants are held in this form.
     pub fn wrap(self, bits: u64) -> u64 {
         bits & u64::MAX.checked_shr(64 - self.bits()).unwrap_or(0)
@@ -347,6 +356,11 @@ impl Access {
 
     pub fn is_line(self) -> bool {
         self.bytes == 0
+    }
+
+    /// How many addresses it spans. A line takes four.
+    pub fn size(self) -> u32 {
+        if self.is_line() { 4 } else { self.bytes.into() }
     }
 }
 

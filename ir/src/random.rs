@@ -1,9 +1,21 @@
 //! Seeded choices for generators of test programs, so that a program can be made again from its number.
 
+use std::ops::Range;
+
 /// SplitMix64, from any seed.
 pub struct Random(pub u64);
 
 impl Random {
+    /// The seeds that a test is to try: those of `SEEDS=FIRST..END` in the environment, or its usual ones.
+    pub fn seeds(usual: Range<u64>) -> Range<u64> {
+        let Ok(asked) = std::env::var("SEEDS") else {
+            return usual;
+        };
+        let range = |(first, end): (&str, &str)| Some(first.parse().ok()?..end.parse().ok()?);
+        let seeds = asked.split_once("..").and_then(range);
+        seeds.expect("`SEEDS` is a range such as `0..1000`")
+    }
+
     pub fn bits(&mut self) -> u64 {
         self.0 = self.0.wrapping_add(0x9e37_79b9_7f4a_7c15);
         let mixed = (self.0 ^ self.0 >> 30).wrapping_mul(0xbf58_476d_1ce4_e5b9);

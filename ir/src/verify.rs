@@ -274,9 +274,7 @@ fn well_typed(op: Op, ty: Type, args: &[Type]) -> bool {
         (Op::Unary(_), &[a]) => integer(ty) && a == ty,
         (Op::Binary(op), &[I64, count]) if op.shifts() => ty == I64 && count == I32,
         (Op::Binary(_), &[a, b]) => integer(ty) && a == ty && b == ty,
-        (Op::Compare(_), &[a, b]) => {
-            integer(a) && a == b && ty == if a == Vector { Vector } else { I32 }
-        }
+        (Op::Compare(_), &[a, b]) => integer(a) && a == b && ty == a.truth(),
         (Op::Select, &[condition, a, b]) => {
             a == ty && b == ty && (condition == I32 || (condition, ty) == (Vector, Vector))
         }

@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 
 use connex_asm::{FunctionDebug, Label, Marked, Statement, Storage, Whereabouts};
 use connex_ir::debug::Variable;
-use connex_ir::{Block, Linkage, Space, Value};
+use connex_ir::{Block, Linkage, Value};
 use connex_isa::{Mode, Register, RegisterSet};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -15,7 +15,7 @@ use crate::allocate::Allocation;
 use crate::code::{Code, Inst, Reg};
 use crate::emit::end_label;
 use crate::finish::{Item, Stack};
-use crate::frame::Frame;
+use crate::frame::{Frame, mode_in};
 
 /// How many places of one variable are followed. Those of its oldest values are forgotten first.
 const MOST_PLACES: usize = 16;
@@ -252,14 +252,9 @@ impl<'a> Tracker<'a> {
         let in_slots = function.slots.iter().filter_map(|(slot, data)| {
             let place = Some(frame.slots[slot])
                 .filter(|place| place.is_used && place.round_down.is_none())?;
-            let mode = if data.space == Space::Main {
-                Mode::Scalar
-            } else {
-                Mode::Vector
-            };
             Some((
                 data.variable?,
-                Whereabouts::Always(self.stack.storage_at(mode, place.offset)),
+                Whereabouts::Always(self.stack.storage_at(mode_in(data.space), place.offset)),
             ))
         });
         let mut variables: Vec<_> = in_slots.collect();

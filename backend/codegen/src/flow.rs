@@ -1,10 +1,11 @@
 //! The shape of a function's control flow, which no later pass changes, and how often each block runs.
 
 use connex_ir::{
-    Block, BranchHint, Builder, Cfg, Condition, Dominators, Edge, Function, Loop, Loops, Module,
-    Op, Table, Terminator,
+    Block, BranchHint, Builder, Cfg, Condition, Dominators, Function, Loop, Loops, Module, Op,
+    Table, Terminator,
 };
 use connex_optimize::Level;
+use connex_optimize::edit::split_edge;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
 
@@ -35,7 +36,7 @@ pub struct Flow {
 impl Flow {
     /// Gives each switch a test of its range and each critical edge a block, then analyses the result.
     pub fn prepare(function: &mut Function, module: &Module, level: Level) -> Flow {
-        if !matches!(level, Level::O0 | Level::Size) {
+        if level.is_for_speed() {
             copy_returns(function);
         }
         let tables = function
@@ -218,12 +219,8 @@ fn guard_switch(function: &mut Function, block: Block) -> Option<(Block, Vec<usi
             })
         })
         .collect();
-    let (location, mut inside) = (function[block].location, block);
-    let mut builder = Builder::new(function, block);
-    builder.location = location;
-    if !builder.function[default.to].insts.is_empty()
-        || builder.function[default.to].terminator != Terminator::Unreachable
-    {
+    let (mut builder, mut inside) = (Builder::ending(function, block), block);
+    if !builder.function.is_dead_end(default.to) {
         inside = builder.function.add_block();
         let count = builder.int(table.len() as i64);
         let condition = builder.compare(Condition::LtUnsigned, value, count);
@@ -272,13 +269,8 @@ fn copy_returns(function: &mut Function) {
             else {
                 continue;
             };
-            let argument = |value| {
-                data.params
-                    .iter()
-                    .position(|&param| param == value)
-                    .map_or(value, |place| edge.args[place])
-            };
-            let (result, location) = (result.map(argument), data.location);
+            let result = result.map(|value| function.before_edge(edge, value));
+            let location = data.location;
             let mut own = block;
             if !matches!(function[block].terminator, Terminator::Jump(_)) {
                 own = function.add_block();
@@ -300,13 +292,7 @@ fn split_edges(function: &mut Function) {
         for side in 0..function[block].terminator.edges().len() {
             let edge = &function[block].terminator.edges()[side];
             if entries[edge.to] > 1 || !edge.args.is_empty() {
-                let middle = function.add_block();
-                let edge = std::mem::replace(
-                    &mut function[block].terminator.edges_mut()[side],
-                    Edge::from(middle),
-                );
-                (function[middle].terminator, function[middle].location) =
-                    (Terminator::Jump(edge), function[block].location);
+                split_edge(function, block, side);
             }
         }
     }

@@ -37,28 +37,10 @@ pub struct Frame {
 impl Frame {
     pub fn new(job: &Job) -> Result<Frame, Error> {
         let (function, convention) = (job.function, job.convention());
-        let (mut outgoing, mut is_used) = ([0; 2], Table::filled(function.slots.len(), false));
-        for &block in job.flow.cfg.order() {
-            let data = &function[block];
-            for &value in &data.insts {
-                let bytes = Assignment::of_call(job, value).map_or([0; 2], |call| call.stack_bytes);
-                outgoing = [0, 1].map(|mode| bytes[mode].max(outgoing[mode]));
-            }
-            let operands = data
-                .insts
-                .iter()
-                .flat_map(|&value| function[value].args.iter().copied())
-                .chain(data.terminator.uses());
-            for value in operands {
-                if let Op::Slot(slot) = function[value].op {
-                    is_used[slot] = true;
-                }
-            }
-        }
-        let mut used: Vec<Slot> = is_used.keys().filter(|&slot| is_used[slot]).collect();
+        let mut used = used_slots(job);
         // Small slots first, to keep as many as possible within reach.
         used.sort_unstable_by_key(|&slot| (function.slots[slot].size, slot));
-        outgoing[0] = outgoing[0].next_multiple_of(convention.stack_alignment);
+        let outgoing = outgoing_bytes(job);
         let in_main = used
             .iter()
             .map(|&slot| &function.slots[slot])
@@ -102,11 +84,7 @@ impl Frame {
 
     fn place(&mut self, job: &Job, slot: Slot) {
         let data = &job.function.slots[slot];
-        let mode = if data.space == Space::Main {
-            Mode::Scalar
-        } else {
-            Mode::Vector
-        };
+        let mode = mode_in(data.space);
         let natural = if mode == Mode::Scalar {
             data.align.clamp(1, job.convention().stack_alignment)
         } else {
@@ -144,4 +122,41 @@ impl Frame {
         self.spill_offset(mode, spills)
             .max(self.fixed[mode as usize])
     }
+}
+
+/// The mode of the values that a memory holds.
+pub fn mode_in(space: Space) -> Mode {
+    match space {
+        Space::Main => Mode::Scalar,
+        Space::Local => Mode::Vector,
+    }
+}
+
+/// By mode, the most room that any call needs for its arguments.
+fn outgoing_bytes(job: &Job) -> [u32; 2] {
+    let blocks = job.flow.order.iter();
+    let insts = blocks.flat_map(|&block| &job.function[block].insts);
+    let calls = insts.filter_map(|&value| Assignment::of_call(job, value));
+    let [scalars, vectors] = calls.fold([0; 2], |most, call| {
+        [0, 1].map(|mode| call.stack_bytes[mode].max(most[mode]))
+    });
+    [
+        scalars.next_multiple_of(job.convention().stack_alignment),
+        vectors,
+    ]
+}
+
+/// The slots that reachable code names.
+fn used_slots(job: &Job) -> Vec<Slot> {
+    let function = job.function;
+    let mut is_used = Table::filled(function.slots.len(), false);
+    for data in job.flow.order.iter().map(|&block| &function[block]) {
+        let operands = data.insts.iter().flat_map(|&value| &function[value].args);
+        for value in operands.copied().chain(data.terminator.uses()) {
+            if let Op::Slot(slot) = function[value].op {
+                is_used[slot] = true;
+            }
+        }
+    }
+    is_used.keys().filter(|&slot| is_used[slot]).collect()
 }

@@ -17,6 +17,7 @@ use crate::select::rules::Rules;
 use crate::target::Target;
 use crate::target::sketch::Sketch;
 use crate::target::term::Kind;
+use crate::target::tile::Step;
 use crate::{Error, Options, allocate, debug, finish, improve, select};
 
 /// One function, and everything that is fixed while it is compiled.
@@ -120,7 +121,8 @@ impl<'a> Job<'a> {
             .sum::<u32>();
         let bytes = words * INSTRUCTION_BYTES
             + self.flow.loops.all.len() as u32 * self.fetch_bytes().unwrap_or(0);
-        jump.is_some_and(|(tile, _)| matches!(&tile.steps[..], [step] if i64::from(bytes) < self.target.reach(step.opcode)))
+        let reaches = |step: &Step| i64::from(bytes) < self.target.reach(step.opcode);
+        jump.is_some_and(|(tile, _)| matches!(&tile.steps[..], [step] if reaches(step)))
     }
 
     pub fn timed<T>(&self, pass: &str, work: impl FnOnce() -> T) -> T {
@@ -157,11 +159,6 @@ impl<'a> Job<'a> {
         self.options.level != Level::O0
     }
 
-    /// Whether code may grow in order to run faster.
-    pub fn is_for_speed(&self) -> bool {
-        !matches!(self.options.level, Level::O0 | Level::Size)
-    }
-
     pub fn convention(&self) -> &'a Convention {
         &self.target.machine.convention
     }
@@ -188,7 +185,7 @@ impl<'a> Job<'a> {
         self.target
             .machine
             .fetch
-            .filter(|fetch| self.is_for_speed() && fetch.refill > 0)
+            .filter(|fetch| self.options.level.is_for_speed() && fetch.refill > 0)
             .map(|fetch| fetch.block_bytes)
     }
 }

@@ -1,5 +1,7 @@
 //! What the rest of the compiler is told of a machine: costs, built-ins and gaps.
 
+use std::ops::RangeInclusive;
+
 use connex_ir::{Binary, InstructionBuiltin, Op, OperandClass, Type, Unary};
 use connex_isa::{BinaryOp, Direction, Fill, Machine, Mode, Reduction, UnaryOp};
 
@@ -52,36 +54,20 @@ impl Backend<'_> {
                 / UNIT
         };
         let registers = |mode| target.banks[mode as usize].0.count_ones();
-        let base = Sketch::Reg(Reg(Reg::FIRST_VIRTUAL));
-        let is_one = |sketch| {
-            target
-                .cover_sketch(sketch, |_| Mode::Scalar)
-                .is_some_and(|(tile, _)| tile.steps.len() == 1)
-        };
-        let adds = |number| target.adds_at_once(number);
-        let reach = (1..31)
-            .map(|bits| 1 << bits)
-            .take_while(|&reach| adds(reach - 1))
-            .last()
-            .unwrap_or(1);
-        let (offset, pair) = ([base, Sketch::number(1)], [base, base]);
-        let (address, less) = (
-            [Sketch::Op(Kind::ADD, Mode::Scalar, &offset)],
-            [Sketch::Op(Kind::Binary(BinaryOp::LtS), Mode::Scalar, &pair)],
+        let (base, byte) = (
+            Sketch::Reg(Reg(Reg::FIRST_VIRTUAL)),
+            Kind::Load {
+                bytes: 1,
+                signed: true,
+            },
         );
+        let less = Kind::Binary(BinaryOp::LtS);
         connex_optimize::Target {
             scalar_registers: registers(Mode::Scalar),
             vector_registers: registers(Mode::Vector),
-            immediates: -i64::from(reach)..=i64::from(reach) - 1,
-            narrow_offsets: is_one(Sketch::Op(
-                Kind::Load {
-                    bytes: 1,
-                    signed: true,
-                },
-                Mode::Scalar,
-                &address,
-            )),
-            comparing_branches: is_one(Sketch::Op(Kind::If, Mode::Scalar, &less)),
+            immediates: self.immediates(),
+            narrow_offsets: self.absorbs(byte, Kind::ADD, [base, Sketch::number(1)]),
+            comparing_branches: self.absorbs(Kind::If, less, [base, base]),
             multiply_cost: time(Binary::Mul),
             divide_cost: time(Binary::Div),
             fetch_words: machine
@@ -95,6 +81,21 @@ impl Backend<'_> {
                 .map(|(&(op, ty, _), _)| (op, ty))
                 .collect(),
         }
+    }
+
+    /// The constants that one instruction adds to a register.
+    fn immediates(&self) -> RangeInclusive<i64> {
+        let powers = (1..31).map(|bits| 1 << bits);
+        let reaches = powers.take_while(|&reach| self.target.adds_at_once(reach - 1));
+        let reach = i64::from(reaches.last().unwrap_or(1));
+        -reach..=reach - 1
+    }
+
+    /// Whether one instruction computes `outer` of `inner` of two scalars.
+    fn absorbs(&self, outer: Kind, inner: Kind, operands: [Sketch; 2]) -> bool {
+        let inner = [Sketch::Op(inner, Mode::Scalar, &operands)];
+        self.target
+            .takes_one_step(Sketch::Op(outer, Mode::Scalar, &inner))
     }
 
     /// The operations that some program may need and that nothing covers, as `name:MODE`.

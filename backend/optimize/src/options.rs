@@ -16,6 +16,18 @@ pub enum Level {
     Size,
 }
 
+impl Level {
+    /// Whether code may grow in order to run faster.
+    pub fn is_for_speed(self) -> bool {
+        !matches!(self, Level::O0 | Level::Size)
+    }
+
+    /// Whether it may grow by much, as it does when whole loops or functions are copied.
+    pub(crate) fn copies_freely(self) -> bool {
+        matches!(self, Level::O2 | Level::O3)
+    }
+}
+
 #[derive(Clone, Default)]
 pub struct Options<'a> {
     pub level: Level,

@@ -4,7 +4,7 @@ use connex_ir::{Function, Inlining, Module};
 use rayon::prelude::*;
 
 use crate::analysis::Flow;
-use crate::calls::{self, CallGraph, Callee, Draft, Origins};
+use crate::calls::{self, CallGraph, Callee, Marker, Marks};
 use crate::context::Facts;
 use crate::legalize::{self, MaskUse, Runtime};
 use crate::{Context, Level, Options, combine, edit, loops, scalar};
@@ -47,21 +47,30 @@ pub fn early(module: &mut Module, options: &Options) {
     if options.level != Level::O0 {
         calls::propagate_arguments(module, graph);
     }
-    bottom_up(module, options, graph, |function, context, ready, marks| {
-        let inline = |it: &mut Function| calls::inline_calls(it, context, graph, ready, marks);
-        let layers = match context.calls_returns_twice(function) {
-            true => 0,
-            false => context.run("inline_calls", function, inline),
-        };
-        if is_optimized(function, context) {
-            simplify(function, context, layers > 0);
-            if passes!(function, context: calls::inline_recursion(context);) {
-                simplify(function, context, true);
-            }
-        }
-        layers
-    });
+    inline_bottom_up(module, options, graph);
     calls::remove_unused(module);
+}
+
+/// Returns how many layers of calls it has inlined.
+fn inline_and_simplify(
+    function: &mut Function,
+    context: &Context,
+    graph: &CallGraph,
+    ready: &[Option<Callee>],
+    marker: &mut Marker,
+) -> u32 {
+    if context.calls_returns_twice(function) {
+        return 0;
+    }
+    let inline = |it: &mut Function| calls::inline_calls(it, context, graph, ready, marker);
+    let layers = context.run("inline_calls", function, inline);
+    if is_optimized(function, context) {
+        simplify(function, context, layers > 0);
+        if passes!(function, context: calls::inline_recursion(context);) {
+            simplify(function, context, true);
+        }
+    }
+    layers
 }
 
 fn is_optimized(function: &Function, context: &Context) -> bool {
@@ -115,10 +124,10 @@ fn simplify(function: &mut Function, context: &Context, has_grown: bool) {
     }
     thread(function, context);
     passes!(function, context:
-            scalar::propagate_constants();
-    scalar::form_selects(context);
-            scalar::drop_undemanded();
-        );
+        scalar::propagate_constants();
+        scalar::form_selects(context);
+        scalar::drop_undemanded();
+    );
     tidy(function, context);
     let dropped_stores = passes!(function, context: scalar::remove_dead_stores(context););
     let flow = &canonical_loops(function, context);
@@ -272,18 +281,12 @@ fn each_function(
     module.functions = functions;
 }
 
-/// Like [`each_function`], but callees come first, and `work` sees those that are finished. It
-/// returns how many layers of calls it has inlined.
-fn bottom_up(
-    module: &mut Module,
-    options: &Options,
-    graph: &CallGraph,
-    work: impl Fn(&mut Function, &Context, &[Option<Callee>], (&Origins, &mut Draft)) -> u32 + Sync,
-) {
+/// Inlines into each function and simplifies it, callees first.
+fn inline_bottom_up(module: &mut Module, options: &Options, graph: &CallGraph) {
     let facts = facts(module, options);
     let mut waiting: Vec<Option<Function>> = module.functions.drain(..).map(Some).collect();
     let mut ready: Vec<Option<Callee>> = waiting.iter().map(|_| None).collect();
-    let mut origins = Origins::of(module);
+    let mut marks = Marks::of(module);
     let context = Context::knowing(facts, module, options);
     for wave in graph.bottom_up() {
         let functions: Vec<Function> = wave
@@ -291,10 +294,10 @@ fn bottom_up(
             .filter_map(|&index| waiting[index].take())
             .collect();
         let finish = |mut function: Function| {
-            let mut draft = origins.draft();
-            let layers = work(&mut function, &context, &ready, (&origins, &mut draft));
+            let mut marker = marks.marker(module);
+            let layers = inline_and_simplify(&mut function, &context, graph, &ready, &mut marker);
             edit::compact(&mut function);
-            (Callee::new(function, &context, layers), draft)
+            (Callee::new(function, &context, layers), marker.draft)
         };
         let finished: Vec<_> = functions
             .into_par_iter()
@@ -302,11 +305,11 @@ fn bottom_up(
             .map(finish)
             .collect();
         for (index, (mut callee, draft)) in wave.into_iter().zip(finished) {
-            origins.adopt(&mut callee.function, draft);
+            marks.adopt(&mut callee.function, draft);
             ready[index] = Some(callee);
         }
     }
-    origins.store(module);
+    marks.store(module);
     module.functions = ready
         .into_iter()
         .flatten()

@@ -231,10 +231,8 @@ impl<'m> Interpreter<'m> {
             .map_or(Datum::VOID, |value| self.read(frame, value));
         let edge = match terminator {
             Terminator::Jump(edge) => edge,
-            Terminator::Branch { edges, .. } => &edges[usize::from(operand.bits() == 0)],
-            Terminator::Switch { cases, edges, .. } => {
-                let found = cases.iter().position(|&case| case == operand.bits());
-                &edges[found.unwrap_or(cases.len())]
+            Terminator::Branch { .. } | Terminator::Switch { .. } => {
+                &terminator.edges()[terminator.edge_taken(operand.bits())]
             }
             Terminator::Return(_) => return Ok(Step::Return(operand)),
             Terminator::Unreachable => return Err(Trap::Unreachable),

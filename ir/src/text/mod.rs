@@ -36,7 +36,7 @@ mod names;
 mod print;
 mod resolve;
 
-pub use names::{operation, operations};
+pub use names::{operation, operations, type_named};
 
 use std::fmt;
 

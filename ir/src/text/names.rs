@@ -173,6 +173,11 @@ impl fmt::Display for Op {
     }
 }
 
+/// The type that prints as `name`.
+pub fn type_named(name: &str) -> Option<Type> {
+    named(TYPES, name)
+}
+
 /// Every operation that has no modifiers.
 pub fn operations() -> impl Iterator<Item = Op> {
     OPERATIONS.iter().map(|&(_, op)| op)

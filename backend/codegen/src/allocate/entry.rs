@@ -305,9 +305,14 @@ impl Allocator<'_> {
                 seats.push((candidate, bank));
             }
         }
-        // First those that need a lasting register, and in each group first those that can stay put.
+        self.take_seats(&seats, [saved, bank]);
+    }
+
+    /// Each candidate comes with the registers that it may have, which are one of `groups`. Those
+    /// of the first group choose first, and within a group those that can stay put.
+    fn take_seats(&mut self, seats: &[(Candidate, Bits)], groups: [Bits; 2]) {
         self.promised = 0;
-        for group in [saved, bank] {
+        for group in groups {
             for is_param in [false, true] {
                 for &(candidate, _) in seats
                     .iter()

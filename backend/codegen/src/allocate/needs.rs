@@ -5,13 +5,14 @@ use connex_ir::{Block, Table};
 use connex_isa::Register;
 
 use crate::Job;
-use crate::code::{Arg, Code, Constraint, Reg};
+use crate::code::{Arg, BlockCode, Code, Constraint, Inst, Reg};
 use crate::liveness::Liveness;
 
 /// The distance to the next use of a value that has none.
 pub const DEAD: u32 = u32::MAX;
 /// What leaving a loop adds to a distance.
 pub const BEYOND_LOOP: u32 = 1 << 14;
+/// The greatest distance to a use.
 const FAR: u32 = 1 << 28;
 
 #[derive(Clone, Default)]
@@ -46,7 +47,7 @@ pub struct Needs {
 impl Needs {
     pub fn new(code: &Code, job: &Job) -> Needs {
         let (flow, live) = (job.flow, Liveness::new(code, job.flow));
-        let of_block = |(block, data): (Block, &crate::code::BlockCode)| BlockNeeds {
+        let of_block = |(block, data): (Block, &BlockCode)| BlockNeeds {
             incoming: data
                 .params
                 .iter()
@@ -130,21 +131,7 @@ impl Needs {
             self.lead(value, param, frequency);
         }
         for (position, inst) in data.insts.iter().enumerate().rev() {
-            let mut results = scan.live;
-            for arg in inst.args.iter().filter(|arg| arg.is_allocated()) {
-                let Arg::Def(value, constraint) = *arg else {
-                    continue;
-                };
-                results[code.mode(value) as usize] += u32::from(scan.distance[value] == DEAD);
-                self.end(code, scan, value, frequency);
-                if let Constraint::Tied(input) = constraint
-                    && let Some(base) = inst.args[usize::from(input)]
-                        .reg()
-                        .filter(|&base| scan.distance[base] == DEAD)
-                {
-                    self.lead(base, value, f32::INFINITY);
-                }
-            }
+            let results = self.scan_results(code, inst, scan, frequency);
             for mode in (0..2)
                 .filter(|&mode| job.target.overwritten_by(inst) & job.target.banks[mode].0 != 0)
             {
@@ -175,6 +162,32 @@ impl Needs {
         };
     }
 
+    /// Ends the lives of an instruction's results. Gives, by mode, the registers taken just after it.
+    fn scan_results(
+        &mut self,
+        code: &Code,
+        inst: &Inst,
+        scan: &mut Scan,
+        frequency: f32,
+    ) -> [u32; 2] {
+        let mut taken = scan.live;
+        for arg in inst.args.iter().filter(|arg| arg.is_allocated()) {
+            let Arg::Def(value, constraint) = *arg else {
+                continue;
+            };
+            taken[code.mode(value) as usize] += u32::from(scan.distance[value] == DEAD);
+            self.end(code, scan, value, frequency);
+            if let Constraint::Tied(input) = constraint
+                && let Some(base) = inst.args[usize::from(input)].reg()
+                && scan.distance[base] == DEAD
+            {
+                self.lead(base, value, f32::INFINITY);
+            }
+        }
+        taken
+    }
+
+    /// Notes that a value goes on to become another, if that is its most frequent fate so far.
     fn lead(&mut self, value: Reg, next: Reg, frequency: f32) {
         let toward = &mut self.values[value].toward;
         if value != next && toward.is_none_or(|(_, other)| frequency > other) {

@@ -243,7 +243,6 @@ impl<'a> Emitter<'a> {
         };
         self.locate(inst.location);
         self.out.push(statement);
-
         Ok(())
     }
 

@@ -1,6 +1,6 @@
 //! Orders the blocks so that few jumps run, and aligns loops so that they span few fetch blocks.
 
-use connex_ir::{Block, Function, Loop, Table};
+use connex_ir::{Block, Function, Location, Loop, Table};
 use connex_isa::INSTRUCTION_BYTES;
 use smallvec::SmallVec;
 
@@ -13,7 +13,7 @@ pub enum Item {
     Inst(Inst),
     /// A branch, with its label set.
     Branch(Inst, Block),
-    Jump(Block, connex_ir::Location),
+    Jump(Block, Location),
     /// Padding up to the next fetch block.
     Align,
 }
@@ -51,7 +51,10 @@ pub fn lay_out(code: &mut Code, job: &Job) -> Vec<Item> {
     }
 }
 
-fn edge_weights(code: &Code, job: &Job) -> Table<Block, SmallVec<[f32; 2]>> {
+/// How often each edge of each block is taken.
+type Weights = Table<Block, SmallVec<[f32; 2]>>;
+
+fn edge_weights(code: &Code, job: &Job) -> Weights {
     let frequency = &job.flow.frequency;
     let of_block = |(block, data): (Block, &BlockCode)| {
         data.successors
@@ -102,13 +105,13 @@ fn skip_empty_blocks(code: &mut Code, job: &Job) -> Vec<Block> {
         .collect()
 }
 
-/// Pettis and Hansen's method: join blocks into chains along the edges that save the most.
-fn chain(
+/// The edges along which one block could follow another, those that save the most first.
+fn ranked_edges(
     code: &Code,
     job: &Job,
     blocks: &[Block],
-    weights: &Table<Block, SmallVec<[f32; 2]>>,
-) -> Vec<Block> {
+    weights: &Weights,
+) -> Vec<(Block, Block)> {
     let mut places = Table::filled(code.blocks.len(), 0);
     blocks
         .iter()
@@ -144,11 +147,16 @@ fn chain(
         }
     }
     edges.sort_by(|a, b| b.0.total_cmp(&a.0));
+    edges.into_iter().map(|(_, from, to)| (from, to)).collect()
+}
+
+/// Pettis and Hansen's method: join blocks into chains along the edges that save the most.
+fn chain(code: &Code, job: &Job, blocks: &[Block], weights: &Weights) -> Vec<Block> {
     let count = code.blocks.len();
     let (mut next, mut is_first) = (Table::filled(count, None), Table::filled(count, true));
     // Of a block at either end of a chain, the block at the other.
     let mut other_end: Table<Block, Block> = code.blocks.keys().collect();
-    for (_, from, to) in edges {
+    for (from, to) in ranked_edges(code, job, blocks, weights) {
         if next[from].is_none() && is_first[to] && other_end[from] != to {
             (next[from], is_first[to]) = (Some(to), false);
             let (first, last) = (other_end[from], other_end[to]);
@@ -177,7 +185,8 @@ fn copy_onward(
     let onward = |block: Block| {
         (code.blocks[block].last().opcode == Opcode::Jump).then(|| code.blocks[block].successors[0])
     };
-    let mut current = onward(block).filter(|&to| Some(to) != next && job.is_for_speed())?;
+    let mut current =
+        onward(block).filter(|&to| Some(to) != next && job.options.level.is_for_speed())?;
     let (frequency, mut insts) = (job.flow.frequency[block], Vec::new());
     let budget = if frequency > 0.5 {
         10

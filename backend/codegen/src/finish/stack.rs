@@ -12,7 +12,7 @@ use crate::allocate::Spills;
 use crate::code::{Arg, Base, Code, Inst, Known, Opcode, Reg, Role};
 use crate::frame::Frame;
 use crate::select::Assignment;
-use crate::target::sketch::{Sketch, Writer};
+use crate::target::sketch::{Sketch, Way, Writer};
 use crate::target::term::Kind;
 use crate::target::tile::Outcome;
 use crate::target::{VECTOR_STACK_LIMIT, VECTOR_STACK_OVERFLOW};
@@ -52,16 +52,8 @@ impl<'a> Stack<'a> {
         let below =
             [Mode::Scalar, Mode::Vector].map(|mode| frame.bytes(mode, spills[mode as usize]));
         let link = 1 << convention.link.0;
-        let mut written = reserved.0;
-        for inst in code.insts().filter(|inst| inst.role != Role::Leave) {
-            written |= inst
-                .defs()
-                .filter_map(Reg::physical)
-                .collect::<RegisterSet>()
-                .0;
-            written |= if inst.is_call() { link } else { 0 };
-        }
-        written &= job.target.callee_saved.0 | link;
+        let mut written =
+            (reserved.0 | written_by(code, link)) & (job.target.callee_saved.0 | link);
         let near = job.target.adds_at_once(
             (below[0]
                 + 4 * (written.count_ones() + variadic.len() as u32)
@@ -113,7 +105,12 @@ impl<'a> Stack<'a> {
         ];
         let mut is_far = |(value, offset): (Register, u32)| {
             writer
-                .access_near(true, value.into(), convention.link.into(), offset as i32)
+                .access_near(
+                    Way::Store,
+                    value.into(),
+                    convention.link.into(),
+                    offset as i32,
+                )
                 .is_err()
         };
         accesses.into_iter().flatten().any(&mut is_far)
@@ -180,15 +177,11 @@ impl<'a> Stack<'a> {
                     writer.compute(to, Sketch::Reg(from))?;
                 }
             }
-            (Opcode::Spill, &[Arg::Number(slot), Arg::Use(reg, _)])
-            | (Opcode::Reload, &[Arg::Def(reg, _), Arg::Number(slot)]) => {
-                let offset = self.frame.spill_offset(self.mode(reg), slot as u32) as i32;
-                writer.access(
-                    inst.opcode == Opcode::Spill,
-                    reg,
-                    (self.base(self.mode(reg)), offset),
-                    self.link(),
-                )?;
+            (Opcode::Spill, &[Arg::Number(slot), Arg::Use(reg, _)]) => {
+                writer.access(Way::Store, reg, self.spill_place(reg, slot), self.link())?;
+            }
+            (Opcode::Reload, &[Arg::Def(reg, _), Arg::Number(slot)]) => {
+                writer.access(Way::Load, reg, self.spill_place(reg, slot), self.link())?;
             }
             (Opcode::Incoming, &[Arg::Def(reg, _), Arg::Number(offset)]) => {
                 let mode = self.mode(reg);
@@ -198,7 +191,7 @@ impl<'a> Stack<'a> {
                     self.link()
                 };
                 writer.access(
-                    false,
+                    Way::Load,
                     reg,
                     (self.base(mode), self.bytes[mode as usize] as i32 + offset),
                     scratch,
@@ -215,6 +208,15 @@ impl<'a> Stack<'a> {
             _ => writer.insts.push(inst),
         }
         Ok(())
+    }
+
+    /// The base and the offset of a slot that a register is spilled to.
+    fn spill_place(&self, reg: Reg, slot: i32) -> (Reg, i32) {
+        let mode = self.mode(reg);
+        (
+            self.base(mode),
+            self.frame.spill_offset(mode, slot as u32) as i32,
+        )
     }
 
     /// Where a spill slot is, for the debugger.
@@ -252,6 +254,17 @@ impl<'a> Stack<'a> {
             writer.location,
         ));
         code.notes.push(note);
+    }
+
+    fn note_rules(
+        &self,
+        writer: &mut Writer,
+        code: &mut Code,
+        rules: impl IntoIterator<Item = FrameRule>,
+    ) {
+        for rule in rules {
+            self.note(writer, code, Statement::Frame(rule));
+        }
     }
 
     fn saved_of(&self, mode: Mode) -> impl Iterator<Item = (Register, i32)> {
@@ -293,11 +306,7 @@ impl<'a> Stack<'a> {
         let (sp, link) = (Reg::from(pointer), self.link());
         writer.offset(sp, sp, -first, link)?;
         if first != 0 {
-            self.note(
-                writer,
-                code,
-                Statement::Frame(FrameRule::Address(pointer, first)),
-            );
+            self.note_rules(writer, code, [FrameRule::Address(pointer, first)]);
         }
         let variadic = self
             .variadic
@@ -306,24 +315,20 @@ impl<'a> Stack<'a> {
             .zip(1..)
             .map(|(&register, number)| (register, -4 * number));
         for (register, offset) in self.saved_of(Mode::Scalar).chain(variadic) {
-            writer.access_near(true, register.into(), sp, first + offset)?;
+            writer.access_near(Way::Store, register.into(), sp, first + offset)?;
         }
         writer.offset(sp, sp, first - self.bytes[0] as i32, link)?;
         writer.offset(self.base(Mode::Scalar), sp, 0, link)?;
         if self.bytes[1] > 0 {
             let (base, bytes) = (self.base(Mode::Vector), self.bytes[1] as i32);
             writer.offset(base, base, -bytes, link)?;
-            self.rules(true)
-                .into_iter()
-                .for_each(|rule| self.note(writer, code, Statement::Frame(rule)));
+            self.note_rules(writer, code, self.rules(true));
             self.check_vector_stack(writer)?;
             for (register, offset) in self.saved_of(Mode::Vector) {
-                writer.access(true, register.into(), (base, bytes + offset), link)?;
+                writer.access(Way::Store, register.into(), (base, bytes + offset), link)?;
             }
         } else if self.bytes[0] > 0 {
-            self.rules(true)
-                .into_iter()
-                .for_each(|rule| self.note(writer, code, Statement::Frame(rule)));
+            self.note_rules(writer, code, self.rules(true));
         }
         Ok(())
     }
@@ -338,7 +343,7 @@ impl<'a> Stack<'a> {
             writer.binary(link, BinaryOp::Shl, link, Sketch::number(2))?;
             writer.binary(limit, BinaryOp::Add, limit, Sketch::Reg(link))?;
         }
-        writer.access_near(false, limit, limit, 0)?;
+        writer.access_near(Way::Load, limit, limit, 0)?;
         writer.binary(
             limit,
             BinaryOp::LtS,
@@ -375,13 +380,13 @@ impl<'a> Stack<'a> {
         if self.bytes[1] > 0 {
             let (base, bytes) = (self.base(Mode::Vector), self.bytes[1] as i32);
             for (register, offset) in self.saved_of(Mode::Vector) {
-                writer.access(false, register.into(), (base, bytes + offset), link)?;
+                writer.access(Way::Load, register.into(), (base, bytes + offset), link)?;
             }
             writer.offset(base, base, bytes, link)?;
-            self.note(
+            self.note_rules(
                 writer,
                 code,
-                Statement::Frame(FrameRule::Restored(self.job.stack_pointer(Mode::Vector))),
+                [FrameRule::Restored(self.job.stack_pointer(Mode::Vector))],
             );
         }
         writer.offset(
@@ -391,19 +396,22 @@ impl<'a> Stack<'a> {
             link,
         )?;
         if self.job.flow.moves_stack || self.first_step != self.bytes[0] {
-            self.note(
-                writer,
-                code,
-                Statement::Frame(FrameRule::Address(pointer, first)),
-            );
+            self.note_rules(writer, code, [FrameRule::Address(pointer, first)]);
         }
         for (register, offset) in self.saved_of(Mode::Scalar) {
-            writer.access_near(false, register.into(), sp, first + offset)?;
+            writer.access_near(Way::Load, register.into(), sp, first + offset)?;
         }
         writer.offset(sp, sp, first, link)?;
-        self.rules(false)
-            .into_iter()
-            .for_each(|rule| self.note(writer, code, Statement::Frame(rule)));
+        self.note_rules(writer, code, self.rules(false));
         Ok(())
     }
+}
+
+/// The registers that a function's body writes, with `link` if it makes a call.
+fn written_by(code: &Code, link: u64) -> u64 {
+    let body = code.insts().filter(|inst| inst.role != Role::Leave);
+    body.fold(0, |written, inst| {
+        let own: RegisterSet = inst.defs().filter_map(Reg::physical).collect();
+        written | own.0 | if inst.is_call() { link } else { 0 }
+    })
 }

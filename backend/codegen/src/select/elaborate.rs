@@ -15,7 +15,7 @@ use super::choices::Choice;
 use super::cover::Cover;
 use super::import::{Imported, input_number, is_term, mode_of, word_count};
 use super::store::Lists;
-use crate::code::{Arg, Base, Class, Code, Constraint, Guard, Inst, Opcode, Reg, Role};
+use crate::code::{Arg, Base, Class, Code, Constraint, Guard, Inst, Known, Opcode, Reg, Role};
 use crate::frame::Frame;
 use crate::target::matcher::{Bound, Classes};
 use crate::target::sketch::Sketch;
@@ -257,7 +257,7 @@ impl Elaborator<'_> {
         self.imported.values[value].expect("every operand is imported")[word]
     }
 
-    pub fn known(&self, value: Value) -> Option<crate::code::Known> {
+    pub fn known(&self, value: Value) -> Option<Known> {
         self.graph.class(self.class_of(value, 0)).2.known
     }
 
@@ -375,7 +375,7 @@ impl Elaborator<'_> {
                         .filter(|facts| facts.mode == Mode::Scalar)?
                         .known
                 }
-                other => other.number().map(crate::code::Known::Number),
+                other => other.number().map(Known::Number),
             });
             start.args.extend(counts.map(Arg::from));
         }

@@ -259,18 +259,11 @@ impl Importer<'_, '_> {
             }
             Op::Const(bits) => self.graph.number(mode, bits as i32),
             Op::Address(symbol, offset) => {
-                let local = self.module.symbols[symbol].space == Space::Local;
-                self.graph.known(
-                    mode,
-                    Known::Address(
-                        if local {
-                            Base::Line(symbol)
-                        } else {
-                            Base::Symbol(symbol)
-                        },
-                        offset,
-                    ),
-                )
+                let base = match self.module.symbols[symbol].space {
+                    Space::Main => Base::Symbol(symbol),
+                    Space::Local => Base::Line(symbol),
+                };
+                self.graph.known(mode, Known::Address(base, offset))
             }
             Op::Slot(slot) => {
                 let place = self.frame.slots[slot];
@@ -326,7 +319,7 @@ impl Importer<'_, '_> {
         Error::new(
             inst.location,
             format!(
-                "no code can be generated for {:?} on {:?}",
+                "no code can be generated for `{}` on `{}`",
                 inst.op, inst.ty
             ),
         )

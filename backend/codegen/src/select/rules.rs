@@ -209,33 +209,20 @@ fn operator(name: &str) -> Kind {
 
 #[cfg(test)]
 mod tests {
-    use proptest::prelude::RngExt;
-    use proptest::test_runner::{RngAlgorithm, TestRng};
+    use connex_ir::Random;
 
     use super::*;
 
-    /// Mostly the numbers at which rules change: small ones, and those near a power of two.
-    fn interesting(random: &mut TestRng) -> i32 {
-        let near = random.random_range(-1..=1);
-        let power = 1i32 << random.random_range(0..32);
-        match random.random_range(0..4) {
-            0 => near,
-            1 => power.wrapping_add(near),
-            2 => power.wrapping_neg().wrapping_add(near),
-            _ => random.random(),
-        }
-    }
-
     /// How many trials met the rule's condition, or the values that refute it.
     fn trial(rule: &Rule) -> Result<usize, Vec<i32>> {
-        let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
+        let mut random = Random(1);
         let (_, mode) = rule.pattern.term.root().unwrap();
         let mut applied = 0;
         for _ in 0..4000 {
             let draw = |hole: &Hole| match *hole {
-                Hole::Boolean => interesting(&mut random) & 1,
-                Hole::Value(mode) => mode.signed(interesting(&mut random) as u32),
-                _ => mode.signed(interesting(&mut random) as u32),
+                Hole::Boolean => random.below(2) as i32,
+                Hole::Value(mode) => mode.signed(random.edgy() as u32),
+                _ => mode.signed(random.edgy() as u32),
             };
             let values: Vec<i32> = rule.pattern.holes.iter().map(draw).collect();
             let value = |term: &Term| {

@@ -19,7 +19,7 @@ pub use instantiate::{Filled, Filling};
 use sketch::Sketch;
 use term::{Kind, Term};
 use tile::Tile;
-use traits::{Branch, Masks, States, Traits};
+use traits::{Branch, Masks, Traits};
 
 /// The runtime's word for each thread that bounds its vector stack.
 pub const VECTOR_STACK_LIMIT: Base = Base::Runtime(0);
@@ -49,9 +49,6 @@ pub struct Target<'m> {
     pub callee_saved: RegisterSet,
     /// A register that a call overwrites, and that is neither an argument nor the link.
     pub jump_register: Register,
-    /// The traits of pseudo-instructions: a scalar one, an array one, one that may do anything,
-    /// and one that does nothing.
-    pseudo: [Traits; 4],
 }
 
 impl<'m> Target<'m> {
@@ -65,11 +62,9 @@ impl<'m> Target<'m> {
         let waits = machine
             .each_instruction()
             .find(|(_, it)| it.effects == [Effect::Wait(Event::Shift)] && it.operands().is_empty());
-        let plain = Traits {
-            removable: true,
-            computes: true,
-            ..Traits::default()
-        };
+        let jump_register = spare.ok_or(
+            "the convention needs a caller-saved scalar register that is neither an argument nor the link",
+        )?;
         let banks = [Mode::Scalar, Mode::Vector].map(|mode| {
             let all = convention
                 .caller_saved
@@ -85,22 +80,23 @@ impl<'m> Target<'m> {
             tiles_by_root: FxHashMap::default(),
             constants: Vec::new(),
             copies: Vec::new(),
-            traits: machine.instructions.iter().map(|it| Traits::new(banks, it)).collect(),
+            traits: machine
+                .instructions
+                .iter()
+                .map(|it| Traits::new(banks, it))
+                .collect(),
             branches: traits::branches(machine),
             masks: Masks::new(machine),
             shift_wait: waits.map(|(id, _)| id),
-            runtime: vec!["__vector_stack_limit".into(), "__vector_stack_overflow".into()],
+            runtime: vec![
+                "__vector_stack_limit".into(),
+                "__vector_stack_overflow".into(),
+            ],
             zero: machine.zero_register().map(Reg::from),
             banks,
             caller_saved: convention.caller_saved.iter().copied().collect(),
             callee_saved: convention.callee_saved.iter().copied().collect(),
-            jump_register: spare.ok_or("the convention needs a caller-saved scalar register that is neither an argument nor the link")?,
-            pseudo: [
-                plain.clone(),
-                Traits { on_array: true, cellwise: true, ..plain },
-                Traits { on_array: true, may_fault: true, writes: States::MAX, ..Traits::default() },
-                Traits::default(),
-            ],
+            jump_register,
         };
         target.add_tiles();
         Ok(target)
@@ -134,14 +130,14 @@ impl<'m> Target<'m> {
 
     pub fn traits(&self, inst: &Inst) -> &Traits {
         match inst.opcode {
-            _ if inst.is_call() => &self.pseudo[2],
+            _ if inst.is_call() => &Traits::OPAQUE,
             Opcode::Machine(id) => self.traits_of(id),
-            Opcode::Select => &self.pseudo[1],
+            Opcode::Select => &Traits::SELECT,
             Opcode::Copy | Opcode::Define | Opcode::Incoming | Opcode::IncomingAddress => {
-                &self.pseudo[0]
+                &Traits::COPY
             }
-            Opcode::Note(_) => &self.pseudo[3],
-            _ => &self.pseudo[2],
+            Opcode::Note(_) => &Traits::NONE,
+            _ => &Traits::OPAQUE,
         }
     }
 
@@ -210,10 +206,13 @@ impl<'m> Target<'m> {
             Sketch::Reg(self.jump_register.into()),
             Sketch::number(number),
         ];
-        let sum = self.cover_sketch(Sketch::Op(Kind::ADD, Mode::Scalar, &operands), |_| {
-            Mode::Scalar
-        });
-        sum.is_some_and(|(tile, _)| tile.steps.len() == 1)
+        self.takes_one_step(Sketch::Op(Kind::ADD, Mode::Scalar, &operands))
+    }
+
+    /// Whether one instruction computes a sketch over scalars.
+    pub fn takes_one_step(&self, sketch: Sketch) -> bool {
+        let cover = self.cover_sketch(sketch, |_| Mode::Scalar);
+        cover.is_some_and(|(tile, _)| tile.steps.len() == 1)
     }
 
     /// How many bytes an instruction's jump can surely span.

@@ -119,6 +119,13 @@ impl Target<'_> {
     }
 }
 
+/// Which way a register's value goes between it and memory.
+#[derive(Clone, Copy)]
+pub enum Way {
+    Load,
+    Store,
+}
+
 /// Appends code over physical registers.
 pub struct Writer<'a> {
     pub target: &'a Target<'a>,
@@ -188,7 +195,7 @@ impl Writer<'_> {
     /// Loads or stores the whole of `value` at `base + offset`, if that needs no other register.
     pub fn access_near(
         &mut self,
-        store: bool,
+        way: Way,
         value: Reg,
         base: Reg,
         offset: i32,
@@ -201,10 +208,9 @@ impl Writer<'_> {
             Sketch::Op(Kind::ADD, Mode::Scalar, &sum)
         };
         let operands = [address, Sketch::Reg(value)];
-        let kind = if store {
-            Kind::store(mode)
-        } else {
-            Kind::load(mode)
+        let kind = match way {
+            Way::Load => Kind::load(mode),
+            Way::Store => Kind::store(mode),
         };
         self.compute(value, Sketch::Op(kind, mode, &operands[..kind.arity()]))
             .map(drop)
@@ -213,14 +219,14 @@ impl Writer<'_> {
     /// The same at any offset; `scratch` is overwritten if that is large.
     pub fn access(
         &mut self,
-        store: bool,
+        way: Way,
         value: Reg,
         (base, offset): (Reg, i32),
         scratch: Reg,
     ) -> Result<(), Error> {
-        self.access_near(store, value, base, offset).or_else(|_| {
+        self.access_near(way, value, base, offset).or_else(|_| {
             self.offset(scratch, base, offset, scratch)?;
-            self.access_near(store, value, scratch, 0)
+            self.access_near(way, value, scratch, 0)
         })
     }
 

@@ -17,7 +17,7 @@ pub fn state_bit(state: StateId) -> States {
     1 << state.0.min(62)
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug)]
 pub struct Traits {
     /// It sets a register operand and perhaps state, and does nothing else but fault.
     pub computes: bool,
@@ -40,11 +40,44 @@ pub struct Traits {
 }
 
 impl Traits {
+    /// Those of a pseudo-instruction that does nothing.
+    pub const NONE: Traits = Traits {
+        computes: false,
+        removable: false,
+        may_fault: false,
+        loads: None,
+        stores: None,
+        on_array: false,
+        cellwise: false,
+        reads: 0,
+        writes: 0,
+        restricted: false,
+        written: 0,
+    };
+    /// Those of one that only gives a register its value.
+    pub const COPY: Traits = Traits {
+        computes: true,
+        removable: true,
+        ..Traits::NONE
+    };
+    pub const SELECT: Traits = Traits {
+        on_array: true,
+        cellwise: true,
+        ..Traits::COPY
+    };
+    /// Those of one that may do anything.
+    pub const OPAQUE: Traits = Traits {
+        on_array: true,
+        may_fault: true,
+        writes: States::MAX,
+        ..Traits::NONE
+    };
+
     pub fn new(banks: [RegisterSet; 2], instruction: &Instruction) -> Traits {
         let mut traits = Traits {
             removable: true,
             on_array: instruction.uses_array(),
-            ..Traits::default()
+            ..Traits::NONE
         };
         for effect in &instruction.effects {
             match *effect {
@@ -65,8 +98,9 @@ impl Traits {
             }
         }
         traits.computes = traits.removable && traits.written.is_power_of_two();
-        traits.restricted = instruction.operands().iter().any(|operand| {
-            matches!(operand.kind, OperandKind::Register { mode, allowed } if banks[mode as usize].0 & !allowed.0 != 0)
+        traits.restricted = instruction.operands().iter().any(|it| match it.kind {
+            OperandKind::Register { mode, allowed } => banks[mode as usize].0 & !allowed.0 != 0,
+            OperandKind::Immediate(_) => false,
         });
         traits.removable &= traits.written != 0 || traits.writes != 0;
         traits.cellwise = traits.computes

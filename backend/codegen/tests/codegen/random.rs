@@ -4,8 +4,7 @@ use std::fmt::Write;
 
 use connex_asm::Statement;
 use connex_codegen::{Backend, Options};
-use proptest::prelude::RngExt;
-use proptest::test_runner::{RngAlgorithm, TestRng};
+use connex_ir::Random;
 
 use crate::run::{check, machine, module};
 
@@ -46,7 +45,7 @@ const VECTOR: usize = 1;
 const TYPES: [&str; 2] = ["i32", "vector"];
 
 struct Generator {
-    random: TestRng,
+    random: Random,
     text: String,
     names: usize,
     /// The current value of each scalar and vector variable.
@@ -59,11 +58,11 @@ struct Generator {
 
 impl Generator {
     fn below(&mut self, limit: usize) -> usize {
-        self.random.random_range(0..limit)
+        self.random.below(limit)
     }
 
     fn pick<T: Clone>(&mut self, items: &[T]) -> T {
-        items[self.below(items.len())].clone()
+        self.random.pick(items)
     }
 
     fn name(&mut self, stem: &str) -> String {
@@ -91,7 +90,7 @@ impl Generator {
 
     fn constant(&mut self, bank: usize) -> String {
         let (power, near) = (1i32 << self.below([32, 16][bank]), self.below(3) as i32 - 1);
-        let any = self.random.random();
+        let any = self.random.bits() as i32;
         let number = self.pick(&[
             near,
             near,
@@ -431,10 +430,9 @@ impl Generator {
     }
 }
 
-pub fn program(seed: u32, vectors: bool) -> String {
-    let random = TestRng::from_seed(RngAlgorithm::ChaCha, &seed.to_le_bytes().repeat(8));
+pub fn program(seed: u64, vectors: bool) -> String {
     let mut generator = Generator {
-        random,
+        random: Random(seed),
         text: String::new(),
         names: 0,
         variables: Default::default(),
@@ -458,14 +456,9 @@ pub fn program(seed: u32, vectors: bool) -> String {
     generator.text
 }
 
-/// `SEEDS=1000` runs more programs than the usual few, and `FIRST_SEED` other ones.
 fn run_seeds(description: &str, vectors: bool) {
-    let (machine, count) = (
-        machine(description),
-        std::env::var("SEEDS").map_or(20, |count| count.parse().unwrap()),
-    );
-    let first = std::env::var("FIRST_SEED").map_or(0, |first| first.parse().unwrap());
-    for seed in first..first + count {
+    let machine = machine(description);
+    for seed in Random::seeds(0..20) {
         check(&machine, &program(seed, vectors))
             .unwrap_or_else(|error| panic!("{error}\nseed {seed}"));
     }

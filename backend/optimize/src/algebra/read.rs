@@ -2,18 +2,12 @@
 
 use std::iter::Peekable;
 
-use connex_ir::{Conversion, Op, Type, text};
+use connex_ir::text::{self, type_named};
+use connex_ir::{Conversion, Op, Type};
 
 use super::{Filler, Formula, MAX_HOLES, Rule, Term, commutes};
 
 const INTEGERS: [Type; 3] = [Type::I32, Type::I64, Type::Vector];
-const TYPES: [(&str, Type); 5] = [
-    ("i32", Type::I32),
-    ("i64", Type::I64),
-    ("f32", Type::F32),
-    ("f64", Type::F64),
-    ("vector", Type::Vector),
-];
 
 enum Tree<'a> {
     Word(&'a str),
@@ -47,7 +41,7 @@ pub fn rules(text: &str) -> Vec<Rule> {
             &types[..]
         } {
             let typed = |result| Typing::rule(ty, result, [&pattern, &replacement], &conditions);
-            if let Some(rule) = typed(ty).or_else(|| typed(truth_type(ty))) {
+            if let Some(rule) = typed(ty).or_else(|| typed(ty.truth())) {
                 let patterns = commuted(&rule.pattern).into_iter().skip(1);
                 let others: Vec<Rule> = patterns
                     .map(|pattern| Rule {
@@ -80,10 +74,6 @@ fn choices(text: &str) -> Vec<String> {
         text.expect("all braces of a rule have as many choices")
     };
     (0..first.split('|').count()).map(choose).collect()
-}
-
-fn type_named(word: &str) -> Option<Type> {
-    Some(TYPES.iter().find(|entry| entry.0 == word)?.1)
 }
 
 /// tree = "(" operator tree* ")" | name "=" tree | word
@@ -138,11 +128,6 @@ fn commuted(pattern: &Term) -> Vec<Term> {
     }
     let node = |operands| Term::Node(op, ty, operands);
     lists.into_iter().map(node).collect()
-}
-
-/// The type of a comparison of values of this type.
-fn truth_type(ty: Type) -> Type {
-    if ty == Type::Vector { ty } else { Type::I32 }
 }
 
 /// Gives types to a rule's terms from the root down.
@@ -212,11 +197,11 @@ impl<'a> Typing<'a> {
         use Type::*;
         let evident = || operands.iter().find_map(|it| self.evident_type(it));
         let operand = match (op, result) {
-            (Op::Select, _) => return Some([truth_type(result), result, result]),
+            (Op::Select, _) => return Some([result.truth(), result, result]),
             (Op::Binary(op), I64) if op.shifts() => return Some([I64, I32, Void]),
             (Op::Unary(_) | Op::Binary(_) | Op::FloatBinary(_) | Op::FloatNeg, _) => result,
             (Op::Compare(_) | Op::FloatCompare(_), _) => {
-                Some(evident().unwrap_or(self.ty)).filter(|&ty| truth_type(ty) == result)?
+                Some(evident().unwrap_or(self.ty)).filter(|&ty| ty.truth() == result)?
             }
             (Op::Convert(Conversion::SignedToFloat | Conversion::UnsignedToFloat), _) => evident()?,
             (Op::Convert(Conversion::SignExtend | Conversion::ZeroExtend) | Op::Pair, I64)
@@ -239,7 +224,7 @@ impl<'a> Typing<'a> {
             Tree::Word(word) if !word.starts_with('#') => {
                 Some(self.holes.iter().find(|hole| hole.0 == word)?.1)
             }
-            Tree::Operation(Op::Compare(_), ..) => Some(truth_type(self.ty)),
+            Tree::Operation(Op::Compare(_), ..) => Some(self.ty.truth()),
             Tree::Operation(Op::Convert(Conversion::Low), ..) => Some(Type::I32),
             Tree::Operation(Op::Convert(Conversion::SignExtend | Conversion::ZeroExtend), ..) => {
                 Some(Type::I64)

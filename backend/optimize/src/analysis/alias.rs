@@ -5,11 +5,14 @@
 //! memory-clobbering `asm` and an unknown call all count as reading and writing everything that
 //! another thread or a device could see.
 
-use connex_ir::{Access, AliasClass, Binary, Cfg, Function, Op, Symbol, Value};
+use connex_ir::{Access, AliasClass, Binary, Cfg, Function, Op, Symbol, Type, Value};
 
 use super::origin::Origins;
 use super::{Footprint, Object, Origin};
 use crate::Context;
+
+/// An address this close to the start of an object does not wrap round, even if it lies outside it.
+pub(crate) const NEAR_OFFSETS: std::ops::Range<i64> = 0..1 << 24;
 
 /// What an address is a constant distance from.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -134,9 +137,8 @@ impl<'a> Aliases<'a> {
 
     pub fn place(&self, function: &Function, address: Value, access: Access) -> Place {
         let size = match function[address].ty {
-            connex_ir::Type::Vector => Place::UNBOUNDED,
-            _ if access.is_line() => 4,
-            _ => access.bytes.into(),
+            Type::Vector => Place::UNBOUNDED,
+            _ => access.size(),
         };
         let (base, offset) = split_offset(function, address);
         let (base, more) = match function[base].op {
@@ -202,13 +204,8 @@ impl<'a> Aliases<'a> {
                     _ => Extent::Shared(Footprint::ALL),
                 }
             }
-            Op::Asm(asm) => {
-                let clobbers = self.context.module.asms[asm].clobbers_memory;
-                if clobbers {
-                    Extent::Shared(Footprint::ALL)
-                } else {
-                    Extent::Nothing
-                }
+            Op::Asm(asm) if self.context.module.asms[asm].clobbers_memory => {
+                Extent::Shared(Footprint::ALL)
             }
             Op::StackAllocate | Op::StackRestore => Extent::Shared(Footprint::ALL),
             _ => Extent::Nothing,
@@ -228,7 +225,7 @@ impl<'a> Aliases<'a> {
     }
 
     #[inline]
-    pub fn places_overlap(&self, one: &Place, other: &Place) -> bool {
+    fn places_overlap(&self, one: &Place, other: &Place) -> bool {
         if one.local != other.local {
             return false;
         }

@@ -1,10 +1,15 @@
 //! The parts of a loop in canonical form, its induction variables and its trip count.
 
-use connex_ir::{Binary, Block, Condition, Function, Loop, Op, Terminator, Value, evaluate};
+use connex_ir::{Binary, Block, Condition, Function, Loop, Op, Table, Terminator, Value, evaluate};
 use smallvec::SmallVec;
 
-use super::Flow;
-use crate::edit::edge_to;
+use super::{Flow, NEAR_OFFSETS, comparison};
+use crate::edit::{edge_to, edges_to};
+
+/// Through how many instructions a simulation follows a first value, a next value and a test.
+const FIRST_DEPTH: u32 = 3;
+const NEXT_DEPTH: u32 = 4;
+const TEST_DEPTH: u32 = 5;
 
 /// A loop that is entered by a jump from one block, and has one back edge.
 #[derive(Clone, Copy)]
@@ -63,6 +68,23 @@ impl<'a> Shape<'a> {
 
     pub fn contains(&self, block: Block) -> bool {
         self.flow.loops.contains(self.id, block)
+    }
+
+    /// Whether a block is in the loop but in none of its inner loops.
+    pub(crate) fn owns(&self, block: Block) -> bool {
+        self.flow.loops.of(block) == Some(self.id)
+    }
+
+    /// Whether a value is defined in the loop. One that is newer than `homes` is taken not to be.
+    pub(crate) fn defines(&self, homes: &Table<Value, Option<Block>>, value: Value) -> bool {
+        matches!(homes.get(value), Some(&Some(home)) if self.contains(home))
+    }
+
+    /// Passes the first and the next value to the header's newest parameter.
+    pub(crate) fn pass(&self, function: &mut Function, first: Value, next: Value) {
+        for (from, value) in [(self.preheader, first), (self.latch, next)] {
+            edges_to(function, from, self.header).for_each(|edge| edge.args.push(value));
+        }
     }
 
     pub fn is_innermost(&self) -> bool {
@@ -139,15 +161,7 @@ impl<'a> Shape<'a> {
             return None;
         };
         let exit = edges.iter().position(|edge| !self.contains(edge.to))?;
-        let (condition, pair) = match (function[*condition].op, &function[*condition].args[..]) {
-            (Op::Compare(condition), &[a, b]) => (condition, [a, b]),
-            _ => return None,
-        };
-        let (condition, pair) = if exit == 1 {
-            (condition, pair)
-        } else {
-            (condition.opposite(), [pair[1], pair[0]])
-        };
+        let (condition, pair) = comparison(function, *condition, exit == 1)?;
         (0..2).find_map(|side| {
             let (tested, inst) = (pair[side], &function[pair[side]]);
             let (param, offset) = match inst.op {
@@ -182,7 +196,7 @@ impl<'a> Shape<'a> {
     }
 
     /// Whether the header's branch is known to stay in the loop the first time.
-    pub fn passes_first_test(&self, function: &Function) -> bool {
+    pub(crate) fn passes_first_test(&self, function: &Function) -> bool {
         let Terminator::Branch {
             condition, edges, ..
         } = &function[self.header].terminator
@@ -194,7 +208,7 @@ impl<'a> Shape<'a> {
             *condition,
             &function[self.header].params,
             &self.first_state(function),
-            5,
+            TEST_DEPTH,
         );
         matches!(outcome, Some((None, bits)) if self.contains(edges[usize::from(bits == 0)].to))
     }
@@ -203,7 +217,7 @@ impl<'a> Shape<'a> {
         let first = &edge_to(function, self.preheader, self.header).args;
         first
             .iter()
-            .map(|&arg| known(function, arg, &[], &[], 3))
+            .map(|&arg| known(function, arg, &[], &[], FIRST_DEPTH))
             .collect()
     }
 
@@ -215,14 +229,14 @@ impl<'a> Shape<'a> {
         let next = &edge_to(function, self.latch, self.header).args;
         let mut state = self.first_state(function);
         for trips in 0..=limit {
-            let (None, bits) = known(function, condition, params, &state, 5)? else {
+            let (None, bits) = known(function, condition, params, &state, TEST_DEPTH)? else {
                 return None;
             };
             if usize::from(bits == 0) == exit {
                 return Some(trips);
             }
             let step = |(&arg, now): (&Value, &Option<Known>)| {
-                now.and_then(|_| known(function, arg, params, &state, 4))
+                now.and_then(|_| known(function, arg, params, &state, NEXT_DEPTH))
             };
             state = next.iter().zip(&state).map(step).collect();
         }
@@ -268,10 +282,13 @@ fn known(
         }
         (op, 2) => {
             let ((one, a), (other, b)) = (operand(0)?, operand(1)?);
+            let is_near = |offset: u64| NEAR_OFFSETS.contains(&(offset as i64));
             let object = match op {
                 Op::Binary(Binary::Add) if one.is_none() || other.is_none() => one.or(other),
-                // Addresses a little outside an object do not wrap round either.
-                Op::Compare(_) if one == other && (one.is_none() || (a | b) >> 24 == 0) => None,
+
+                Op::Compare(_) if one == other && (one.is_none() || is_near(a) && is_near(b)) => {
+                    None
+                }
                 _ if one.is_none() && other.is_none() => None,
                 _ => return None,
             };

@@ -10,17 +10,18 @@ mod origin;
 mod range;
 mod ranges;
 
-pub(crate) use alias::split_offset;
-pub use alias::{Aliases, Extent, Place};
 use connex_ir::{Cfg, Dominators, Function, Loops};
+
+pub use alias::{Aliases, Extent, Place};
+pub(crate) use alias::{NEAR_OFFSETS, split_offset};
 pub use demanded::demanded_bits;
 pub use effects::Footprint;
 pub(crate) use effects::{Effects, Summary};
 pub use induction::{Counter, Induction, Shape};
 pub use origin::{Object, Origin};
 pub use range::Range;
-pub(crate) use ranges::Learned;
 pub use ranges::Ranges;
+pub(crate) use ranges::{Learned, comparison};
 
 /// The three control-flow analyses together.
 pub struct Flow {

@@ -8,6 +8,9 @@ use rustc_hash::FxHashSet;
 
 use crate::Context;
 
+/// Each sweep carries a change round one more back edge. After this many, giving up is cheaper.
+const EXACT_SWEEPS: u32 = 4;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Object {
     Slot(Slot),
@@ -64,9 +67,9 @@ impl Origins {
                 Origin::Unknown
             });
         }
-        // Each sweep carries a change round one more back edge; past a few, giving up is cheaper.
+
         for sweep in 0.. {
-            if !this.sweep(function, cfg, context, sweep >= 4) {
+            if !this.sweep(function, cfg, context, sweep >= EXACT_SWEEPS) {
                 break;
             }
         }

@@ -229,20 +229,13 @@ impl Range {
             Binary::Sub => {
                 wrapping(al - bh, ah - bl).with_sum_bits(ty, a, b.unary(Unary::Not, ty), 1)
             }
-            Binary::Mul | Binary::MulHigh => {
-                let corners = [al * bl, al * bh, ah * bl, ah * bh];
-                let (low, high) = (
-                    corners.into_iter().fold(corners[0], i128::min),
-                    corners.into_iter().fold(corners[0], i128::max),
-                );
-                match op {
-                    Binary::Mul => wrapping(low, high).with_bits(
-                        ty,
-                        low_bits(a.trailing_zeros() + b.trailing_zeros()),
-                        0,
-                    ),
-                    _ => wrapping(low >> ty.bits(), high >> ty.bits()),
-                }
+            Binary::Mul => {
+                let ((low, high), zeros) = (a.products(b), a.trailing_zeros() + b.trailing_zeros());
+                wrapping(low, high).with_bits(ty, low_bits(zeros), 0)
+            }
+            Binary::MulHigh => {
+                let (low, high) = a.products(b);
+                wrapping(low >> ty.bits(), high >> ty.bits())
             }
             Binary::MulHighUnsigned => unsigned(
                 0,
@@ -285,6 +278,13 @@ impl Range {
             Binary::MaxUnsigned => a.join(b),
             Binary::Div | Binary::RotateRight => full,
         }
+    }
+
+    /// The least and the greatest exact product.
+    fn products(self, other: Range) -> (i128, i128) {
+        let [[a, b], [c, d]] = [self.low, self.high]
+            .map(|x| [other.low, other.high].map(|y| i128::from(x) * i128::from(y)));
+        (a.min(b).min(c).min(d), a.max(b).max(c).max(d))
     }
 
     /// The narrowest signed width that holds both, which bitwise operations stay within.

@@ -5,7 +5,7 @@
 //! the record. The cost is therefore linear, however loops nest or follow each other.
 
 use connex_ir::{
-    Binary, Block, Cfg, Condition, Dominators, Function, Op, Table, Terminator, Value,
+    Binary, Block, Cfg, Condition, Dominators, Function, Op, Table, Terminator, Type, Unary, Value,
 };
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -14,6 +14,8 @@ use super::Range;
 
 /// How many of a value's refinements a query looks through.
 const SEARCHED: usize = 12;
+/// A compound condition is taken apart until it has told this much.
+const MOST_LEARNED: usize = 12;
 
 pub struct Ranges<'a> {
     cfg: &'a Cfg,
@@ -190,7 +192,7 @@ impl<'a> Ranges<'a> {
         &self,
         function: &Function,
         op: Op,
-        ty: connex_ir::Type,
+        ty: Type,
         args: &[Value],
         block: Block,
     ) -> Range {
@@ -207,7 +209,7 @@ impl<'a> Ranges<'a> {
             }
             (Op::Load(_) | Op::Store(_) | Op::Call(_), _) => Range::of(op, ty, from, &[]),
             (Op::Binary(Binary::Mul), &[a, b]) if a == b && at(a).low < 0 => {
-                let magnitude = Range::of(Op::Unary(connex_ir::Unary::Abs), ty, ty, &[at(a)]);
+                let magnitude = Range::of(Op::Unary(Unary::Abs), ty, ty, &[at(a)]);
                 magnitude.binary(Binary::Mul, ty, magnitude)
             }
             (Op::Binary(Binary::Sub), &[a, b]) if !self.orders.is_empty() => {
@@ -227,19 +229,17 @@ impl<'a> Ranges<'a> {
         let holds = self.refinements[self.refinement(order, block)? as usize]
             .range
             .truth()?;
-        let Op::Compare(test) = function[order].op else {
-            return None;
-        };
+        let (test, [lesser, _]) = comparison(function, order, holds)?;
         let is_small = |value| {
             self.at(function, value, block)
                 .is_within(full.low / 2, full.high / 2)
         };
-        let least = match if holds { test } else { test.opposite() } {
+        let least = match test {
             Condition::Lt => 1,
             Condition::Le => 0,
             _ => return None,
         };
-        let first_is_lesser = (function[order].args[0] == pair[0]) == holds;
+        let first_is_lesser = lesser == pair[0];
         pair.into_iter()
             .all(is_small)
             .then(|| match first_is_lesser {
@@ -387,40 +387,43 @@ impl<'a> Ranges<'a> {
         let test = if holds { Condition::Ne } else { Condition::Eq };
         let before = self.given(function, block, learned, condition);
         learned.push((condition, before.given(test, inst.ty, zero)[0]));
-        match (inst.op, &inst.args[..]) {
-            (Op::Compare(test), &[a, b]) => {
-                let (test, pair) = if holds {
-                    (test, [a, b])
-                } else {
-                    (test.opposite(), [b, a])
-                };
-                let [x, y] = pair.map(|value| self.given(function, block, learned, value));
-                for (value, range) in pair.into_iter().zip(x.given(test, function[a].ty, y)) {
-                    learned.push((value, range));
-                    let sum = &function[value];
-                    if sum.op == Op::Binary(Binary::Add)
-                        && let Some(offset) = function.signed_of(sum.args[1])
-                    {
-                        let implied = range.binary(Binary::Sub, sum.ty, Range::constant(offset));
-                        learned.push((
-                            sum.args[0],
-                            implied.meet(self.given(function, block, learned, sum.args[0])),
-                        ));
-                    }
+        if let Some((test, pair)) = comparison(function, condition, holds) {
+            let [x, y] = pair.map(|value| self.given(function, block, learned, value));
+            for (value, range) in pair.into_iter().zip(x.given(test, function[pair[0]].ty, y)) {
+                learned.push((value, range));
+                let sum = &function[value];
+                if sum.op == Op::Binary(Binary::Add)
+                    && let Some(offset) = function.signed_of(sum.args[1])
+                {
+                    let implied = range.binary(Binary::Sub, sum.ty, Range::constant(offset));
+                    let known = self.given(function, block, learned, sum.args[0]);
+                    learned.push((sum.args[0], implied.meet(known)));
                 }
             }
-            (Op::Binary(op @ (Binary::And | Binary::Or)), &[a, b])
-                if holds == (op == Binary::And) && learned.len() < 12 =>
-            {
-                self.learn(function, block, a, holds, learned);
-                self.learn(function, block, b, holds, learned);
+        } else if inst.op == Op::Binary(if holds { Binary::And } else { Binary::Or })
+            && learned.len() < MOST_LEARNED
+        {
+            for &part in &inst.args {
+                self.learn(function, block, part, holds, learned);
             }
-            _ => {}
         }
     }
 }
 
-fn wraps(value: Range, step: Range, ty: connex_ir::Type) -> bool {
+/// If a value is a comparison: the one that is true, given whether that value `holds`.
+pub(crate) fn comparison(
+    function: &Function,
+    value: Value,
+    holds: bool,
+) -> Option<(Condition, [Value; 2])> {
+    match (function[value].op, &function[value].args[..]) {
+        (Op::Compare(test), &[a, b]) if holds => Some((test, [a, b])),
+        (Op::Compare(test), &[a, b]) => Some((test.opposite(), [b, a])),
+        _ => None,
+    }
+}
+
+fn wraps(value: Range, step: Range, ty: Type) -> bool {
     let sums = value
         .low
         .checked_add(step.low)
@@ -442,7 +445,7 @@ impl Return {
     }
 
     /// The range of a parameter that starts in `first`.
-    fn after(self, first: Range, ty: connex_ir::Type) -> Range {
+    fn after(self, first: Range, ty: Type) -> Range {
         let (any, mut bounds) = (first.join(self.range), Range::full(ty));
         let Some(step) = self.step else { return any };
         if !self.may_wrap || !wraps(any, step, ty) {

@@ -1,13 +1,16 @@
 //! Decides which calls to inline. Callees are optimized before their callers, so their sizes are real.
 
+use std::cmp::Reverse;
+
 use connex_ir::{Block, BlockData, Function, Inlining, Op, SlotData, Space, Terminator, Value};
 
-use super::origins::locations;
-use super::{CallGraph, Draft, Origins};
+use super::{CallGraph, Marker};
 use crate::analysis::Flow;
 use crate::edit::{arguments, can_inline, compact, inline_call, instructions};
 use crate::{Context, Level};
 
+/// A caller may double, and grow by this much more.
+const GROWTH: usize = 800;
 /// A caller of this size takes only callees that are no larger than their calls.
 const LARGEST_CALLER: usize = 2500;
 /// Even `always_inline` stops here, since each level of such calls can double the code.
@@ -19,6 +22,7 @@ const LOCAL_WEIGHT: u32 = 16;
 /// Code is optimized again for each call that it is inlined through, so their number is limited.
 const LAYERS: u32 = 6;
 
+/// How often a function is inlined into itself, and the size that it may reach.
 const RECURSION_DEPTH: usize = 2;
 const LARGEST_RECURSION: usize = 72;
 
@@ -93,8 +97,28 @@ pub(crate) fn inline_calls(
     context: &Context,
     graph: &CallGraph,
     ready: &[Option<Callee>],
-    (origins, draft): (&Origins, &mut Draft),
+    marker: &mut Marker,
 ) -> u32 {
+    let sites = find_sites(function, graph, ready);
+    let chosen = choose(function, context, graph, &sites);
+    // From the end, so that splitting a block leaves the earlier calls where they were.
+    for site in chosen.iter().rev() {
+        let (call, callee) = (function[site.call].location, &site.callee.function);
+        let values = function.values.len();
+        let rest = inline_call(function, site.block, site.call, callee);
+        // What follows the call is the first new block, and the caller's own.
+        marker.mark_copy(function, [values, rest.0 as usize + 1], callee, call);
+    }
+    let layers = chosen.iter().map(|site| site.callee.layers + 1);
+    layers.max().unwrap_or(0)
+}
+
+/// The reachable calls that could be inlined, in the order of their blocks.
+fn find_sites<'a>(
+    function: &Function,
+    graph: &CallGraph,
+    ready: &'a [Option<Callee>],
+) -> Vec<Site<'a>> {
     let mut sites = Vec::new();
     for (block, data) in function.blocks.iter() {
         for &call in &data.insts {
@@ -112,69 +136,46 @@ pub(crate) fn inline_calls(
             }));
         }
     }
-    if sites.is_empty() {
-        return 0;
+    if !sites.is_empty() {
+        let flow = Flow::new(function);
+        sites.retain(|site| flow.cfg.is_reachable(site.block));
+        for site in &mut sites {
+            site.depth = flow.loops.depth(site.block);
+        }
     }
-    let flow = Flow::new(function);
-    sites.retain(|site| flow.cfg.is_reachable(site.block));
     sites
-        .iter_mut()
-        .for_each(|site| site.depth = flow.loops.depth(site.block));
-    let mut by_merit: Vec<usize> = (0..sites.len()).collect();
-    by_merit.sort_by_key(|&index| {
-        (
-            std::cmp::Reverse(sites[index].depth.min(3)),
-            sites[index].callee.size,
-        )
-    });
-    let (mut total, mut chosen) = (size(function), vec![false; sites.len()]);
-    let limit = (2 * total + 800).min(LARGEST_CALLER);
-    let (mut frame, mut layers) = (0u32, 0);
-    for index in by_merit {
-        let site = &sites[index];
-        let fits =
-            frame.saturating_add(site.callee.frame) <= FRAME_GROWTH && site.callee.layers < LAYERS;
+}
+
+/// The sites to inline, in the order given. Room goes first to those in loops, then to small callees.
+fn choose<'s, 'a>(
+    caller: &Function,
+    context: &Context,
+    graph: &CallGraph,
+    sites: &'s [Site<'a>],
+) -> Vec<&'s Site<'a>> {
+    let mut by_merit: Vec<_> = sites.iter().enumerate().collect();
+    by_merit.sort_by_key(|(_, site)| (Reverse(site.depth.min(3)), site.callee.size));
+    let (mut total, mut frame) = (size(caller), 0u32);
+    let limit = (2 * total + GROWTH).min(LARGEST_CALLER);
+    by_merit.retain(|(_, site)| {
+        let grown = frame.saturating_add(site.callee.frame);
+        let fits = grown <= FRAME_GROWTH && site.callee.layers < LAYERS;
         let room = if fits { limit.saturating_sub(total) } else { 0 };
-        if wants(function, context, graph, site, room) {
-            chosen[index] = true;
-            total += site.callee.size;
-            frame = frame.saturating_add(site.callee.frame);
-            layers = layers.max(site.callee.layers + 1);
+        let wanted = wants(caller, context, graph, site, room);
+        if wanted {
+            (total, frame) = (total + site.callee.size, grown);
         }
-    }
-    // From the end, so that splitting a block leaves the earlier calls where they were.
-    for (site, _) in sites.iter().zip(&chosen).rev().filter(|it| *it.1) {
-        let (call, callee) = (function[site.call].location, &site.callee.function);
-        let values = function.values.len();
-        let rest = inline_call(function, site.block, site.call, callee);
-        // What follows the call is the first new block, and the caller's own.
-        let blocks = rest.0 as usize + 1;
-        if !context.module.is_built_in(callee.location) {
-            let (copied, mut last) = (locations(function, [values, blocks]), None);
-            for location in copied.filter(|it| it.line != 0 && call.line != 0 && **it != call) {
-                let file = location.file;
-                location.file = match last {
-                    Some((from, to)) if from == file => to,
-                    _ => origins.mark(draft, file, callee, call),
-                };
-                last = Some((file, location.file));
-            }
-        } else if !context.module.is_built_in(call) {
-            // Steps and profiles should show the user's line, not those of the toolchain's headers.
-            let insts = function.values.values_mut().skip(values);
-            insts.for_each(|inst| inst.location = call);
-            let blocks = function.blocks.values_mut().skip(blocks);
-            blocks.for_each(|block| block.location = call);
-        }
-    }
-    layers
+        wanted
+    });
+    by_merit.sort_unstable_by_key(|&(index, _)| index);
+    by_merit.into_iter().map(|(_, site)| site).collect()
 }
 
 /// Inlines a small recursive function into itself, which spares most of the calls that would only
 /// have met the base case.
 pub(crate) fn inline_recursion(function: &mut Function, context: &Context) -> bool {
     let inlining = context.module.symbols[function.symbol].attributes.inlining;
-    let allowed = matches!(context.level, Level::O2 | Level::O3)
+    let allowed = context.level.copies_freely()
         && inlining != Inlining::Never
         && !context.options.no_inlining;
     let recursions = |function: &Function| -> Vec<(Block, Value)> {
@@ -228,9 +229,7 @@ fn wants(
         _ if context.level == Level::O0 || context.options.no_inlining => return false,
         _ if attributes.section != symbols[caller.symbol].attributes.section => return false,
         _ if callee.size <= 3 + args.len() && callee.frame <= 64 => return true,
-        _ if attributes.cold || attributes.no_return => {
-            return false;
-        }
+        _ if attributes.cold || attributes.no_return => return false,
         _ => {}
     }
     let is_only_call = graph.calls_to(symbol) == 1 && graph.has_known_callers(symbol);

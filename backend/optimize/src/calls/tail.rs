@@ -16,11 +16,7 @@ fn returned(function: &Function, block: Block) -> Option<Option<Value>> {
             let Terminator::Return(value) = function[edge.to].terminator else {
                 return None;
             };
-            let index = function[edge.to]
-                .params
-                .iter()
-                .position(|&param| Some(param) == value);
-            Some(index.map(|index| edge.args[index]).or(value))
+            Some(value.map(|value| function.before_edge(edge, value)))
         }
         _ => None,
     }
@@ -66,6 +62,26 @@ struct Recursion {
     block: Block,
     call: Value,
     pending: Option<(Binary, Value)>,
+}
+
+impl Recursion {
+    /// Replaces the call by a jump to `body`. `total` is the parameter that gathers what is pending.
+    fn jump_back(self, function: &mut Function, body: Block, total: Option<(Binary, Value)>) {
+        let Recursion {
+            block,
+            call,
+            pending,
+        } = self;
+        let mut args = Operands::from(arguments(&function[call]));
+        let mut insts = std::mem::take(&mut function[block].insts);
+        insts.retain(|&inst| inst != call && !function[inst].args.contains(&call));
+        function[block].insts = insts;
+        let mut builder = Builder::at(function, block, function[call].location);
+        args.extend(total.map(|(op, total)| {
+            pending.map_or(total, |(_, other)| builder.binary(op, total, other))
+        }));
+        builder.jump(body, &args);
+    }
 }
 
 fn recursion(function: &Function, block: Block) -> Option<Recursion> {
@@ -137,29 +153,14 @@ pub(crate) fn loop_tail_recursion(function: &mut Function, context: &Context) ->
         args: first,
     });
     function.restrict = 0;
-    for Recursion {
-        block,
-        call,
-        pending,
-    } in recursions
-    {
-        let mut args = Operands::from(arguments(&function[call]));
-        let mut insts = std::mem::take(&mut function[block].insts);
-        insts.retain(|&inst| inst != call && !function[inst].args.contains(&call));
-        function[block].insts = insts;
-        let mut builder = Builder::new(function, block);
-        builder.location = builder.function[call].location;
-        args.extend(total.map(|(op, total)| {
-            pending.map_or(total, |(_, other)| builder.binary(op, total, other))
-        }));
-        builder.jump(body, &args);
+    for recursion in recursions {
+        recursion.jump_back(function, body, total);
     }
     for block in function.blocks.keys() {
         if let (Some((op, total)), &Terminator::Return(Some(value))) =
             (total, &function[block].terminator)
         {
-            let mut builder = Builder::new(function, block);
-            builder.location = builder.function[block].location;
+            let mut builder = Builder::ending(function, block);
             let result = builder.binary(op, total, value);
             builder.terminate(Terminator::Return(Some(result)));
         }

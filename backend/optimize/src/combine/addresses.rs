@@ -1,9 +1,10 @@
 //! What follows from two values being a known distance apart, as the addresses in one object are.
 
 use connex_ir::Condition::{self, *};
-use connex_ir::{Binary, Linkage, Op, Type, Value};
+use connex_ir::{Binary, Linkage, Op, Space, Type, Value};
 
 use super::Combiner;
+use crate::analysis::NEAR_OFFSETS;
 
 impl Combiner<'_> {
     /// Folds a constant into a symbol's address, and a difference into a constant.
@@ -46,12 +47,12 @@ impl Combiner<'_> {
         let is_object = match anchor {
             Err(Op::Address(symbol, _)) => {
                 let data = &self.context.module.symbols[symbol];
-                data.linkage != Linkage::Weak && data.space == connex_ir::Space::Main
+                data.linkage != Linkage::Weak && data.space == Space::Main
             }
-            Err(Op::Slot(slot)) => self.function.slots[slot].space == connex_ir::Space::Main,
+            Err(Op::Slot(slot)) => self.function.slots[slot].space == Space::Main,
             _ => false,
         };
-        let near = |offset: i64| (0..1 << 24).contains(&offset);
+        let near = |offset: i64| NEAR_OFFSETS.contains(&offset);
         match (self.distance(a, b), condition) {
             (Some(distance), Eq | Ne) => Some((distance == 0) == (condition == Eq)),
             (Some(0), _) => Some(matches!(condition, Le | LeUnsigned)),

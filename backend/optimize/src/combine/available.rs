@@ -4,16 +4,20 @@
 //! made, but only once a load asks. A loop's header forgets whatever the loop may write. The sets
 //! are small and the search of a loop is limited, which keeps the work linear.
 
-use connex_ir::{Block, Cfg, Op, Table, Type, Value};
+use connex_ir::{Block, Cfg, Table, Type, Value};
 use smallvec::SmallVec;
 
 use super::Combiner;
 use crate::analysis::{Extent, Place, Range};
 use crate::edit::edges_to;
 
+/// How many places are remembered at once.
 const PLACES: usize = 24;
+/// A block with more predecessors starts with none.
 const MERGED_EDGES: usize = 8;
+/// How many merges may lie between a load and the values that it stands for.
 const MERGE_DEPTH: u8 = 6;
+/// A loop with more blocks is taken to write everything.
 const LOOP_BLOCKS: usize = 48;
 
 #[derive(Clone, Copy, PartialEq)]
@@ -93,10 +97,8 @@ impl Available {
 
 impl Combiner<'_> {
     pub(super) fn enter_memory(&mut self) {
-        let (block, all) = (self.block, self.cfg.predecessors(self.block));
-        let (forward, back) = all.split_at(
-            all.partition_point(|&from| self.cfg.position(from) < self.cfg.position(block)),
-        );
+        let block = self.block;
+        let (forward, back) = self.cfg.forward_and_back(block);
         let leads_here = |from: &Block| {
             self.function[*from].terminator.edges().len() > 1
                 || self.function[*from]
@@ -247,12 +249,8 @@ impl Combiner<'_> {
         let ranges = args
             .iter()
             .map(|&(from, arg)| self.ranges.at(self.function, arg, from));
-        self.ranges.define(
-            param,
-            ranges
-                .reduce(Range::join)
-                .unwrap_or(Range::of(Op::Param, ty, ty, &[])),
-        );
+        self.ranges
+            .define(param, ranges.reduce(Range::join).unwrap_or(Range::full(ty)));
         self.aliases.define_loaded(param);
         self.available.merges[index].param = Some(param);
         param

@@ -5,7 +5,6 @@ use connex_ir::Condition::{self, *};
 use connex_ir::{Op, Terminator, Type, Value};
 
 use super::{Combiner, key};
-use crate::scalar::edge_taken;
 
 impl Combiner<'_> {
     /// Settles a comparison from another of the same values that a branch has tested.
@@ -16,8 +15,9 @@ impl Combiner<'_> {
         a: Value,
         b: Value,
     ) -> Option<bool> {
-        if ty == Type::Vector
-            || (self.rank(a).max(self.rank(b)) == 2 && !matches!(condition, Eq | Ne))
+        // Ranges settle an order with a constant.
+        let is_constant = |value| self.signed(value).is_some();
+        if ty == Type::Vector || (is_constant(a) || is_constant(b)) && !matches!(condition, Eq | Ne)
         {
             return None;
         }
@@ -33,7 +33,7 @@ impl Combiner<'_> {
         known(condition, a, b).or_else(|| match condition {
             Le | LeUnsigned => less(condition.opposite(), a, b).then_some(true),
             Lt | LtUnsigned => less(condition, b, a).then_some(false),
-            _ if self.rank(b) == 2 => None,
+            _ if is_constant(b) => None,
             Eq | Ne => [Lt, LtUnsigned]
                 .iter()
                 .any(|&strict| less(strict, a, b) || less(strict, b, a))
@@ -67,7 +67,7 @@ impl Combiner<'_> {
             }
             &mut Terminator::Switch { value, .. } => {
                 let known = self.range(value).value();
-                known.map(|known| edge_taken(&terminator, self.ty(value).wrap(known as u64)))
+                known.map(|known| terminator.edge_taken(self.ty(value).wrap(known as u64)))
             }
             _ => None,
         };

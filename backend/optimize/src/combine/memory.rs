@@ -5,6 +5,9 @@ use connex_ir::{Access, Binary, Conversion, Op, Type, Unary, Value};
 use super::Combiner;
 use crate::analysis::{Extent, Place, Range};
 
+/// Through how many instructions an address is searched for constants.
+const ADDRESS_DEPTH: u32 = 4;
+
 impl Combiner<'_> {
     /// Lists an instruction that is not pure, or gives what takes its place.
     pub(super) fn effect(&mut self, inst: Value) -> Option<Value> {
@@ -39,11 +42,11 @@ impl Combiner<'_> {
         if self.function[base].op.is_floating() || self.ty(base) != Type::I32 {
             return address;
         }
-        let inner = self.constant_part(base, 4);
+        let inner = self.constant_part(base, ADDRESS_DEPTH);
         if inner == 0 || !self.context.target.immediates.contains(&(inner + outer)) {
             return address;
         }
-        let base = self.variable_part(base, 4);
+        let base = self.variable_part(base, ADDRESS_DEPTH);
         self.changed = true;
         self.binary_with(Binary::Add, base, inner + outer)
     }

@@ -92,8 +92,8 @@ impl Cloner {
     }
 }
 
-/// Passes through a new slot each value that is defined in a block for which `escapes(home, user)`
-/// holds of some block that uses it. Those users load it; the others keep the value.
+/// Where `escapes(home, user)` holds of the block that defines a value and a block that uses it, the
+/// value goes through a new slot. Its other users keep it.
 pub fn spill_escaping(function: &mut Function, cfg: &Cfg, escapes: impl Fn(Block, Block) -> bool) {
     let homes = function.homes(cfg);
     let mut slots: Table<Value, Option<Value>> = Table::filled(function.values.len(), None);

@@ -7,9 +7,8 @@ use connex_ir::{
 
 use super::split_block;
 
-/// Whether [`inline_call`] can take this call: the types agree, and the callee has no use for a frame
-/// of its own.
-pub fn can_inline(caller: &Function, call: Value, callee: &Function) -> bool {
+/// Whether [`inline_call`] can take this call: the types agree, and the callee is not variadic.
+pub(crate) fn can_inline(caller: &Function, call: Value, callee: &Function) -> bool {
     !callee.variadic && matches_signature(caller, call, callee)
 }
 
@@ -27,7 +26,12 @@ pub(crate) fn arguments(call: &Inst) -> &[Value] {
 
 /// Inlines `call`, an instruction of `block`, and returns the block that has what followed the call.
 /// The call's value becomes that block's parameter. Both functions belong to one module.
-pub fn inline_call(caller: &mut Function, block: Block, call: Value, callee: &Function) -> Block {
+pub(crate) fn inline_call(
+    caller: &mut Function,
+    block: Block,
+    call: Value,
+    callee: &Function,
+) -> Block {
     let position = caller[block].insts.iter().rposition(|&inst| inst == call);
     let rest = split_block(
         caller,
@@ -40,8 +44,7 @@ pub fn inline_call(caller: &mut Function, block: Block, call: Value, callee: &Fu
         (caller[call].op, caller[call].args) = (Op::Param, Operands::new());
         caller[rest].params.push(call);
     }
-    let mut builder = Builder::new(caller, block);
-    builder.location = site.location;
+    let mut builder = Builder::at(caller, block, site.location);
     if super::instructions(callee).any(|inst| callee[inst].op == Op::StackAllocate) {
         let saved = builder.inst(Op::StackSave, Type::I32, &[]);
         let restore =

@@ -6,12 +6,11 @@ mod inline;
 mod lists;
 mod rewrite;
 
-pub use clone::{Cloner, new_slot, reload_uses, spill_escaping, whole};
-
 use connex_ir::{Block, Cfg, Edge, Function, Op, Table, Terminator, Value};
+
+pub use clone::{Cloner, new_slot, reload_uses, spill_escaping, whole};
 pub use import::import_function;
-pub(crate) use inline::{arguments, matches_signature};
-pub use inline::{can_inline, inline_call};
+pub(crate) use inline::{arguments, can_inline, inline_call, matches_signature};
 pub(crate) use lists::{Lists, incoming};
 pub(crate) use rewrite::has_op;
 pub use rewrite::{Replacements, rewrite};

@@ -3,8 +3,8 @@
 use connex_ir::{Access, Binary, Builder, Function, Inst, Op, Type, Value};
 
 use super::runtime::Runtime;
+use crate::Context;
 use crate::edit::{has_op, rewrite};
-use crate::{Context, Level};
 
 pub(crate) fn lower_block_moves(
     function: &mut Function,
@@ -43,11 +43,8 @@ fn expand(builder: &mut Builder, context: &Context, inst: Value) -> Option<Value
         .iter()
         .map(|&address| context.alignment(builder.function, address));
     let unit = known.min()?.max(align.into()).min(4);
-    let most = match context.level {
-        Level::O0 | Level::Size => 4,
-        _ => 16,
-    };
-    if size.div_ceil(unit) > most {
+    let most_accesses = if context.level.is_for_speed() { 16 } else { 4 };
+    if size.div_ceil(unit) > most_accesses {
         return None;
     }
     let pattern = (!copies).then(|| repeated_byte(builder, from));

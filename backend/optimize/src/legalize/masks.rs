@@ -11,9 +11,9 @@ use connex_ir::{
 use rayon::prelude::*;
 
 use super::runtime::Runtime;
+use crate::Context;
 use crate::calls::CallGraph;
 use crate::edit::{Cloner, Replacements, has_op, instructions, new_slot, rewrite, split_entry};
-use crate::{Context, Level};
 
 const WORD: Access = Access {
     volatile: true,
@@ -133,7 +133,7 @@ pub(crate) fn resolve_caller_mask(
     if masks.entered_masked[function.symbol] {
         let body = split_entry(function);
         let (masked, mask) = test_word(function, runtime, body);
-        if matches!(context.level, Level::O0 | Level::Size) {
+        if !context.level.is_for_speed() {
             unmasked = function.add_param(body, Type::Vector);
             function[Function::ENTRY].terminator.edges_mut()[1]
                 .args

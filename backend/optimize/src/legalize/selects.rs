@@ -1,6 +1,6 @@
 //! Turns selects on a scalar condition into branches, unless the machine has a conditional move.
 
-use connex_ir::{Block, Builder, Edge, Function, Op, Operands, Type, Value};
+use connex_ir::{Block, Builder, Edge, Function, Op, Operands, Terminator, Type, Value};
 
 use crate::Target;
 use crate::edit::{Replacements, split_block};
@@ -62,12 +62,11 @@ fn branch_around(
             .map(|&select| function[select].args[side])
             .collect();
         let arm = function.add_block();
-        function[arm].terminator = connex_ir::Terminator::Jump(Edge { to: join, args });
+        function[arm].terminator = Terminator::Jump(Edge { to: join, args });
         function[arm].location = location;
         arm
     });
     let condition = function[selects[0]].args[0];
-    let mut builder = Builder::new(function, block);
-    builder.location = location;
+    let mut builder = Builder::at(function, block, location);
     builder.branch(condition, then, otherwise);
 }

@@ -5,7 +5,7 @@ use connex_ir::{
 };
 
 use crate::analysis::Ranges;
-use crate::scalar::is_dead_end;
+
 use crate::{Context, Level};
 
 /// A jump table costs about as much as a search among this many ranges.
@@ -52,9 +52,8 @@ pub(crate) fn lower_switches(function: &mut Function, context: &Context) -> bool
             (run.low, run.high) = (run.low.max(bounds.0), run.high.min(bounds.1));
             run.low <= run.high
         });
-        let exhaustive = is_dead_end(function, default.to);
-        let mut builder = Builder::new(function, block);
-        builder.location = builder.function[block].location;
+        let exhaustive = function.is_dead_end(default.to);
+        let builder = Builder::ending(function, block);
         Search {
             builder,
             value,

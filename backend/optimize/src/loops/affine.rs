@@ -290,8 +290,7 @@ impl Recurrences {
             (Op::Binary(Binary::Mul), None) => {
                 let side = (0..2).find(|&side| self.is_invariant(args[side]))?;
                 let form = self.forms.get(&args[1 - side])?;
-                let mut builder = Builder::new(function, shape.preheader);
-                builder.location = builder.function[inst].location;
+                let mut builder = Builder::at(function, shape.preheader, function[inst].location);
                 let mut product = |linear: &Linear| {
                     let variable = Linear {
                         constant: 0,

@@ -9,11 +9,13 @@ use super::affine::{Affine, Recurrences};
 use super::form::shapes;
 use crate::Context;
 use crate::analysis::{Aliases, Extent, Flow, Shape};
-use crate::edit::{Replacements, edges_to};
+use crate::edit::Replacements;
 use crate::scalar::as_loaded;
 
+/// A loop with more instructions is left alone.
 const LARGEST: usize = 96;
 
+/// A load or a store whose address is affine.
 struct Reference {
     inst: Value,
     access: Access,
@@ -54,11 +56,19 @@ pub(crate) fn reuse_across_iterations(
         carrier.carry_loads(&aliases);
         carrier.split_weighted_sums();
         carrier.carry_results();
-        for &(old, param, ..) in &carrier.carried {
+        for &Carried { old, param, .. } in &carrier.carried {
             replacements.insert(old, param);
         }
     }
     replacements.apply(function)
+}
+
+/// A value that a parameter of the header replaces, with that parameter's first and next value.
+struct Carried {
+    old: Value,
+    param: Value,
+    first: Value,
+    next: Value,
 }
 
 struct Carrier<'a> {
@@ -67,13 +77,12 @@ struct Carrier<'a> {
     recurrences: Recurrences,
     /// For scalars, and for vectors.
     room: [u32; 2],
-    /// A value, the parameter that replaces it, and that one's first and next value.
-    carried: Vec<(Value, Value, Value, Value)>,
+    carried: Vec<Carried>,
 }
 
 impl Carrier<'_> {
     fn carry_loads(&mut self, aliases: &Aliases) {
-        let insts = self.function[self.shape.header].insts.clone();
+        let insts = &self.function[self.shape.header].insts;
         let reference = |&inst: &Value| match self.function[inst].op {
             Op::Load(access) | Op::Store(access)
                 if !access.volatile && self.function[inst].args.len() < 3 =>
@@ -104,37 +113,41 @@ impl Carrier<'_> {
             let Some(source) = references.iter().rfind(leads) else {
                 continue;
             };
-            let after = insts
-                .iter()
-                .skip_while(|&&inst| inst != source.inst)
-                .skip(1)
-                .map(|&inst| (inst, step));
-            let before = insts
-                .iter()
-                .take_while(|&&inst| inst != load.inst)
-                .map(|&inst| (inst, 0));
-            let disturbs = |(inst, ahead): (Value, i32)| {
-                let (written, Extent::Place(place)) = (
-                    aliases.writes(self.function, inst),
-                    aliases.reads(self.function, load.inst),
-                ) else {
-                    return true;
-                };
-                let parallel = references
-                    .iter()
-                    .find(|other| other.inst == inst)
-                    .and_then(|other| load.form.distance_to(&other.form));
-                match (written, parallel) {
-                    (Extent::Place(written), Some(distance)) => (1 - i64::from(written.size)
-                        ..place.size.into())
-                        .contains(&distance.wrapping_sub(ahead).into()),
-                    _ => aliases.may_overlap(&written, &Extent::Place(place.anywhere())),
-                }
-            };
-            if !after.chain(before).any(disturbs) && self.take_room(load.inst) {
+            if self.is_undisturbed(aliases, &references, load, source) && self.take_room(load.inst)
+            {
                 self.carry_load(load, source);
             }
         }
+    }
+
+    /// Whether nothing writes the place between `source` and the next iteration's `load`.
+    fn is_undisturbed(
+        &self,
+        aliases: &Aliases,
+        references: &[Reference],
+        load: &Reference,
+        source: &Reference,
+    ) -> bool {
+        let Extent::Place(place) = aliases.reads(self.function, load.inst) else {
+            return false;
+        };
+        // `ahead` is how far the place lies from what `load` reads in the writer's own iteration.
+        let disturbs = |inst: Value, ahead: i32| {
+            let writer = references.iter().find(|other| other.inst == inst);
+            let distance = writer.and_then(|other| load.form.distance_to(&other.form));
+            match (aliases.writes(self.function, inst), distance) {
+                (Extent::Place(written), Some(distance)) => {
+                    let overlapping = 1 - i64::from(written.size)..place.size.into();
+                    overlapping.contains(&distance.wrapping_sub(ahead).into())
+                }
+                (written, _) => aliases.may_overlap(&written, &Extent::Place(place.anywhere())),
+            }
+        };
+        let insts = self.function[self.shape.header].insts.iter().copied();
+        let mut after = insts.clone().skip_while(|&it| it != source.inst).skip(1);
+        let mut before = insts.take_while(|&it| it != load.inst);
+        !after.any(|inst| disturbs(inst, load.form.step.constant))
+            && !before.any(|inst| disturbs(inst, 0))
     }
 
     fn take_room(&mut self, value: Value) -> bool {
@@ -149,8 +162,11 @@ impl Carrier<'_> {
             .get(1)
             .copied()
             .unwrap_or(source.inst);
-        let mut builder = Builder::new(self.function, self.shape.preheader);
-        builder.location = builder.function[load.inst].location;
+        let mut builder = Builder::at(
+            self.function,
+            self.shape.preheader,
+            self.function[load.inst].location,
+        );
         let address = load.form.start.build(&mut builder);
         let first = builder.load(ty, load.access, address);
         builder.block = self.shape.header;
@@ -166,22 +182,25 @@ impl Carrier<'_> {
     }
 
     fn add(&mut self, old: Value, first: Value, next: Value) {
-        let Shape {
-            preheader, header, ..
-        } = self.shape;
-        let param = self.function.add_param(header, self.function[old].ty);
-        for (from, value) in [(preheader, first), (header, next)] {
-            edges_to(self.function, from, header).for_each(|edge| edge.args.push(value));
-        }
-        self.carried.push((old, param, first, next));
+        let param = (self.function).add_param(self.shape.header, self.function[old].ty);
+        self.shape.pass(self.function, first, next);
+        self.carried.push(Carried {
+            old,
+            param,
+            first,
+            next,
+        });
     }
 
     /// `a + 2b + c` is as quick as `(a + b) + (b + c)`, whose first half the last iteration computed
     /// if `a` was then `b` and `b` was then `c`.
     fn split_weighted_sums(&mut self) {
         let header = self.shape.header;
-        let follows =
-            |one: Value, other: Value| self.carried.iter().any(|it| (it.0, it.3) == (one, other));
+        let follows = |one: Value, other: Value| {
+            self.carried
+                .iter()
+                .any(|it| (it.old, it.next) == (one, other))
+        };
         let terms = |function: &Function, value: Value| match (
             function[value].op,
             &function[value].args[..],
@@ -224,8 +243,8 @@ impl Carrier<'_> {
                 args,
                 location,
             } = self.function[inst].clone();
-            let in_turn = |&arg: &Value| match self.carried.iter().find(|it| it.0 == arg) {
-                Some(&(_, _, first, next)) => Some((first, next)),
+            let in_turn = |&arg: &Value| match self.carried.iter().find(|it| it.old == arg) {
+                Some(&Carried { first, next, .. }) => Some((first, next)),
                 None => self.recurrences.is_invariant(arg).then_some((arg, arg)),
             };
             let Some((firsts, nexts)) = args
@@ -249,8 +268,7 @@ impl Carrier<'_> {
             if let Some(&next) = next
                 && self.take_room(inst)
             {
-                let mut builder = Builder::new(self.function, self.shape.preheader);
-                builder.location = location;
+                let mut builder = Builder::at(self.function, self.shape.preheader, location);
                 let first = builder.inst(op, ty, &firsts);
                 self.add(inst, first, next);
             }

@@ -3,7 +3,7 @@
 use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Terminator, Type, Value};
 
 use super::affine::Linear;
-use crate::analysis::{Counter, Range, Ranges, Shape};
+use crate::analysis::{Counter, NEAR_OFFSETS, Range, Ranges, Shape, comparison};
 
 /// How many dominators are searched for the test that guards a loop.
 const GUARDS: usize = 16;
@@ -110,7 +110,9 @@ fn is_guarded(
     let is_object = matches!(wanted[0].terms[..], [(base, 1)] if function[base].op.is_floating());
     if is_object
         && wanted[0].terms == wanted[1].terms
-        && wanted.iter().all(|it| (0..1 << 24).contains(&it.constant))
+        && wanted
+            .iter()
+            .all(|it| NEAR_OFFSETS.contains(&it.constant.into()))
     {
         return (wanted[0].constant < wanted[1].constant) != counter.reversed
             && wanted[0] != wanted[1];
@@ -148,22 +150,13 @@ fn entry_test(function: &Function, shape: &Shape, block: Block) -> Option<(Condi
     else {
         return None;
     };
-    let (Op::Compare(test), &[a, b]) = (function[*condition].op, &function[*condition].args[..])
-    else {
-        return None;
-    };
-    let holds = if edges[0].to == block {
-        (test, [a, b])
-    } else {
-        (test.opposite(), [b, a])
-    };
-    (function[a].ty == Type::I32).then_some(holds)
+    comparison(function, *condition, edges[0].to == block)
+        .filter(|&(_, [a, _])| function[a].ty == Type::I32)
 }
 
 /// Makes the branch that ends `block` stay in the loop until `value` equals `end`.
 pub(super) fn retest(function: &mut Function, block: Block, exit: usize, value: Value, end: Value) {
-    let mut builder = Builder::new(function, block);
-    builder.location = builder.function[block].location;
+    let mut builder = Builder::ending(function, block);
     let test = builder.compare(
         if exit == 1 {
             Condition::Ne

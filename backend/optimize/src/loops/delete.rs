@@ -42,10 +42,7 @@ pub(crate) fn delete_loops(function: &mut Function, context: &Context, flow: &Fl
             continue;
         };
         let exit = function[from].terminator.edges()[index].clone();
-        let invariant = exit
-            .args
-            .iter()
-            .all(|&arg| homes[arg].is_none_or(|home| !shape.contains(home)));
+        let invariant = exit.args.iter().all(|&arg| !shape.defines(&homes, arg));
         if invariant && shape.counter(function, from).is_some() {
             function[shape.preheader].terminator = Terminator::Jump(exit);
             deleted[shape.id] = true;

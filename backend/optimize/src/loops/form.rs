@@ -1,15 +1,13 @@
 //! Canonical form: a loop is entered by a jump from its preheader, has one back edge, and leaves
 //! only to blocks that nothing else leads to.
 
-use connex_ir::{
-    Block, Builder, Cfg, Edge, Function, Loop, Op, Operands, Table, Terminator, Type, Value,
-};
+use connex_ir::{Block, Cfg, Edge, Function, Loop, Operands, Table, Terminator};
 
 use crate::analysis::{Flow, Shape};
-use crate::edit::{edges_to, new_slot, split_edge, whole};
-use crate::scalar::{clear_unreachable, promote_slots};
+use crate::edit::{edges_to, split_edge};
+use crate::scalar::clear_unreachable;
 
-/// Loops nested deeper than this inside others are the only ones that are worked on.
+/// Of a nest, only this many of the innermost levels are worked on.
 const DEEPEST: u32 = 8;
 
 /// Gives every loop a [`Shape`], and returns the new analyses.
@@ -30,10 +28,7 @@ pub fn canonicalize(function: &mut Function) -> Flow {
     let cfg = (function.blocks.len() != before).then(|| Cfg::new(function));
     let cfg = cfg.as_ref().unwrap_or(&flow.cfg);
     for data in flow.loops.all.values() {
-        let sources = cfg.predecessors(data.header);
-        let (entries, latches) = sources.split_at(
-            sources.partition_point(|&from| cfg.position(from) < cfg.position(data.header)),
-        );
+        let (entries, latches) = cfg.forward_and_back(data.header);
         let is_old = |from: &&Block| flow.cfg.is_reachable(**from);
         let irreducible = latches
             .iter()
@@ -100,42 +95,4 @@ pub(super) fn shapes<'a>(function: &Function, flow: &'a Flow) -> Vec<Shape<'a>> 
     let ids = heights.keys().filter(|&id| heights[id] < DEEPEST);
     ids.filter_map(|id| Shape::new(function, flow, id))
         .collect()
-}
-
-/// Makes every value that a canonical loop defines reach its uses outside through the parameters of
-/// its exit blocks (loop-closed SSA). The blocks and edges stay as they are.
-pub fn close_loop(function: &mut Function, shape: &Shape) {
-    let Flow {
-        cfg, dominators, ..
-    } = shape.flow;
-    let homes = function.homes(cfg);
-    let mut slots: Table<Value, Option<Value>> = Table::filled(function.values.len(), None);
-    let mut escaping = Vec::new();
-    for &block in cfg.order().iter().filter(|&&block| !shape.contains(block)) {
-        crate::edit::reload_uses(function, block, |function, value| {
-            let home = homes[value].filter(|&home| shape.contains(home))?;
-            Some(*slots[value].get_or_insert_with(|| {
-                escaping.push((home, value));
-                new_slot(function, function[value].ty)
-            }))
-        });
-    }
-    for (from, index) in shape.exits(function) {
-        let exit = function[from].terminator.edges()[index].to;
-        let body = std::mem::take(&mut function[exit].insts);
-        for &(_, value) in escaping
-            .iter()
-            .filter(|&&(home, _)| dominators.dominates(home, from))
-        {
-            let ty = function[value].ty;
-            let param = function.add_param(exit, ty);
-            function[from].terminator.edges_mut()[index]
-                .args
-                .push(value);
-            let args = [slots[value].expect("it escapes"), param];
-            Builder::new(function, exit).inst(Op::Store(whole(ty)), Type::Void, &args);
-        }
-        function[exit].insts.extend(body);
-    }
-    promote_slots(function);
 }

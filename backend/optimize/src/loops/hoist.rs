@@ -1,6 +1,6 @@
 //! Moves what a loop computes the same way every time to its preheader.
 
-use connex_ir::{Binary, Block, Function, Op, Table, Value};
+use connex_ir::{Binary, Block, Edge, Function, Op, Table, Value};
 
 use super::form::shapes;
 use crate::Context;
@@ -12,7 +12,7 @@ const WRITES: usize = 48;
 /// In a larger loop, registers are not spent on blocks that may rarely run.
 const SMALL_LOOP: usize = 48;
 
-pub fn hoist_invariants(function: &mut Function, context: &Context, flow: &Flow) -> bool {
+pub(crate) fn hoist_invariants(function: &mut Function, context: &Context, flow: &Flow) -> bool {
     let mut addresses = Table::filled(function.values.len(), false);
     for inst in instructions(function)
         .filter(|&inst| matches!(function[inst].op, Op::Load(_) | Op::Store(_)))
@@ -65,11 +65,7 @@ pub(super) fn with_certainty(
 /// What a loop writes, unless that is too much to list.
 fn writes(function: &Function, aliases: &Aliases, shape: &Shape) -> Option<Vec<Extent>> {
     let mut writes = Vec::new();
-    for &inst in shape
-        .blocks()
-        .iter()
-        .flat_map(|&block| &function[block].insts)
-    {
+    for inst in shape.instructions(function) {
         let extent = aliases.writes(function, inst);
         if extent != Extent::Nothing && !writes.contains(&extent) {
             writes.push(extent);
@@ -107,18 +103,14 @@ impl Hoister<'_> {
             shape.size(function) <= SMALL_LOOP,
         );
         for (block, certain) in with_certainty(function, self.context, shape) {
-            let feeds_loop = || {
-                function[block]
-                    .terminator
-                    .edges()
-                    .iter()
-                    .any(|edge| shape.flow.loops.depth(edge.to) > shape.flow.loops.depth(block))
-            };
-            let is_own = shape.flow.loops.of(block) == Some(shape.id);
-            let worthwhile = small || shape.always_runs(block) || feeds_loop();
-            if !is_own {
+            if !shape.owns(block) {
                 continue;
             }
+            let loops = &shape.flow.loops;
+            let enters_loop = |edge: &Edge| loops.depth(edge.to) > loops.depth(block);
+            let worthwhile = small
+                || shape.always_runs(block)
+                || function[block].terminator.edges().iter().any(enters_loop);
             for (index, inst) in std::mem::take(&mut function[block].insts)
                 .into_iter()
                 .enumerate()
@@ -131,7 +123,7 @@ impl Hoister<'_> {
                 let invariant = function[inst]
                     .args
                     .iter()
-                    .all(|&arg| self.is_invariant(shape, arg));
+                    .all(|&arg| !shape.defines(&self.homes, arg));
                 let moves = wanted
                     && invariant
                     && self.can_move(function, inst, writes.as_deref(), index < certain);
@@ -144,14 +136,6 @@ impl Hoister<'_> {
             }
         }
         function[shape.preheader].insts.len() != before
-    }
-
-    fn is_invariant(&self, shape: &Shape, value: Value) -> bool {
-        self.homes
-            .get(value)
-            .copied()
-            .flatten()
-            .is_none_or(|home| !shape.contains(home))
     }
 
     fn can_move(
@@ -191,7 +175,7 @@ impl Hoister<'_> {
         let is_address = op == Op::Binary(Add) && self.addresses.get(inst) == Some(&true);
         let split = |value: Value| {
             let args = &function[value].args;
-            let fixed = (0..2).find(|&side| self.is_invariant(shape, args[side]))?;
+            let fixed = (0..2).find(|&side| !shape.defines(&self.homes, args[side]))?;
             let absorbed = is_address && function.bits_of(args[fixed]).is_some();
             (!absorbed).then_some((args[1 - fixed], args[fixed]))
         };

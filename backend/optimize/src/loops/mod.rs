@@ -15,9 +15,8 @@ mod unroll;
 
 pub(crate) use carry::reuse_across_iterations;
 pub(crate) use delete::delete_loops;
-pub use form::{canonicalize, close_loop};
-pub use hoist::hoist_invariants;
-pub(crate) use hoist::is_speculable;
+pub use form::canonicalize;
+pub(crate) use hoist::{hoist_invariants, is_speculable};
 pub(crate) use promote::promote_places;
 pub(crate) use rotate::rotate_loops;
 pub(crate) use states::thread_state_machines;

@@ -15,9 +15,11 @@ use crate::scalar::promote_slots;
 /// A loop with more accesses is left alone.
 const ACCESSES: usize = 256;
 
+/// An instruction of a loop that reads or writes memory.
 struct Touch {
     block: Block,
     inst: Value,
+    /// It is sure to run once the loop is entered.
     certain: bool,
     reads: Extent,
     writes: Extent,
@@ -68,11 +70,7 @@ fn promote_in(
             continue;
         };
         let address = function[touch.inst].args[0];
-        let varies = homes
-            .get(address)
-            .copied()
-            .flatten()
-            .is_some_and(|home| shape.contains(home));
+        let varies = shape.defines(homes, address);
         let is_promoted = homes.get(address).is_none();
         if room > 0 && !varies && !is_promoted && !seen.iter().any(|other| other.is_same(&place)) {
             seen.push(place);
@@ -88,6 +86,13 @@ fn promote_in(
     room < context.target.scalar_registers / 3
 }
 
+impl Touch {
+    fn stores(&self) -> bool {
+        self.writes != Extent::Nothing
+    }
+}
+
+/// A place that a loop stores to, at an address that does not vary.
 struct Candidate {
     place: Place,
     address: Value,
@@ -96,6 +101,7 @@ struct Candidate {
 }
 
 impl Candidate {
+    /// Promotes the place if that is safe and spares an access, and tells whether it did.
     fn promote(
         &self,
         function: &mut Function,
@@ -121,62 +127,66 @@ impl Candidate {
                 observed |= aliases.may_overlap(&touch.reads, &extent);
             }
         }
-        let stores = |touch: &Touch| touch.writes != Extent::Nothing;
+
         let always_stores = own
             .iter()
-            .any(|touch| touch.certain && stores(touch) && function[touch.inst].args.len() == 2);
+            .any(|touch| touch.certain && touch.stores() && function[touch.inst].args.len() == 2);
         let sinks = !observed && (always_stores || aliases.is_private(&self.place));
         let readable =
             own.iter().any(|touch| touch.certain) || aliases.is_readable(function, &self.place);
-        if !readable || (!sinks && own.iter().all(|touch| stores(touch))) {
+        if !readable || (!sinks && own.iter().all(|touch| touch.stores())) {
             return false;
         }
-        let slot = new_slot(function, self.ty);
-        let load = own.iter().find_map(|touch| {
-            if let Op::Load(access) = function[touch.inst].op {
-                Some(access.signed)
-            } else {
-                None
-            }
-        });
-        let signed = load.unwrap_or(true) && matches!(self.access.bytes, 1 | 2);
-        let access = Access {
-            signed,
-            ..self.access
-        };
-        let mut builder = Builder::new(function, shape.preheader);
-        builder.location = builder.function[own[0].inst].location;
-        let first = builder.load(self.ty, access, self.address);
-        builder.store(access, slot, first);
+        let (slot, access) = self.load_before(function, shape, &own);
         for touch in own {
-            if stores(touch) && !sinks {
+            if touch.stores() && !sinks {
                 let copy = function.values.push(function[touch.inst].clone());
                 let insts = &mut function[touch.block].insts;
-                insts.insert(
-                    insts
-                        .iter()
-                        .position(|&inst| inst == touch.inst)
-                        .expect("its block lists it"),
-                    copy,
-                );
+                let position = insts.iter().position(|&inst| inst == touch.inst);
+                insts.insert(position.expect("its block lists it"), copy);
             }
             function[touch.inst].args[0] = slot;
         }
-        for (from, index) in shape.exits(function).into_iter().filter(|_| sinks) {
+        if sinks {
+            self.store_after(function, shape, slot, access);
+        }
+        true
+    }
+
+    /// Copies the place to a new slot in the preheader. Gives the slot, and the access that reads it.
+    fn load_before(
+        &self,
+        function: &mut Function,
+        shape: &Shape,
+        own: &[&Touch],
+    ) -> (Value, Access) {
+        let slot = new_slot(function, self.ty);
+        let signed = own.iter().find_map(|touch| match function[touch.inst].op {
+            Op::Load(access) => Some(access.signed),
+            _ => None,
+        });
+        let access = Access {
+            signed: signed.unwrap_or(true) && matches!(self.access.bytes, 1 | 2),
+            ..self.access
+        };
+        let mut builder = Builder::at(function, shape.preheader, function[own[0].inst].location);
+        let first = builder.load(self.ty, access, self.address);
+        builder.store(access, slot, first);
+        (slot, access)
+    }
+
+    /// Copies the slot back to the place at every exit.
+    fn store_after(&self, function: &mut Function, shape: &Shape, slot: Value, access: Access) {
+        let store = Op::Store(Access {
+            signed: false,
+            ..access
+        });
+        for (from, index) in shape.exits(function) {
             let exit = function[from].terminator.edges()[index].to;
             let location = function[from].location;
             let last = function.add_inst(Op::Load(access), self.ty, &[slot], location);
-            let store = function.add_inst(
-                Op::Store(Access {
-                    signed: false,
-                    ..access
-                }),
-                Type::Void,
-                &[self.address, last],
-                location,
-            );
+            let store = function.add_inst(store, Type::Void, &[self.address, last], location);
             function[exit].insts.splice(0..0, [last, store]);
         }
-        true
     }
 }

@@ -7,10 +7,10 @@ use connex_ir::{Block, BlockData, Function, Op, Table, Terminator, Value};
 use rustc_hash::FxHashMap;
 
 use super::form::shapes;
+use crate::Context;
 use crate::analysis::{Flow, Ranges, Shape};
 use crate::edit::{Cloner, edges_to, spill_escaping};
-use crate::scalar::{edge_taken, promote_slots};
-use crate::{Context, Level};
+use crate::scalar::promote_slots;
 
 /// Limits on the instructions and blocks of the region, and of all its copies.
 const REGION: usize = 32;
@@ -30,6 +30,8 @@ struct Machine {
     dispatch: Block,
     /// Each block of the region, and its value that the switch will test next.
     region: Vec<(Block, Value)>,
+    /// Its instructions and jumps.
+    size: usize,
     /// The edges into the region, as a block and an edge's number.
     routes: Vec<(Block, usize, Route)>,
 }
@@ -40,8 +42,10 @@ pub(crate) fn thread_state_machines(
     flow: &Flow,
 ) -> bool {
     let switches = |block: &BlockData| matches!(block.terminator, Terminator::Switch { .. });
-    let may_grow = matches!(context.level, Level::O2 | Level::O3);
-    if !may_grow || !flow.has_loops() || !function.blocks.values().any(switches) {
+    if !context.level.copies_freely()
+        || !flow.has_loops()
+        || !function.blocks.values().any(switches)
+    {
         return false;
     }
     let ranges = Ranges::new(function, &flow.cfg, &flow.dominators);
@@ -65,86 +69,75 @@ pub(crate) fn thread_state_machines(
 
 impl Machine {
     fn find(function: &Function, ranges: &Ranges, shape: &Shape) -> Option<Machine> {
-        let is_own = |block: Block| shape.flow.loops.of(block) == Some(shape.id);
-        let (dispatch, state) =
-            shape
-                .blocks()
-                .iter()
-                .find_map(|&block| match function[block].terminator {
-                    Terminator::Switch {
-                        value, ref edges, ..
-                    } if edges.len() <= EDGES
-                        && is_own(block)
-                        && function[shape.header].params.contains(&value) =>
-                    {
-                        Some((block, value))
-                    }
-                    _ => None,
-                })?;
+        let state_of = |&block: &Block| match &function[block].terminator {
+            Terminator::Switch { value, edges, .. }
+                if edges.len() <= EDGES && shape.owns(block) =>
+            {
+                function[shape.header]
+                    .params
+                    .contains(value)
+                    .then_some((block, *value))
+            }
+            _ => None,
+        };
+        let (dispatch, state) = shape.blocks().iter().find_map(state_of)?;
         let mut machine = Machine {
             dispatch,
             region: vec![(dispatch, state)],
+            size: function[dispatch].insts.len(),
             routes: Vec::new(),
         };
-        let (mut size, mut next) = (function[dispatch].insts.len(), 0);
+        let mut next = 0;
         while let Some(&(block, carrier)) = machine.region.get(next) {
             next += 1;
             let mut sources = shape.flow.cfg.predecessors(block).to_vec();
             sources.dedup();
             for from in sources {
-                for (index, edge) in function[from]
-                    .terminator
-                    .edges()
-                    .iter()
-                    .enumerate()
-                    .filter(|it| it.1.to == block)
-                {
-                    let position = function[block]
-                        .params
-                        .iter()
-                        .position(|&param| param == carrier);
-                    let value = position.map_or(carrier, |position| edge.args[position]);
-                    let known = ranges
-                        .given(
-                            function,
-                            from,
-                            &ranges.on_edge(function, from, index),
-                            value,
-                        )
-                        .value();
-                    if let Some(known) = known {
-                        let onward = edge_taken(
-                            &function[dispatch].terminator,
-                            function[value].ty.wrap(known as u64),
-                        );
-                        machine.routes.push((from, index, Route::Decide(onward)));
-                        continue;
-                    }
-                    let grown = size + 1 + function[from].insts.len();
-                    let copyable = function[from]
-                        .insts
-                        .iter()
-                        .all(|&inst| !matches!(function[inst].op, Op::Asm(_)));
-                    if machine.carrier(from).is_none()
-                        && is_own(from)
-                        && function[value].op == Op::Param
-                        && grown <= REGION
-                        && copyable
-                    {
-                        size = grown;
-                        machine.region.push((from, value));
-                    }
-                    if from != dispatch && machine.carrier(from) == Some(value) {
-                        machine.routes.push((from, index, Route::Carry));
-                    }
+                let edges = function[from].terminator.edges().iter().enumerate();
+                for (index, edge) in edges.filter(|(_, edge)| edge.to == block) {
+                    let value = function.before_edge(edge, carrier);
+                    let learned = ranges.on_edge(function, from, index);
+                    let route = match ranges.given(function, from, &learned, value).value() {
+                        Some(known) => {
+                            let bits = function[value].ty.wrap(known as u64);
+                            Some(Route::Decide(
+                                function[dispatch].terminator.edge_taken(bits),
+                            ))
+                        }
+                        None => machine.extend(function, shape, from, value),
+                    };
+                    (machine.routes).extend(route.map(|route| (from, index, route)));
                 }
             }
         }
-        let decided = machine
-            .routes
-            .iter()
-            .any(|&(from, _, route)| route != Route::Carry && shape.contains(from));
-        (decided && size <= REGION && size * machine.arms().len() <= COPIES).then_some(machine)
+        let mut routes = machine.routes.iter();
+        let decided = routes.any(|&(from, _, route)| route != Route::Carry && shape.contains(from));
+        let fits = machine.size <= REGION && machine.size * machine.arms().len() <= COPIES;
+        (decided && fits).then_some(machine)
+    }
+
+    /// Takes a block that passes on `state` into the region if it can, and gives its route if it is there.
+    fn extend(
+        &mut self,
+        function: &Function,
+        shape: &Shape,
+        from: Block,
+        state: Value,
+    ) -> Option<Route> {
+        let insts = &function[from].insts;
+        let grown = self.size + 1 + insts.len();
+        if grown <= REGION
+            && self.carrier(from).is_none()
+            && shape.owns(from)
+            && function[state].op == Op::Param
+            && !insts
+                .iter()
+                .any(|&inst| matches!(function[inst].op, Op::Asm(_)))
+        {
+            self.size = grown;
+            self.region.push((from, state));
+        }
+        (from != self.dispatch && self.carrier(from) == Some(state)).then_some(Route::Carry)
     }
 
     fn carrier(&self, block: Block) -> Option<Value> {

@@ -1,7 +1,7 @@
 //! Gives addresses and other affine values induction variables of their own, shares one variable
 //! among values a constant apart, and lets the exit test use a variable that is there anyway.
 
-use connex_ir::{Binary, Block, Builder, Function, Op, Table, Type, Value};
+use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Table, Type, Value};
 use rustc_hash::FxHashMap;
 
 use super::affine::{Affine, Linear, Recurrences};
@@ -9,7 +9,7 @@ use super::count::{iterations, retest};
 use super::form::shapes;
 use crate::Context;
 use crate::analysis::{Counter, Flow, Ranges, Shape};
-use crate::edit::{Replacements, edges_to, use_counts};
+use crate::edit::{Replacements, use_counts};
 
 /// Only this many families of a loop gain more than one root.
 const FAMILIES: usize = 64;
@@ -18,6 +18,14 @@ const FAMILIES: usize = 64;
 struct Root {
     value: Value,
     block: Block,
+    is_address: bool,
+}
+
+/// How a loop uses a value.
+#[derive(Clone, Copy, Default)]
+struct Usage {
+    /// The uses that need no variable: those by other affine values, and by the exit test.
+    absorbed: u32,
     is_address: bool,
 }
 
@@ -109,80 +117,49 @@ impl Reducer<'_> {
                 let alone = uses.get(self.function[block].terminator.operand()?) == Some(&1);
                 let counts = self.recurrences.is_invariant(counter.bound)
                     && self.recurrences.forms.contains_key(&counter.tested);
-                (alone && counts && self.shape.always_runs(block) && self.is_own(block))
+                (alone && counts && self.shape.always_runs(block) && self.shape.owns(block))
                     .then_some((block, counter))
             })
     }
 
-    fn is_own(&self, block: Block) -> bool {
-        self.shape.flow.loops.of(block) == Some(self.shape.id)
-    }
-
+    /// Starts a family with each induction variable, and puts every root into a family.
     fn find_families(&mut self, uses: &Table<Value, u32>, tested: Option<Value>) {
+        let usage = self.survey(tested);
         let (function, forms) = (&*self.function, &self.recurrences.forms);
-        // For each value, its uses that need no variable, and whether it is an address.
-        let mut notes: FxHashMap<Value, (u32, bool)> = tested
-            .map(|value| (value, (1, false)))
-            .into_iter()
-            .collect();
-        for &param in &function[self.shape.header].params {
-            if let Some([_, next]) = self
-                .shape
-                .arguments(function, param)
-                .filter(|_| forms.contains_key(&param))
-            {
-                notes.entry(next).or_default().0 += 1;
-            }
-            if let (Some(form), Some(induction)) =
-                (forms.get(&param), self.shape.induction(function, param))
-            {
-                self.families.push(Family {
-                    form: form.clone(),
+        let variables = function[self.shape.header]
+            .params
+            .iter()
+            .filter_map(|&param| {
+                Some(Family {
+                    form: forms.get(&param)?.clone(),
                     roots: Vec::new(),
-                    variable: Some([param, induction.next]),
-                });
-            }
-        }
-        for inst in self.shape.instructions(function) {
-            match function[inst].op {
-                _ if forms.contains_key(&inst) => function[inst]
-                    .args
-                    .iter()
-                    .for_each(|&arg| notes.entry(arg).or_default().0 += 1),
-                Op::Load(_) | Op::Store(_) => {
-                    notes.entry(function[inst].args[0]).or_default().1 = true
-                }
-                _ => {}
-            }
-        }
+                    variable: Some([param, self.shape.induction(function, param)?.next]),
+                })
+            });
+        self.families = variables.collect();
         for &block in self.shape.blocks() {
             for &value in function[block].params.iter().chain(&function[block].insts) {
-                let (absorbed, is_address) = notes.get(&value).copied().unwrap_or_default();
-                let Some(form) = forms
-                    .get(&value)
-                    .filter(|_| uses.get(value).is_none_or(|&count| count > absorbed))
-                else {
+                let Usage {
+                    absorbed,
+                    is_address,
+                } = usage.get(&value).copied().unwrap_or_default();
+                let is_needed = uses.get(value).is_none_or(|&count| count > absorbed);
+                let Some(form) = forms.get(&value).filter(|_| is_needed) else {
                     continue;
                 };
-                let near = |family: &Family| {
-                    family
-                        .form
-                        .distance_to(form)
-                        .is_some_and(|it| self.context.target.immediates.contains(&it.into()))
+                let is_near = |family: &Family| {
+                    let distance = family.form.distance_to(form);
+                    distance.is_some_and(|it| self.context.target.immediates.contains(&it.into()))
                 };
-                let index = self
-                    .families
-                    .iter()
-                    .take(FAMILIES)
-                    .position(near)
-                    .unwrap_or_else(|| {
-                        self.families.push(Family {
-                            form: form.clone(),
-                            roots: Vec::new(),
-                            variable: None,
-                        });
-                        self.families.len() - 1
+                let near = self.families.iter().take(FAMILIES).position(is_near);
+                let index = near.unwrap_or_else(|| {
+                    self.families.push(Family {
+                        form: form.clone(),
+                        roots: Vec::new(),
+                        variable: None,
                     });
+                    self.families.len() - 1
+                });
                 self.families[index].roots.push(Root {
                     value,
                     block,
@@ -190,6 +167,29 @@ impl Reducer<'_> {
                 });
             }
         }
+    }
+
+    fn survey(&self, tested: Option<Value>) -> FxHashMap<Value, Usage> {
+        let (function, forms) = (&*self.function, &self.recurrences.forms);
+        let mut usage: FxHashMap<Value, Usage> = FxHashMap::default();
+        let params = function[self.shape.header].params.iter();
+        let nexts = params
+            .filter(|param| forms.contains_key(param))
+            .filter_map(|&param| Some(self.shape.arguments(function, param)?[1]));
+        for value in nexts.chain(tested) {
+            usage.entry(value).or_default().absorbed += 1;
+        }
+        for inst in self.shape.instructions(function) {
+            let args = &function[inst].args;
+            if forms.contains_key(&inst) {
+                for &arg in args {
+                    usage.entry(arg).or_default().absorbed += 1;
+                }
+            } else if let Op::Load(_) | Op::Store(_) = function[inst].op {
+                usage.entry(args[0]).or_default().is_address = true;
+            }
+        }
+        usage
     }
 
     /// A variable costs one addition in every iteration, and a register unless it frees a base.
@@ -224,17 +224,14 @@ impl Reducer<'_> {
             ..
         } = self.shape;
         let param = self.function.add_param(header, Type::I32);
-        let mut builder = Builder::new(self.function, preheader);
-        builder.location = builder.function[header].location;
+        let mut builder = Builder::at(self.function, preheader, self.function[header].location);
         let (start, step) = (
             form.start.build(&mut builder),
             form.step.build(&mut builder),
         );
         (builder.block, builder.location) = (latch, builder.function[latch].location);
         let next = builder.binary(Binary::Add, param, step);
-        for (from, value) in [(preheader, start), (latch, next)] {
-            edges_to(self.function, from, header).for_each(|edge| edge.args.push(value));
-        }
+        self.shape.pass(self.function, start, next);
         [param, next]
     }
 
@@ -271,6 +268,36 @@ impl Reducer<'_> {
         changed
     }
 
+    /// Whether a family's variable is in use, and cannot wrap round to its last value too early.
+    fn ends_once(
+        &self,
+        ranges: &Ranges,
+        counter: &Counter,
+        count: &Linear,
+        family: &Family,
+    ) -> bool {
+        let Some(step) = family.form.step.as_constant().filter(|&step| step != 0) else {
+            return false;
+        };
+        // An address that every iteration uses cannot come round to its start before the last one.
+        let is_walked = |root: &Root| root.is_address && self.shape.always_runs(root.block);
+        let walks =
+            family.roots.iter().any(is_walked) && self.shape.exits(self.function).len() == 1;
+        let few = (count.as_constant())
+            .is_some_and(|count| count > 0 && count.checked_mul(step).is_some());
+        let most = (1 << 28) / i64::from(step).abs();
+        let is_small = |end| {
+            ranges
+                .at(self.function, end, self.shape.preheader)
+                .is_within(-most, most)
+        };
+        let bounded = counter.step.abs() == 1
+            && counter.condition != Condition::Ne
+            && is_small(counter.induction.start)
+            && is_small(counter.bound);
+        !family.roots.is_empty() && (walks || step % 2 != 0 || few || bounded)
+    }
+
     /// Frees a variable that only counts, by testing another or by counting down to zero.
     fn replace_test(&mut self, ranges: &Ranges, block: Block, counter: &Counter) -> Option<()> {
         let own = self.families.iter().position(|family| {
@@ -283,34 +310,7 @@ impl Reducer<'_> {
             return None;
         }
         let count = iterations(self.function, Some(ranges), &self.shape, counter)?;
-        // An address that every iteration uses cannot come round to its start before the last one.
-        let only_exit = self.shape.exits(self.function).len() == 1;
-        let serves = |family: &&Family| {
-            let walks = only_exit
-                && family
-                    .roots
-                    .iter()
-                    .any(|root| root.is_address && self.shape.always_runs(root.block));
-            let few = |step: i32| {
-                count
-                    .as_constant()
-                    .is_some_and(|count| count > 0 && count.checked_mul(step).is_some())
-            };
-            let bounded = |step: i32| {
-                counter.step.abs() == 1
-                    && [counter.induction.start, counter.bound].iter().all(|&it| {
-                        let most = (1 << 28) / i64::from(step).abs();
-                        ranges
-                            .at(self.function, it, self.shape.preheader)
-                            .is_within(-most, most)
-                            && counter.condition != connex_ir::Condition::Ne
-                    })
-            };
-            !family.roots.is_empty()
-                && family.form.step.as_constant().is_some_and(|step| {
-                    step != 0 && (walks || step % 2 != 0 || few(step) || bounded(step))
-                })
-        };
+        let serves = |family: &&Family| self.ends_once(ranges, counter, &count, family);
         let (form, variable, end) = match self.families.iter().find(serves) {
             Some(Family { form, variable, .. }) => (
                 form.clone(),
@@ -318,7 +318,7 @@ impl Reducer<'_> {
                 form.start.clone().plus(&count, form.step.constant),
             ),
             None if self.function.bits_of(counter.bound) == Some(0)
-                && counter.condition == connex_ir::Condition::Ne =>
+                && counter.condition == Condition::Ne =>
             {
                 return None;
             }
@@ -338,8 +338,11 @@ impl Reducer<'_> {
         } else {
             end.plus(&form.step, -1)
         };
-        let mut builder = Builder::new(self.function, self.shape.preheader);
-        builder.location = builder.function[block].location;
+        let mut builder = Builder::at(
+            self.function,
+            self.shape.preheader,
+            self.function[block].location,
+        );
         let end = end.build(&mut builder);
         retest(
             self.function,

@@ -13,8 +13,12 @@ use crate::edit::{Cloner, edge_to, edges_to, spill_escaping};
 use crate::scalar::promote_slots;
 use crate::{Context, Level};
 
-/// How many instructions unrolling may add to one function, beyond as many as it has.
+/// How many instructions one pass may add to one function.
 const GROWTH: usize = 1500;
+/// What a call adds to the weight of a loop.
+const CALL_WEIGHT: usize = 24;
+/// A count at which a loop gets the largest factor that its size allows.
+const MANY_TRIPS: u32 = 1 << 10;
 
 /// Replaces a loop whose back edge is taken at most `trips` times by copies of its body. The tests
 /// stay, for [`clean_up`](crate::clean_up) to decide.
@@ -73,14 +77,10 @@ fn wishes(function: &Function, shape: &Shape) -> SourceLoop {
 /// and the offset of an address for nothing.
 fn weight(function: &Function, shape: &Shape) -> Option<usize> {
     let mut weight = shape.size(function);
-    for &inst in shape
-        .blocks()
-        .iter()
-        .flat_map(|&block| &function[block].insts)
-    {
+    for inst in shape.instructions(function) {
         match function[inst].op {
             Op::Asm(_) | Op::StackAllocate => return None,
-            Op::Call(_) => weight += 24,
+            Op::Call(_) => weight += CALL_WEIGHT,
             Op::Load(_) | Op::Store(_) if split_offset(function, function[inst].args[0]).1 != 0 => {
                 weight = weight.saturating_sub(1).max(1)
             }
@@ -145,12 +145,8 @@ pub(crate) fn unroll_counted_loops(
         ) else {
             continue;
         };
-        let varies = homes
-            .get(counter.bound)
-            .copied()
-            .flatten()
-            .is_some_and(|home| shape.contains(home));
-        if varies || factor(function, context, &shape, weight, Some(1 << 10)) < 2 {
+        let most = factor(function, context, &shape, weight, Some(MANY_TRIPS));
+        if most < 2 || shape.defines(&homes, counter.bound) {
             continue;
         }
         let ranges =
@@ -158,20 +154,14 @@ pub(crate) fn unroll_counted_loops(
         let Some(count) = iterations(function, Some(ranges), &shape, &counter) else {
             continue;
         };
-        let factor = factor(
-            function,
-            context,
-            &shape,
-            weight,
-            count.as_constant().map(|count| count as u32),
-        );
+        let known = count.as_constant().map(|count| count as u32);
+        let factor = factor(function, context, &shape, weight, known);
         // Any other loop is more likely to be short, and costs more to count.
         let is_simple = counter.step.abs() == 1
             || (counter.condition == Condition::Ne
                 && counter.step.unsigned_abs().is_power_of_two());
-        let suits = is_simple || count.as_constant().is_some();
         if factor > 1
-            && suits
+            && (is_simple || known.is_some())
             && let Some(left) = room.checked_sub(weight * factor as usize)
         {
             room = left;
@@ -271,8 +261,11 @@ impl Plan<'_> {
     /// Computes in the preheader whether the unrolled loop runs at all, and where it ends.
     fn bounds(&self, function: &mut Function) -> (Value, Value) {
         let start = Linear::of(function, self.counter.induction.start);
-        let mut builder = Builder::new(function, self.shape.preheader);
-        builder.location = builder.function[self.shape.latch].location;
+        let mut builder = Builder::at(
+            function,
+            self.shape.preheader,
+            function[self.shape.latch].location,
+        );
         let whole = match self.count.as_constant() {
             Some(count) => builder.int((count as u32 / self.factor * self.factor).into()),
             None => {
@@ -312,10 +305,7 @@ impl Plan<'_> {
         }
         let rest = function.add_block();
         let test = function[last].terminator.clone();
-        let again = Edge {
-            to: first,
-            ..test.edges()[1 - exit].clone()
-        };
+        let again = Edge::new(first, &test.edges()[1 - exit].args);
         function[rest].terminator = match self.count.as_constant() {
             Some(count) if (count as u32).is_multiple_of(self.factor) => {
                 Terminator::Jump(test.edges()[exit].clone())
@@ -328,36 +318,33 @@ impl Plan<'_> {
         (edges[1 - exit], edges[exit]) = (again, rest.into());
         retest(function, last, exit, next, end);
         if let Terminator::Branch { hint, .. } = &mut function[last].terminator {
-            // The way out counts where it is tested again, if it is.
-            let skipped = [self.factor - 1; 2];
             hint.probe = hint.probe.map(|mut probe| {
+                // The way out counts where it is tested again, if it is.
                 if retested {
                     probe.adds[exit] = [0; 2];
                 }
-                probe.with_skipped(1 - exit, skipped)
+                probe.with_skipped(1 - exit, [self.factor - 1; 2])
             });
         }
-        let mut builder = Builder::new(function, preheader);
-        builder.location = builder.function[latch].location;
-        builder.branch(
-            distance,
-            Edge {
-                to: first,
-                ..entry.clone()
-            },
-            entry,
-        );
-        let source = function[header].source_loop.unwrap_or_default();
-        let slower = |trips: u32| trips / self.factor;
-        function[first].source_loop = Some(SourceLoop {
-            unroll: Some(1),
-            trips: source.trips.map(slower),
-            ..source
-        });
-        function[header].source_loop = Some(SourceLoop {
-            unroll: Some(1),
-            trips: Some(self.factor / 2),
-            ..source
-        });
+        let unrolled = Edge::new(first, &entry.args);
+        Builder::at(function, preheader, function[latch].location)
+            .branch(distance, unrolled, entry);
+        self.revise_wishes(function, first);
+    }
+
+    /// Neither the new loop, which starts at `unrolled`, nor the original is to be unrolled again.
+    fn revise_wishes(&self, function: &mut Function, unrolled: Block) {
+        let source = wishes(function, &self.shape);
+        let rounds = source.trips.map(|trips| trips / self.factor);
+        for (header, trips) in [
+            (unrolled, rounds),
+            (self.shape.header, Some(self.factor / 2)),
+        ] {
+            function[header].source_loop = Some(SourceLoop {
+                unroll: Some(1),
+                trips,
+                ..source
+            });
+        }
     }
 }

@@ -42,36 +42,21 @@ pub(crate) fn clear_unreachable(function: &mut Function, cfg: &Cfg) {
     }
 }
 
-/// Whether a block is a promise that it is never entered.
-pub(crate) fn is_dead_end(function: &Function, block: Block) -> bool {
-    function[block].insts.is_empty() && function[block].terminator == Terminator::Unreachable
-}
-
 /// The edge that a branch or a switch is bound to take.
 fn only_edge(function: &Function, block: Block) -> Option<Edge> {
     let terminator = &function[block].terminator;
     let edges = terminator.edges();
     let tested = terminator.operand().filter(|_| !edges.is_empty())?;
     let index = match (function[tested].op, terminator) {
-        (Op::Const(bits), _) => edge_taken(terminator, bits),
+        (Op::Const(bits), _) => terminator.edge_taken(bits),
         (Op::Undefined, _) => edges.len() - 1,
         _ => {
-            let mut real = edges.iter().filter(|edge| !is_dead_end(function, edge.to));
+            let mut real = edges.iter().filter(|edge| !function.is_dead_end(edge.to));
             let first = real.next().unwrap_or(&edges[0]);
             return real.all(|edge| edge == first).then(|| first.clone());
         }
     };
     Some(edges[index].clone())
-}
-
-/// The number of the edge that a branch or a switch takes when it tests these bits.
-pub(crate) fn edge_taken(terminator: &Terminator, bits: u64) -> usize {
-    match terminator {
-        Terminator::Switch { cases, .. } => {
-            (cases.iter().position(|&case| case == bits)).unwrap_or(cases.len())
-        }
-        _ => usize::from(bits == 0),
-    }
 }
 
 /// What is known to arrive in a parameter.
@@ -159,10 +144,10 @@ fn skip_empty_blocks(function: &mut Function, cfg: &Cfg) -> bool {
     let mut owners = Table::default();
     for &block in &cfg.order()[1..] {
         let data = &function[block];
-        let forward = |&from: &Block| cfg.position(from) < cfg.position(block);
+
         skippable[block] = data.insts.is_empty()
             && matches!(data.terminator, Terminator::Jump(_))
-            && cfg.predecessors(block).iter().all(forward);
+            && cfg.forward_and_back(block).1.is_empty();
         for &param in data.params.iter().filter(|_| skippable[block]) {
             owners.grow(function.values.len(), None);
             owners[param] = Some(block);
@@ -189,12 +174,9 @@ fn skip_empty_blocks(function: &mut Function, cfg: &Cfg) -> bool {
 
 /// The edge that leaves the empty block that `edge` enters, in terms of the arguments of `edge`.
 fn continued(function: &Function, edge: &Edge) -> Edge {
-    let skipped = &function[edge.to];
-    let mut onward = skipped.terminator.edges()[0].clone();
+    let mut onward = function[edge.to].terminator.edges()[0].clone();
     for arg in &mut onward.args {
-        if let Some(index) = skipped.params.iter().position(|param| param == arg) {
-            *arg = edge.args[index];
-        }
+        *arg = function.before_edge(edge, *arg);
     }
     onward
 }

@@ -9,6 +9,8 @@ use crate::edit::use_counts;
 
 /// A shorter chain is as quick as any search.
 const SHORTEST_CHAIN: usize = 4;
+/// A longer one becomes several switches.
+const LONGEST_CHAIN: usize = 256;
 
 /// A branch that takes `inside` when a word is from `low` to `high`.
 struct Test {
@@ -116,8 +118,7 @@ impl Joiner {
             return None;
         }
         function[first.inside.to] = Default::default();
-        let mut builder = Builder::new(function, block);
-        builder.location = builder.function[block].location;
+        let mut builder = Builder::ending(function, block);
         let (offset, count) = (
             builder.binary_with(Binary::Add, first.value, -low),
             builder.int(high - low + 1),
@@ -136,7 +137,7 @@ impl Joiner {
         );
         let is_new = |cases: &[u64], test: &Test| {
             test.low == test.high
-                && cases.len() < 256
+                && cases.len() < LONGEST_CHAIN
                 && !cases.contains(&Type::I32.wrap(test.low as u64))
         };
         while let Some(test) = self

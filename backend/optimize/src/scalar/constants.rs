@@ -6,7 +6,6 @@
 use connex_ir::{Block, Function, Inst, Op, Table, Value, evaluate};
 use smallvec::SmallVec;
 
-use super::edge_taken;
 use crate::edit::{Lists, Replacements};
 
 #[derive(Clone, Copy, PartialEq)]
@@ -162,7 +161,7 @@ impl<'f> Propagation<'f> {
     fn leave(&mut self, block: Block) {
         let terminator = &self.function[block].terminator;
         let only = match terminator.operand().map(|tested| self.states[tested]) {
-            Some(State::Constant(bits)) => Some(edge_taken(terminator, bits)),
+            Some(State::Constant(bits)) => Some(terminator.edge_taken(bits)),
             _ => None,
         };
         for (index, edge) in terminator.edges().iter().enumerate() {

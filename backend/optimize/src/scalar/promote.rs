@@ -6,7 +6,7 @@
 
 use connex_ir::{
     Access, Binary, Binding, Block, Builder, Cfg, Conversion, Dominators, Function, Op, Slot,
-    Table, Type, Unary, Value,
+    SlotData, Table, Type, Unary, Value,
 };
 use smallvec::SmallVec;
 
@@ -26,20 +26,20 @@ struct Candidate {
 type Candidates = Table<Slot, Candidate>;
 
 pub fn promote_slots(function: &mut Function) -> bool {
-    promote(function, true)
+    promote(function, |_| true)
 }
 
 /// Leaves the source's variables in memory, where a debugger always finds them. Like promotion
 /// itself, it leaves unreachable blocks empty.
 pub(crate) fn promote_temporaries(function: &mut Function) -> bool {
-    let changed = promote(function, false);
+    let changed = promote(function, |slot| slot.variable.is_none());
     if !changed {
         super::cfg::clear_unreachable(function, &Cfg::new(function));
     }
     changed
 }
 
-fn promote(function: &mut Function, variables: bool) -> bool {
+fn promote(function: &mut Function, wanted: fn(&SlotData) -> bool) -> bool {
     if function.slots.is_empty() {
         return false;
     }
@@ -47,7 +47,7 @@ fn promote(function: &mut Function, variables: bool) -> bool {
     let mut candidates = find_candidates(function, &cfg);
     for (slot, data) in function.slots.iter() {
         let candidate = &mut candidates[slot];
-        candidate.refused |= candidate.form.is_none() || (!variables && data.variable.is_some());
+        candidate.refused |= candidate.form.is_none() || !wanted(data);
     }
     if candidates.values().all(|candidate| candidate.refused) {
         return false;

@@ -9,8 +9,8 @@ use crate::Context;
 use crate::edit::Replacements;
 use crate::loops::is_speculable;
 
-/// Converts every branch, unless its cells are said to agree, whose two arms have at most `budget` instructions together,
-/// innermost first.
+/// Converts, innermost first, every branch whose two arms have at most `budget` instructions
+/// together, unless its cells are said to agree.
 pub fn convert_branches(function: &mut Function, budget: usize) -> bool {
     convert(function, budget, |_, _| true)
 }
@@ -44,55 +44,21 @@ fn convert(
         .collect();
     let (mut replacements, mut changed) = (Replacements::default(), false);
     for &block in cfg.order().iter().rev() {
-        let &Terminator::Branch {
-            condition,
-            ref edges,
-            hint,
-        } = &function[block].terminator
-        else {
+        let Some(diamond) = Diamond::at(function, &entries, block, budget) else {
             continue;
         };
-        let mut sides = edges
-            .each_ref()
-            .map(|edge| side(function, &entries, edge, budget));
-        if let Some(direct) = (0..2).find(|&index| edges[index].to == sides[1 - index].1.to) {
-            sides[direct] = (None, &edges[direct]);
-        }
-        let (arms, [then, otherwise]) =
-            (sides.map(|side| side.0), sides.map(|side| side.1.clone()));
-        let size: usize = arms
-            .iter()
-            .flatten()
-            .map(|&arm| function[arm].insts.len())
-            .sum();
-        if then.to != otherwise.to
-            || size > budget
-            || !matches!(hint.coherence, Coherence::Unknown | Coherence::Masked)
-        {
-            continue;
-        }
-        let pairs = || then.args.iter().zip(&otherwise.args).map(|(&a, &b)| [a, b]);
-        if !wanted(
-            function,
-            &pairs().filter(|[a, b]| a != b).collect::<Vec<_>>(),
-        ) {
-            continue;
-        }
-        for arm in arms.into_iter().flatten() {
-            let insts = std::mem::take(&mut function[arm]).insts;
-            function[block].insts.extend(insts);
-        }
-        let mut builder = Builder::new(function, block);
-        builder.location = builder.function[block].location;
-        let args: Operands = pairs()
-            .map(|[a, b]| builder.select(condition, a, b))
+        let differing: Vec<_> = (diamond.pairs.iter().copied())
+            .filter(|[a, b]| a != b)
             .collect();
-        builder.jump(then.to, &args);
-        entries[then.to] -= 1;
+        if !wanted(function, &differing) {
+            continue;
+        }
+        let args = diamond.flatten(function, block);
+        entries[diamond.join] -= 1;
         changed = true;
         // An enclosing branch must see one block here.
-        if entries[then.to] == 1 && function[then.to].insts.len() <= budget {
-            let join = std::mem::take(&mut function[then.to]);
+        if entries[diamond.join] == 1 && function[diamond.join].insts.len() <= budget {
+            let join = std::mem::take(&mut function[diamond.join]);
             join.params
                 .iter()
                 .zip(args)
@@ -104,6 +70,62 @@ fn convert(
     }
     replacements.apply(function);
     changed
+}
+
+/// A branch whose two ways meet again, each at once or after one harmless block.
+struct Diamond {
+    condition: Value,
+    arms: [Option<Block>; 2],
+    join: Block,
+    /// What the two ways pass to each of the join's parameters.
+    pairs: Vec<[Value; 2]>,
+}
+
+impl Diamond {
+    fn at(
+        function: &Function,
+        entries: &Table<Block, usize>,
+        block: Block,
+        budget: usize,
+    ) -> Option<Diamond> {
+        let &Terminator::Branch {
+            condition,
+            ref edges,
+            hint,
+        } = &function[block].terminator
+        else {
+            return None;
+        };
+        let mut sides = (edges.each_ref()).map(|edge| side(function, entries, edge, budget));
+        if let Some(direct) = (0..2).find(|&index| edges[index].to == sides[1 - index].1.to) {
+            sides[direct] = (None, &edges[direct]);
+        }
+        let (arms, [then, otherwise]) = (sides.map(|side| side.0), sides.map(|side| side.1));
+        let sizes = arms.iter().flatten().map(|&arm| function[arm].insts.len());
+        let pairs = then.args.iter().zip(&otherwise.args).map(|(&a, &b)| [a, b]);
+        let converts = then.to == otherwise.to
+            && sizes.sum::<usize>() <= budget
+            && matches!(hint.coherence, Coherence::Unknown | Coherence::Masked);
+        converts.then(|| Diamond {
+            condition,
+            arms,
+            join: then.to,
+            pairs: pairs.collect(),
+        })
+    }
+
+    /// Moves both arms into the branch's block, and gives the arguments of its jump to the join.
+    fn flatten(&self, function: &mut Function, block: Block) -> Operands {
+        for arm in self.arms.into_iter().flatten() {
+            let insts = std::mem::take(&mut function[arm]).insts;
+            function[block].insts.extend(insts);
+        }
+        let mut builder = Builder::ending(function, block);
+        let select = |&[a, b]: &[Value; 2]| builder.select(self.condition, a, b);
+        let args: Operands = self.pairs.iter().map(select).collect();
+        builder.jump(self.join, &args);
+        args
+    }
 }
 
 /// The arm that an edge enters, if it is one, and the edge that goes on from there.

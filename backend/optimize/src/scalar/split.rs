@@ -26,7 +26,7 @@ struct Usage {
     spans: SmallVec<[(u32, u32); 4]>,
 }
 
-pub fn split_slots(function: &mut Function, context: &Context) -> bool {
+pub(crate) fn split_slots(function: &mut Function, context: &Context) -> bool {
     if function.slots.is_empty() {
         return false;
     }
@@ -55,14 +55,6 @@ fn locate(function: &Function, address: Value) -> Option<(Slot, u32)> {
     }
 }
 
-fn size(access: Access) -> u32 {
-    if access.is_line() {
-        4
-    } else {
-        access.bytes.into()
-    }
-}
-
 fn survey(function: &Function) -> Table<Slot, Usage> {
     let mut usage = Table::filled(function.slots.len(), Usage::default());
     for inst in instructions(function) {
@@ -78,9 +70,9 @@ fn survey(function: &Function) -> Table<Slot, Usage> {
             match (*op, index) {
                 (Op::Binary(Binary::Add), 0) if function.bits_of(args[1]).is_some() => {}
                 (Op::Load(access) | Op::Store(access), 0)
-                    if !access.volatile && size(access) <= room =>
+                    if !access.volatile && access.size() <= room =>
                 {
-                    usage.spans.push((start, start + size(access)))
+                    usage.spans.push((start, start + access.size()))
                 }
                 (Op::CopyBytes { .. }, 0 | 1) | (Op::FillBytes { .. }, 0) => {
                     usage.moved = true;
@@ -203,7 +195,7 @@ struct Piece {
     address: Value,
 }
 
-/// None if the slot stays as it is.
+/// Makes a slot for each piece. There are none if the slot stays as it is.
 fn pieces(function: &mut Function, slot: Slot, usage: &Usage) -> Vec<Piece> {
     let data = function.slots[slot].clone();
     let mut spans: Vec<(u32, u32)> = Vec::new();
@@ -256,7 +248,7 @@ fn redirect(builder: &mut Builder, pieces: &Table<Slot, Vec<Piece>>, inst: Value
     let (slot, start) = locate(builder.function, args[0])?;
     let pieces = pieces.get(slot)?;
     let piece = pieces.get(pieces.partition_point(|piece| piece.start + piece.size <= start))?;
-    if piece.size == size(access) {
+    if piece.size == access.size() {
         args[0] = piece.address;
         return Some(builder.inst(op, ty, &args));
     }

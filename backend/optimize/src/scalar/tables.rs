@@ -115,8 +115,7 @@ impl Rows {
 
     fn look_up(&self, module: &mut Module, function: &mut Function, block: Block) {
         let inside = function.add_block();
-        let mut builder = Builder::new(function, block);
-        builder.location = builder.function[block].location;
+        let mut builder = Builder::ending(function, block);
         let (row, length) = (
             builder.binary_with(Binary::Add, self.value, -self.low),
             builder.int(self.args.len() as i64),

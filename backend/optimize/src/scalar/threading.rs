@@ -1,13 +1,18 @@
 //! Jump threading: where the edge into a small block decides its branch, that edge gets a copy of
 //! the block without the branch. Loop headers are not copied, so loops keep their shape.
 
-use connex_ir::{Block, Cfg, Condition, Dominators, Function, Op, Table, Terminator, Value};
+use connex_ir::{Block, Cfg, Condition, Dominators, Edge, Function, Op, Table, Terminator, Value};
 use smallvec::SmallVec;
 
-use super::{edge_taken, promote_slots};
+use super::promote_slots;
 use crate::analysis::{Learned, Range, Ranges};
 use crate::edit::{Cloner, spill_escaping};
 use crate::{Context, Level};
+
+/// How many of a switch's edges are tried.
+const EDGES: usize = 64;
+/// Through how many of the block's instructions a test is followed back.
+const DEPTH: u32 = 4;
 
 /// An edge into a block, and the number of the edge that must then leave it.
 struct Thread {
@@ -58,10 +63,10 @@ pub(crate) fn thread_jumps(function: &mut Function, context: &Context) -> bool {
 }
 
 fn is_candidate(function: &Function, cfg: &Cfg, block: Block, most: usize) -> bool {
-    let (data, sources) = (&function[block], cfg.predecessors(block));
+    let data = &function[block];
     let copyable =
         |&inst: &Value| !matches!(function[inst].op, Op::Asm(_) | Op::Call(_) | Op::StackSave);
-    let joins = sources.len() > 1 && cfg.position(sources[sources.len() - 1]) < cfg.position(block);
+    let joins = matches!(cfg.forward_and_back(block), ([_, _, ..], []));
     joins
         && data.terminator.edges().len() > 1
         && data.insts.len() <= most
@@ -80,18 +85,17 @@ fn threads(function: &Function, cfg: &Cfg, ranges: &Ranges, block: Block) -> Vec
             .edges()
             .iter()
             .enumerate()
-            .take(64);
+            .take(EDGES);
         for (index, edge) in edges.filter(|(_, edge)| edge.to == block) {
             let learned = ranges.on_edge(function, from, index);
             let range = Arrival {
                 function,
                 ranges,
                 from,
-                block,
-                args: &edge.args,
+                edge,
                 learned,
             }
-            .range(tested, 4);
+            .range(tested, DEPTH);
             let bits = match terminator {
                 Terminator::Branch { .. } => range.truth().map(u64::from),
                 _ => range
@@ -101,7 +105,7 @@ fn threads(function: &Function, cfg: &Cfg, ranges: &Ranges, block: Block) -> Vec
             threads.extend(bits.map(|bits| Thread {
                 from,
                 index,
-                onward: edge_taken(terminator, bits),
+                onward: terminator.edge_taken(bits),
             }));
         }
     }
@@ -113,27 +117,21 @@ struct Arrival<'a> {
     function: &'a Function,
     ranges: &'a Ranges<'a>,
     from: Block,
-    block: Block,
-    args: &'a [Value],
+    edge: &'a Edge,
     learned: Learned,
 }
 
 impl Arrival<'_> {
     /// The outcome of a comparison that the branch on the way here has already made.
     fn repeats_test(&self, value: Value) -> Option<bool> {
-        let (function, params) = (self.function, &self.function[self.block].params);
+        let function = self.function;
         let &(earlier, range) = self.learned.first()?;
         let (Op::Compare(test), Op::Compare(known)) = (function[value].op, function[earlier].op)
         else {
             return None;
         };
-        let given = |arg: Value| {
-            params
-                .iter()
-                .position(|&param| param == arg)
-                .map_or(arg, |index| self.args[index])
-        };
-        let [a, b] = [0, 1].map(|index| given(function[value].args[index]));
+        let [a, b] =
+            [0, 1].map(|index| function.before_edge(self.edge, function[value].args[index]));
         let is = |test: Condition, pair: [Value; 2]| {
             let args = &function[earlier].args[..];
             test == known
@@ -148,14 +146,10 @@ impl Arrival<'_> {
     }
 
     fn range(&self, value: Value, depth: u32) -> Range {
-        let (function, data) = (self.function, &self.function[self.block]);
-        let outside = |value| self.ranges.given(function, self.from, &self.learned, value);
-        if let Some(index) = data.params.iter().position(|&param| param == value) {
-            return outside(self.args[index]);
-        }
-        let inst = &function[value];
-        if !data.insts.contains(&value) {
-            return outside(value);
+        let (function, inst) = (self.function, &self.function[value]);
+        if !function[self.edge.to].insts.contains(&value) {
+            let value = function.before_edge(self.edge, value);
+            return self.ranges.given(function, self.from, &self.learned, value);
         } else if depth == 0 || inst.args.is_empty() || !inst.op.is_pure() {
             return self.ranges.of(function, value);
         }

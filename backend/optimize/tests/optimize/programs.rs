@@ -6,7 +6,7 @@ use std::sync::Mutex;
 use std::time::Duration;
 
 use connex_ir::interpret::Trap;
-use connex_ir::{Function, Module, Op, Type, verify};
+use connex_ir::{Function, Module, Op, Random, Type, verify};
 use connex_optimize::analysis::Shape;
 use connex_optimize::{Context, Level, Observer, Options, clean_up, early, late, loops, scalar};
 
@@ -57,11 +57,7 @@ fn blame(before: &Module, options: &Options) -> String {
 
 /// Gives `check` each program that ends in time, and a test of whether a module does the same.
 fn each_program(usual: Range<u64>, check: impl Fn(u64, Module, &dyn Fn(&Module) -> bool)) {
-    let asked = std::env::var("SEEDS").ok();
-    let asked = asked.as_ref().and_then(|text| text.split_once(".."));
-    let seeds = asked.map_or(usual, |(first, end)| {
-        first.parse().unwrap()..end.parse().unwrap()
-    });
+    let seeds = Random::seeds(usual);
     let mut finished = 0;
     for seed in seeds.clone() {
         let original = program(seed);
@@ -132,11 +128,9 @@ fn the_vectorizers_tools_keep_the_meaning() {
                 .keys()
                 .next_back()
                 .and_then(|id| Shape::new(function, &flow, id))
+                && let Some(trips) = shape.simulated_trips(function, 9)
             {
-                loops::close_loop(function, &shape);
-                if let Some(trips) = shape.simulated_trips(function, 9) {
-                    loops::unroll_fully(function, &shape, trips);
-                }
+                loops::unroll_fully(function, &shape, trips);
             }
             clean_up(function, &context);
         }

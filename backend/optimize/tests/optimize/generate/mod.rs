@@ -110,6 +110,21 @@ impl Writer<'_> {
         if !is_main && self.random.below(3) == 0 {
             self.recursion(&params);
         }
+        self.declare_aggregates();
+        self.declare_variables(scalar, &params);
+        self.hide_addresses();
+        for _ in 0..if is_main { 2 } else { 1 } {
+            let depth = 1 + self.random.below(3);
+            self.statements(depth.max(3 * usize::from(is_main)));
+        }
+        if is_main {
+            self.print_state();
+        }
+        let result = self.expression(Type::I32, 2);
+        self.builder.terminate(Terminator::Return(Some(result)));
+    }
+
+    fn declare_aggregates(&mut self) {
         for size in [RECORD_BYTES, RECORD_BYTES, ARRAY_BYTES] {
             let args = [
                 self.slot(Space::Main, size),
@@ -125,6 +140,9 @@ impl Writer<'_> {
             }
             .push(args[0]);
         }
+    }
+
+    fn declare_variables(&mut self, scalar: Symbol, params: &[Value]) {
         self.variables
             .push((Type::I32, Access::WORD, self.builder.address(scalar, 0)));
         for (index, (ty, bytes)) in [
@@ -158,7 +176,10 @@ impl Writer<'_> {
             self.builder.store(access, slot, first);
             self.variables.push((ty, access, slot));
         }
-        // An address that goes through memory, and one that is chosen as the program runs.
+    }
+
+    /// May add an array whose address goes through memory, and one that is chosen as the program runs.
+    fn hide_addresses(&mut self) {
         let (cell, condition) = (
             self.builder
                 .binary_with(Binary::Add, self.arrays[0], i64::from(ARRAY_BYTES) - 4),
@@ -179,15 +200,6 @@ impl Writer<'_> {
             self.arrays
                 .extend([self.builder.load(Type::I32, volatile, cell), chosen]);
         }
-        for _ in 0..if is_main { 2 } else { 1 } {
-            let depth = 1 + self.random.below(3);
-            self.statements(depth.max(3 * usize::from(is_main)));
-        }
-        if is_main {
-            self.print_state();
-        }
-        let result = self.expression(Type::I32, 2);
-        self.builder.terminate(Terminator::Return(Some(result)));
     }
 
     fn print_state(&mut self) {
@@ -223,7 +235,7 @@ impl Writer<'_> {
             signed: matches!(bytes, 1 | 2) && self.random.below(2) == 0,
             ..Access::plain(bytes)
         };
-        let unit = if bytes == 0 { 4 } else { usize::from(bytes) };
+        let unit = access.size() as usize;
         match self.random.below(7) {
             0..=2 => {
                 let fitting: Vec<_> = self

@@ -1,7 +1,7 @@
 //! Marks inlined code with the call that it came from, as [`Inlined`] describes.
 //!
 //! Functions are inlined into in parallel, so each numbers its marks in a [`Draft`] of its own.
-//! [`Origins::adopt`] then renumbers them in the functions' order, whatever the number of threads.
+//! [`Marks::adopt`] then renumbers them in the functions' order, whatever the number of threads.
 
 use connex_ir::debug::Inlined;
 use connex_ir::{File, Function, Location, Module};
@@ -11,7 +11,7 @@ use rustc_hash::FxHashMap;
 const LAST_NUMBER: usize = 60_000;
 
 /// The marks of a module, while its functions are away.
-pub(crate) struct Origins {
+pub(crate) struct Marks {
     marks: FxHashMap<u16, Inlined>,
     next: usize,
 }
@@ -20,11 +20,18 @@ pub(crate) struct Origins {
 pub(crate) struct Draft {
     first: usize,
     marks: Vec<Inlined>,
+}
+
+/// Writes the [`Draft`] of one function.
+pub(crate) struct Marker<'a> {
+    module: &'a Module,
+    adopted: &'a FxHashMap<u16, Inlined>,
     numbers: FxHashMap<Inlined, u16>,
+    pub draft: Draft,
 }
 
 /// The locations of a function's values and blocks, from the given ones on.
-pub(super) fn locations(
+fn locations(
     function: &mut Function,
     [values, blocks]: [usize; 2],
 ) -> impl Iterator<Item = &mut Location> {
@@ -36,28 +43,41 @@ pub(super) fn locations(
     values.map(|inst| &mut inst.location).chain(blocks)
 }
 
-impl Origins {
-    pub fn of(module: &Module) -> Origins {
-        Origins {
-            marks: module.debug.inlined.clone(),
-            next: module.files.len(),
-        }
-    }
-
-    pub fn draft(&self) -> Draft {
-        Draft {
-            first: self.next,
-            marks: Vec::new(),
-            numbers: FxHashMap::default(),
+impl Marker<'_> {
+    /// Marks the copy of `callee` that was made at `call`: the caller's values and blocks from the
+    /// given ones on.
+    pub fn mark_copy(
+        &mut self,
+        caller: &mut Function,
+        [values, blocks]: [usize; 2],
+        callee: &Function,
+        call: Location,
+    ) {
+        if !self.module.is_built_in(callee.location) {
+            let (copied, mut last) = (locations(caller, [values, blocks]), None);
+            for location in copied.filter(|it| it.line != 0 && call.line != 0 && **it != call) {
+                let file = location.file;
+                location.file = match last {
+                    Some((from, to)) if from == file => to,
+                    _ => self.mark(file, callee, call),
+                };
+                last = Some((file, location.file));
+            }
+        } else if !self.module.is_built_in(call) {
+            // Steps and profiles should show the user's line, not those of the toolchain's headers.
+            let insts = caller.values.values_mut().skip(values);
+            insts.for_each(|inst| inst.location = call);
+            let blocks = caller.blocks.values_mut().skip(blocks);
+            blocks.for_each(|block| block.location = call);
         }
     }
 
     /// What a file number of `callee` becomes when that is inlined at `call`.
-    pub fn mark(&self, draft: &mut Draft, file: u16, callee: &Function, call: Location) -> u16 {
-        let mark = match self.marks.get(&file) {
+    fn mark(&mut self, file: u16, callee: &Function, call: Location) -> u16 {
+        let mark = match self.adopted.get(&file) {
             Some(&inner) => Inlined {
                 call: Location {
-                    file: self.mark(draft, inner.call.file, callee, call),
+                    file: self.mark(inner.call.file, callee, call),
                     ..inner.call
                 },
                 ..inner
@@ -69,14 +89,35 @@ impl Origins {
                 call,
             },
         };
-        let number = draft.first + draft.marks.len();
+        let number = self.draft.first + self.draft.marks.len();
         if number > LAST_NUMBER {
             return mark.file;
         }
-        *draft.numbers.entry(mark).or_insert_with(|| {
-            draft.marks.push(mark);
+        *self.numbers.entry(mark).or_insert_with(|| {
+            self.draft.marks.push(mark);
             number as u16
         })
+    }
+}
+
+impl Marks {
+    pub fn of(module: &Module) -> Marks {
+        Marks {
+            marks: module.debug.inlined.clone(),
+            next: module.files.len(),
+        }
+    }
+
+    pub fn marker<'a>(&'a self, module: &'a Module) -> Marker<'a> {
+        Marker {
+            module,
+            adopted: &self.marks,
+            numbers: FxHashMap::default(),
+            draft: Draft {
+                first: self.next,
+                marks: Vec::new(),
+            },
+        }
     }
 
     /// Gives a function's new marks their final numbers.
