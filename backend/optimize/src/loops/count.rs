@@ -62,10 +62,14 @@ pub(super) fn iterations(
     }
 }
 
-/// Such a loop would never end if its variable stepped over the bound and wrapped.
+/// Such a loop would run for ever, with nothing to show for it, if its variable stepped over the
+/// bound and wrapped. C lets that be ruled out.
 fn must_end_by_counting(function: &Function, shape: &Shape) -> bool {
-    let calls = |&inst: &Value| matches!(function[inst].op, Op::Call(_));
-    shape.exits(function).len() == 1 && !shape.instructions(function).iter().any(calls)
+    let is_observable = |&inst: &Value| match function[inst].op {
+        Op::Load(access) | Op::Store(access) => access.volatile,
+        op => matches!(op, Op::Call(_) | Op::Asm(_)),
+    };
+    shape.exits(function).len() == 1 && !shape.instructions(function).iter().any(is_observable)
 }
 
 /// Whether the bound is a constant that the variable can pass without wrapping.

@@ -52,6 +52,12 @@ APART int idle(int n) {
     return n;
 }
 
+/* From an even start it never ends, and a device can tell, so its iterations are not counted. */
+// wide endless: shr_unsigned=0 loop.store=1
+APART void endless(volatile int *port, int *p, unsigned start) {
+    for (unsigned i = start; i != 1; i += 2) *port = *p++;
+}
+
 // wide machine: switch=0
 APART int machine(const char *text) {
     int words = 0;
