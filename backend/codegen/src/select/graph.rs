@@ -107,6 +107,8 @@ impl<'r> Graph<'r> {
         use BinaryOp::{Add, Or, Shl, ShrS, ShrU, Xor};
         let folded = match (node.kind, numbers) {
             (Kind::Unary(_) | Kind::Splat, [Some(a), ..]) => node.kind.fold(node.mode, &[a]),
+            // A comparison may be the only way to set a flag, even for a mask that is constant.
+            (Kind::Binary(op), _) if op.is_comparison() && node.mode == Mode::Vector => None,
             (Kind::Binary(_), [Some(a), Some(b), _]) => node.kind.fold(node.mode, &[a, b]),
             (Kind::Binary(Add | Or | Xor | Shl | ShrS | ShrU), [_, Some(0), _]) => {
                 return Some(node.operands[0]);
