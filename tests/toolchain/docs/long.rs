@@ -79,7 +79,9 @@ fn selects_tests(variables: &[&str], options: &[&str]) -> Result<(), String> {
         }
     }
     let mut names = String::new();
-    for path in folders.iter().flat_map(|folder| files_under(folder)) {
+    // The generators of random IR all take their seeds from here.
+    let seeds = checkout("ir/src/random.rs");
+    for path in folders.iter().flat_map(|it| files_under(it)).chain([seeds]) {
         if path.extension().is_some_and(|extension| extension == "rs") {
             let text = read_to_string(&path).unwrap();
             names += &path.strip_prefix(checkout("")).unwrap().to_string_lossy();

@@ -1,7 +1,7 @@
 //! Edited descriptions: added instructions are used, and removed ones replaced or named.
 
 use connex_codegen::Backend;
-use connex_ir::OperandClass;
+use connex_ir::{OperandClass, Random};
 use connex_optimize::Level;
 
 use crate::random::program;
@@ -80,8 +80,10 @@ fn removed_instructions_are_expanded() {
             [""; 0],
             "without {removed}"
         );
-        check(&machine, &program(1, true))
-            .unwrap_or_else(|error| panic!("{error}\nwithout {removed}"));
+        for seed in Random::seeds(1..2) {
+            check(&machine, &program(seed, true))
+                .unwrap_or_else(|error| panic!("{error}\nseed {seed}, without {removed}"));
+        }
     }
 }
 
