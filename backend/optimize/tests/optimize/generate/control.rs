@@ -21,9 +21,13 @@ impl Writer<'_> {
             }
             _ => self.statements(depth),
         }
-        let leaves = self.jumps.last().filter(|_| self.random.below(6) == 0);
-        self.builder
-            .jump(leaves.map_or(join, |jumps| self.random.pick(jumps)), &[]);
+        let leaves = !self.jumps.is_empty() && self.random.below(5) == 0;
+        let to = if leaves {
+            self.random.pick(self.jumps.as_flattened())
+        } else {
+            join
+        };
+        self.builder.jump(to, &[]);
         self.builder.block = join;
     }
 
@@ -83,8 +87,13 @@ impl Writer<'_> {
         self.builder.block = test;
         let mut pair = [self.builder.load(Type::I32, Access::WORD, counter), ends[1]];
         pair.rotate_left(usize::from(!rising));
-        let goes_on = self.builder.compare(condition, pair[0], pair[1]);
-        self.builder.branch(goes_on, body, end);
+        if self.random.chance(70) {
+            let goes_on = self.builder.compare(condition, pair[0], pair[1]);
+            self.builder.branch(goes_on, body, end);
+        } else {
+            let ends = self.builder.compare(condition.opposite(), pair[1], pair[0]);
+            self.builder.branch(ends, end, body);
+        }
         self.builder.block = body;
         self.counters.push(counter);
         self.jumps.push([end, step]);

@@ -4,6 +4,7 @@
 //! into arrays wide enough for either.
 
 mod control;
+mod traps;
 
 use connex_ir::{
     Access, Binary, Block, Builder, Conversion, Data, Function, Inlining, Linkage, Module, Op,
@@ -72,6 +73,9 @@ pub fn program(seed: u64) -> Module {
         module.functions.push(function);
         callees.push(symbol);
     }
+    if random.chance(40) {
+        traps::set_traps(&mut module);
+    }
     module
 }
 
@@ -86,7 +90,7 @@ struct Writer<'a> {
     records: Vec<Value>,
     /// Slots that hold numbers from 0 to 40.
     counters: Vec<Value>,
-    /// Where `break` and `continue` go.
+    /// Where `break` and `continue` go in each loop around. Any of them may be jumped to.
     jumps: Vec<[Block; 2]>,
     /// Values of the statement being written, which repeat so that rules find their patterns.
     recent: Vec<Value>,
