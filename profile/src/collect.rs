@@ -131,10 +131,8 @@ fn count(part: &Part, executed: impl Fn(u32) -> Executed, sizes: &Sizes) -> Vec<
 fn condition((&(line, column), counts): (&(u32, u16), &Counts)) -> Condition {
     let [[held, failed], widened, holding, failing, [full, empty]] = counts.tallies;
     let jumps = [holding, failing].map(|[some, none]| some + none);
-    let (all, none) = (
-        if jumps[1] > 0 { failing[1] } else { full },
-        if jumps[0] > 0 { holding[1] } else { empty },
-    );
+    let all = if jumps[1] > 0 { failing[1] } else { full };
+    let none = if jumps[0] > 0 { holding[1] } else { empty };
     let tested = jumps
         .into_iter()
         .max()

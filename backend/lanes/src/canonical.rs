@@ -150,9 +150,8 @@ fn latest_fork(flow: &Flow, join: Block, edges: &[(Source, Block)]) -> Option<Bl
 /// Makes the uses after a loop read slots, which are set from new parameters where it is left.
 /// Exits that share a target keep sharing it, so that one register gathers their results.
 fn close_loop(function: &mut Function, flow: &Flow, id: Loop) {
-    let (homes, inside) = (function.homes(&flow.cfg), |block| {
-        flow.loops.contains(id, block)
-    });
+    let homes = function.homes(&flow.cfg);
+    let inside = |block| flow.loops.contains(id, block);
     let outside = || {
         flow.cfg
             .order()

@@ -342,10 +342,8 @@ impl Linearizer<'_> {
 
     /// Ends a block whose branch diverges.
     fn part(&mut self, builder: &mut Builder, block: Block, condition: Value) {
-        let (edges, mask) = (
-            self.source[block].terminator.edges(),
-            self.places[block].mask,
-        );
+        let edges = self.source[block].terminator.edges();
+        let mask = self.places[block].mask;
         let holds = Literal::nonzero(builder, condition);
         let masks = [0, 1].map(|index| self.masks.narrow(builder, mask, holds.on_edge(index)));
         self.places[block].edges = Some(masks);
@@ -438,10 +436,8 @@ impl Linearizer<'_> {
 
     /// Ends a latch.
     fn go_round(&mut self, builder: &mut Builder, latch: Block, header: Block) {
-        let (mask, args) = (
-            self.places[latch].mask,
-            &self.source[latch].terminator.edges()[0].args,
-        );
+        let mask = self.places[latch].mask;
+        let args = &self.source[latch].terminator.edges()[0].args;
         let entering = self.places[self.schedule.parent(header)].mask;
         let going = self.masks.relative(builder, mask, entering);
         for (&param, &arg) in self.source[header].params.iter().zip(args) {
@@ -473,9 +469,8 @@ impl Linearizer<'_> {
     /// The blocks written for a loop.
     fn body(&self, header: Block, counted: Option<(Source, u32)>) -> Body<'_> {
         let latch = &self.places[*self.schedule.region(header).last().unwrap_or(&header)];
-        let (start, last) = (self.places[header].span.start, |place: &Place| {
-            place.last.expect("every block has been written")
-        });
+        let start = self.places[header].span.start;
+        let last = |place: &Place| place.last.expect("every block has been written");
         Body {
             entry: self.written[start - 1],
             blocks: &self.written[start..latch.span.end],

@@ -88,10 +88,8 @@ impl Plan {
             };
         }
         // Backwards, since a loop that needs a cell hands that need to the code around it.
-        let (mut needs, loads) = (
-            Table::filled(count, Need::None),
-            Loads::new(function, schedule),
-        );
+        let mut needs = Table::filled(count, Need::None);
+        let loads = Loads::new(function, schedule);
         for &block in schedule.order[1..].iter().rev() {
             let may_loop =
                 || schedule.is_header(block) && counted_trips(function, schedule, block).is_none();
@@ -133,10 +131,8 @@ impl Plan {
         let tail = self.roots[region[region.len() - 1]];
         let innermost = !region[1..].iter().any(|&block| schedule.is_header(block));
         let masked = |&block: &Block| hint_of(function, block, 0).coherence == Coherence::Masked;
-        let (trips, counted) = (
-            cost::trips(function, schedule, header),
-            counted_exit(function, schedule, header),
-        );
+        let trips = cost::trips(function, schedule, header);
+        let counted = counted_exit(function, schedule, header);
         let (peeled, stride) =
             if innermost && !needy && !self.guarded[tail] && !region.iter().any(masked) {
                 let measured = function[header]

@@ -125,10 +125,8 @@ pub fn count_in_cells(function: &mut Function, schedule: &Schedule) {
             let Some(step) = function.signed_of(counter.step) else {
                 continue;
             };
-            let (own, early) = (
-                function.add_param(header, Type::Vector),
-                scalar == Some(counter.next),
-            );
+            let own = function.add_param(header, Type::Vector);
+            let early = scalar == Some(counter.next);
             let home = if early { header } else { shape.latch };
             let body = std::mem::take(&mut function[home].insts);
             let next = Builder::new(function, home).binary_with(Binary::Add, own, step);

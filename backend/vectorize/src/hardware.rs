@@ -36,7 +36,7 @@ impl Hardware {
                 } => Some((setup, bus_bytes)),
                 _ => None,
             })?;
-        Some(Hardware {
+        let hardware = Hardware {
             cells: if options.array { array.cells.into() } else { 0 },
             lines: i64::from(array.lines)
                 - i64::from(options.local_lines)
@@ -51,7 +51,8 @@ impl Hardware {
             transfer_setup: setup.into(),
             bus_bytes: bus_bytes.into(),
             costs: connex_lanes::Costs::of(machine),
-        })
+        };
+        (hardware.cells > 0 || hardware.threads > 1).then_some(hardware)
     }
 
     /// What is left to one of the threads while all are busy.

@@ -1,6 +1,6 @@
-//! What the caller decides, and what it is told.
+//! What the caller decides.
 
-use connex_ir::{Coherence, Location, Module};
+use connex_ir::{Coherence, Module};
 
 #[derive(Clone)]
 pub struct Options<'a> {
@@ -21,14 +21,3 @@ pub struct Options<'a> {
 
 /// Finds the library module that defines a symbol, as the frontend leaves it.
 pub type Library<'a> = &'a (dyn Fn(&str) -> Option<Module> + Sync);
-
-/// What became of one source loop, for `-fopt-info`.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Remark {
-    pub location: Location,
-    /// Whether the loop left the single controller thread.
-    pub offloaded: bool,
-    pub summary: String,
-    /// The schedule and its transfers, or what would remove the obstacle.
-    pub details: Vec<String>,
-}

@@ -84,10 +84,8 @@ impl<'a> Kernel<'a> {
             ],
         });
         let (outputs, reach) = (dice.pick(&[1, 1, 2]), dice.pick(&[0, 30, 70]));
-        let (totals, crosses) = (
-            (0..RESULTS / 2).collect(),
-            kind == Kind::Nest && dice.chance(25),
-        );
+        let totals = (0..RESULTS / 2).collect();
+        let crosses = kind == Kind::Nest && dice.chance(25);
         Kernel {
             dice,
             kind,
@@ -245,11 +243,9 @@ impl<'a> Kernel<'a> {
 
     /// A total over an inner loop, stored after it.
     fn inner_total(&mut self, bound: &'static str) {
-        let (total, counter, ty) = (
-            self.fresh("s"),
-            self.fresh("i"),
-            self.dice.pick(&["uint16_t", "int16_t", "unsigned", "int"]),
-        );
+        let total = self.fresh("s");
+        let counter = self.fresh("i");
+        let ty = self.dice.pick(&["uint16_t", "int16_t", "unsigned", "int"]);
         let (head, tail) = self.header(&counter, bound);
         let start = self.dice.pick(&["0", "0", "x"]);
         self.line(format!("{ty} {total} = {start}; int {total}_at = 0;"));
@@ -379,11 +375,9 @@ impl<'a> Kernel<'a> {
     }
 
     fn accumulate(&mut self, total: &str, position: &str) {
-        let (value, name, counter) = (
-            self.expression(1),
-            self.fresh("e"),
-            self.levels[self.levels.len() - 1].counter.clone(),
-        );
+        let value = self.expression(1);
+        let name = self.fresh("e");
+        let counter = self.levels[self.levels.len() - 1].counter.clone();
         let better = self.dice.pick(&["<", ">", "<=", ">="]);
         let counter = match self.dice.chance(30) {
             true => format!("(int){counter} + 1000 * (int){}", self.levels[0].counter),
@@ -460,11 +454,9 @@ impl<'a> Kernel<'a> {
             }
             25..=36 => self.rarity(),
             37..=44 => {
-                let (name, value, ty) = (
-                    self.fresh("l"),
-                    self.expression(2),
-                    self.dice.pick(&INTEGERS),
-                );
+                let name = self.fresh("l");
+                let value = self.expression(2);
+                let ty = self.dice.pick(&INTEGERS);
                 self.line(format!("{ty} {name} = {value};"));
                 self.locals.push(name);
                 self.store();
@@ -475,10 +467,8 @@ impl<'a> Kernel<'a> {
 
     /// The statements that need a treatment of their own.
     fn rarity(&mut self) {
-        let (value, counter) = (
-            self.expression(1),
-            self.levels[self.levels.len() - 1].counter.clone(),
-        );
+        let value = self.expression(1);
+        let counter = self.levels[self.levels.len() - 1].counter.clone();
         let Some(total) = self.totals.pop().filter(|_| !self.types.contains(&"float")) else {
             return self.store();
         };
@@ -528,11 +518,9 @@ impl<'a> Kernel<'a> {
                 String::new(),
                 |this| {
                     for _ in 0..this.dice.between(1, 3) {
-                        let (condition, jump, pragma) = (
-                            this.condition(),
-                            this.dice.pick(&["break", "continue"]),
-                            this.dice.pick(&["masked", "coherent"]),
-                        );
+                        let condition = this.condition();
+                        let jump = this.dice.pick(&["break", "continue"]);
+                        let pragma = this.dice.pick(&["masked", "coherent"]);
                         match this.dice.between(0, 5) {
                             0 => this
                                 .line(format!("#pragma connex {pragma}\nif ({condition}) {jump};")),

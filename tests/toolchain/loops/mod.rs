@@ -244,10 +244,8 @@ fn random_loops_do_what_scalar_code_does() {
         .with_max_len(1)
         .map(|seed| one(seed.into()))
         .collect();
-    let (failed, offloaded) = (
-        results.iter().filter(|result| result.is_err()).count(),
-        results.iter().flatten().sum::<usize>(),
-    );
+    let failed = results.iter().filter(|result| result.is_err()).count();
+    let offloaded = results.iter().flatten().sum::<usize>();
     println!(
         "{} programs, {offloaded} loops on the array, {failed} wrong",
         results.len()

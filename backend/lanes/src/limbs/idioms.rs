@@ -167,17 +167,13 @@ impl<'w> Splitter<'w> {
         {
             return None;
         }
-        let (top, step) = (
-            if shape.signed { MOST } else { 0xffff },
-            i64::from(or_equal),
-        );
+        let top = if shape.signed { MOST } else { 0xffff };
+        let step = i64::from(or_equal);
         let [bound, always] = self.writer.build(|builder| {
             let raised = builder.binary_with(Binary::Max, shared, range.low - step);
             let within = builder.binary_with(Binary::Min, raised, top.min(range.high + 1) - step);
-            let (bound, last) = (
-                builder.binary_with(Binary::Add, within, step),
-                builder.int(top - step),
-            );
+            let bound = builder.binary_with(Binary::Add, within, step);
+            let last = builder.int(top - step);
             let always = if range.high < top {
                 builder.int(0)
             } else {

@@ -300,10 +300,8 @@ impl Generator<'_, '_> {
 
     fn float(&mut self) {
         let [a, b] = [(); 2].map(|()| {
-            let (word, how) = (
-                self.operand(false),
-                [Conversion::Reinterpret, Conversion::SignedToFloat],
-            );
+            let word = self.operand(false);
+            let how = [Conversion::Reinterpret, Conversion::SignedToFloat];
             self.builder
                 .convert(self.random.pick(&how), Type::F32, word)
         });
@@ -382,10 +380,8 @@ impl Generator<'_, '_> {
         let (risky, other) = (self.operand(uniform), self.operand(false));
         let risky = self.builder.binary_with(Binary::And, risky, 0x703);
         let other = self.builder.binary_with(Binary::And, other, 1);
-        let (limit, both) = (
-            self.builder.int(3),
-            self.builder.binary(Binary::Or, risky, other),
-        );
+        let limit = self.builder.int(3);
+        let both = self.builder.binary(Binary::Or, risky, other);
         let too_large = self.builder.compare(Condition::Lt, limit, both);
         self.leave_if(too_large, end);
         let value = match self.random.below(3) {

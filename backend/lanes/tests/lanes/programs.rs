@@ -29,10 +29,8 @@ fn programs_widen_as_their_headings_say() {
     for entry in fs::read_dir(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/lanes/programs")).unwrap()
     {
         let path = entry.unwrap().path();
-        let (source, name) = (
-            fs::read_to_string(&path).unwrap(),
-            path.display().to_string(),
-        );
+        let source = fs::read_to_string(&path).unwrap();
+        let name = path.display().to_string();
         let program = text::parse(&source).unwrap_or_else(|error| panic!("{name}: {error}"));
         let mut expectations = source.lines().map_while(|line| line.strip_prefix("; "));
         let module = match widened(&program, 8, Coherence::Unknown) {

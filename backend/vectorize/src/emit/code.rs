@@ -1,8 +1,30 @@
 //! Variables, loops and conditions for generated code. Variables are slots until the function is cleaned up.
 
-use connex_ir::{Access, Binary, Condition, Op, SlotData, SourceLoop, Space, Type, Value};
+use connex_ir::{
+    Access, AliasClass, Binary, Block, Condition, Direction, Fill, Op, SlotData, SourceLoop, Space,
+    Type, Value,
+};
 
 use super::Emitter;
+
+/// How many alias classes tell columns or sheets apart, and how many tables. Beyond that, some share one.
+const LINE_CLASSES: usize = 200;
+const TABLE_CLASSES: usize = 50;
+
+/// An access to the lines of one column or sheet.
+pub fn line_access(number: usize) -> Access {
+    Access {
+        class: AliasClass((1 + number % LINE_CLASSES) as u8),
+        ..Access::LINE
+    }
+}
+
+pub fn table_access(table: usize) -> Access {
+    Access {
+        class: AliasClass((1 + LINE_CLASSES + table % TABLE_CLASSES) as u8),
+        ..Access::LINE
+    }
+}
 
 /// An operand that may be given as a number.
 pub trait Operand: Copy {
@@ -70,20 +92,54 @@ impl Emitter<'_, '_> {
         self.b.inst(Op::Line, Type::Vector, &[scalar])
     }
 
+    pub fn cell_index(&mut self) -> Value {
+        self.b.inst(Op::CellIndex, Type::Vector, &[])
+    }
+
+    /// Moves a line through the shift network.
+    pub fn shift(
+        &mut self,
+        line: Value,
+        direction: Direction,
+        by: impl Operand,
+        fill: Fill,
+    ) -> Value {
+        let by = by.value(self);
+        self.b
+            .inst(Op::CellShift(direction, fill), Type::Vector, &[line, by])
+    }
+
+    /// The same for a scalar of the lane program, a halfword at a time.
+    pub fn shift_scalar(
+        &mut self,
+        value: Value,
+        direction: Direction,
+        by: i64,
+        fill: Fill,
+    ) -> Value {
+        let mut halves = self.split(value);
+        for half in &mut halves {
+            let line = self.line(*half);
+            let shifted = self.shift(line, direction, by, fill);
+            *half = self.cell(shifted);
+        }
+        self.join(self.b.ty(value), &halves)
+    }
+
+    /// 1, 2, 4 and so on, below the number of cells.
+    pub fn distances(&self) -> impl Iterator<Item = i64> + use<> {
+        (0..self.hardware.cells.ilog2()).map(|bit| 1 << bit)
+    }
+
     /// Which of a block's records the cell has, as a scalar of the lane program.
     pub fn cell_number(&mut self) -> Value {
-        let (index, k) = (
-            self.b.inst(Op::CellIndex, Type::Vector, &[]),
-            self.plan.layout.interleave,
-        );
+        let (index, k) = (self.cell_index(), self.plan.layout.interleave);
         let cell = self.cell(index);
         if k == 1 {
             return cell;
         }
-        let (part, within) = (
-            self.op(Binary::And, cell, k - 1),
-            self.op(Binary::ShrUnsigned, cell, i64::from(k.ilog2())),
-        );
+        let part = self.op(Binary::And, cell, k - 1);
+        let within = self.op(Binary::ShrUnsigned, cell, i64::from(k.ilog2()));
         let first = self.mul(part, self.hardware.cells / k);
         let record = self.add(first, within);
         self.op(Binary::And, record, self.hardware.cells - 1)
@@ -117,9 +173,30 @@ impl Emitter<'_, '_> {
         );
     }
 
+    pub fn new_blocks<const COUNT: usize>(&mut self) -> [Block; COUNT] {
+        [(); COUNT].map(|()| self.b.function.add_block())
+    }
+
     /// `for (i = from; i < to; i += step) body(i)`
     pub fn repeat(
         &mut self,
+        from: impl Operand,
+        to: impl Operand,
+        step: impl Operand,
+        body: impl FnOnce(&mut Self, Value),
+    ) {
+        let source = self.plan.spares_slots().then(|| SourceLoop {
+            location: self.b.location,
+            unroll: Some(1),
+            ..SourceLoop::default()
+        });
+        self.repeat_as(source, from, to, step, body);
+    }
+
+    /// The same, with what later passes are to know of the loop.
+    pub fn repeat_as(
+        &mut self,
+        source: Option<SourceLoop>,
         from: impl Operand,
         to: impl Operand,
         step: impl Operand,
@@ -134,17 +211,11 @@ impl Emitter<'_, '_> {
                 body(self, from)
             };
         }
-        let [header, inside, after] = [(); 3].map(|()| self.b.function.add_block());
+        let [header, inside, after] = self.new_blocks();
         let counter = self.b.function.add_param(header, Type::I32);
         self.b.jump(header, &[from]);
         self.b.block = header;
-        if self.plan.spares_slots() {
-            self.b.function[header].source_loop = Some(SourceLoop {
-                location: self.b.location,
-                unroll: Some(1),
-                ..SourceLoop::default()
-            });
-        }
+        self.b.function[header].source_loop = source;
         let more = self.test(Condition::Lt, counter, to);
         self.b.branch(more, inside, after);
         self.b.block = inside;
@@ -159,7 +230,7 @@ impl Emitter<'_, '_> {
         if let Some(bits) = self.b.function.bits_of(condition) {
             return body(self, bits != 0);
         }
-        let [then, otherwise, after] = [(); 3].map(|()| self.b.function.add_block());
+        let [then, otherwise, after] = self.new_blocks();
         self.b.branch(condition, then, otherwise);
         for (block, holds) in [(then, true), (otherwise, false)] {
             self.b.block = block;
@@ -177,7 +248,7 @@ impl Emitter<'_, '_> {
     }
 
     /// Goes on if the condition holds, and otherwise to a block without parameters.
-    pub fn require(&mut self, condition: Value, otherwise: connex_ir::Block) {
+    pub fn require(&mut self, condition: Value, otherwise: Block) {
         let next = self.b.function.add_block();
         self.b.branch(condition, next, otherwise);
         self.b.block = next;

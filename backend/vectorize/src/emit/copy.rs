@@ -8,7 +8,6 @@ use rustc_hash::FxHashMap;
 
 use super::Emitter;
 use crate::algebra::Atom;
-use crate::nest::Rule;
 
 /// One row and phase of the code being written.
 #[derive(Clone, Default)]
@@ -26,6 +25,16 @@ pub struct Copy {
     pub stores: Option<Value>,
     /// Where to go when the nest is left by an exit that no count foresees. Otherwise none is taken.
     pub escape: Option<Block>,
+}
+
+impl Copy {
+    /// A copy that knows only some counters.
+    pub fn at(counters: impl IntoIterator<Item = (Loop, Value)>) -> Copy {
+        Copy {
+            counters: counters.into_iter().collect(),
+            ..Copy::default()
+        }
+    }
 }
 
 pub struct Segment {
@@ -140,10 +149,8 @@ impl Emitter<'_, '_> {
     /// Puts values in new variables, from which [`Self::restore`] takes them after control has joined.
     pub fn save(&mut self, copy: &Copy, values: &[Value]) -> Vec<(Value, Value)> {
         let each = |&value: &Value| {
-            let (variable, copied) = (
-                self.variable(self.nest.function[value].ty),
-                self.operand(copy, value),
-            );
+            let variable = self.variable(self.nest.function[value].ty);
+            let copied = self.operand(copy, value);
             self.set(variable, copied);
             (value, variable)
         };
@@ -236,12 +243,12 @@ impl Emitter<'_, '_> {
     /// An operand of `receiver`. Where that chooses a position, it is the iteration that gets recorded.
     fn input(&mut self, copy: &Copy, receiver: Value, value: Value) -> Value {
         for (&id, reductions) in &self.plan.schedule.reductions {
-            let mut chosen = reductions
+            if reductions
                 .iter()
-                .filter(|reduction| reduction.steps.contains(&receiver));
-            let is_condition = self.nest.function[receiver].args.first() == Some(&value);
-            if !is_condition && chosen.any(|reduction| matches!(&reduction.rule, Rule::Choice(choice) if choice.payload == value)) {
-                return self.add(self.iterations[&self.plan.schedule.numbering(id)], if id == self.nest.root { copy.row } else { 0 });
+                .any(|it| it.keeps(self.nest, receiver, value))
+            {
+                let first = self.iterations[&self.plan.schedule.numbering(id)];
+                return self.add(first, if id == self.nest.root { copy.row } else { 0 });
             }
         }
         self.operand(copy, value)

@@ -90,6 +90,10 @@ impl Emitter<'_, '_> {
         }
     }
 
+    pub fn job(&self) -> Job {
+        self.meeting.expect("this is a worker").0
+    }
+
     /// Stores what other threads wait for.
     pub fn publish(&mut self, address: Value, value: Value) {
         let access = connex_optimize::edit::whole(self.b.ty(value));
@@ -130,10 +134,8 @@ impl Emitter<'_, '_> {
     }
 
     pub fn relay_address(&mut self, job: Job, place: impl Operand) -> Value {
-        let (first, offset) = (
-            self.add(job.address, self.job_bytes() - ENTRY * self.relays()),
-            self.mul(place, ENTRY),
-        );
+        let first = self.add(job.address, self.job_bytes() - ENTRY * self.relays());
+        let offset = self.mul(place, ENTRY);
         self.add(first, offset)
     }
 

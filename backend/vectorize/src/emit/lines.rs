@@ -4,11 +4,10 @@
 //! line once, at the end of that *scope*. So a total kept in memory costs no more than one kept in
 //! a register, and the two bytes of a cell are packed together.
 
-use connex_ir::{
-    AliasClass, Binary, Condition, Conversion, Direction, Fill, Loop, Op, Type, Unary, Value,
-};
+use connex_ir::{Binary, Condition, Conversion, Direction, Fill, Loop, Op, Type, Unary, Value};
 
 use super::Emitter;
+use super::code::line_access;
 use super::copy::Copy;
 use crate::algebra::{Atom, Poly};
 use crate::nest::Reference;
@@ -140,10 +139,8 @@ impl Emitter<'_, '_> {
     /// The inverse of [`Self::split`].
     pub fn join(&mut self, ty: Type, halves: &[Value]) -> Value {
         let word = |pair: &[Value]| {
-            let (low, high) = (
-                self.op(Binary::And, pair[0], 0xFFFF),
-                self.op(Binary::Shl, pair[1], 16),
-            );
+            let low = self.op(Binary::And, pair[0], 0xFFFF);
+            let high = self.op(Binary::Shl, pair[1], 16);
             self.op(Binary::Or, low, high)
         };
         let words: Vec<Value> = halves.chunks(2).map(word).collect();
@@ -195,19 +192,12 @@ impl Emitter<'_, '_> {
             .iter()
             .map(|stream| stream.columns.len())
             .sum();
-        let class =
-            AliasClass(((2 * (number + piece.column) + usize::from(of_marks)) % 200 + 1) as u8);
+        let access = line_access(2 * (number + piece.column) + usize::from(of_marks));
         let mut address = self.add(address, 4 * offset);
         if stream.axes.iter().any(|axis| axis.is_ring) {
             address = self.line(address);
         }
-        (
-            connex_ir::Access {
-                class,
-                ..connex_ir::Access::LINE
-            },
-            address,
-        )
+        (access, address)
     }
 
     fn read_piece(&mut self, copy: &Copy, piece: &Piece) -> Value {
@@ -264,19 +254,12 @@ impl Emitter<'_, '_> {
 
     /// Each cell takes the value of the cell before it, and the first takes `edge`.
     pub fn shift_in(&mut self, value: Value, edge: Option<Value>) -> Value {
-        let (line, one) = (self.line(value), self.b.int(1));
-        let shifted = self.b.inst(
-            Op::CellShift(Direction::Right, Fill::Zero),
-            Type::Vector,
-            &[line, one],
-        );
+        let line = self.line(value);
+        let shifted = self.shift(line, Direction::Right, 1, Fill::Zero);
         let Some(edge) = edge else {
             return self.cell(shifted);
         };
-        let (index, zero) = (
-            self.b.inst(Op::CellIndex, Type::Vector, &[]),
-            self.b.constant(Type::Vector, 0),
-        );
+        let (index, zero) = (self.cell_index(), self.b.constant(Type::Vector, 0));
         let first = self.b.compare(Condition::Eq, index, zero);
         let (mask, edge) = (self.b.unary(Unary::Neg, first), self.b.splat(edge));
         let patch = self.b.binary(Binary::And, mask, edge);
@@ -286,21 +269,13 @@ impl Emitter<'_, '_> {
 
     /// Exchanges halves, then the halves of each half, down to single cells.
     fn reverse(&mut self, mut line: Value) -> Value {
-        let index = self.b.inst(Op::CellIndex, Type::Vector, &[]);
-        for distance in (0..self.hardware.cells.ilog2()).map(|bit| 1 << bit) {
-            let count = self.b.int(distance);
-            let mut rotate = |direction| {
-                self.b.inst(
-                    Op::CellShift(direction, Fill::Rotate),
-                    Type::Vector,
-                    &[line, count],
-                )
-            };
-            let up = rotate(Direction::Right);
+        let index = self.cell_index();
+        for distance in self.distances() {
+            let up = self.shift(line, Direction::Right, distance, Fill::Rotate);
             let down = if 2 * distance == self.hardware.cells {
                 up
             } else {
-                rotate(Direction::Left)
+                self.shift(line, Direction::Left, distance, Fill::Rotate)
             };
             let upper = self.b.binary_with(Binary::And, index, distance);
             line = self.b.select(upper, up, down);
@@ -397,8 +372,8 @@ impl Emitter<'_, '_> {
                     .held
                     .remove(&(piece.clone(), copy.row))
                     .expect("the scope holds it");
-                let (mut value, mut mark) =
-                    (self.get(Type::I32, variable), self.get(Type::I32, mark));
+                let mut value = self.get(Type::I32, variable);
+                let mut mark = self.get(Type::I32, mark);
                 if let Some(real) = self.is_real(copies, copy.row, &write, piece) {
                     let old = self.read_piece(copy, piece);
                     (value, mark) = (self.choose(real, value, old), self.choose(real, mark, 0));
@@ -416,12 +391,12 @@ impl Emitter<'_, '_> {
                     self.op(Binary::Or, marks, mark),
                 );
             }
-            let ((access, address), line) =
-                (self.line_of(copy, &pieces[0], false), self.line(cell));
+            let (access, address) = self.line_of(copy, &pieces[0], false);
+            let line = self.line(cell);
             stores.push((copy.stores, access, address, line));
             if write.marked {
-                let ((access, address), new) =
-                    (self.line_of(copy, &pieces[0], true), self.line(marks));
+                let (access, address) = self.line_of(copy, &pieces[0], true);
+                let new = self.line(marks);
                 let old = self.b.load(Type::Vector, access, address);
                 stores.push((
                     copy.stores,

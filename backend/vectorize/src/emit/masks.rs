@@ -15,6 +15,12 @@ impl Emitter<'_, '_> {
         self.op(Binary::And, cells, 2 * self.hardware.cells - 1)
     }
 
+    /// Whether `place` is from 0 to below `count`, in one comparison of 16 bits.
+    pub fn is_below(&mut self, place: Value, count: Value) -> Value {
+        let [place, count] = [place, count].map(|value| self.op(Binary::And, value, 0xFFFF));
+        self.test(Condition::LtUnsigned, place, count)
+    }
+
     pub fn mask(&mut self, copies: &mut [Copy], real: Option<Span>) {
         for copy in copies {
             copy.active = real.map(|Span { start, count }| {
@@ -24,11 +30,8 @@ impl Emitter<'_, '_> {
                 if self.b.function.bits_of(first) == Some(0) {
                     return self.test(Condition::Lt, cell, end);
                 }
-                let [place, count] = [cell, end].map(|value| {
-                    let moved = self.sub(value, first);
-                    self.op(Binary::And, moved, 0xFFFF)
-                });
-                self.test(Condition::LtUnsigned, place, count)
+                let [place, count] = [cell, end].map(|value| self.sub(value, first));
+                self.is_below(place, count)
             });
         }
     }

@@ -9,35 +9,24 @@
 mod code;
 mod copy;
 mod job;
-mod launcher;
+mod launch;
 mod lines;
-mod locate;
 mod masks;
-mod parts;
-mod ring;
+mod resident;
 mod scan;
 mod search;
-mod shares;
-mod sheets;
-mod sizes;
-mod sweep;
 mod tables;
 mod terms;
-mod tiles;
+mod tiled;
 mod totals;
-mod transfers;
-mod transpose;
 mod walk;
-mod wavefront;
-mod write_back;
+mod worker;
 
 use connex_ir::{Builder, Loop, Value};
 pub use job::Runtime;
-pub use launcher::launch;
-pub use parts::{distribute, split_search};
+pub use launch::{CountedLoop, Launch, distribute, launch, split_search};
 use rustc_hash::FxHashMap;
-pub use sizes::{CountedLoop, Launch};
-pub use tiles::worker;
+pub use worker::worker;
 
 use crate::hardware::Hardware;
 use crate::nest::Nest;
@@ -97,7 +86,7 @@ struct Emitter<'a, 'f> {
     index: Value,
     /// The job, and the variable that counts the times that its workers have met.
     meeting: Option<(job::Job, Value)>,
-    placements: Vec<sheets::Placement>,
+    placements: Vec<resident::Placement>,
     /// Where this worker's share of a divided loop starts and ends, as fractions.
     fractions: [Value; 2],
     /// Whether a sweep is at a block that may be a sheet's first or last.

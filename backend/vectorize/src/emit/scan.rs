@@ -4,7 +4,7 @@
 //! from the prefixes that the shift network makes of those. With several threads a tile is first run
 //! dry as a whole, and its total handed on at once, so that tiles wait for each other only briefly.
 
-use connex_ir::{Binary, Direction, Fill, Op, Type, Value};
+use connex_ir::{Binary, Direction, Fill, Type, Value};
 
 use super::Emitter;
 use super::copy::Copy;
@@ -29,8 +29,9 @@ fn base() -> Copy {
 impl Emitter<'_, '_> {
     /// For each scan, what each copy's iteration adds. Nothing else changes.
     fn dry_run(&mut self, copies: &[Copy]) -> Vec<Vec<Value>> {
-        let (root, scans, mut copies) =
-            (self.nest.root, &self.plan.schedule.scans, copies.to_vec());
+        let root = self.nest.root;
+        let scans = &self.plan.schedule.scans;
+        let mut copies = copies.to_vec();
         let partials = self.partials_before(root, &copies);
         for (copy, scan) in copies
             .iter()
@@ -48,10 +49,8 @@ impl Emitter<'_, '_> {
                 .for_each(|(reduction, value)| self.carry(copy, reduction.param, value));
         }
         let mut added = |scan: &Reduction, copy: &Copy| {
-            let (value, identity) = (
-                self.carried(copy, scan.param),
-                self.b.constant(fold(scan).ty, fold(scan).identity),
-            );
+            let value = self.carried(copy, scan.param);
+            let identity = self.b.constant(fold(scan).ty, fold(scan).identity);
             copy.active
                 .map_or(value, |active| self.choose(active, value, identity))
         };
@@ -75,18 +74,16 @@ impl Emitter<'_, '_> {
             return;
         }
         for (scan, added) in self.plan.schedule.scans.iter().zip(self.dry_run(copies)) {
-            let (rule, own, before) = (
-                fold(scan),
-                self.fold_all(scan, &added),
-                self.carried(&base(), scan.param),
-            );
+            let rule = fold(scan);
+            let own = self.fold_all(scan, &added);
+            let before = self.carried(&base(), scan.param);
             let mut prefix = self.behind(rule, own, 1, Fill::Zero);
             if rule.identity != 0 {
-                let (cell, identity) =
-                    (self.cell_number(), self.b.constant(rule.ty, rule.identity));
+                let cell = self.cell_number();
+                let identity = self.b.constant(rule.ty, rule.identity);
                 prefix = self.choose(cell, prefix, identity);
             }
-            for distance in (0..self.hardware.cells.ilog2()).map(|bit| 1 << bit) {
+            for distance in self.distances() {
                 let earlier = self.behind(
                     rule,
                     prefix,
@@ -111,17 +108,9 @@ impl Emitter<'_, '_> {
     }
 
     fn behind(&mut self, rule: &Fold, value: Value, distance: i64, fill: Fill) -> Value {
-        let mut halves = self.split(value);
-        for half in &mut halves {
-            let args = [self.line(*half), self.b.int(distance)];
-            let shifted = self
-                .b
-                .inst(Op::CellShift(Direction::Right, fill), Type::Vector, &args);
-            *half = self.cell(shifted);
-        }
-        let joined = self.join(rule.ty, &halves);
+        let shifted = self.shift_scalar(value, Direction::Right, distance, fill);
         rule.narrowing
-            .map_or(joined, |narrowing| narrowing.apply(&mut self.b, joined))
+            .map_or(shifted, |narrowing| narrowing.apply(&mut self.b, shifted))
     }
 
     /// Takes the scans' values before a tile from the job, in turn, and leaves there their values after it.

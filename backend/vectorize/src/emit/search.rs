@@ -4,7 +4,7 @@ use connex_ir::{Binary, Condition, Type};
 
 use super::Emitter;
 use super::copy::Copy;
-use super::launcher::Entry;
+use super::launch::Entry;
 use crate::algebra::Atom;
 
 /// A search often ends at once, so the controller makes its first iterations: a few if its length
@@ -12,22 +12,21 @@ use crate::algebra::Atom;
 const PROBE_BOUNDED: i64 = 16;
 const PROBE_UNBOUNDED: i64 = 384;
 
+/// Below the rank of every iteration.
+const NO_RANK: i64 = -0x8000;
+
 impl Emitter<'_, '_> {
     /// Runs a block of a search, and lowers the root's counter variable to the first iteration that leaves.
     pub fn search_block(&mut self, copies: &mut [Copy]) {
         // Each cell offers the rank of its earliest iteration that leaves, which is higher for an earlier one.
-        let (root, mut best, sign) = (
-            self.nest.root,
-            self.b.int(-0x8000),
-            if self.plan.schedule.backward { 1 } else { -1 },
-        );
+        let root = self.nest.root;
+        let mut best = self.b.int(NO_RANK);
+        let sign = if self.plan.schedule.backward { 1 } else { -1 };
         let mut phases: Vec<&mut Copy> = copies.iter_mut().collect();
         phases.sort_by_key(|copy| sign * copy.phase);
         for copy in phases {
-            let (left, [escape, after]) = (
-                self.variable(Type::I32),
-                [(); 2].map(|()| self.b.function.add_block()),
-            );
+            let left = self.variable(Type::I32);
+            let [escape, after] = self.new_blocks();
             self.set(left, best);
             copy.escape = Some(escape);
             self.lane(root, std::slice::from_mut(copy));
@@ -45,17 +44,15 @@ impl Emitter<'_, '_> {
                 .map_or(found, |active| self.choose(active, found, best));
         }
         let rank = self.reduce(connex_ir::Reduction::Max, best);
-        let any = self.test(Condition::Ne, rank, -0x8000);
+        let any = self.test(Condition::Ne, rank, NO_RANK);
         self.when(any, |this| {
-            let (counter, position) = (this.nest.counters[root], {
-                let first = this.uniform(
-                    &this
-                        .plan
-                        .schedule
-                        .in_lanes(this.nest, &Atom::Counter(root).into()),
-                );
-                this.sub(first, rank)
-            });
+            let counter = this.nest.counters[root];
+            let in_lanes = this
+                .plan
+                .schedule
+                .in_lanes(this.nest, &Atom::Counter(root).into());
+            let start = this.uniform(&in_lanes);
+            let position = this.sub(start, rank);
             let earlier = this.carried(&Copy::default(), counter);
             let first = this.op(Binary::Min, earlier, position);
             this.carry(&Copy::default(), counter, first);

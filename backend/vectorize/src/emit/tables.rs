@@ -1,31 +1,20 @@
 //! Fills, indexes and empties the tables in local memory. The threads share the filling and emptying, entry by entry.
 
-use connex_ir::{Access, AliasClass, Binary, Reduction, Type, Value};
+use connex_ir::{Access, Binary, Reduction, Type, Value};
 
 use super::Emitter;
+use super::code::table_access;
 use super::copy::Copy;
 use super::job::{self, Job};
 use crate::algebra::Poly;
 use crate::plan::Lookup;
 
-/// Streams' lines have the classes below this.
-const FIRST_CLASS: usize = 201;
-
 impl Emitter<'_, '_> {
-    fn table_access(table: usize) -> Access {
-        Access {
-            class: AliasClass((FIRST_CLASS + table % 50) as u8),
-            ..Access::LINE
-        }
-    }
-
     /// The address of the line for an entry, counted from the table's first.
     fn entry_line(&mut self, table: usize, plane: Value, entry: Value) -> Value {
         let lookups = &self.plan.lookups;
-        let (planes, offset) = (
-            self.mul(plane, 4 * lookups.0[table].entries()),
-            self.mul(entry, 4),
-        );
+        let planes = self.mul(plane, 4 * lookups.0[table].entries());
+        let offset = self.mul(entry, 4);
         let first = self.add(self.shared, 4 * lookups.lines(self.plan.threads)[table]);
         let first = self.add(first, planes);
         self.add(offset, first)
@@ -38,10 +27,8 @@ impl Emitter<'_, '_> {
         lookup: &Lookup,
         body: impl FnOnce(&mut Self, Value, Value),
     ) {
-        let (threads, first) = (
-            self.field(job, job::THREADS),
-            self.uniform(&(lookup.base.clone() + lookup.low * lookup.stride)),
-        );
+        let threads = self.field(job, job::THREADS);
+        let first = self.uniform(&(lookup.base.clone() + lookup.low * lookup.stride));
         self.repeat(self.index, lookup.entries(), threads, |this, entry| {
             let offset = this.mul(entry, lookup.stride);
             let address = this.add(first, offset);
@@ -79,7 +66,7 @@ impl Emitter<'_, '_> {
                 for (plane, half) in (0..lookup.planes(plan.threads)).zip(halves) {
                     let (plane, line) = (this.b.int(plane), this.b.splat(half));
                     let at = this.entry_line(table, plane, entry);
-                    this.b.store(Self::table_access(table), at, line);
+                    this.b.store(table_access(table), at, line);
                 }
             });
         }
@@ -101,14 +88,14 @@ impl Emitter<'_, '_> {
     /// The halfwords of each cell's entry.
     pub fn look_up(&mut self, copy: &Copy, table: usize, index: &Poly) -> Vec<Value> {
         let lookup = &self.plan.lookups.0[table];
-        if lookup.increment.is_some() {
+        if lookup.is_histogram() {
             return vec![self.b.int(0); 2];
         }
         let planes = 0..lookup.planes(self.plan.threads);
         let each = |plane| {
             let plane = self.b.int(plane);
             let lines = self.picked(copy, table, index, plane);
-            let line = self.b.load(Type::Vector, Self::table_access(table), lines);
+            let line = self.b.load(Type::Vector, table_access(table), lines);
             self.cell(line)
         };
         planes.map(each).collect()
@@ -116,21 +103,16 @@ impl Emitter<'_, '_> {
 
     pub fn count_hit(&mut self, copy: &Copy, table: usize, index: &Poly) -> Value {
         let lines = self.picked(copy, table, index, self.index);
-        let counts = self.b.load(Type::Vector, Self::table_access(table), lines);
+        let counts = self.b.load(Type::Vector, table_access(table), lines);
         let more = self.b.binary_with(Binary::Add, counts, 1);
-        self.b.store(Self::table_access(table), lines, more);
+        self.b.store(table_access(table), lines, more);
         more
     }
 
     /// Adds the counts to main memory. An entry that was never hit is not touched.
     pub fn empty_histograms(&mut self, job: Job) {
         let plan = self.plan;
-        if plan
-            .lookups
-            .0
-            .iter()
-            .any(|lookup| lookup.increment.is_some())
-        {
+        if plan.lookups.0.iter().any(|lookup| lookup.is_histogram()) {
             self.meet();
         }
         for (table, lookup) in plan.lookups.0.iter().enumerate() {
@@ -142,17 +124,15 @@ impl Emitter<'_, '_> {
                 for plane in 0..plan.threads {
                     let plane = this.b.int(plane);
                     let at = this.entry_line(table, plane, entry);
-                    let more = this.b.load(Type::Vector, Self::table_access(table), at);
+                    let more = this.b.load(Type::Vector, table_access(table), at);
                     counts = this.b.binary(Binary::Add, counts, more);
                 }
                 let hits = this
                     .b
                     .inst(connex_ir::Op::Reduce(Reduction::Sum), Type::I32, &[counts]);
                 this.when(hits, |this| {
-                    let (old, added) = (
-                        this.b.load(Type::I32, lookup.access, address),
-                        this.mul(hits, increment),
-                    );
+                    let old = this.b.load(Type::I32, lookup.access, address);
+                    let added = this.mul(hits, increment);
                     let new = this.add(old, added);
                     this.b.store(lookup.access, address, new);
                 });

@@ -92,11 +92,9 @@ impl Emitter<'_, '_> {
         };
         let factor = variable.coefficient(atom);
         let (rest, subtracts) = (variable - &factor * &atom.into(), factor.likely_sign() < 0);
-        let (rest, factor, value) = (
-            self.poly(copy, &rest),
-            self.poly(copy, &if subtracts { -factor } else { factor }),
-            self.atom(copy, atom),
-        );
+        let rest = self.poly(copy, &rest);
+        let factor = self.poly(copy, &if subtracts { -factor } else { factor });
+        let value = self.atom(copy, atom);
         let term = self.mul(value, factor);
         let sum = self.op(
             if subtracts { Binary::Sub } else { Binary::Add },
@@ -108,10 +106,7 @@ impl Emitter<'_, '_> {
 
     /// A polynomial in invariants and in the iterations that are running.
     pub fn uniform(&mut self, poly: &Poly) -> Value {
-        let copy = Copy {
-            counters: self.iterations.clone(),
-            ..Copy::default()
-        };
+        let copy = Copy::at(self.iterations.clone());
         self.poly(&copy, poly)
     }
 

@@ -60,7 +60,7 @@ impl<'a> Emitter<'a, '_> {
         for (copy, before) in copies.iter().zip(before) {
             for (reduction, old) in self.reductions(id).iter().zip(before) {
                 let mut new = self.carried(copy, reduction.param);
-                if revisits && matches!(reduction.rule, Rule::Choice(_)) {
+                if revisits && reduction.is_choice() {
                     new = self.op(Binary::Max, new, old);
                 }
                 let kept = copy
@@ -74,24 +74,18 @@ impl<'a> Emitter<'a, '_> {
     /// The copies' partials, merged and brought to the controller.
     pub fn total(&mut self, id: Loop, copies: &[Copy]) -> Vec<Value> {
         let reductions = self.reductions(id);
-        let spans = self
-            .plan
-            .schedule
-            .spanning()
-            .any(|other| other == self.plan.schedule.numbering(id));
+        let spans = self.plan.schedule.spans(self.plan.schedule.numbering(id));
         let mut merged: Option<Vec<Value>> = None;
         for copy in copies {
             let mut partial = self.partial(id, copy);
             for (_, value) in reductions
                 .iter()
                 .zip(&mut partial)
-                .filter(|each| spans && matches!(each.0.rule, Rule::Choice(_)))
+                .filter(|each| spans && each.0.is_choice())
             {
                 let cell = self.cell_number();
-                let (within, first) = (
-                    self.mul(cell, self.plan.layout.phases),
-                    self.add(*value, copy.phase),
-                );
+                let within = self.mul(cell, self.plan.layout.phases);
+                let first = self.add(*value, copy.phase);
                 *value = self.add(first, within);
             }
             merged = Some(match merged {
@@ -142,10 +136,7 @@ impl<'a> Emitter<'a, '_> {
                         self.beats(&reductions[key], total[key], initial[key], choice.last);
                     chosen = self.op(Binary::And, chosen, better);
                 }
-                let mut at = Copy {
-                    counters: copy.counters.clone(),
-                    ..Copy::default()
-                };
+                let mut at = Copy::at(copy.counters.clone());
                 at.counters.insert(id, total[place]);
                 let lane = self.plan.schedule.numbering(id);
                 if lane != id {
@@ -232,19 +223,8 @@ impl<'a> Emitter<'a, '_> {
             Op::Binary(And) => value = self.b.unary(Unary::Not, value),
             Op::Binary(Or) => {}
             _ => {
-                for distance in (0..self.hardware.cells.ilog2()).map(|bit| 1 << bit) {
-                    let halves = self.split(value);
-                    let rotate = |half| {
-                        let args = [self.line(half), self.b.int(distance)];
-                        let rotated = self.b.inst(
-                            Op::CellShift(Direction::Left, Fill::Rotate),
-                            Type::Vector,
-                            &args,
-                        );
-                        self.cell(rotated)
-                    };
-                    let halves: Vec<Value> = halves.into_iter().map(rotate).collect();
-                    let other = self.join(fold.ty, &halves);
+                for distance in self.distances() {
+                    let other = self.shift_scalar(value, Direction::Left, distance, Fill::Rotate);
                     value = self.fold(fold, value, other);
                 }
             }

@@ -123,9 +123,7 @@ impl Emitter<'_, '_> {
         let mut results: Vec<_> = nest
             .results
             .iter()
-            .filter(|each| {
-                nest.homes[*each.0].and_then(|home| nest.flow.loops.of(home)) == Some(id)
-            })
+            .filter(|each| nest.loop_of(*each.0) == Some(id))
             .collect();
         results.sort();
         for (place, copy) in copies.iter_mut().enumerate() {
@@ -311,10 +309,8 @@ impl Emitter<'_, '_> {
         self.spread(id, rows, |this, copies, kept| {
             let trips = this.uniform(this.nest.trips(id));
             let lanes = this.op(Binary::Max, trips, 0);
-            let (whole, rest) = (
-                this.op(Binary::DivUnsigned, lanes, layout.width),
-                this.op(Binary::And, lanes, layout.width - 1),
-            );
+            let whole = this.op(Binary::DivUnsigned, lanes, layout.width);
+            let rest = this.op(Binary::And, lanes, layout.width - 1);
             let length = layout.chunks[&id];
             this.repeat(0, whole, length, |this, block| {
                 let span = Span {

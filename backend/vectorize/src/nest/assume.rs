@@ -7,7 +7,7 @@ use connex_ir::{Block, Conversion, Loop, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evolution::{Affine, Evolution};
-use super::{Count, Induction, MOST_TRIPS, Narrowing, Nest, Test};
+use super::{Count, Induction, MOST_TRIPS, Narrowing, Nest, Test, Use};
 use crate::algebra::{Atom, Domain, Guard, Poly};
 use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
@@ -21,13 +21,17 @@ pub struct Counters(pub FxHashMap<Loop, Poly>);
 
 impl Counters {
     pub fn apply(&self, poly: &Poly) -> Poly {
-        poly.substitute(|atom| {
-            if let Atom::Counter(id) = atom {
-                self.0.get(&id).cloned()
-            } else {
-                None
-            }
-        })
+        poly.substitute(|atom| self.0.get(&atom.counter()?).cloned())
+    }
+
+    /// Any iteration of the loops around a loop.
+    pub fn entering(nest: &Nest, id: Loop, domain: &mut Domain) -> Counters {
+        Counters::default().around(nest, nest.preheader(id), domain)
+    }
+
+    /// Any iteration of the root.
+    pub fn in_root(nest: &Nest, domain: &mut Domain) -> Counters {
+        Counters::default().around(nest, nest.header(nest.root), domain)
     }
 
     /// Adds an unknown for each counted loop around `block` that has none yet.
@@ -49,7 +53,7 @@ impl Counters {
 pub fn settle(nest: &mut Nest, mut evolution: Evolution) -> Result<()> {
     settle_inductions(nest, &mut evolution);
     let mut bounded = Vec::new();
-    let mut loops: Vec<Loop> = nest.flow.loops.all.keys().collect();
+    let mut loops: Vec<Loop> = nest.loops().collect();
     loops.sort_by_key(|&id| nest.flow.cfg.position(nest.header(id)));
     for &id in &loops {
         nest.counts[id] = settle_count(nest, &mut evolution, id, &mut bounded);
@@ -178,10 +182,7 @@ fn settle_count(
 
 fn settle_results(nest: &mut Nest, evolution: &mut Evolution) {
     let mut results = FxHashMap::default();
-    for (block, user, value) in nest
-        .uses()
-        .filter(|&(block, ..)| nest.contains(nest.root, block))
-    {
+    for Use { block, user, value } in nest.uses_in(nest.root) {
         let Some(home) = nest.homes[value] else {
             continue;
         };
@@ -362,12 +363,7 @@ fn check_early_reads(nest: &Nest) -> Result<()> {
             continue;
         };
         let global = matches!(inst.op, Op::Load(_)) && nest.function[inst.args[0]].op.is_floating();
-        let runs = |id: Loop| {
-            block == nest.header(id)
-                || nest.counts[id]
-                    .as_ref()
-                    .is_some_and(|count| count.sure && !count.trips.has_counters())
-        };
+        let runs = |id: Loop| block == nest.header(id) || nest.always_runs(id);
         if inst.op.may_fault() && !global && !nest.flow.loops.around(block).all(runs) {
             return Err(Obstacle::new(
                 "a bound or a pointer is read inside a loop that may not run",

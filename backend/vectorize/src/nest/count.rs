@@ -134,10 +134,8 @@ fn passes(
     bounded: &mut Vec<(Poly, i64, i64)>,
 ) -> Option<Poly> {
     let gap = b.clone() - a;
-    let (mut start, mut step) = (
-        gap.with(Atom::Counter(id), &Poly::default()),
-        -gap.stride(id),
-    );
+    let mut start = gap.with(Atom::Counter(id), &Poly::default());
+    let mut step = -gap.stride(id);
     if condition == Condition::Ne && step.likely_sign() < 0 {
         (start, step) = (-start, -step);
     }

@@ -7,6 +7,7 @@
 use connex_ir::{
     Binary, Block, Builder, Conversion, Function, Loop, Module, Op, Table, Type, Unary, Value,
 };
+use connex_optimize::analysis::Range;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::{Nest, count};
@@ -42,6 +43,12 @@ impl Narrowing {
         }
     }
 
+    /// Whether it changes no value of a range.
+    pub fn keeps(self, range: Range) -> bool {
+        let (low, high) = self.range();
+        range.is_within(low, high)
+    }
+
     pub fn apply(self, builder: &mut Builder, value: Value) -> Value {
         match self {
             Narrowing::Signed(8) => builder.unary(Unary::Extend8, value),
@@ -66,6 +73,16 @@ pub struct Affine {
 }
 
 impl Affine {
+    /// Adds a conversion that must change nothing.
+    fn assuming(self, conversion: impl Into<Option<Value>>) -> Affine {
+        let fits = Vec::from_iter(conversion.into());
+        Affine {
+            fits,
+            poly: Poly::default(),
+        }
+        .with(&self, self.poly.clone())
+    }
+
     fn with(&self, other: &Affine, poly: Poly) -> Affine {
         let mut fits = [&self.fits[..], &other.fits].concat();
         fits.sort();
@@ -103,12 +120,11 @@ pub fn invariants(nest: &Nest) -> Table<Value, bool> {
         .map(|inst| inst.op.is_floating())
         .collect();
     for &block in nest.flow.cfg.order() {
-        let (before, sure) = (
-            nest.flow
-                .dominators
-                .dominates(block, nest.preheader(nest.root)),
-            nest.is_sure(block),
-        );
+        let before = nest
+            .flow
+            .dominators
+            .dominates(block, nest.preheader(nest.root));
+        let sure = nest.is_sure(block);
         for &param in &function[block].params {
             invariant[param] = before;
         }
@@ -201,24 +217,14 @@ impl Evolution {
         if !matches!(inst.ty, Type::I32 | Type::I64) {
             return None;
         }
-        let (a, b) = (
-            &self.raw[*inst.args.first()?],
-            &self.raw[*inst.args.last()?],
-        );
+        let a = &self.raw[*inst.args.first()?];
+        let b = &self.raw[*inst.args.last()?];
         let is_header = |atom| matches!(atom, Atom::Value(value) if headers.contains(&value));
         let countable = a
             .poly
             .atoms()
             .all(|atom| is_header(atom) || nest.is_invariant(atom));
-        let assumed = || {
-            Some(a.with(
-                &Affine {
-                    poly: Poly::default(),
-                    fits: vec![value],
-                },
-                a.poly.clone(),
-            ))
-        };
+        let assumed = || Some(a.clone().assuming(value));
         if let Some(narrowing) = Narrowing::of(&nest.function, value) {
             let wide = narrowing.range().1 > 0xFF;
             return (countable && a.poly.atoms().any(is_header) && (stepped || wide))
@@ -251,12 +257,9 @@ impl Evolution {
         let [first, next] = nest.incoming(id, param);
         let own =
             Narrowing::of(&nest.function, next).filter(|_| self.raw[next].fits.contains(&next));
-        let starts_narrow =
-            own.is_none_or(|own| nest.ranges[first].is_within(own.range().0, own.range().1));
-        let (start, mut step) = (
-            self.at(nest, first, nest.preheader(id)),
-            self.at_except(nest, next, id),
-        );
+        let starts_narrow = own.is_none_or(|own| own.keeps(nest.ranges[first]));
+        let start = self.at(nest, first, nest.preheader(id));
+        let mut step = self.at_except(nest, next, id);
         step.poly = step.poly - Atom::Value(param);
         step.fits.retain(|&fit| own.is_none() || fit != next);
         // Guards compute in 32 bits, where a larger step could wrap round to a small value.
@@ -325,13 +328,10 @@ impl Evolution {
         match atom {
             Atom::Value(value) => {
                 let (id, affine, own) = self.solved.get(&value)?;
-                let own = Affine {
-                    poly: Poly::default(),
-                    fits: own.iter().copied().collect(),
-                };
+
                 let known =
                     Some(*id) != except && (nest.contains(*id, block) || ended(*id).is_some());
-                known.then(|| affine.with(&own, affine.poly.clone()))
+                known.then(|| affine.clone().assuming(*own))
             }
             Atom::Counter(id) if !nest.contains(id, block) => Some(ended(id)?.passes.clone()),
             _ => None,
@@ -368,20 +368,12 @@ impl Evolution {
             .exactly_over(divisor)
             .filter(|_| closed)?
             + offset.div_euclid(divisor);
-        let own = Affine {
-            poly: Poly::default(),
-            fits: vec![value],
+        let poly = match op {
+            _ if is_remainder => offset.rem_euclid(divisor).into(),
+            Binary::And => quotient * divisor,
+            _ => quotient,
         };
-        Some(whole.with(
-            &own,
-            if is_remainder {
-                offset.rem_euclid(divisor).into()
-            } else if op == Binary::And {
-                quotient * divisor
-            } else {
-                quotient
-            },
-        ))
+        Some(Affine { poly, ..whole }.assuming(value))
     }
 
     pub fn quotient(&mut self, dividend: Poly, divisor: Poly) -> Poly {

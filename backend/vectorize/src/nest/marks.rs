@@ -40,7 +40,7 @@ pub fn find_promoted(nest: &mut Nest, after: Vec<Reference>) -> Result<()> {
             let dominates = nest.flow.dominators.dominates(nest.header(id), store.block);
             dominates && !nest.contains(id, store.block) && nest.location(id) == store.location
         };
-        let loops = nest.flow.loops.all.keys().filter(precedes);
+        let loops = nest.loops().filter(precedes);
         let id = loops
             .max_by_key(|&id| nest.flow.cfg.position(nest.header(id)))
             .ok_or_else(lost)?;
@@ -58,21 +58,14 @@ impl Nest {
     pub(super) fn check_marks(&self) -> Result<()> {
         let is_known =
             |value: Value| self.params(self.root).contains(&value) || self.is_recomputable(value);
-        let runs = |id: Loop| {
-            self.counts[id]
-                .as_ref()
-                .is_some_and(|count| count.sure && !count.trips.has_counters())
-        };
+        let runs = |id| self.always_runs(id);
         let mut kept = self
             .promoted
             .iter()
             .filter(|each| each.0 == self.root)
             .map(|(_, store)| self.function[store.inst].args[1]);
         let inner_run = self.promoted.iter().all(|&(id, _)| {
-            self.flow
-                .loops
-                .all
-                .keys()
+            self.loops()
                 .filter(|&inner| self.encloses(id, inner) && self.counts[inner].is_some())
                 .all(runs)
                 && runs(id)

@@ -25,7 +25,7 @@ use rustc_hash::FxHashMap;
 use crate::algebra::{Atom, Guard, Poly};
 use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
-use crate::outline::Outline;
+use crate::prepare::Outline;
 
 /// The most iterations of one loop. Main memory holds no larger array.
 pub const MOST_TRIPS: i64 = 1 << 29;
@@ -62,6 +62,14 @@ pub struct Nest {
     pub leaves_last: bool,
     /// Whether anything but addresses and loop tests needs a value.
     pub live: Table<Value, bool>,
+}
+
+#[derive(Clone, Copy)]
+pub struct Use {
+    pub block: Block,
+    /// The instruction or parameter that receives the value. A branch's condition has none.
+    pub user: Option<Value>,
+    pub value: Value,
 }
 
 impl Nest {
@@ -118,6 +126,15 @@ impl Nest {
         assume::settle(&mut nest, evolution)?;
         nest.live = nest.liveness();
         Ok(nest)
+    }
+
+    /// Inner ones first.
+    pub fn loops(&self) -> impl DoubleEndedIterator<Item = Loop> + use<> {
+        self.flow.loops.all.keys()
+    }
+
+    pub fn stores(&self) -> impl Iterator<Item = &Reference> {
+        self.references.iter().filter(|reference| reference.writes)
     }
 
     pub fn header(&self, id: Loop) -> Block {
@@ -213,9 +230,8 @@ impl Nest {
             .filter(move |&(_, to)| !self.contains(id, to))
     }
 
-    /// Each use in the nest, as its block, the instruction or parameter that receives it, and the value.
-    /// A branch's condition has no receiver.
-    pub fn uses(&self) -> impl Iterator<Item = (Block, Option<Value>, Value)> {
+    /// Each use of a value in the function.
+    pub fn uses(&self) -> impl Iterator<Item = Use> {
         let function = &self.function;
         self.flow.cfg.order().iter().flat_map(move |&block| {
             let data = &function[block];
@@ -236,70 +252,28 @@ impl Nest {
             operands
                 .chain(passed)
                 .chain(tested)
-                .map(move |(user, value)| (block, user, value))
+                .map(move |(user, value)| Use { block, user, value })
         })
+    }
+
+    pub fn uses_in(&self, id: Loop) -> impl Iterator<Item = Use> {
+        self.uses()
+            .filter(move |used| self.contains(id, used.block))
     }
 
     pub fn count(&self, id: Loop) -> &Count {
         self.counts[id].as_ref().expect("the loop is counted")
     }
 
+    /// Whether a loop makes the same trips in every iteration of those around it. The launcher checks that there are some.
+    pub fn always_runs(&self, id: Loop) -> bool {
+        self.counts[id]
+            .as_ref()
+            .is_some_and(|count| count.sure && !count.trips.has_counters())
+    }
+
     pub fn trips(&self, id: Loop) -> &Poly {
         &self.count(id).trips
-    }
-
-    /// The header and length of an inner loop that gains from running two iterations at a time: it
-    /// moves a load as a loop around it does, like a filter's taps, or it reads a row of narrow elements.
-    pub fn pairable_loop(&self) -> Option<(Block, i64)> {
-        self.references
-            .iter()
-            .filter(|reference| !reference.writes)
-            .find_map(|reference| {
-                let address = &reference.address;
-                let id = self
-                    .flow
-                    .loops
-                    .of(reference.block)
-                    .filter(|&id| id != self.root && self.flow.loops[id].children.is_empty())?;
-                let stride = address.stride(id).constant().filter(|&stride| stride > 0)?;
-                let slides = address
-                    .loops()
-                    .into_iter()
-                    .any(|other| other != id && address.stride(other).constant() == Some(stride));
-                let count = self.counts[id].as_ref().filter(|count| {
-                    count.only_exit && (slides || stride == 2 && reference.object_bytes.is_some())
-                })?;
-                Some((self.header(id), count.trips.constant()?))
-            })
-    }
-
-    /// In a single loop, a load and the store that wrote its element one iteration earlier, with no other between.
-    pub fn forwarded(&self) -> Option<[Value; 2]> {
-        let sure = || {
-            self.references.iter().filter(|it| {
-                it.is_affine() && self.is_sure(it.block) && self.flow.loops.all.len() == 1
-            })
-        };
-        sure().filter(|load| !load.writes).find_map(|load| {
-            let stores = self
-                .references
-                .iter()
-                .filter(|it| it.writes && !it.is_apart_from(load));
-            let [store] = stores.collect::<Vec<_>>()[..] else {
-                return None;
-            };
-            let stride = store
-                .address
-                .stride(self.root)
-                .constant()
-                .filter(|stride| stride.abs() >= store.bytes())?;
-            let types =
-                [load.inst, self.function[store.inst].args[1]].map(|value| self.function[value].ty);
-            let follows = load.address.clone() + stride == store.address
-                && load.bytes() == store.bytes()
-                && types[0] == types[1];
-            (follows && sure().any(|it| it.inst == store.inst)).then_some([load.inst, store.inst])
-        })
     }
 
     /// The arguments that the counts are made of, unless more goes into them.
@@ -381,10 +355,7 @@ impl Nest {
             .map(|(_, store)| self.function[store.inst].args[1]);
         let mut pending: Vec<Value> = self.marks.iter().copied().chain(kept).collect();
 
-        for (block, user, value) in self
-            .uses()
-            .filter(|&(block, ..)| self.contains(self.root, block))
-        {
+        for Use { block, user, value } in self.uses_in(self.root) {
             match user {
                 None if self.is_count_test(block) => {}
                 None => pending.push(value),

@@ -1,9 +1,9 @@
 //! The nest's loads and stores.
 
-use connex_ir::{Access, Block, Linkage, Location, Loop, Module, Op, Value};
+use connex_ir::{Access, Block, Data, Linkage, Location, Loop, Module, Op, Value};
 use connex_optimize::analysis::Ranges;
 
-use super::evolution::Evolution;
+use super::evolution::{Affine, Evolution};
 use super::{Counters, Nest};
 use crate::algebra::{Atom, Domain, Poly};
 
@@ -37,60 +37,53 @@ pub fn references(
 ) -> Vec<Reference> {
     let function = &nest.function;
     let mut references = Vec::new();
-    for (block, inst) in nest
-        .flow
-        .cfg
-        .order()
-        .iter()
-        .flat_map(|&block| function[block].insts.iter().map(move |&inst| (block, inst)))
-    {
-        let (Op::Load(access) | Op::Store(access)) = function[inst].op else {
-            continue;
-        };
-        let affine = evolution.at(nest, function[inst].args[0], block);
-        evolution.relied.extend(affine.fits);
-        let mut irregular = Vec::new();
-        for atom in affine.poly.atoms().filter(|&atom| !nest.is_invariant(atom)) {
-            if let Atom::Value(value) = atom {
+    for &block in nest.flow.cfg.order() {
+        for &inst in &function[block].insts {
+            let (Op::Load(access) | Op::Store(access)) = function[inst].op else {
+                continue;
+            };
+            let Affine {
+                poly: address,
+                fits,
+            } = evolution.at(nest, function[inst].args[0], block);
+            evolution.relied.extend(fits);
+            let varying = address.atoms().filter(|&atom| !nest.is_invariant(atom));
+            let bounded = |value| {
                 let range = ranges.at(function, value, block);
-                irregular.push((value, (range.low, range.high)));
-            }
+                (value, (range.low, range.high))
+            };
+            let mut irregular: Vec<_> = varying.filter_map(Atom::value).map(bounded).collect();
+            irregular.sort();
+            irregular.dedup();
+            let object = object(nest, module, &address);
+            let symbol = match object {
+                Some(Atom::Symbol(symbol)) => Some(symbol),
+                _ => None,
+            };
+            let data =
+                symbol.and_then(|symbol| module.data.iter().find(|data| data.symbol == symbol));
+            references.push(Reference {
+                misalignment: data.and_then(|data| misalignment(&address, data)),
+                inst,
+                block,
+                location: function[inst].location,
+                access,
+                writes: matches!(function[inst].op, Op::Store(_)),
+                address,
+                irregular,
+                object,
+                object_bytes: data.map(|data| data.size.into()),
+                name: symbol.and_then(|symbol| source_name(module.name(symbol))),
+            });
         }
-        irregular.sort();
-        irregular.dedup();
-        let object = object(nest, module, &affine.poly);
-        let symbol = object.and_then(|atom| {
-            if let Atom::Symbol(symbol) = atom {
-                Some(symbol)
-            } else {
-                None
-            }
-        });
-        let data = module.data.iter().find(|data| Some(data.symbol) == symbol);
-        let within = data
-            .filter(|data| data.align >= 4)
-            .zip(object)
-            .map(|(_, object)| affine.poly.clone() - object);
-        let misalignment = within.and_then(|within| {
-            (within.clone() - within.offset())
-                .exactly_over(4)
-                .map(|_| within.offset() & 3)
-        });
-        references.push(Reference {
-            misalignment,
-            inst,
-            block,
-            location: function[inst].location,
-            access,
-            writes: matches!(function[inst].op, Op::Store(_)),
-            address: affine.poly,
-            irregular,
-            object,
-            object_bytes: data.map(|data| data.size.into()),
-            name: symbol.and_then(|symbol| source_name(module.name(symbol))),
-        });
     }
     references
+}
+
+fn misalignment(address: &Poly, data: &Data) -> Option<i64> {
+    let within = address.clone() - Atom::Symbol(data.symbol);
+    let is_fixed = data.align >= 4 && (within.clone() - within.offset()).exactly_over(4).is_some();
+    is_fixed.then(|| within.offset() & 3)
 }
 
 fn object(nest: &Nest, module: &Module, address: &Poly) -> Option<Atom> {
@@ -147,6 +140,12 @@ impl Reference {
                 .loops()
                 .iter()
                 .all(|&id| !self.address.stride(id).has_counters())
+    }
+
+    /// Its place in its block.
+    pub fn position(&self, nest: &Nest) -> Option<usize> {
+        let mut insts = nest.function[self.block].insts.iter();
+        insts.position(|&inst| inst == self.inst)
     }
 
     pub fn moves_with(&self, id: Loop) -> bool {

@@ -2,9 +2,9 @@
 
 use connex_ir::Loop;
 
-use super::{Plan, Role, Sizes, Source, Stream};
+use super::{Layout, Plan, Role, Sizes, Source, Stream};
 use crate::algebra::Guard;
-use crate::nest::{Nest, Rule};
+use crate::nest::{Nest, Reduction};
 
 fn counted(count: i64, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
@@ -32,12 +32,7 @@ impl Plan {
             format!("on {threads} of the controller")
         };
         let sizes = Sizes::usual(nest);
-        let unknown = nest
-            .flow
-            .loops
-            .all
-            .keys()
-            .rfind(|&id| Sizes::is_unknown(nest, id));
+        let unknown = nest.loops().rfind(|&id| Sizes::is_unknown(nest, id));
         let supposing = unknown.map_or(String::new(), |id| {
             format!(" at {} iterations", sizes.trips(id))
         });
@@ -63,7 +58,7 @@ impl Plan {
                 .map(|stream| self.describe_stream(nest, stream)),
         );
         lines.extend(self.lookups.0.iter().map(|lookup| {
-            let kind = if lookup.increment.is_some() {
+            let kind = if lookup.is_histogram() {
                 "a histogram that each cell counts"
             } else {
                 "a table that each cell indexes"
@@ -101,76 +96,58 @@ impl Plan {
     }
 
     fn describe_loop(&self, nest: &Nest, id: Loop, role: Role) -> String {
-        let layout = &self.layout;
-        let mut text = match role {
-            Role::Row if layout.jam > 1 => format!(
-                "is shared in tiles of up to {} rows, {} at a time",
-                layout.tile, layout.jam
-            ),
-            Role::Row => format!(
-                "is shared in tiles of up to {}",
-                counted(layout.tile, "iteration")
-            ),
+        let mut text = format!("the loop at line {} ", nest.location(id).line)
+            + &self.describe_role(nest, id, role);
+        if role == Role::Lane && self.schedule.ragged.is_some() {
+            text += ", as if every row were the longest";
+        }
+        let reductions = self.schedule.reductions.get(&id).into_iter().flatten();
+        let (positions, folds): (Vec<_>, Vec<_>) =
+            reductions.partition(|it: &&Reduction| it.is_choice());
+        for (count, noun) in [(folds.len(), "reduction"), (positions.len(), "position")] {
+            if count > 0 {
+                text += &format!("; {}", counted(count as i64, noun));
+            }
+        }
+        text
+    }
+
+    fn describe_role(&self, nest: &Nest, id: Loop, role: Role) -> String {
+        let Layout {
+            jam,
+            tile,
+            width,
+            ref chunks,
+            ..
+        } = self.layout;
+        let block = format!("{width} iterations a block");
+        match role {
+            Role::Row if jam > 1 => {
+                format!("is shared in tiles of up to {tile} rows, {jam} at a time")
+            }
+            Role::Row => format!("is shared in tiles of up to {}", counted(tile, "iteration")),
             Role::Folded => {
                 "has rows that lie end to end, and is joined with its inner loop".into()
             }
             Role::Lane if id == nest.root => format!(
-                "spans the cells, {} iterations a block, in tiles of up to {}",
-                layout.width,
-                counted(layout.tile, "block")
+                "spans the cells, {block}, in tiles of up to {}",
+                counted(tile, "block")
             ),
-            Role::Lane => format!(
-                "moves outside the others and spans the cells, {} iterations a block",
-                layout.width
-            ),
-            Role::Strip => format!(
-                "spans the cells where it stands, {} iterations a block",
-                layout.width
-            ),
-            Role::Sweep
-                if self
-                    .resident
-                    .as_ref()
-                    .is_some_and(|resident| resident.shared.contains(&id)) =>
-            {
+            Role::Lane => format!("moves outside the others and spans the cells, {block}"),
+            Role::Sweep if self.resident.iter().any(|it| it.shared.contains(&id)) => {
                 "spans the cells, and its blocks are divided among the threads".into()
             }
-            Role::Sweep => format!(
-                "spans the cells where it stands, {} iterations a block",
-                layout.width
-            ),
+            Role::Strip | Role::Sweep => format!("spans the cells where it stands, {block}"),
             Role::Shared => "is divided among the threads".into(),
             Role::Skewed => format!(
                 "is skewed into a wavefront, whose rows come and go {} at a time",
-                layout.chunks[&id]
+                chunks[&id]
             ),
-            Role::Serial => match layout.chunks.get(&id) {
+            Role::Serial => match chunks.get(&id) {
                 Some(chunk) => format!("runs in order, in chunks of {chunk}"),
                 None => "runs in order".into(),
             },
-        };
-        if role == Role::Lane && self.schedule.ragged.is_some() {
-            text += ", as if every row were the longest";
         }
-        let reductions = self
-            .schedule
-            .reductions
-            .get(&id)
-            .map_or(&[][..], Vec::as_slice);
-        let positions = reductions
-            .iter()
-            .filter(|reduction| matches!(reduction.rule, Rule::Choice(_)))
-            .count();
-        for (count, noun) in [
-            (reductions.len() - positions, "reduction"),
-            (positions, "position"),
-        ]
-        .into_iter()
-        .filter(|each| each.0 > 0)
-        {
-            text += &format!("; {}", counted(count as i64, noun));
-        }
-        format!("the loop at line {} {text}", nest.location(id).line)
     }
 
     fn describe_stream(&self, nest: &Nest, stream: &Stream) -> String {
@@ -206,38 +183,40 @@ impl Plan {
             .map_or("a run-time number of".into(), |stride| {
                 stride.abs().to_string()
             });
-        let mut text = format!(
+        let text = format!(
             "{}: {} for each {when}, cells {stride} bytes apart",
             stream.subject(nest),
             moved.join(" and ")
         );
-        let writes = || stream.columns.iter().flat_map(|column| &column.writes);
-        let notes = [
-            (
-                stream
-                    .columns
-                    .iter()
-                    .any(|column| matches!(column.source, Source::Shift(_))),
-                "neighbours come from the shift network",
-            ),
-            (
-                !stream.groups.is_empty(),
-                "the shift network sorts the fields of its records",
-            ),
-            (stream.is_reversed(), "the shift network reverses each line"),
-            (
-                writes().any(|write| write.marked),
-                "the controller copies the elements that were written; reading every element would let whole lines go back",
-            ),
-            (
-                writes().any(|write| write.phases.contains(&None)),
-                "the controller copies single bytes",
-            ),
-        ];
-        notes
-            .iter()
-            .filter(|note| note.0)
-            .for_each(|note| text += &format!("; {}", note.1));
-        text
+        notes(stream).fold(text, |text, note| text + "; " + note)
     }
+}
+
+/// What a stream needs besides plain transfers.
+fn notes(stream: &Stream) -> impl Iterator<Item = &'static str> {
+    let shifts = stream
+        .columns
+        .iter()
+        .any(|column| matches!(column.source, Source::Shift(_)));
+    let is_marked = stream.written().any(|(_, write)| write.marked);
+    let has_gaps = stream
+        .written()
+        .any(|(_, write)| write.phases.contains(&None));
+    let notes = [
+        (shifts, "neighbours come from the shift network"),
+        (
+            !stream.groups.is_empty(),
+            "the shift network sorts the fields of its records",
+        ),
+        (stream.is_reversed(), "the shift network reverses each line"),
+        (
+            is_marked,
+            "the controller copies the elements that were written; \
+             reading every element would let whole lines go back",
+        ),
+        (has_gaps, "the controller copies single bytes"),
+    ];
+    notes
+        .into_iter()
+        .filter_map(|(holds, note)| holds.then_some(note))
 }

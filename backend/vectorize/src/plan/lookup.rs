@@ -34,13 +34,17 @@ pub struct Lookup {
 pub struct Lookups(pub Vec<Lookup>);
 
 impl Lookup {
+    pub fn is_histogram(&self) -> bool {
+        self.increment.is_some()
+    }
+
     pub fn entries(&self) -> i64 {
         self.high - self.low + 1
     }
 
     /// How many copies of the entries there are: one for each 16 bits, or for each thread that counts.
     pub fn planes(&self, threads: i64) -> i64 {
-        if self.increment.is_some() {
+        if self.is_histogram() {
             threads
         } else {
             (i64::from(self.access.bytes) + 1) / 2
@@ -190,13 +194,10 @@ fn increment(nest: &Nest, reference: &Reference) -> Option<i64> {
     let [load, store] = pair.collect::<Vec<_>>()[..] else {
         return None;
     };
-    let only_user = |value: Value| match nest
-        .uses()
-        .filter(|used| used.2 == value)
-        .collect::<Vec<_>>()[..]
-    {
-        [(_, user, _)] => user,
-        _ => None,
+    let only_user = |value: Value| {
+        let mut uses = nest.uses().filter(|used| used.value == value);
+        let first = uses.next()?;
+        first.user.filter(|_| uses.next().is_none())
     };
     let sum = only_user(load.inst).filter(|&sum| function[sum].op == Op::Binary(Binary::Add))?;
     let mut stored = only_user(sum)?;

@@ -2,40 +2,28 @@
 //! by one cost model, and the cheapest becomes the [`Plan`].
 
 mod access;
-mod column;
 mod cost;
 mod dependence;
-mod distribute;
 mod explain;
-mod interleave;
-mod layout;
-mod legal;
 mod lookup;
-mod ragged;
 mod resident;
 mod sample;
 mod schedule;
+mod search;
 mod sizes;
-mod split_search;
-mod stream;
-mod tail;
-mod tuning;
+mod split;
+mod tiled;
 
 pub use access::Access;
-pub use column::{Column, Part, Piece, Source, Write};
-
 pub use cost::{Estimate, scalar_cycles};
-pub use distribute::{Distribution, distribute};
-
-pub use layout::{Layout, Ring};
 pub use lookup::{Lookup, Lookups};
 pub use resident::{Resident, Sheet, Spot, Written};
 use sample::Samples;
+use schedule::Candidate;
 pub use schedule::{Role, Schedule};
-pub use sizes::Sizes;
-pub use split_search::{SplitSearch, split_search};
-pub use stream::{Axis, Stream};
-pub use tail::Tail;
+pub use sizes::{Sizes, UNCOUNTED};
+pub use split::{Distribution, SplitSearch, distribute, split_search};
+pub use tiled::{Axis, Column, Layout, Part, Piece, Ring, Source, Stream, Tail, Write};
 
 use crate::Options;
 use crate::algebra::Guard;
@@ -45,6 +33,9 @@ use crate::obstacle::{Obstacle, Result};
 
 /// Lines that each thread keeps for the values that do not fit its registers.
 const SPILL_LINES: i64 = 14;
+
+/// Lines that a thread needs beside the tables.
+const LEAST_LINES: i64 = 24;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -92,7 +83,7 @@ impl<'a> Planner<'a> {
         let scans = nest.scans();
         let reductions = nest.reductions(nest.root, options.fast_math, &scans)?;
         if nest.searches() {
-            legal::check_search(nest, &[&reductions[..], &scans].concat())?;
+            search::check_search(nest, &[&reductions[..], &scans].concat())?;
         }
         let samples = Samples::new(nest);
         if samples.is_empty() {
@@ -117,44 +108,40 @@ impl<'a> Planner<'a> {
 
     /// The cheapest way to use the array.
     pub fn on_array(&self) -> Result<Plan> {
-        let (mut best, mut obstacle): (Option<Plan>, _) = (None, None);
-        let mut candidates = schedule::candidates(self.nest);
-        candidates.retain(|(root, ..)| !self.nest.searches() || *root == Role::Lane);
-        candidates.sort_by_key(|candidate| match candidate {
-            (Role::Serial, Role::Strip, _) => 2,
-            (_, role, _) => u8::from(*role == Role::Sweep),
-        });
-        for candidate in &candidates {
-            match self.tuned(candidate) {
-                // Arrays of unknown size may not fit, and then a tiled plan is the safer bet.
-                Ok(plan)
-                    if plan.may_not_fit()
-                        && best.as_ref().is_some_and(|best| best.resident.is_none()) => {}
-                // Tiles serve a root over the cells at least as well, if they can at all.
-                Ok(_)
-                    if candidate.0 == Role::Sweep
-                        && best
-                            .as_ref()
-                            .is_some_and(|best| best.schedule.lane() == Some(self.nest.root)) => {}
-                Ok(plan)
-                    if best
-                        .as_ref()
-                        .is_none_or(|best| plan.estimate.cycles < best.estimate.cycles) =>
-                {
+        if self.hardware.cells == 0 {
+            return Err(Obstacle::new("-fno-vectorize keeps it off the array"));
+        }
+        if self.nest.loops().any(|id| self.nest.hints(id).no_vectorize) {
+            return Err(Obstacle::new("a pragma turns vectorizing off"));
+        }
+        let (mut best, mut obstacle) = (None, None);
+        for candidate in schedule::candidates(self.nest) {
+            match self.tuned(&candidate) {
+                Ok(plan) if best.as_ref().is_none_or(|best| self.beats(&plan, best)) => {
                     best = Some(plan)
                 }
                 Ok(_) => {}
-                Err(found) => drop(obstacle.get_or_insert(found)),
+                Err(found) => obstacle = obstacle.or(Some(found)),
             }
         }
         best.ok_or_else(|| obstacle.expect("there is always a candidate"))
+    }
+
+    fn beats(&self, plan: &Plan, earlier: &Plan) -> bool {
+        let root = self.nest.root;
+        // Arrays of unknown size may not fit, and then a tiled plan is the safer bet.
+        let is_risky = plan.may_not_fit() && earlier.resident.is_none();
+        // Tiles serve a root over the cells at least as well, if they can at all.
+        let is_needless =
+            plan.schedule.role(root) == Some(Role::Sweep) && earlier.schedule.lane() == Some(root);
+        !is_risky && !is_needless && plan.estimate.cycles < earlier.estimate.cycles
     }
 
     /// The root's iterations shared among the threads, with all else left as it is.
     pub fn on_threads(&self) -> Option<Plan> {
         let is_possible =
             !self.nest.searches() && self.hardware.threads > 1 && self.scans.is_empty();
-        is_possible.then(|| self.tuned(&(Role::Row, Role::Lane, Vec::new())).ok())?
+        is_possible.then(|| self.tuned(&Candidate::THREADS).ok())?
     }
 
     /// Whether a plan for the threads is needed for the sizes that are too small for the array.
@@ -180,72 +167,27 @@ impl<'a> Planner<'a> {
         }
     }
 
-    fn tuned(&self, candidate: &schedule::Outline) -> Result<Plan> {
-        let (nest, hardware) = (self.nest, self.hardware);
-        let schedule = Schedule::new(
-            nest,
-            candidate,
-            [&self.reductions, &self.scans],
-            self.options.fast_math,
-        )?;
+    fn tuned(&self, candidate: &Candidate) -> Result<Plan> {
+        let nest = self.nest;
+        let totals = [&self.reductions[..], &self.scans];
+        let schedule = Schedule::new(nest, candidate, totals, self.options.fast_math)?;
         let (accesses, lookups) = access::classify(nest, &schedule)?;
         if !self.scans.is_empty() && !lookups.0.is_empty() {
             return Err(Obstacle::new("it has both a running total and a table"));
         }
-        let is_alone = schedule.tiled().is_none() && candidate.1 != Role::Sweep;
-        let threads = self
-            .threads(&lookups)?
-            .min(if is_alone { 1 } else { i64::MAX });
-        let mut plan = Plan {
+        let threads = self.threads(&lookups)?;
+        let plan = Plan {
             threads,
             schedule,
             accesses,
             lookups,
             ..Plan::verbatim(nest)
         };
-        if candidate.1 == Role::Sweep {
-            return self.resident(plan);
+        match (candidate.role, plan.schedule.tiled()) {
+            (Role::Sweep, _) => self.resident(plan),
+            (_, Some(_)) => self.tiled(plan),
+            (_, None) => self.tiled(Plan { threads: 1, ..plan }),
         }
-
-        let mut best: Option<Plan> = None;
-        for tuning in self.tunings(&plan) {
-            plan.threads = tuning.threads;
-            let share = (hardware.lines - plan.shared_lines()) / plan.threads;
-            let budget = share - SPILL_LINES.min(share / 3);
-            match Layout::fit(
-                nest,
-                &plan.schedule,
-                &plan.accesses,
-                tuning,
-                hardware.cells,
-                budget,
-            ) {
-                Ok(layout) => plan.layout = layout,
-                Err(_) if best.is_some() => continue,
-                Err(obstacle) => return Err(obstacle),
-            }
-            if best
-                .as_ref()
-                .is_none_or(|best| !best.layout.chunks.keys().eq(plan.layout.chunks.keys()))
-            {
-                match self.legalize(&mut plan) {
-                    Err(_) if best.is_some() => continue,
-                    result => result?,
-                }
-            } else if let Some(best) = &best {
-                (plan.guard, plan.unordered, plan.in_place) =
-                    (best.guard.clone(), best.unordered.clone(), best.in_place);
-            }
-            plan.tail = plan.choose_tail(nest);
-            cost::price(nest, hardware, &mut plan);
-
-            if best.as_ref().is_none_or(|best| {
-                plan.estimate.cycles < tuning.margin(best) * best.estimate.cycles
-            }) {
-                best = Some(plan.clone());
-            }
-        }
-        Ok(best.expect("the first tuning gives a plan or an obstacle"))
     }
 
     /// As many as have room beside the tables.
@@ -254,7 +196,7 @@ impl<'a> Planner<'a> {
             lookups
                 .lines(threads)
                 .last()
-                .is_some_and(|shared| shared + 24 * threads <= self.hardware.lines)
+                .is_some_and(|shared| shared + LEAST_LINES * threads <= self.hardware.lines)
         };
         let found = (1..=self.hardware.threads).rev().find(fits);
         found.or(lookups.0.is_empty().then_some(1)).ok_or_else(|| {
@@ -308,6 +250,12 @@ impl Plan {
             .is_some_and(|resident| !resident.fits)
     }
 
+    pub fn splits_sweeps(&self) -> bool {
+        self.resident
+            .iter()
+            .any(|resident| !resident.splits.is_empty())
+    }
+
     /// Whether it is one loop whose threads mostly wait for the bus, so that unrolling would gain nothing.
     pub fn spares_slots(&self) -> bool {
         let is_shared = self.threads > 1 && self.unordered == Guard::TRUE;
@@ -315,6 +263,6 @@ impl Plan {
     }
 
     pub fn uses_array(&self) -> bool {
-        self.schedule.spanning().next().is_some()
+        self.schedule.uses_array()
     }
 }

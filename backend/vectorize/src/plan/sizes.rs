@@ -6,10 +6,11 @@ use crate::algebra::{Atom, Poly};
 use crate::nest::Nest;
 
 /// The trips of a loop that only its data ends.
-const UNCOUNTED: f64 = 8.0;
+pub const UNCOUNTED: f64 = 8.0;
 
 /// The trips of a loop whose count is a run-time value: among others like it, and alone.
-const USUAL: [f64; 2] = [500.0, 8000.0];
+const AMONG_OTHERS: f64 = 500.0;
+const ALONE: f64 = 8000.0;
 
 #[derive(Clone)]
 pub struct Sizes(Table<Loop, f64>);
@@ -17,23 +18,16 @@ pub struct Sizes(Table<Loop, f64>);
 impl Sizes {
     /// What a profile says, or else enough to fill the array many times.
     pub fn usual(nest: &Nest) -> Sizes {
-        let profiled = |id| {
-            nest.function[nest.header(id)]
-                .source_loop
-                .and_then(|source| source.trips)
-        };
         // A profile has the average of a triangular loop, which is half its longest.
         let longest =
             |id, trips| f64::from(trips) * (1.0 + f64::from(nest.trips(id).has_counters()));
-        let unknown = nest
-            .flow
-            .loops
-            .all
-            .keys()
-            .filter(|&id| Sizes::is_unknown(nest, id));
+        let unknown = nest.loops().filter(|&id| Sizes::is_unknown(nest, id));
         let is_alone = nest.is_outermost && unknown.eq([nest.root]);
+        let usual = if is_alone { ALONE } else { AMONG_OTHERS };
         Sizes::new(nest, |id| {
-            profiled(id).map_or(USUAL[usize::from(is_alone)], |trips| longest(id, trips))
+            nest.hints(id)
+                .trips
+                .map_or(usual, |trips| longest(id, trips))
         })
     }
 
@@ -41,16 +35,11 @@ impl Sizes {
     pub fn new(nest: &Nest, unknown: impl Fn(Loop) -> f64) -> Sizes {
         let mut trips = Table::filled(nest.flow.loops.all.len(), 0.0);
         for id in trips.keys().rev() {
-            let profiled = nest.function[nest.header(id)]
-                .source_loop
-                .and_then(|source| source.trips);
+            let profiled = nest.hints(id).trips;
             let midway = |poly: &Poly| {
                 poly.evaluate(|atom| {
-                    if let Atom::Counter(outer) = atom {
-                        (trips[outer] / 2.0) as i64
-                    } else {
-                        0
-                    }
+                    atom.counter()
+                        .map_or(0, |outer| (trips[outer] / 2.0) as i64)
                 })
             };
             let average = match &nest.counts[id] {

@@ -12,29 +12,24 @@ use crate::nest::Narrowing;
 /// Promotes one address, in the outermost loop that allows it.
 pub fn promote_one(function: &mut Function) -> bool {
     let flow = loops::canonicalize(function);
-    let shapes = flow
-        .loops
-        .all
-        .keys()
-        .rev()
-        .filter_map(|id| Shape::new(function, &flow, id));
-    let Some((shape, load)) = shapes
-        .into_iter()
-        .find_map(|shape| Some((shape, candidate(function, &shape)?)))
-    else {
-        return false;
-    };
-    let (Op::Load(access), ty, address) =
-        (function[load].op, function[load].ty, function[load].args[0])
-    else {
+    let found = flow.loops.all.keys().rev().find_map(|id| {
+        let shape = Shape::new(function, &flow, id)?;
+        Some((shape, candidate(function, &shape)?))
+    });
+    found
+        .map(|(shape, load)| promote(function, &shape, load))
+        .is_some()
+}
+
+fn promote(function: &mut Function, shape: &Shape, load: Value) {
+    let Op::Load(access) = function[load].op else {
         unreachable!("it is a load")
     };
-    let (variable, members, (from, index)) = (
-        edit::new_slot(function, ty),
-        accesses(function, &shape, address),
-        shape.exits(function)[0],
-    );
-    let is_root = flow.loops[shape.id].parent.is_none();
+    let (ty, address) = (function[load].ty, function[load].args[0]);
+    let variable = edit::new_slot(function, ty);
+    let members = accesses(function, shape, address);
+    let (from, index) = shape.exits(function)[0];
+    let is_root = shape.flow.loops[shape.id].parent.is_none();
     let mut builder = Builder::new(function, shape.preheader);
     let first = builder.load(ty, access, address);
     builder.store(edit::whole(ty), variable, first);
@@ -53,14 +48,11 @@ pub fn promote_one(function: &mut Function) -> bool {
     } else {
         builder.load(ty, edit::whole(ty), variable)
     };
-    builder.store(
-        Access {
-            volatile: true,
-            ..access
-        },
-        address,
-        last,
-    );
+    let marked = Access {
+        volatile: true,
+        ..access
+    };
+    builder.store(marked, address, last);
     edit::rewrite(function, |builder, inst| {
         let data = builder.function[inst].clone();
         match data.op {
@@ -77,7 +69,6 @@ pub fn promote_one(function: &mut Function) -> bool {
         }
     });
     scalar::promote_slots(function);
-    true
 }
 
 pub fn narrowed(builder: &mut Builder, access: Access, value: Value) -> Value {
@@ -106,15 +97,15 @@ fn accesses(function: &Function, shape: &Shape, address: Value) -> Vec<Value> {
 
 /// A load that every iteration makes, of a fixed address that the loop also stores to.
 fn candidate(function: &Function, shape: &Shape) -> Option<Value> {
+    if shape.exits(function).len() != 1 {
+        return None;
+    }
     let homes = function.homes(&shape.flow.cfg);
     let sure = shape.blocks().iter().filter(|&&block| {
         shape.always_runs(block)
             || shape.flow.loops.of(block) != Some(shape.id) && is_nested_surely(shape, block)
     });
-    let mut loads = sure
-        .flat_map(|&block| &function[block].insts)
-        .copied()
-        .filter(|_| shape.exits(function).len() == 1);
+    let mut loads = sure.flat_map(|&block| &function[block].insts).copied();
     loads.find(|&load| {
         let Op::Load(access) = function[load].op else {
             return false;

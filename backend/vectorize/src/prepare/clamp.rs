@@ -144,20 +144,16 @@ fn recompute(builder: &mut Builder, value: Value) -> Value {
 
 /// The path ends in the load. Each case is taken when the choice equals it, and the last otherwise.
 fn split(function: &mut Function, block: Block, position: usize, path: &[Value], cases: &[Value]) {
-    let (load, rest) = (
-        path[path.len() - 1],
-        edit::split_block(function, block, position + 1),
-    );
+    let load = path[path.len() - 1];
+    let rest = edit::split_block(function, block, position + 1);
     function[block].insts.pop();
     let result = function.add_param(rest, function[load].ty);
     function.map_uses(|value| if value == load { result } else { value });
     let mut builder = Builder::new(function, block);
     builder.location = builder.function[load].location;
     for (place, &case) in cases.iter().enumerate() {
-        let (case, [arm, other]) = (
-            recompute(&mut builder, case),
-            [(); 2].map(|()| builder.function.add_block()),
-        );
+        let case = recompute(&mut builder, case);
+        let [arm, other] = [(); 2].map(|()| builder.function.add_block());
         let is_taken = if place + 1 < cases.len() {
             builder.compare(Condition::Eq, path[0], case)
         } else {

@@ -1,16 +1,19 @@
-//! Brings an outlined nest into the shape that the analysis reads best.
+//! Copies a nest aside, and brings the copy into the shapes that the analysis reads best.
 
 mod accumulate;
 mod clamp;
+mod outline;
 mod pair;
 mod remember;
+mod screen;
 
-use connex_ir::{Access, Binary, Block, Function, Op, Terminator, Type, Value};
+use connex_ir::{Access, Binary, Block, Function, Loop, LoopData, Op, Terminator, Type, Value};
 use connex_optimize::analysis::{Flow, Shape};
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
+pub use outline::{Outline, Site, outline};
+pub use screen::screen;
 
 use crate::nest::Nest;
-use crate::outline::Outline;
 
 /// The most accumulators and remembered values in a nest.
 const MOST_REWRITES: usize = 12;
@@ -21,8 +24,25 @@ const UNROLLED_TRIPS: u32 = 8;
 /// Over bytes, unrolling also lets two iterations share a cell.
 const UNROLLED_BYTE_TRIPS: u32 = 16;
 const UNROLLED_SIZE: usize = 480;
+/// The most bytes of a copy or fill that becomes loads and stores.
+const LARGEST_MOVE: u64 = 32;
 /// The instructions of a condition's two arms that are cheaper to run than to mask.
 const CONVERTED_SIZE: usize = 3;
+
+pub struct Variant {
+    pub outline: Outline,
+    /// Whether each iteration of its root is two of the original's.
+    pub paired: bool,
+}
+
+impl Variant {
+    pub fn unpaired(outline: Outline) -> Variant {
+        Variant {
+            outline,
+            paired: false,
+        }
+    }
+}
 
 /// If it unrolls anything, returns the nest as it was without that: short rows may be better joined end to end.
 pub fn prepare(function: &mut Function, context: &Context) -> Option<Function> {
@@ -44,49 +64,59 @@ pub fn prepare(function: &mut Function, context: &Context) -> Option<Function> {
     (unrolled == 1).then_some(rolled)
 }
 
-/// Other shapes of a prepared nest that may plan better, each with whether it pairs iterations.
-pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Vec<(Outline, bool)> {
-    let (mut variants, mut variant) = (Vec::new(), outline.clone());
-    let mut slid = outline.clone();
-    if nest
-        .and_then(Nest::pairable_loop)
-        .is_some_and(|(header, trips)| {
-            trips % 2 == 0 && pair::pair_inner(&mut slid.function, header)
+/// Other shapes of a prepared nest that may plan better.
+pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Vec<Variant> {
+    let changed = |from: &Outline, change: &dyn Fn(&mut Function) -> bool| {
+        let mut outline = from.clone();
+        change(&mut outline.function).then(|| {
+            clean_up(&mut outline.function, context);
+            outline
         })
+    };
+    let mut outlines = Vec::new();
+    if let Some((header, trips)) = nest.and_then(pair::pairable_loop)
+        && trips % 2 == 0
     {
-        clean_up(&mut slid.function, context);
-        variants.push((slid, false));
+        outlines.extend(changed(outline, &|function| {
+            pair::pair_inner(function, header)
+        }));
     }
-    let mut kept = outline.clone();
-    if nest
-        .and_then(Nest::forwarded)
-        .and_then(|pair| remember::keep_stored(&mut kept.function, pair))
-        .is_some()
-    {
-        clean_up(&mut kept.function, context);
-        variants.push((kept, false));
+    if let Some(pair) = nest.and_then(remember::forwarded) {
+        outlines.extend(changed(outline, &|function| {
+            remember::keep_stored(function, pair).is_some()
+        }));
     }
-    let function = &mut variant.function;
-    let rewrites = (0..MOST_REWRITES).take_while(|_| {
-        let rewritten = accumulate::promote_one(function) || remember::rewrite_one(function);
-        if rewritten {
-            clean_up(function, context);
-        }
-        rewritten
+    let mut rewritten = outline.clone();
+    if rewrite_accesses(&mut rewritten.function, context) {
+        outlines.push(rewritten.clone());
+    }
+    let paired = changed(&rewritten, &pair::pair_iterations).map(|outline| Variant {
+        outline,
+        paired: true,
     });
-    let rewritten = rewrites.count();
+    outlines
+        .into_iter()
+        .map(Variant::unpaired)
+        .chain(paired)
+        .collect()
+}
+
+/// Trades accesses for variables and variables for accesses, and splits clamped loads. Tells whether there were any.
+fn rewrite_accesses(function: &mut Function, context: &Context) -> bool {
+    let mut rewrites = 0;
+    while rewrites < MOST_REWRITES
+        && (accumulate::promote_one(function) || remember::rewrite_one(function))
+    {
+        clean_up(function, context);
+        rewrites += 1;
+    }
     let splits = (0..MOST_SPLITS)
         .take_while(|_| clamp::split_one(function))
         .count();
-    if rewritten + splits > 0 {
-        prepare(&mut variant.function, context);
-        variants.push((variant.clone(), false));
+    if rewrites + splits > 0 {
+        prepare(function, context);
     }
-    if pair::pair_iterations(&mut variant.function) {
-        clean_up(&mut variant.function, context);
-        variants.push((variant, true));
-    }
-    variants
+    rewrites + splits > 0
 }
 
 fn is_linear(op: Op) -> bool {
@@ -148,8 +178,8 @@ fn expand_block_moves(function: &mut Function) {
         };
         let bytes = builder
             .function
-            .signed_of(data.args[2])
-            .filter(|&bytes| bytes <= 32)?;
+            .bits_of(data.args[2])
+            .filter(|&bytes| bytes <= LARGEST_MOVE)? as i64;
         let access = Access::plain(align.min(4).min(1 << bytes.trailing_zeros().min(2)));
         let offsets = (0..bytes).step_by(access.bytes.into());
         let read = |offset| match data.op {
@@ -173,20 +203,35 @@ fn expand_block_moves(function: &mut Function) {
 
 fn unroll_one(function: &mut Function) -> bool {
     let flow = loops::canonicalize(function);
-    let inner = flow
-        .loops
-        .all
-        .iter()
-        .filter(|(_, data)| data.parent.is_some() && data.children.is_empty());
-    let short = inner.filter_map(|(id, _)| Shape::new(function, &flow, id)).find_map(|shape| {
-        let over_bytes = |&inst: &Value| matches!(function[inst].op, Op::Load(access) | Op::Store(access) if access.bytes == 1);
-        let most = if shape.instructions(function).iter().any(over_bytes) { UNROLLED_BYTE_TRIPS } else { UNROLLED_TRIPS };
-        let trips = shape.simulated_trips(function, most).filter(|&trips| trips <= most)?;
-        (shape.size(function) * trips as usize <= UNROLLED_SIZE).then_some((shape, trips))
-    });
-    short
-        .map(|(shape, trips)| loops::unroll_fully(function, &shape, trips))
-        .is_some()
+    let short = |(id, data): (Loop, &LoopData)| {
+        if data.parent.is_none() || !data.children.is_empty() {
+            return None;
+        }
+        let shape = Shape::new(function, &flow, id)?;
+        let is_bytewise = |&inst: &Value| match function[inst].op {
+            Op::Load(access) | Op::Store(access) => access.bytes == 1,
+            _ => false,
+        };
+        let most = match shape.instructions(function).iter().any(is_bytewise) {
+            true => UNROLLED_BYTE_TRIPS,
+            false => UNROLLED_TRIPS,
+        };
+        let trips = shape.simulated_trips(function, most)?;
+        (trips <= most && shape.size(function) * trips as usize <= UNROLLED_SIZE)
+            .then_some((shape, trips))
+    };
+    let Some((shape, trips)) = flow.loops.all.iter().find_map(short) else {
+        return false;
+    };
+    loops::unroll_fully(function, &shape, trips);
+    true
+}
+
+/// The outermost loop of an outline.
+fn root<'a>(function: &Function, flow: &'a Flow) -> Option<Shape<'a>> {
+    flow.loops
+        .roots()
+        .find_map(|id| Shape::new(function, flow, id))
 }
 
 /// Makes each back edge a jump, and gives each exit a block of its own without parameters.

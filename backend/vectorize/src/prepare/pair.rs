@@ -4,15 +4,13 @@ use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Terminator, Val
 use connex_optimize::analysis::{Counter, Shape};
 use connex_optimize::{edit, loops};
 
+use crate::nest::Nest;
+
 /// Pairs the root, where what it does repeats with that period: buffers that change places at each
 /// step, or an index that is halved. The original loop runs an odd one out.
 pub fn pair_iterations(function: &mut Function) -> bool {
     let flow = loops::canonicalize(function);
-    let Some(shape) = flow
-        .loops
-        .roots()
-        .find_map(|id| Shape::new(function, &flow, id))
-    else {
+    let Some(shape) = super::root(function, &flow) else {
         return false;
     };
     let counter = counter(function, &shape)
@@ -108,4 +106,29 @@ fn alternates(function: &Function, shape: &Shape, counter: Value, step: i64) -> 
     };
     function[shape.header].params.iter().any(swaps)
         || shape.instructions(function).iter().any(halves)
+}
+
+/// The header and length of an inner loop that gains from running two iterations at a time: it
+/// moves a load as a loop around it does, like a filter's taps, or it reads a row of narrow elements.
+pub fn pairable_loop(nest: &Nest) -> Option<(Block, i64)> {
+    nest.references
+        .iter()
+        .filter(|reference| !reference.writes)
+        .find_map(|reference| {
+            let address = &reference.address;
+            let id = nest
+                .flow
+                .loops
+                .of(reference.block)
+                .filter(|&id| id != nest.root && nest.flow.loops[id].children.is_empty())?;
+            let stride = address.stride(id).constant().filter(|&stride| stride > 0)?;
+            let slides = address
+                .loops()
+                .into_iter()
+                .any(|other| other != id && address.stride(other).constant() == Some(stride));
+            let count = nest.counts[id].as_ref().filter(|count| {
+                count.only_exit && (slides || stride == 2 && reference.object_bytes.is_some())
+            })?;
+            Some((nest.header(id), count.trips.constant()?))
+        })
 }

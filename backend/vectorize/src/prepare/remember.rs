@@ -5,32 +5,27 @@
 //! where only the index of the best element is kept, `a[best]` becomes a variable beside it.
 
 use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Table, Value};
-use connex_optimize::analysis::Shape;
+use connex_optimize::analysis::{Induction, Shape};
 use connex_optimize::loops;
 use rustc_hash::FxHashMap;
 
 use super::accumulate::narrowed;
 use crate::cone::cone;
+use crate::nest::Nest;
 
 const DEEPEST: u32 = 12;
 
 type Homes = Table<Value, Option<Block>>;
 
-/// Rewrites one parameter of the root, if either way applies.
+/// Rewrites one parameter of the root, if the first or the last way applies.
 pub fn rewrite_one(function: &mut Function) -> bool {
     let flow = loops::canonicalize(function);
-    let Some(shape) = flow
-        .loops
-        .roots()
-        .find_map(|id| Shape::new(function, &flow, id))
-        .filter(|shape| shape.exits(function).len() == 1)
+    let Some(shape) = super::root(function, &flow).filter(|shape| shape.exits(function).len() == 1)
     else {
         return false;
     };
-    let (homes, params) = (
-        function.homes(&flow.cfg),
-        function[shape.header].params.clone(),
-    );
+    let homes = function.homes(&flow.cfg);
+    let params = function[shape.header].params.clone();
     params.into_iter().any(|param| {
         read_again(function, &shape, &homes, param)
             .or_else(|| keep_element(function, &shape, &homes, param))
@@ -106,21 +101,21 @@ fn recompute(
     copy
 }
 
+/// The inductions with a constant step.
+fn counters(function: &Function, shape: &Shape) -> Vec<Induction> {
+    let params = function[shape.header].params.iter();
+    params
+        .filter_map(|&param| shape.induction(function, param))
+        .filter(|it| function.signed_of(it.step).is_some_and(|step| step != 0))
+        .collect()
+}
+
 fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Value) -> Option<()> {
     let [first, next] = shape.arguments(function, param)?;
-    let inductions = function[shape.header]
-        .params
-        .iter()
-        .filter_map(|&other| shape.induction(function, other));
-    let inductions: Vec<_> = inductions
-        .filter(|induction| {
-            function
-                .signed_of(induction.step)
-                .is_some_and(|step| step != 0)
-        })
-        .collect();
+    let inductions = counters(function, shape);
     let counts = |value| inductions.iter().any(|induction| induction.param == value);
-    let (clock, (exit, index)) = (*inductions.first()?, shape.exits(function)[0]);
+    let clock = *inductions.first()?;
+    let (exit, index) = shape.exits(function)[0];
     let uses = |block: Block| {
         function[block]
             .insts
@@ -128,12 +123,8 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
             .any(|&inst| function[inst].args.contains(&param))
             || function[block].terminator.uses().any(|used| used == param)
     };
-    let stays = function[shape.header]
-        .terminator
-        .edges()
-        .iter()
-        .map(|edge| edge.to)
-        .find(|&to| shape.contains(to))?;
+    let mut edges = function[shape.header].terminator.edges().iter();
+    let stays = edges.find(|edge| shape.contains(edge.to))?.to;
     let body = if exit == shape.header && !uses(shape.header) && stays != shape.header {
         stays
     } else {
@@ -158,10 +149,8 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
             .iter()
             .map(|it| (it.param, builder.binary(Binary::Sub, it.param, it.step)))
             .collect();
-        let (again, starts) = (
-            recompute(&mut builder, shape, homes, next, &mut known),
-            builder.compare(Condition::Eq, clock.param, clock.start),
-        );
+        let again = recompute(&mut builder, shape, homes, next, &mut known);
+        let starts = builder.compare(Condition::Eq, clock.param, clock.start);
         let value = builder.select(starts, first, again);
         function[block].insts.extend(rest);
         value
@@ -178,29 +167,52 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
         } else {
             outside
         };
-        for inst in function[block].insts.clone() {
-            function[inst]
-                .args
-                .iter_mut()
-                .filter(|arg| **arg == param)
-                .for_each(|arg| *arg = new);
-        }
-        function[block]
-            .terminator
-            .uses_mut()
-            .filter(|arg| **arg == param)
-            .for_each(|arg| *arg = new);
+        replace_in(function, block, param, new);
     }
     Some(())
+}
+
+fn replace_in(function: &mut Function, block: Block, old: Value, new: Value) {
+    let replace = |value: &mut Value| *value = if *value == old { new } else { *value };
+    for inst in function[block].insts.clone() {
+        function[inst].args.iter_mut().for_each(replace);
+    }
+    function[block].terminator.uses_mut().for_each(replace);
+}
+
+/// In a single loop, a load and the store that wrote its element one iteration earlier, with no other between.
+pub fn forwarded(nest: &Nest) -> Option<[Value; 2]> {
+    let sure = || {
+        nest.references
+            .iter()
+            .filter(|it| it.is_affine() && nest.is_sure(it.block) && nest.flow.loops.all.len() == 1)
+    };
+    sure().filter(|load| !load.writes).find_map(|load| {
+        let stores = nest
+            .references
+            .iter()
+            .filter(|it| it.writes && !it.is_apart_from(load));
+        let [store] = stores.collect::<Vec<_>>()[..] else {
+            return None;
+        };
+        let stride = store
+            .address
+            .stride(nest.root)
+            .constant()
+            .filter(|stride| stride.abs() >= store.bytes())?;
+        let types =
+            [load.inst, nest.function[store.inst].args[1]].map(|value| nest.function[value].ty);
+        let follows = load.address.clone() + stride == store.address
+            && load.bytes() == store.bytes()
+            && types[0] == types[1];
+        (follows && sure().any(|it| it.inst == store.inst)).then_some([load.inst, store.inst])
+    })
 }
 
 /// Replaces a load by what a store wrote in the iteration before.
 pub fn keep_stored(function: &mut Function, [load, store]: [Value; 2]) -> Option<()> {
     let flow = loops::canonicalize(function);
-    let shape = flow
-        .loops
-        .roots()
-        .find_map(|id| Shape::new(function, &flow, id))?;
+    let shape = super::root(function, &flow)?;
     let (homes, Op::Load(access)) = (function.homes(&flow.cfg), function[load].op) else {
         return None;
     };
@@ -210,10 +222,8 @@ pub fn keep_stored(function: &mut Function, [load, store]: [Value; 2]) -> Option
         .map(|&param| Some((param, shape.arguments(function, param)?[0])));
     let mut starts = starts.collect::<Option<FxHashMap<_, _>>>()?;
     is_made_of(function, &shape, &homes, load, &|_| true, DEEPEST).then_some(())?;
-    let (element, stored) = (
-        function.add_param(shape.header, function[load].ty),
-        function[store].args[1],
-    );
+    let element = function.add_param(shape.header, function[load].ty);
+    let stored = function[store].args[1];
     let first = recompute(
         &mut Builder::new(function, shape.preheader),
         &shape,

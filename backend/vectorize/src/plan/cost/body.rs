@@ -5,8 +5,9 @@ use rustc_hash::FxHashSet;
 
 use super::Model;
 use super::scalar::{scalar_cost, working};
+use crate::nest::Reference;
 use crate::plan::sizes::{self, Sizes};
-use crate::plan::{Access, Part, Role, Source, Stream};
+use crate::plan::{Access, Axis, Part, Role, Source, Stream};
 
 /// Instructions, counted from the generated code.
 const ITERATION: f64 = 2.5;
@@ -26,10 +27,8 @@ impl Model<'_> {
         let chances = sizes::chances(nest);
         let (cells, scans) = (self.hardware.cells as f64, plan.schedule.scans.len() as f64);
         // The other threads fill part of the time that a scan's shifts take.
-        let (mut slots, mut size) = (
-            ITERATION + scans * (6.0 * cells.log2() + 20.0 + cells / 8.0),
-            0.0,
-        );
+        let mut slots = ITERATION + scans * (6.0 * cells.log2() + 20.0 + cells / 8.0);
+        let mut size = 0.0;
         for &block in nest.blocks(nest.root) {
             let each = |inst| match plan.schedule.varying[inst] {
                 _ if matches!(nest.function[inst].op, Op::Load(_) | Op::Store(_)) => 0.0,
@@ -104,61 +103,23 @@ impl Model<'_> {
         let Model { nest, plan, .. } = *self;
         let (layout, row) = (&plan.layout, plan.schedule.row());
         let (mut slots, mut seen) = (0.0, FxHashSet::default());
-        for (place, reference) in nest
-            .references
-            .iter()
-            .enumerate()
-            .filter(|each| each.1.block == block)
-        {
-            let rows = if row.is_some_and(|row| reference.moves_with(row)) {
-                layout.jam
-            } else {
-                1
-            };
-            match plan.accesses[place] {
-                Access::Scalar => {
-                    slots += if reference.misalignment.is_some() || reference.bytes() >= 4 {
-                        1.0
-                    } else {
-                        2.0
-                    } * rows as f64
-                }
-                Access::Indexed(..) => {
-                    slots += (layout.jam * layout.phases * (2 + reference.bytes() / 2)) as f64
-                }
-                Access::Piped => slots += NEIGHBOUR,
-                Access::Resident(ref spot) => {
-                    let each = match spot.offset {
-                        None => NEIGHBOUR,
-                        Some(0) => 1.5,
-                        Some(cells) => 4.0 + cells.abs().min(64) as f64 / 2.0,
-                    };
-                    slots += each * (layout.phases * (reference.bytes() + 1) / 2) as f64;
-                }
-                Access::Streamed(..) => {}
-            }
+        let references = nest.references.iter().enumerate();
+        for (place, reference) in references.filter(|each| each.1.block == block) {
+            let moves = row.is_some_and(|row| reference.moves_with(row));
+            let rows = if moves { layout.jam } else { 1 };
+            slots += self.unstreamed(reference, &plan.accesses[place], rows);
             let pieces = (0..layout.phases)
                 .filter_map(|phase| layout.pieces.get(&(place, phase)))
                 .flatten();
             for (piece, nth) in pieces.flat_map(|piece| (0..rows).map(move |nth| (piece, nth))) {
                 let (stream, mut steps) = (&layout.streams[piece.stream], piece.steps.clone());
-                if let Some(axis) = stream
-                    .axes
-                    .iter()
-                    .position(|axis| row.is_some_and(|row| axis.loops.contains(&row)))
-                {
+                let is_rows = |axis: &Axis| row.is_some_and(|row| axis.loops.contains(&row));
+                if let Some(axis) = stream.axes.iter().position(is_rows) {
                     steps[axis] += nth;
                 }
-                let mut is_new = |part| {
-                    seen.insert((
-                        piece.stream,
-                        piece.column,
-                        steps.clone(),
-                        part,
-                        reference.writes,
-                    ))
-                };
-                slots += f64::from(u8::from(piece.part != Part::Whole && is_new(piece.part)));
+                let cells = (piece.stream, piece.column, steps);
+                let mut is_new = |part| seen.insert((cells.clone(), part, reference.writes));
+                slots += f64::from(piece.part != Part::Whole && is_new(piece.part));
                 let mut within = nest
                     .flow
                     .loops
@@ -172,6 +133,26 @@ impl Model<'_> {
             }
         }
         slots
+    }
+
+    /// The slots of a reference that has no pieces, and that differs in so many of the jammed rows.
+    fn unstreamed(&self, reference: &Reference, access: &Access, rows: i64) -> f64 {
+        let (layout, bytes) = (&self.plan.layout, reference.bytes());
+        match access {
+            Access::Scalar if reference.misalignment.is_some() || bytes >= 4 => rows as f64,
+            Access::Scalar => 2.0 * rows as f64,
+            Access::Indexed(..) => (layout.jam * layout.phases * (2 + bytes / 2)) as f64,
+            Access::Piped => NEIGHBOUR,
+            Access::Resident(spot) => {
+                let each = match spot.offset {
+                    None => NEIGHBOUR,
+                    Some(0) => 1.5,
+                    Some(cells) => 4.0 + cells.abs().min(64) as f64 / 2.0,
+                };
+                each * (layout.phases * (bytes + 1) / 2) as f64
+            }
+            Access::Streamed(..) => 0.0,
+        }
     }
 
     fn piece(&self, stream: &Stream, column: usize) -> f64 {

@@ -20,6 +20,12 @@ use crate::nest::Nest;
 
 /// Instructions of the runtime and of generated code, counted from their assembly.
 const LAUNCH: f64 = 150.0;
+/// For each test or argument of a launch, and for each total that it gathers.
+const ARGUMENT: f64 = 3.0;
+const GATHERING: f64 = 25.0;
+/// For each entry of a table and of a histogram.
+const ENTRY: f64 = 7.0;
+const BUCKET: f64 = 22.0;
 const HELPER_START: f64 = 45.0;
 const TILE: f64 = 70.0;
 /// What a wavefront spends on its rings and relays between two pieces.
@@ -36,6 +42,13 @@ pub struct Estimate {
     pub slots: f64,
     /// Of the loop as it was.
     pub scalar: f64,
+}
+
+impl Estimate {
+    /// Of the cycles that the loop took as it was.
+    pub fn share(&self) -> f64 {
+        self.cycles / self.scalar
+    }
 }
 
 /// Bus cycles and issue slots.
@@ -66,12 +79,7 @@ struct Model<'a> {
 /// Settles a plan's least tile and its estimate.
 pub fn price(nest: &Nest, hardware: &Hardware, plan: &mut Plan) {
     let sizes = &Sizes::usual(nest);
-    let model = Model {
-        nest,
-        hardware,
-        plan,
-        sizes,
-    };
+    let model = Model::new(nest, hardware, plan, sizes);
     let (fixed, each) = (model.tile(0.0), model.item());
     let least = (4.0 * fixed.longer() / each.longer().max(1.0)).ceil() as i64;
     plan.least_tile = least.clamp(1, plan.layout.tile);
@@ -87,18 +95,21 @@ pub fn price(nest: &Nest, hardware: &Hardware, plan: &mut Plan) {
     } else {
         (HANDOVER / (alone - each.longer()).max(1.0)).clamp(2.0, 32.0) as i64
     };
-    plan.estimate = Model {
-        nest,
-        hardware,
-        plan,
-        sizes,
-    }
-    .estimate();
+    plan.estimate = Model::new(nest, hardware, plan, sizes).estimate();
 }
 
-impl Model<'_> {
+impl<'a> Model<'a> {
+    fn new(nest: &'a Nest, hardware: &'a Hardware, plan: &'a Plan, sizes: &'a Sizes) -> Model<'a> {
+        Model {
+            nest,
+            hardware,
+            plan,
+            sizes,
+        }
+    }
+
     fn lanes(&self, id: Loop) -> f64 {
-        let folded = self.plan.schedule.role(self.nest.root) == Some(Role::Folded);
+        let folded = self.plan.schedule.is_folded();
         self.sizes.trips(id)
             * if folded {
                 self.sizes.trips(self.nest.root)
@@ -153,8 +164,8 @@ impl Model<'_> {
             self.tiled(scalar)
         };
         let launch = LAUNCH
-            + 3.0 * (plan.guard.polys().len() + nest.arguments.len()) as f64
-            + 25.0 * plan.schedule.reductions[&nest.root].len() as f64;
+            + ARGUMENT * (plan.guard.polys().len() + nest.arguments.len()) as f64
+            + GATHERING * plan.schedule.reductions[&nest.root].len() as f64;
         Estimate {
             cycles: 1.2 * hardware.latency * launch + cycles,
             bus: work.bus,
@@ -188,10 +199,8 @@ impl Model<'_> {
         }
         let shared = plan.resident.iter().flat_map(|resident| &resident.shared);
         let cycles = shared.map(|&id| {
-            let (entries, parts) = (
-                Sizes::runs(nest, nest.preheader(id), |id| self.repeats(id)),
-                self.repeats(id),
-            );
+            let entries = Sizes::runs(nest, nest.preheader(id), |id| self.repeats(id));
+            let parts = self.repeats(id);
             let idle = (hardware.latency / parts.min(plan.threads as f64) - 1.0).max(0.0);
             entries * MEETING + idle * work.slots
         });
@@ -209,10 +218,8 @@ impl Model<'_> {
             plan,
             ..
         } = *self;
-        let (blocks, mut block) = (
-            self.blocks(plan.schedule.lane().expect("a loop spans the cells")),
-            self.item(),
-        );
+        let blocks = self.blocks(plan.schedule.lane().expect("a loop spans the cells"));
+        let mut block = self.item();
         block.slots += PIECE * self.repeats(nest.root) / plan.layout.chunks[&nest.root] as f64;
         let threads = blocks.min(plan.threads as f64);
         let mut work = Work {
@@ -244,14 +251,9 @@ impl Model<'_> {
             .schedule
             .row()
             .map_or((blocks, 1.0), |row| (sizes.trips(row), blocks));
-        let (items, most) = (
-            along * across,
-            if plan.unordered == Guard::FALSE || along * across < plan.least_shared as f64 {
-                1.0
-            } else {
-                plan.threads as f64
-            },
-        );
+        let items = along * across;
+        let is_alone = plan.unordered == Guard::FALSE || items < plan.least_shared as f64;
+        let most = if is_alone { 1.0 } else { plan.threads as f64 };
         let share = (items / most).ceil();
         let rounds = (share / plan.layout.tile as f64)
             .ceil()
@@ -281,12 +283,7 @@ impl Model<'_> {
 
     fn tables(&self) -> f64 {
         let each = |lookup: &super::Lookup| {
-            lookup.entries() as f64
-                * if lookup.increment.is_some() {
-                    22.0
-                } else {
-                    7.0
-                }
+            lookup.entries() as f64 * if lookup.is_histogram() { BUCKET } else { ENTRY }
         };
         self.plan.lookups.0.iter().map(each).sum()
     }
@@ -304,10 +301,8 @@ impl Model<'_> {
             .iter()
             .filter(|stream| stream.level.is_none())
         {
-            let (one, two) = (
-                self.visit(stream, length.max(1.0)),
-                self.visit(stream, length.max(1.0) + 1.0),
-            );
+            let one = self.visit(stream, length.max(1.0));
+            let two = self.visit(stream, length.max(1.0) + 1.0);
             work.add(one, 1.0 + length.max(1.0));
             work.add(two, -length.max(1.0));
         }

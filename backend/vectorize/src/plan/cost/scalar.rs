@@ -39,7 +39,7 @@ pub fn scalar(nest: &Nest, hardware: &Hardware, sizes: &Sizes) -> (f64, f64) {
         for (issued, waited) in working(nest, block).map(|inst| scalar_cost(&nest.function, inst)) {
             (slots, waits) = (slots + runs * issued, waits + runs * waited);
         }
-        slots += runs * f64::from(u8::from(nest.function[block].terminator.edges().len() > 1));
+        slots += runs * f64::from(nest.function[block].terminator.edges().len() > 1);
     }
     (slots, slots * hardware.latency + waits)
 }

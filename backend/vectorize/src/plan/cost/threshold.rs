@@ -6,7 +6,7 @@ use super::{Estimate, Model};
 use crate::algebra::{Guard, Poly};
 use crate::hardware::Hardware;
 use crate::nest::{MOST_TRIPS, Nest};
-use crate::plan::{Plan, Role, Sizes};
+use crate::plan::{Plan, Sizes};
 
 /// Around the crossing there are a tile or two, whose addressing and tails the model takes lightly.
 /// These cycles make up for that: on threads alone, for a loop on the array, and for a nest.
@@ -17,13 +17,7 @@ const ROWS: [f64; 3] = [4.0, 40.0, 1000.0];
 const SHORT_ENOUGH: f64 = 24.0;
 
 fn cautious(nest: &Nest, hardware: &Hardware, plan: &Plan, sizes: &Sizes) -> Estimate {
-    let estimate = Model {
-        nest,
-        hardware,
-        plan,
-        sizes,
-    }
-    .estimate();
+    let estimate = Model::new(nest, hardware, plan, sizes).estimate();
     let margin = MARGINS[usize::from(plan.uses_array()) * plan.schedule.roles.len().min(2)];
     Estimate {
         cycles: estimate.cycles + margin,
@@ -31,12 +25,29 @@ fn cautious(nest: &Nest, hardware: &Hardware, plan: &Plan, sizes: &Sizes) -> Est
     }
 }
 
+/// The size down to which a plan gains, in steps of a third of an octave from 1,024, and longer ones above.
+fn least(gains: impl Fn(f64) -> bool) -> Option<f64> {
+    let steps = [48, 42, 36, 33].into_iter().chain((0..=30).rev());
+    let sizes = steps.map(|step| 2f64.powf(f64::from(step) / 3.0).round());
+    // Each further block is a step in the cost, which matters while there are few, and most just after it.
+    sizes.take_while(|&size| gains(size + 1.0)).last()
+}
+
+/// The loops around the deepest block that every iteration comes to.
+fn deepest_loops(nest: &Nest) -> impl Iterator<Item = Loop> {
+    let sure = nest
+        .blocks(nest.root)
+        .iter()
+        .filter(|&&block| nest.is_sure(block));
+    let deepest = sure.max_by_key(|&&block| nest.flow.loops.depth(block));
+    deepest
+        .into_iter()
+        .flat_map(|&block| nest.flow.loops.around(block))
+}
+
 /// Holds for the sizes at which the plan is clearly faster than the loop was, and than its rival.
 pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&Plan>) -> Guard {
-    let spans = |id: Loop| {
-        plan.schedule.spanning().any(|other| other == id)
-            && plan.schedule.role(nest.root) != Some(Role::Folded)
-    };
+    let spans = |id: Loop| plan.schedule.spans(id) && !plan.schedule.is_folded();
     let gains = |lanes: f64, others: f64| {
         let sizes = &Sizes::new(nest, |id| if spans(id) { lanes } else { others });
         let estimate = |plan| cautious(nest, hardware, plan, sizes);
@@ -44,23 +55,10 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
         own.cycles < 0.9 * own.scalar
             && rival.is_none_or(|rival| own.cycles < 0.95 * estimate(rival).cycles)
     };
-    let least = |gains: &dyn Fn(f64) -> bool| {
-        // Each further block is a step in the cost, which matters while there are few, and most just after it.
-        let steps = [48, 42, 36, 33].into_iter().chain((0..=30).rev());
-        let sizes = steps.map(|step| 2f64.powf(f64::from(step) / 3.0).round());
-        sizes.take_while(|&size| gains(size + 1.0)).last()
-    };
-    let deepest = nest
-        .blocks(nest.root)
-        .iter()
-        .filter(|&&block| nest.is_sure(block))
-        .max_by_key(|&&block| nest.flow.loops.depth(block));
+
     let is_testable = |&id: &Loop| Sizes::is_unknown(nest, id) && !nest.trips(id).has_counters();
-    let others: Vec<Loop> = deepest
-        .into_iter()
-        .flat_map(|&block| nest.flow.loops.around(block))
-        .filter(is_testable)
-        .filter(|&id| !spans(id))
+    let others: Vec<Loop> = deepest_loops(nest)
+        .filter(|id| is_testable(id) && !spans(*id))
         .collect();
     let spanning = plan
         .schedule
@@ -73,20 +71,18 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
     };
     if others.is_empty() {
         let usual = if spans(nest.root) { 4.0 } else { 64.0 };
-        let lanes =
-            least(&|lanes| gains(lanes, usual)).or_else(|| gains(1e5, 1e3).then_some(128.0));
+        let lanes = least(|lanes| gains(lanes, usual)).or_else(|| gains(1e5, 1e3).then_some(128.0));
         return lanes.map_or(Guard::FALSE, is_wide);
     }
 
     // The more rows there are, the shorter they may be. Only at the first corner do longer ones make up for fewer.
     let (mut corners, mut shortest) = (Vec::new(), f64::INFINITY);
     for rows in ROWS {
-        let Some(lanes) =
-            least(&|lanes| gains(lanes, rows)).filter(|&lanes| lanes < 0.6 * shortest)
+        let Some(lanes) = least(|lanes| gains(lanes, rows)).filter(|&lanes| lanes < 0.6 * shortest)
         else {
             continue;
         };
-        let each = least(&|others| gains(lanes, others)).unwrap_or(rows);
+        let each = least(|others| gains(lanes, others)).unwrap_or(rows);
         let mut product = others
             .iter()
             .fold(Poly::from(1), |all, &id| &all * nest.trips(id));
@@ -106,7 +102,7 @@ pub fn threshold(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: Option<&P
 
 /// Whether there are sizes too small for `plan` at which `rival` would gain.
 pub fn leaves_gap(nest: &Nest, hardware: &Hardware, plan: &Plan, rival: &Plan) -> bool {
-    let spans = |id: Loop| plan.schedule.spanning().any(|other| other == id);
+    let spans = |id| plan.schedule.spans(id);
     let grid = || (0..13).map(|step| 2f64.powi(step));
     grid()
         .flat_map(|lanes| [2.0, 16.0, 200.0].map(|others| (lanes, others)))

@@ -63,10 +63,7 @@ impl Model<'_> {
                 .zip(&column.halo)
                 .map(|(extent, halo)| extent + (halo.1 - halo.0) as f64)
                 .collect();
-            transfer(
-                &with_halo,
-                f64::from(u8::from(column.source == Source::Transfer)),
-            );
+            transfer(&with_halo, f64::from(column.source == Source::Transfer));
             transfer(&extents, column.writes.len() as f64);
             let partly = column.writes.iter().filter(|write| !write.is_plain());
             copied += partly.map(|write| write.parts.len() as f64).sum::<f64>();
@@ -168,11 +165,9 @@ impl Model<'_> {
             )
         });
         let layout = &self.plan.layout;
-        let (planes, blocks) = (
-            sheet.planes(layout.phases) as f64,
-            (columns / layout.width as f64).ceil(),
-        );
-        let ways = 1.0 + f64::from(u8::from(sheet.written.is_some()));
+        let planes = sheet.planes(layout.phases) as f64;
+        let blocks = (columns / layout.width as f64).ceil();
+        let ways = 1.0 + f64::from(sheet.written.is_some());
         let transfers =
             ways * planes * self.plan.threads as f64 * if rows > 1.0 { blocks } else { 1.0 };
         let per_line = self.hardware.line_cycles(Some(sheet.bytes * layout.phases));

@@ -17,6 +17,7 @@ pub use written::Written;
 
 use super::{Access, Layout, Plan, Planner, Role, SPILL_LINES, cost};
 use crate::algebra::{Guard, Poly};
+use crate::nest::Reference;
 use crate::obstacle::{Obstacle, Result};
 
 /// Each thread's lines for putting together the ragged ends of rows.
@@ -43,15 +44,15 @@ impl Planner<'_> {
     /// Completes a plan whose loops over the cells are sweeps.
     pub(super) fn resident(&self, mut plan: Plan) -> Result<Plan> {
         let (nest, hardware) = (self.nest, self.hardware);
-        let bytewise = |(reference, access): (&crate::nest::Reference, &Access)| {
-            reference.bytes() == 1 && matches!(access, Access::Streamed(..))
-        };
-        let phases = 1 + i64::from(nest.references.iter().zip(&plan.accesses).any(bytewise));
         if !plan.lookups.0.is_empty() {
             return Err(Obstacle::new(
                 "tables and resident arrays do not share local memory",
             ));
         }
+        let bytewise = |(reference, access): (&Reference, &Access)| {
+            reference.bytes() == 1 && matches!(access, Access::Streamed(..))
+        };
+        let phases = 1 + i64::from(nest.references.iter().zip(&plan.accesses).any(bytewise));
         plan.layout = Layout {
             phases,
             width: phases * hardware.cells,
@@ -61,28 +62,32 @@ impl Planner<'_> {
             lines: SPARE_LINES,
             ..Layout::default()
         };
-        let budget = hardware.lines - hardware.threads * (SPARE_LINES + SPILL_LINES);
-        let lay_out = |may_spread: bool| -> Result<_> {
-            let (mut plan, mut guards) = (plan.clone(), Vec::new());
-            let (sheets, anchors) = sheet::lay_out(self, &mut plan, may_spread, &mut guards)?;
-            let lines: Vec<_> = sheets
-                .iter()
-                .map(|sheet| sheet.least_lines(&plan.layout))
-                .collect();
-            Ok((lines.iter().flatten().sum::<i64>() <= budget).then_some((
-                plan,
-                guards,
-                sheets,
-                anchors,
-                !lines.contains(&None),
-            )))
+        let laid_out = match self.with_sheets(plan.clone(), true)? {
+            None => self.with_sheets(plan, false)?,
+            laid_out => laid_out,
         };
-        let laid = match lay_out(true)? {
-            None => lay_out(false)?,
-            laid => laid,
-        };
-        let (mut plan, mut guards, sheets, anchors, fits) =
-            laid.ok_or_else(|| Obstacle::new("its arrays do not fit in local memory"))?;
+        let mut plan =
+            laid_out.ok_or_else(|| Obstacle::new("its arrays do not fit in local memory"))?;
+        let divided = self.divided(&plan);
+        plan.threads = 1;
+        cost::price(nest, hardware, &mut plan);
+        let gains =
+            |divided: &Plan| divided.estimate.cycles < plan.estimate.cycles || self.options.always;
+        Ok(divided.filter(gains).unwrap_or(plan))
+    }
+
+    /// `None` if the sheets are known not to fit.
+    fn with_sheets(&self, mut plan: Plan, may_spread: bool) -> Result<Option<Plan>> {
+        let budget = self.hardware.lines - self.hardware.threads * (SPARE_LINES + SPILL_LINES);
+        let mut guards = Vec::new();
+        let (sheets, anchors) = sheet::lay_out(self, &mut plan, may_spread, &mut guards)?;
+        let lines: Vec<_> = sheets
+            .iter()
+            .map(|sheet| sheet.least_lines(&plan.layout))
+            .collect();
+        if lines.iter().flatten().sum::<i64>() > budget {
+            return Ok(None);
+        }
         let splits = order::check(self, &plan, &sheets, &anchors, &mut guards)?;
         plan.guard = Guard::all(guards);
         if !self.samples.allow(&plan.guard) {
@@ -97,32 +102,31 @@ impl Planner<'_> {
             shared: Vec::new(),
             pivots: BTreeMap::new(),
             budget,
-            fits,
+            fits: !lines.contains(&None),
         });
+        Ok(Some(plan))
+    }
+
+    /// The same plan on all the threads, priced.
+    fn divided(&self, plan: &Plan) -> Option<Plan> {
+        if self.hardware.threads == 1 {
+            return None;
+        }
+        let Division {
+            shared,
+            pivots,
+            guard,
+        } = order::divide(self, plan)?;
         let mut divided = plan.clone();
-        plan.threads = 1;
-        cost::price(nest, hardware, &mut plan);
-        if hardware.threads > 1
-            && let Some(Division {
-                shared,
-                pivots,
-                guard,
-            }) = order::divide(self, &divided)
-        {
-            for &id in shared
-                .iter()
-                .filter(|&&id| plan.schedule.role(id) == Some(Role::Serial))
-            {
+        for &id in &shared {
+            if plan.schedule.role(id) == Some(Role::Serial) {
                 divided.schedule.roles.insert(id, Role::Shared);
             }
-            let resident = divided.resident.as_mut().expect("it was just set");
-            (resident.shared, resident.pivots) = (shared, pivots);
-            divided.guard = Guard::all([divided.guard, guard]);
-            cost::price(nest, hardware, &mut divided);
-            if divided.estimate.cycles < plan.estimate.cycles || self.options.always {
-                return Ok(divided);
-            }
         }
-        Ok(plan)
+        let resident = divided.resident.as_mut()?;
+        (resident.shared, resident.pivots) = (shared, pivots);
+        divided.guard = Guard::all([divided.guard, guard]);
+        cost::price(self.nest, self.hardware, &mut divided);
+        Some(divided)
     }
 }

@@ -6,7 +6,7 @@ use connex_ir::Loop;
 
 use super::{Sheet, Spot};
 use crate::algebra::{Atom, Domain, Guard, Poly};
-use crate::nest::{Counters, Nest, Reference, Test};
+use crate::nest::{Counters, Nest, Reference, Test, Use};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::dependence::{apart, uncarried};
 use crate::plan::{Plan, Planner, Role, Sizes};
@@ -39,91 +39,89 @@ pub fn check(
     let mut splits = BTreeMap::new();
     for sheet in sheets {
         let mut domain = Domain::default();
-        let (address, margin) = (
-            anywhere(nest, sheet, &mut domain),
-            plan.layout.width * sheet.bytes,
-        );
+        let address = anywhere(nest, sheet, &mut domain);
+        let margin = plan.layout.width * sheet.bytes;
         guards.push(domain.confined(&address, margin, planner.hardware.memory_end - 2 * margin));
     }
     for [(one, store), (place, other)] in pairs(nest) {
         let spots = [one, place].map(|place| plan.accesses[place].spot());
-        let mut domain = Domain::default();
-        if let [Some(written), Some(spot)] = spots
-            && written.sheet == spot.sheet
-        {
-            let Some(id) = plan
-                .schedule
-                .spanning_at(nest, store.block)
-                .filter(|&id| nest.contains(id, other.block))
-            else {
+        let spot = match spots {
+            [Some(written), Some(spot)] if written.sheet == spot.sheet => spot,
+            [None, None] if !nest.invariant[other.inst] => continue,
+            _ => {
+                let sheets = spots.map(|spot| spot.map(|spot| &sheets[spot.sheet]));
+                guards.push(wholly_apart(nest, [store, other], sheets));
                 continue;
-            };
-            let guard = match spot.offset {
-                Some(0) => Guard::TRUE,
-                Some(_) => uncarried(nest, id, store, other),
-                None => apart(
-                    nest,
-                    [store, other],
-                    [&Counters::default().around(nest, nest.preheader(id), &mut domain); 2],
-                    &mut domain,
-                ),
-            };
-            let is_first = nest.flow.dominators.dominates(other.block, store.block)
-                && place < one
-                && nest.flow.loops[id].children.is_empty();
-            let split = spot.column.clone() - &anchors[&id] + 1;
-            if planner.samples.allow(&guard) {
-                guards.push(guard);
-            } else if spot.offset.is_some()
-                || !is_first
-                || *splits.entry(id).or_insert(split.clone()) != split
-            {
-                return Err(Obstacle::new(format!(
-                    "an iteration may read what another writes to {}",
-                    store.subject()
-                ))
-                .at(store.location));
             }
-        } else if spots.iter().any(Option::is_some) || nest.invariant[other.inst] {
-            let mut whole = |reference: &Reference, spot: Option<&Spot>| match spot {
-                Some(spot) => Some(anywhere(nest, &sheets[spot.sheet], &mut domain)),
-                None => reference.anywhere(nest, &Counters::default(), &mut domain),
-            };
-            let distance = whole(store, spots[0])
-                .zip(whole(other, spots[1]))
-                .map(|(one, other)| one - other);
-            guards.push(distance.map_or(Guard::FALSE, |distance| {
-                domain.separated(&distance, store.bytes(), other.bytes())
-            }));
+        };
+        let sweep = plan.schedule.spanning_at(nest, store.block);
+        let Some(id) = sweep.filter(|&id| nest.contains(id, other.block)) else {
+            continue;
+        };
+        let guard = match spot.offset {
+            Some(0) => Guard::TRUE,
+            Some(_) => uncarried(nest, id, store, other),
+            None => {
+                let mut domain = Domain::default();
+                let around = Counters::entering(nest, id, &mut domain);
+                apart(nest, [store, other], [&around; 2], &mut domain)
+            }
+        };
+        let is_first = nest.flow.dominators.dominates(other.block, store.block)
+            && place < one
+            && nest.flow.loops[id].children.is_empty();
+        let split = spot.column.clone() - &anchors[&id] + 1;
+        if planner.samples.allow(&guard) {
+            guards.push(guard);
+        } else if spot.offset.is_some()
+            || !is_first
+            || *splits.entry(id).or_insert(split.clone()) != split
+        {
+            let reason = format!(
+                "an iteration may read what another writes to {}",
+                store.subject()
+            );
+            return Err(Obstacle::new(reason).at(store.location));
         }
     }
-    let picks = nest
-        .references
-        .iter()
-        .zip(&plan.accesses)
-        .filter(|(_, access)| access.spot().is_some_and(|spot| spot.offset.is_none()));
-    for (reference, _) in picks {
-        let is_fixed = |id| {
-            plan.schedule.role(id).is_some()
-                && plan.schedule.spanning_at(nest, nest.header(id)).is_none()
-        };
-        if !reference.address.loops().into_iter().all(is_fixed) {
+    check_picks(nest, plan)?;
+    Ok(splits)
+}
+
+/// Holds if two references never meet, counting each as all of its sheet if it has one.
+fn wholly_apart(nest: &Nest, references: [&Reference; 2], sheets: [Option<&Sheet>; 2]) -> Guard {
+    let mut domain = Domain::default();
+    let addresses = [0, 1].map(|side| match sheets[side] {
+        Some(sheet) => Some(anywhere(nest, sheet, &mut domain)),
+        None => references[side].anywhere(nest, &Counters::default(), &mut domain),
+    });
+    let [Some(one), Some(other)] = addresses else {
+        return Guard::FALSE;
+    };
+    domain.separated(&(one - other), references[0].bytes(), references[1].bytes())
+}
+
+/// An element that all cells share is read before its sweep, so it must not move within that.
+fn check_picks(nest: &Nest, plan: &Plan) -> Result<()> {
+    let is_fixed = |id| {
+        plan.schedule.role(id).is_some()
+            && plan.schedule.spanning_at(nest, nest.header(id)).is_none()
+    };
+    for (reference, access) in nest.references.iter().zip(&plan.accesses) {
+        let is_pick = access.spot().is_some_and(|spot| spot.offset.is_none());
+        if is_pick && !reference.address.loops().into_iter().all(is_fixed) {
             return Err(Obstacle::new(format!(
                 "single elements of {} are read all through a sweep",
                 reference.subject()
             )));
         }
     }
-    Ok(splits)
+    Ok(())
 }
 
 /// The address of any element of a sheet.
 fn anywhere(nest: &Nest, sheet: &Sheet, domain: &mut Domain) -> Poly {
-    let root = Counters(
-        [(nest.root, domain.unknown(nest.trips(nest.root).clone()))]
-            .into_iter()
-            .collect(),
-    );
+    let root = Counters::in_root(nest, domain);
     let [row, column] = [&sheet.rows, &sheet.columns]
         .map(|(low, high)| domain.unknown(high.clone() - low + 1) + root.apply(low));
     sheet.origin.clone() + &row * &sheet.pitch + column * sheet.bytes
@@ -161,7 +159,7 @@ pub fn divide(planner: &Planner, plan: &Plan) -> Option<Division> {
             pivots.extend(pivot.map(|pivot| (id, pivot)));
         }
     }
-    for store in nest.references.iter().filter(|reference| reference.writes) {
+    for store in nest.stores() {
         if !shared.iter().any(|&id| nest.contains(id, store.block)) {
             let is_free = |&id: &Loop| shared.iter().all(|&other| !nest.encloses(id, other));
             let (id, (guard, pivot)) = nest
@@ -185,7 +183,7 @@ pub fn divide(planner: &Planner, plan: &Plan) -> Option<Division> {
 
 /// Whether a loop hands nothing but its inductions to its next iteration and to the code after it.
 fn is_closed(nest: &Nest, id: Loop) -> bool {
-    let escapes = |(block, _, value)| {
+    let escapes = |Use { block, value, .. }| {
         !nest.contains(id, block)
             && nest.defines(id, value)
             && nest.live[value]
@@ -211,9 +209,7 @@ fn independent(planner: &Planner, plan: &Plan, id: Loop) -> Option<(Guard, Optio
         return None;
     }
     let mut domain = Domain::default();
-    let trips = Counters::default()
-        .around(nest, nest.preheader(id), &mut domain)
-        .apply(nest.trips(id));
+    let trips = Counters::entering(nest, id, &mut domain).apply(nest.trips(id));
     let mut guards = vec![domain.confined(&trips, -MOST_DIVIDED, MOST_DIVIDED)];
     for [(one, store), (place, other)] in
         pairs(nest).filter(|pair| pair.iter().all(|(_, it)| nest.contains(id, it.block)))

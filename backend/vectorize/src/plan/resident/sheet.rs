@@ -41,6 +41,51 @@ pub struct Spot {
 }
 
 impl Sheet {
+    /// A sheet without bounds yet. Its pitch is the finest stride of these addresses that is not one along a row.
+    fn new<'a>(first: &Reference, addresses: impl Iterator<Item = &'a Poly>) -> Sheet {
+        let strides =
+            addresses.flat_map(|address| address.loops().into_iter().map(|id| address.stride(id)));
+        let coarse = strides
+            .filter(|stride| stride.magnitude() > (0, 4 * first.bytes()))
+            .map(|stride| stride.clone() * stride.likely_sign());
+        let pitch = coarse.min_by_key(|stride| (stride.magnitude(), stride.terms().count()));
+        Sheet {
+            origin: first
+                .address
+                .substitute(|atom| atom.counter().map(|_| Poly::default())),
+            pitch: pitch.unwrap_or_default(),
+            bytes: first.bytes(),
+            rows: Interval::default(),
+            slope: 0,
+            columns: Interval::default(),
+            written: None,
+            subject: first.subject(),
+        }
+    }
+
+    /// Where a reference is in this sheet, which has that `number`.
+    fn spot(&self, number: usize, nest: &Nest, plan: &Plan, reference: &Reference) -> Option<Spot> {
+        if !reference.is_affine() || reference.bytes() != self.bytes || self.pitch.has_counters() {
+            return None;
+        }
+        let (row, rest) = (reference.address.clone() - &self.origin).divide(&self.pitch);
+        let column = rest.exactly_over(self.bytes)?;
+        let sweep = plan
+            .schedule
+            .spanning_at(nest, reference.block)
+            .filter(|&id| reference.moves_with(id));
+        let fits = match sweep {
+            Some(id) => row.stride(id).is_zero() && column.stride(id) == 1.into(),
+            None => plan.layout.phases == 1 || !reference.writes,
+        };
+        fits.then_some(Spot {
+            sheet: number,
+            row,
+            column,
+            offset: sweep.map(|_| 0),
+        })
+    }
+
     /// The lines for each block of a row.
     pub fn planes(&self, phases: i64) -> i64 {
         self.bytes * phases / 2
@@ -119,6 +164,7 @@ fn is_same_array(nest: &Nest, one: &Reference, other: &Reference) -> bool {
     !one.is_apart_from(other) && !is_between_objects(&one.address, &other.address, nest)
 }
 
+/// Makes a sheet of each array that a sweep walks. If it is written, the controller's accesses go there too.
 fn find_spots(nest: &Nest, plan: &mut Plan) -> Result<Vec<Sheet>> {
     let mut sheets: Vec<Sheet> = Vec::new();
     for (place, first) in nest.references.iter().enumerate() {
@@ -133,61 +179,25 @@ fn find_spots(nest: &Nest, plan: &mut Plan) -> Result<Vec<Sheet>> {
             matches!(plan.accesses[member], Access::Streamed(..))
                 || written && matches!(plan.accesses[member], Access::Scalar)
         });
-        let strides = members
-            .iter()
-            .map(|&member| &nest.references[member].address)
-            .flat_map(|address| address.loops().into_iter().map(|id| address.stride(id)));
-        let coarse = strides
-            .filter(|stride| stride.magnitude() > (0, 4 * first.bytes()))
-            .map(|stride| stride.clone() * stride.likely_sign());
-        let pitch = coarse
-            .min_by_key(|stride| (stride.magnitude(), stride.terms().count()))
-            .unwrap_or_default();
-        let origin = first
-            .address
-            .substitute(|atom| matches!(atom, Atom::Counter(_)).then(Poly::default));
+        let sheet = Sheet::new(
+            first,
+            members
+                .iter()
+                .map(|&member| &nest.references[member].address),
+        );
         for member in members {
             let reference = &nest.references[member];
-            let (row, rest) = (reference.address.clone() - &origin).divide(&pitch);
-            let column = rest
-                .exactly_over(first.bytes())
-                .filter(|_| reference.is_affine() && reference.bytes() == first.bytes());
-            let sweep = plan
-                .schedule
-                .spanning_at(nest, reference.block)
-                .filter(|&id| reference.moves_with(id));
-            let along = |column: &Poly| {
-                sweep.map_or(plan.layout.phases == 1 || !reference.writes, |id| {
-                    row.stride(id).is_zero() && column.stride(id) == 1.into()
-                })
-            };
-            let column = column.filter(along).filter(|_| !pitch.has_counters());
-            let column =
-                column.ok_or_else(|| refusal(reference, "is not walked along its rows"))?;
-            plan.accesses[member] = Access::Resident(Spot {
-                sheet: sheets.len(),
-                row,
-                column,
-                offset: sweep.map(|_| 0),
-            });
+            let spot = sheet.spot(sheets.len(), nest, plan, reference);
+            plan.accesses[member] = Access::Resident(
+                spot.ok_or_else(|| refusal(reference, "is not walked along its rows"))?,
+            );
         }
-        let (rows, columns) = Default::default();
-        sheets.push(Sheet {
-            origin,
-            pitch,
-            bytes: first.bytes(),
-            rows,
-            slope: 0,
-            columns,
-            written: None,
-            subject: first.subject(),
-        });
+        sheets.push(sheet);
     }
     if sheets.is_empty() {
-        Err(Obstacle::new("it walks no array"))
-    } else {
-        Ok(sheets)
+        return Err(Obstacle::new("it walks no array"));
     }
+    Ok(sheets)
 }
 
 /// Takes `by` from all of a sheet's column numbers.
@@ -208,39 +218,10 @@ fn align(nest: &Nest, plan: &mut Plan, sheets: &mut [Sheet]) -> Result<BTreeMap<
     let mut sweeps: Vec<Loop> = plan.schedule.spanning().collect();
     sweeps.sort_by_key(|&id| nest.flow.cfg.position(nest.header(id)));
     for id in sweeps {
-        let spot = |plan: &Plan, place: usize| {
-            plan.accesses[place].spot().expect("it is resident").clone()
-        };
-        let moves = |&place: &usize| {
-            plan.accesses[place].spot().is_some() && nest.references[place].moves_with(id)
-        };
-        let mut places: Vec<usize> = (0..plan.accesses.len()).filter(moves).collect();
-        let middle = |sheet: usize| {
-            let offsets = places
-                .iter()
-                .map(|&place| spot(plan, place))
-                .filter(|spot| spot.sheet == sheet)
-                .map(|spot| spot.column.offset());
-            offsets.clone().sum::<i64>() / offsets.count() as i64
-        };
-        let ranks: BTreeMap<usize, _> = places
-            .iter()
-            .map(|&place| {
-                let Spot { sheet, column, .. } = spot(plan, place);
-                (
-                    place,
-                    (
-                        !settled[sheet],
-                        !nest.references[place].writes,
-                        (column.offset() - middle(sheet)).abs(),
-                    ),
-                )
-            })
-            .collect();
-        places.sort_by_key(|place| ranks[place]);
-        let anchor = places
-            .first()
-            .map_or(Atom::Counter(id).into(), |&place| spot(plan, place).column);
+        let places = ranked(nest, plan, id, &settled);
+        let anchor = places.first().map_or(Atom::Counter(id).into(), |&place| {
+            spot_at(plan, place).column.clone()
+        });
         let is_inside = |&other: &Loop| other != id && nest.encloses(id, other);
         if anchor.loops().iter().any(is_inside) {
             return Err(refusal(
@@ -249,26 +230,51 @@ fn align(nest: &Nest, plan: &mut Plan, sheets: &mut [Sheet]) -> Result<BTreeMap<
             ));
         }
         for place in places {
-            let (reference, Spot { sheet, column, .. }) =
-                (&nest.references[place], spot(plan, place));
+            let reference = &nest.references[place];
+            let Spot { sheet, column, .. } = spot_at(plan, place).clone();
             let mut offset = column - &anchor;
             if !std::mem::replace(&mut settled[sheet], true) && !offset.has_counters() {
                 renumber(plan, sheets, sheet, &std::mem::take(&mut offset));
             }
             let offset = offset
                 .constant()
-                .filter(|&offset| offset == 0 || !reference.writes);
-            let Access::Resident(spot) = &mut plan.accesses[place] else {
-                unreachable!("it is resident")
-            };
-            spot.offset = Some(
-                offset
-                    .ok_or_else(|| refusal(reference, "does not line up with the other arrays"))?,
-            );
+                .filter(|&offset| offset == 0 || !reference.writes)
+                .ok_or_else(|| refusal(reference, "does not line up with the other arrays"))?;
+            if let Access::Resident(spot) = &mut plan.accesses[place] {
+                spot.offset = Some(offset);
+            }
         }
         anchors.insert(id, anchor.with(Atom::Counter(id), &Poly::default()));
     }
     Ok(anchors)
+}
+
+fn spot_at(plan: &Plan, place: usize) -> &Spot {
+    plan.accesses[place].spot().expect("it is resident")
+}
+
+/// The places of the references that a sweep moves, the best anchor first: one in a sheet whose columns
+/// are settled, a store, or the middle of a stencil.
+fn ranked(nest: &Nest, plan: &Plan, id: Loop, settled: &[bool]) -> Vec<usize> {
+    let moves = |&place: &usize| {
+        plan.accesses[place].spot().is_some() && nest.references[place].moves_with(id)
+    };
+    let mut places: Vec<usize> = (0..plan.accesses.len()).filter(moves).collect();
+    let spots: Vec<&Spot> = places.iter().map(|&place| spot_at(plan, place)).collect();
+    places.sort_by_cached_key(|&place| {
+        let Spot { sheet, column, .. } = spot_at(plan, place);
+        let offsets = spots
+            .iter()
+            .filter(|spot| spot.sheet == *sheet)
+            .map(|spot| spot.column.offset());
+        let middle = offsets.clone().sum::<i64>() / offsets.count() as i64;
+        (
+            !settled[*sheet],
+            !nest.references[place].writes,
+            (column.offset() - middle).abs(),
+        )
+    });
+    places
 }
 
 /// The least and greatest values that a polynomial has at a reference, the root's counter staying as it is if `rolling`.
@@ -303,21 +309,9 @@ fn hull(planner: &Planner, intervals: &[Interval], guards: &mut Vec<Guard>) -> O
         guards.push(below(end));
         Some(end.clone())
     };
-    let low = least(
-        intervals
-            .iter()
-            .map(|interval| interval.0.clone())
-            .collect(),
-    )?;
-    Some((
-        low,
-        -least(
-            intervals
-                .iter()
-                .map(|interval| -interval.1.clone())
-                .collect(),
-        )?,
-    ))
+    let low = least(intervals.iter().map(|(low, _)| low.clone()).collect())?;
+    let high = -least(intervals.iter().map(|(_, high)| -high.clone()).collect())?;
+    Some((low, high))
 }
 
 /// The rows and columns that hold all that some references access, each given with its own.

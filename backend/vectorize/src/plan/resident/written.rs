@@ -6,7 +6,7 @@ use super::Spot;
 use super::sheet::{Interval, rectangle};
 use crate::algebra::{Atom, Domain, Guard, Poly};
 use crate::nest::{Counters, MOST_TRIPS, Nest, Reference};
-use crate::plan::column::before;
+use crate::plan::dependence::before;
 use crate::plan::{Plan, Planner, Role};
 
 #[derive(Clone, Debug)]
@@ -30,6 +30,35 @@ struct Patch<'a> {
     layered: Option<Loop>,
 }
 
+impl<'a> Patch<'a> {
+    /// Rows that are `rolling` with the root have no layers.
+    fn new(
+        nest: &Nest,
+        reference: &'a Reference,
+        spot: &Spot,
+        rolling: bool,
+    ) -> (Layers, Patch<'a>) {
+        let layered = layer_loop(nest, spot).filter(|_| !rolling);
+        let (count, rows, row) = match layered {
+            Some(id) => (
+                nest.trips(id).clone(),
+                spot.row.stride(id),
+                spot.row.with(Atom::Counter(id), &Poly::default()),
+            ),
+            None => (1.into(), 0.into(), spot.row.clone()),
+        };
+        let place = [row, spot.column.clone()];
+        (
+            Layers { count, rows },
+            Patch {
+                reference,
+                place,
+                layered,
+            },
+        )
+    }
+}
+
 /// A rectangle that the nest is sure to read or write, if a guard holds.
 #[derive(Clone)]
 struct Solid {
@@ -48,24 +77,8 @@ impl Written {
         guards: &mut Vec<Guard>,
     ) -> Option<Written> {
         let (nest, rolling) = (planner.nest, slope != 0);
-        let layered = |&(reference, spot): &(_, &Spot)| {
-            let id = layer_loop(nest, spot).filter(|_| !rolling);
-            let (count, rows) = id.map_or((1.into(), 0.into()), |id| {
-                (nest.trips(id).clone(), spot.row.stride(id))
-            });
-            let row = id.map_or(spot.row.clone(), |id| {
-                spot.row.with(Atom::Counter(id), &Poly::default())
-            });
-            (
-                Layers { count, rows },
-                Patch {
-                    reference,
-                    place: [row, spot.column.clone()],
-                    layered: id,
-                },
-            )
-        };
-        let all: Vec<(Layers, Patch)> = spots.iter().map(layered).collect();
+        let patch = |&(reference, spot): &(_, _)| Patch::new(nest, reference, spot, rolling);
+        let all: Vec<(Layers, Patch)> = spots.iter().map(patch).collect();
         let layers = all.iter().find(|each| each.1.reference.writes)?.0.clone();
         let (patches, others): (Vec<_>, Vec<_>) =
             all.into_iter().partition(|each| each.0 == layers);
@@ -81,14 +94,11 @@ impl Written {
             guards,
         )?;
 
+        let mut counts = nest.counts.values().flatten();
         // Where loops shrink or grow as the root goes on, its first or last iteration alone may touch it all.
         let has_witness = !rolling
             && plan.schedule.role(nest.root) != Some(Role::Sweep)
-            && nest
-                .counts
-                .values()
-                .flatten()
-                .any(|count| count.trips.has_counters());
+            && counts.any(|count| count.trips.has_counters());
         let witnesses = [Poly::default(), nest.trips(nest.root).clone() - 1]
             .map(Some)
             .into_iter()
@@ -127,9 +137,7 @@ fn is_dense(poly: &Poly, id: Loop) -> bool {
 /// The loop that skips rows, if it is as long each time.
 fn layer_loop(nest: &Nest, spot: &Spot) -> Option<Loop> {
     spot.row.loops().into_iter().find(|&id| {
-        let is_even = nest.counts[id]
-            .as_ref()
-            .is_some_and(|count| count.sure && !count.trips.has_counters());
+        let is_even = nest.always_runs(id);
         is_even
             && !is_dense(&spot.row, id)
             && !spot.row.stride(id).has_counters()
@@ -148,8 +156,9 @@ fn solid(nest: &Nest, patch: &Patch, patches: &[Patch], witness: Option<&Poly>) 
     if witness.is_some() && patch.layered == Some(nest.root) {
         return None;
     }
-    let (mut domain, mut counters, mut needs) =
-        (Domain::default(), Counters::default(), Vec::new());
+    let mut domain = Domain::default();
+    let mut counters = Counters::default();
+    let mut needs = Vec::new();
     for id in nest
         .flow
         .loops
@@ -164,9 +173,7 @@ fn solid(nest: &Nest, patch: &Patch, patches: &[Patch], witness: Option<&Poly>) 
             return None;
         } else {
             let mut all = Domain::default();
-            let trips = Counters::default()
-                .around(nest, nest.preheader(id), &mut all)
-                .apply(&trips);
+            let trips = Counters::entering(nest, id, &mut all).apply(&trips);
             needs.push(all.confined(&trips, 1, MOST_TRIPS));
         }
     }

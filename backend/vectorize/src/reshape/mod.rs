@@ -1,0 +1,9 @@
+//! Changes to whole functions that give their loops better plans.
+
+mod fuse;
+mod math;
+mod specialize;
+
+pub use fuse::fuse_loops;
+pub use math::import_math;
+pub use specialize::specialize;
