@@ -115,8 +115,7 @@ fn count(part: &Part, executed: impl Fn(u32) -> Executed, sizes: &Sizes) -> Vec<
             _ => [run.jumped, run.times - run.jumped],
         };
         for (times, adds) in edges.into_iter().zip(mark.probe.adds) {
-            for (count, add) in counts.tallies[mark.probe.tally as usize]
-                .iter_mut()
+            let tally = &mut counts.tallies[mark.probe.tally as usize]; for (count, add) in tally.iter_mut()
                 .zip(adds)
             {
                 *count += times * u64::from(add);

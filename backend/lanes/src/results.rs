@@ -44,9 +44,7 @@ fn outcomes(function: &Function, schedule: &Schedule, header: Block) -> Vec<Outc
     let preheader = schedule.parent(header);
     let after = &schedule.region(preheader)[1 + schedule.region(header).len()..];
     let mut outcomes = Vec::new();
-    for &exit in after
-        .iter()
-        .filter(|&&block| schedule.parent(block) == preheader)
+    let is_exit = |&&block: &&Block| schedule.parent(block) == preheader; for &exit in after.iter().filter(is_exit)
     {
         let mut edges = sources(function, &schedule.flow, exit);
         edges.retain(|edge| schedule.is_within(edge.0, header));
@@ -103,9 +101,8 @@ pub fn shared_results(
 /// Where cells take the controller's counter out of a loop, has them count for themselves.
 pub fn count_in_cells(function: &mut Function, schedule: &Schedule) {
     let arrivals = schedule.arrivals(function);
-    for &header in schedule
-        .order
-        .iter()
+    let blocks = schedule.order.iter();
+for &header in blocks
         .filter(|&&block| arrivals[block] == Arrival::Remaining)
     {
         let shape = schedule.shape(function, header);

@@ -105,21 +105,7 @@ impl Run {
             &Default::default(),
         )
         .expect("the program has probes");
-        let mut count = || dice.pick(&[0, 0, 1, 30, 5000, 1 << 33]);
-        for function in &mut profile.source_functions {
-            for condition in &mut function.conditions {
-                [
-                    condition.held,
-                    condition.failed,
-                    condition.all,
-                    condition.some,
-                    condition.none,
-                ] = [(); 5].map(|()| count());
-            }
-            for each in &mut function.loops {
-                (each.entries, each.iterations) = (count(), count());
-            }
-        }
+        profile.scramble(|| dice.bits());
         profile
     }
 }

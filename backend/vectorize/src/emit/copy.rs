@@ -61,10 +61,7 @@ impl Emitter<'_, '_> {
                 next,
             })
             .collect();
-        for &block in nest
-            .blocks(owner)
-            .iter()
-            .filter(|&&block| inner.iter().all(|&id| !nest.contains(id, block)))
+        let is_own = |&&block: &&Block| inner.iter().all(|&id| !nest.contains(id, block)); for &block in nest.blocks(owner).iter().filter(is_own)
         {
             let passed = inner
                 .iter()

@@ -49,8 +49,8 @@ impl Emitter<'_, '_> {
                 return value;
             }
             (Access::Streamed(..), Some(value)) => {
-                for (piece, part) in plan.layout.pieces[&(place, copy.phase)]
-                    .iter()
+                let pieces = plan.layout.pieces[&(place, copy.phase)].iter();
+for (piece, part) in pieces
                     .zip(self.split(value))
                 {
                     let (variable, mark) = self.held[&(piece.clone(), copy.row)];
@@ -91,18 +91,12 @@ impl Emitter<'_, '_> {
             ..Copy::default()
         };
         let mut address = address.clone();
-        for id in self
-            .plan
-            .schedule
-            .row()
-            .into_iter()
-            .chain(self.plan.schedule.spanning())
+        let schedule = &self.plan.schedule; for id in schedule.row().into_iter().chain(schedule.spanning())
         {
             at.counters
                 .extend(self.iterations.get(&id).map(|&first| (id, first)));
         }
-        if let Some(row) = self.plan.schedule.row() {
-            address = address.with(
+        if let Some(row) = schedule.row() { address = address.with(
                 Atom::Counter(row),
                 &(Poly::from(Atom::Counter(row)) + copy.row),
             );
@@ -290,19 +284,11 @@ impl Emitter<'_, '_> {
         copies: &'c [Copy],
     ) -> Vec<(&'c Copy, Write, Vec<Piece>)> {
         let mut written = Vec::new();
-        for (number, stream) in self
-            .plan
-            .layout
-            .streams
-            .iter()
-            .enumerate()
+        let streams = self.plan.layout.streams.iter().enumerate();
+for (number, stream) in streams
             .filter(|each| each.1.scope == scope)
         {
-            for (column, write) in stream
-                .columns
-                .iter()
-                .enumerate()
-                .flat_map(|(place, column)| column.writes.iter().map(move |write| (place, write)))
+            let columns = stream.columns.iter().enumerate(); let writes = columns.flat_map(|(place, column)| column.writes.iter().map(move |write| (place, write))); for (column, write) in writes
             {
                 let parts = if write.parts == [Part::Whole] {
                     &[Part::Whole][..]

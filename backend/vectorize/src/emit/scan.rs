@@ -33,20 +33,11 @@ impl Emitter<'_, '_> {
         let scans = &self.plan.schedule.scans;
         let mut copies = copies.to_vec();
         let partials = self.partials_before(root, &copies);
-        for (copy, scan) in copies
-            .iter()
-            .flat_map(|copy| scans.iter().map(move |scan| (copy, scan)))
-        {
-            let identity = self.b.constant(fold(scan).ty, fold(scan).identity);
-            self.carry(copy, scan.param, identity);
-        }
+        for copy in &copies { self.clear_scans(copy); }
         self.hold(None, &copies);
         self.lane(root, &mut copies);
         for (copy, partial) in copies.iter().zip(partials) {
-            self.plan.schedule.reductions[&root]
-                .iter()
-                .zip(partial)
-                .for_each(|(reduction, value)| self.carry(copy, reduction.param, value));
+            for (reduction, value) in self.reductions(root).iter().zip(partial) { self.carry(copy, reduction.param, value); }
         }
         let mut added = |scan: &Reduction, copy: &Copy| {
             let value = self.carried(copy, scan.param);
@@ -60,7 +51,9 @@ impl Emitter<'_, '_> {
             .collect()
     }
 
-    fn fold_all(&mut self, scan: &Reduction, values: &[Value]) -> Value {
+    fn clear_scans(&mut self, copy: &Copy) { for scan in &self.plan.schedule.scans { let identity = self.b.constant(fold(scan).ty, fold(scan).identity); self.carry(copy, scan.param, identity); } }
+
+fn fold_all(&mut self, scan: &Reduction, values: &[Value]) -> Value {
         values
             .iter()
             .copied()
@@ -121,10 +114,7 @@ impl Emitter<'_, '_> {
         }
         let (mut copies, span) = (self.copies(1), self.spans[&root]);
         self.mask(&mut copies, self.real);
-        for scan in scans {
-            let identity = self.b.constant(fold(scan).ty, fold(scan).identity);
-            self.carry(&base(), scan.param, identity);
-        }
+        self.clear_scans(&base());
         self.repeat(0, span.count, 1, |this, position| {
             this.enter_block(root, span, position);
             for (scan, mut added) in scans.iter().zip(this.dry_run(&copies)) {

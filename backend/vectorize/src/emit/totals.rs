@@ -14,7 +14,7 @@ use crate::nest::{Choice, Fold, MOST_TRIPS, Reduction, Rule};
 const NOWHERE: i64 = 2 * MOST_TRIPS;
 
 impl<'a> Emitter<'a, '_> {
-    fn reductions(&self, id: Loop) -> &'a [Reduction] {
+    pub fn reductions(&self, id: Loop) -> &'a [Reduction] {
         &self.plan.schedule.reductions[&id]
     }
 
@@ -31,18 +31,13 @@ impl<'a> Emitter<'a, '_> {
     }
 
     pub fn clear_partials(&mut self, id: Loop, copies: &[Copy]) {
-        for (copy, reduction) in copies.iter().flat_map(|copy| {
-            self.plan.schedule.reductions[&id]
-                .iter()
-                .map(move |it| (copy, it))
-        }) {
+        for copy in copies { for reduction in self.reductions(id) {
             let identity = match &reduction.rule {
                 Rule::Fold(fold) => self.b.constant(fold.ty, fold.identity),
                 // If the first of equal keys wins and no key beats the identity, the first iteration has won.
                 Rule::Choice(choice) => self.b.int(if choice.last { -NOWHERE } else { 0 }),
             };
-            self.carry(copy, reduction.param, identity);
-        }
+            self.carry(copy, reduction.param, identity); } }
     }
 
     pub fn partials_before(&mut self, id: Loop, copies: &[Copy]) -> Vec<Vec<Value>> {
@@ -78,9 +73,8 @@ impl<'a> Emitter<'a, '_> {
         let mut merged: Option<Vec<Value>> = None;
         for copy in copies {
             let mut partial = self.partial(id, copy);
-            for (_, value) in reductions
-                .iter()
-                .zip(&mut partial)
+            let values = reductions.iter().zip(&mut partial);
+for (_, value) in values
                 .filter(|each| spans && each.0.is_choice())
             {
                 let cell = self.cell_number();

@@ -139,9 +139,8 @@ impl Emitter<'_, '_> {
                 self.begin_iteration(copy, id, last);
                 self.instructions(copy, nest.header(id));
             }
-            for &param in nest
-                .params(id)
-                .iter()
+            let params = nest.params(id).iter();
+for &param in params
                 .filter(|param| nest.inductions.contains_key(param))
             {
                 copy.values.insert(param, self.induction(copy, param));
@@ -268,16 +267,7 @@ impl Emitter<'_, '_> {
         let kept: Vec<Vec<(Value, Value)>> =
             rows.iter().map(|row| self.save(row, &outlasting)).collect();
         blocks(self, &copies, &kept);
-        for (((row, phases), initial), kept) in rows
-            .iter()
-            .zip(copies.chunks(phases as usize))
-            .zip(initial)
-            .zip(&kept)
-        {
-            let total = self.total(id, phases);
-            for (reduction, value) in self.plan.schedule.reductions[&id]
-                .iter()
-                .zip(self.conclude(id, row, &initial, &total))
+        for (place, phases) in copies.chunks(phases as usize).enumerate() { let (row, kept) = (&rows[place], &kept[place]); let total = self.total(id, phases); let finals = self.conclude(id, row, &initial[place], &total); for (reduction, value) in self.reductions(id).iter().zip(finals)
             {
                 self.carry(row, reduction.param, value);
                 let next = self.nest.incoming(id, reduction.param)[1];
@@ -294,9 +284,7 @@ impl Emitter<'_, '_> {
         self.iteration(id, copies, |this, copy| this.lane_number(copy, id, first));
         self.partials_after(id, copies, before);
         for (copy, kept) in copies.iter().filter(|copy| copy.phase == 0).zip(kept) {
-            for &(value, variable) in kept
-                .iter()
-                .filter(|each| !self.plan.schedule.varying[each.0])
+            let varying = &self.plan.schedule.varying; for &(value, variable) in kept.iter().filter(|each| !varying[each.0])
             {
                 let copied = self.operand(copy, value);
                 self.set(variable, copied);

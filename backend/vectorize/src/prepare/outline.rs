@@ -66,10 +66,8 @@ pub fn outline(site: &Site, id: Loop, preheader: Block) -> Outline {
     for &block in &data.blocks {
         outliner.copy_block(block, blocks[&block]);
     }
-    for (from, to) in data
-        .blocks
-        .iter()
-        .map(|block| (*block, blocks[block]))
+    let copies = data.blocks.iter().map(|block| (*block, blocks[block]));
+for (from, to) in copies
         .chain([(preheader, Function::ENTRY)])
     {
         let mut terminator = old[from].terminator.clone();
@@ -200,10 +198,8 @@ fn private_slots(site: &Site, id: Loop) -> FxHashSet<Value> {
     let slots = function.values.iter().filter(|(_, inst)| in_main(inst.op));
     let mut bases: FxHashMap<Value, Value> = slots.map(|(value, _)| (value, value)).collect();
     let mut private: FxHashSet<Value> = bases.keys().copied().collect();
-    for &block in flow
-        .cfg
-        .order()
-        .iter()
+    let blocks = flow.cfg.order().iter();
+for &block in blocks
         .filter(|&&block| !flow.loops.contains(id, block))
     {
         let mut used: Vec<Value> = function[block].terminator.uses().collect();

@@ -21,9 +21,8 @@ pub fn specialize(
     options: &connex_optimize::Options,
 ) -> Vec<Function> {
     let mut copies = Vec::new();
-    for (callee, sizes) in sized
-        .iter()
-        .enumerate()
+    let sized = sized.iter().enumerate();
+for (callee, sizes) in sized
         .filter(|(_, sizes)| !sizes.is_empty())
     {
         let original = functions[callee].clone();

@@ -278,12 +278,7 @@ impl<'a> Emitter<'a, '_> {
                 }
             });
         }
-        for (column, parity) in [(low, 1), (high, 0)]
-            .into_iter()
-            .filter(|_| sheet.bytes == 1)
-        {
-            self.write_odd_bytes(number, column, parity, rows);
-        }
+        if sheet.bytes == 1 { self.write_odd_bytes(number, low, 1, rows); self.write_odd_bytes(number, high, 0, rows); }
     }
 
     /// A line's worth of cells from any start, or `count` of them, rotated into place in the spare lines.

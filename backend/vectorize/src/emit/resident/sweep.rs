@@ -88,11 +88,8 @@ impl Emitter<'_, '_> {
     /// Reads the single elements that a sweep uses before it starts, while all cells are active.
     fn with_picks(&mut self, id: Loop, copies: &[Copy]) -> Vec<Copy> {
         let mut copies = copies.to_vec();
-        for (place, reference) in self
-            .nest
-            .references
-            .iter()
-            .enumerate()
+        let references = self.nest.references.iter().enumerate();
+for (place, reference) in references
             .filter(|each| self.nest.contains(id, each.1.block))
         {
             if self.plan.accesses[place]

@@ -169,11 +169,8 @@ impl Emitter<'_, '_> {
             self.held.insert((piece.clone(), 0), (variable, variable));
             pipes.neighbours.push((piece.clone(), variable));
         }
-        for (place, _) in self
-            .plan
-            .accesses
-            .iter()
-            .enumerate()
+        let accesses = self.plan.accesses.iter().enumerate();
+for (place, _) in accesses
             .filter(|each| matches!(each.1, Access::Piped))
         {
             let variable = self.variable(Type::I32);

@@ -186,10 +186,7 @@ impl<'a> Model<'a> {
             bus: 0.0,
             slots: self.body() + plan.threads as f64 * (HELPER_START + 2.0 * TILE),
         };
-        for (number, sheet) in plan
-            .resident
-            .iter()
-            .flat_map(|resident| &resident.sheets)
+        let sheets = plan.resident.iter().flat_map(|resident| &resident.sheets); for (number, sheet) in sheets
             .enumerate()
         {
             work.add(self.sheet(number, sheet), 1.0);
@@ -294,11 +291,8 @@ impl<'a> Model<'a> {
             bus: 0.0,
             slots: TILE,
         };
-        for stream in self
-            .plan
-            .layout
-            .streams
-            .iter()
+        let streams = self.plan.layout.streams.iter();
+for stream in streams
             .filter(|stream| stream.level.is_none())
         {
             let one = self.visit(stream, length.max(1.0));

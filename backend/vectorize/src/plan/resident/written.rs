@@ -159,10 +159,8 @@ fn solid(nest: &Nest, patch: &Patch, patches: &[Patch], witness: Option<&Poly>) 
     let mut domain = Domain::default();
     let mut counters = Counters::default();
     let mut needs = Vec::new();
-    for id in nest
-        .flow
-        .loops
-        .around(reference.block)
+    let loops = nest.flow.loops.around(reference.block);
+for id in loops
         .filter(|&id| id != nest.root || witness.is_none())
     {
         let trips = fix(&nest.counts[id].as_ref().filter(|count| count.sure)?.trips);

@@ -208,9 +208,8 @@ impl Schedule {
                 .chain(self.loops_with(Role::Skewed))
                 .any(|id| poly.mentions(Atom::Counter(id)))
         };
-        for &block in nest
-            .blocks(nest.root)
-            .iter()
+        let blocks = nest.blocks(nest.root).iter();
+for &block in blocks
             .filter(|&&block| self.diverging_at(nest, block).is_some())
         {
             let in_step = nest

@@ -86,10 +86,8 @@ pub fn check(
                 .any(|member| member.reference == place)
         })
     };
-    for (one, store) in nest
-        .references
-        .iter()
-        .enumerate()
+    let references = nest.references.iter().enumerate();
+for (one, store) in references
         .filter(|each| each.1.writes)
     {
         for (other, reference) in nest.references.iter().enumerate() {
