@@ -316,10 +316,8 @@ impl<'a> Disassembler<'a> {
     }
 
     fn referent(&mut self, relocation: &Relocation) -> Expression {
-        let (symbol, addend) = (
-            &self.object.symbols[relocation.symbol as usize],
-            relocation.addend,
-        );
+        let symbol = &self.object.symbols[relocation.symbol as usize];
+        let addend = relocation.addend;
         match symbol.home {
             _ if !symbol.name.is_empty() => Expression::Address(
                 self.names[relocation.symbol as usize].clone(),

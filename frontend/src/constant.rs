@@ -268,11 +268,9 @@ impl Evaluator<'_> {
             _ => {}
         }
         let Known { base, bits } = self.address(place)?;
-        let (image, offset, size) = (
-            constant_image(unit, base?)?,
-            bits as u32,
-            unit.types.size(ty),
-        );
+        let image = constant_image(unit, base?)?;
+        let offset = bits as u32;
+        let size = unit.types.size(ty);
         let end = offset.checked_add(size).filter(|&end| end <= image.size)?;
         if let Some((&at, &(object, addend))) =
             image.addresses.range(offset.saturating_sub(3)..end).next()
@@ -283,10 +281,8 @@ impl Evaluator<'_> {
             });
         }
         let byte = |at: u32| u64::from(image.bytes.get(at as usize).copied().unwrap_or(0));
-        let (bits, unused) = (
-            (offset..end).rev().fold(0, |bits, at| bits << 8 | byte(at)),
-            64 - 8 * size,
-        );
+        let bits = (offset..end).rev().fold(0, |bits, at| bits << 8 | byte(at));
+        let unused = 64 - 8 * size;
         let bits = if unit.types.is_signed(ty) {
             ((bits << unused) as i64 >> unused) as u64
         } else {

@@ -63,10 +63,8 @@ impl Painter<'_> {
             (Some(object), None) => _ = self.image.addresses.insert(offset, (object, bits as i32)),
             (None, Some(field)) => {
                 let mask = (u128::MAX >> (128 - field.width)) << field.shift;
-                let (bits, mask) = (
-                    (u128::from(bits) << field.shift & mask).to_le_bytes(),
-                    mask.to_le_bytes(),
-                );
+                let bits = (u128::from(bits) << field.shift & mask).to_le_bytes();
+                let mask = mask.to_le_bytes();
                 for (at, byte) in self
                     .bytes(offset, field.bytes.into())
                     .iter_mut()

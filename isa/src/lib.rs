@@ -38,7 +38,7 @@ pub use rtl::{
     Access, Counter, Direction, Effect, Event, Expr, ExprKind, FaultCause, Fill, Half, MaskChange,
     Place, Space,
 };
-pub use suggestion::{edit_distance, suggestion};
+pub use suggestion::suggestion;
 pub use system::{
     Array, Device, DeviceKind, Fetch, Interrupt, Interrupts, Memory, Process, Target,
 };

@@ -115,9 +115,8 @@ fn count(part: &Part, executed: impl Fn(u32) -> Executed, sizes: &Sizes) -> Vec<
             _ => [run.jumped, run.times - run.jumped],
         };
         for (times, adds) in edges.into_iter().zip(mark.probe.adds) {
-            let tally = &mut counts.tallies[mark.probe.tally as usize]; for (count, add) in tally.iter_mut()
-                .zip(adds)
-            {
+            let tally = &mut counts.tallies[mark.probe.tally as usize];
+            for (count, add) in tally.iter_mut().zip(adds) {
                 *count += times * u64::from(add);
             }
         }

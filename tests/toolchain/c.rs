@@ -12,13 +12,11 @@ fn run_all(
     level: Level,
     wanted: impl Fn(bool) -> bool + Sync,
 ) {
-    let (machine, settings) = (
-        machine(name, parameters),
-        Settings {
-            level,
-            ..Settings::default()
-        },
-    );
+    let machine = machine(name, parameters);
+    let settings = Settings {
+        level,
+        ..Settings::default()
+    };
     let programs = files_under(&checkout("tests/c"));
     let failures: Vec<String> = (programs.par_iter())
         .filter(|path| {

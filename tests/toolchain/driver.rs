@@ -283,3 +283,17 @@ fn local_lines_travel_through_assembly() {
         "local memory overflows: 1000 lines",
     );
 }
+
+#[test]
+fn options_for_one_stage_are_obeyed_or_refused() {
+    let sandbox = Sandbox::new();
+    sandbox.write("two.c", "int main(void) { return TWO - 2; }\n");
+    sandbox.run(
+        "connexcc -Wp,-DTWO=2 -Wp,-MD,two.deps -Wl,--gc-sections two.c -o two && connex-sim two",
+    );
+    assert_contains(&sandbox.read("two.deps"), "two.c");
+    assert_contains(
+        &sandbox.fail("connexcc -Wl,--wrap=malloc two.c", 2),
+        "`--wrap=malloc`",
+    );
+}

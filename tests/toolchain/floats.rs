@@ -51,10 +51,8 @@ fn operand(random: &mut TestRng, width: u32, fraction_bits: u32, near: u64) -> u
 
 macro_rules! expected {
     ($real:ty, $word:ty, $other:ty, $x:expr, $y:expr) => {{
-        let (a, b) = (
-            <$real>::from_bits($x as $word),
-            <$real>::from_bits($y as $word),
-        );
+        let a = <$real>::from_bits($x as $word);
+        let b = <$real>::from_bits($y as $word);
         let (wide, shift) = ($x << (64 - <$word>::BITS) ^ $y, $y % 64);
         let reals = [
             a + b,
@@ -184,10 +182,8 @@ fn on_the_array(operator: char, host: fn(f32, f32) -> f32, pairs: &[[u32; 2]]) -
     let results = simulator.main(c, 4 * count).unwrap().as_chunks().0;
     for (&[a, b], &found) in pairs.iter().zip(results) {
         let exact = host(f32::from_bits(a), f32::from_bits(b));
-        let (bits, found) = (
-            if exact.is_nan() { f32::NAN } else { exact }.to_bits(),
-            u32::from_le_bytes(found),
-        );
+        let bits = if exact.is_nan() { f32::NAN } else { exact }.to_bits();
+        let found = u32::from_le_bytes(found);
         assert!(
             found == bits,
             "{a:#x} {operator} {b:#x} is {bits:#x}, not {found:#x}"

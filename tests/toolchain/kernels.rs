@@ -164,10 +164,8 @@ fn results_hold_elsewhere() {
 
 #[test]
 fn every_kernel_has_a_checksum() {
-    let (folder, expected) = (
-        checkout("tests/kernels"),
-        table("tests/kernels/expected.tsv"),
-    );
+    let folder = checkout("tests/kernels");
+    let expected = table("tests/kernels/expected.tsv");
     for path in files_under(&folder)
         .iter()
         .filter(|path| path.extension().is_some_and(|each| each == "c"))

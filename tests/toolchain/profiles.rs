@@ -178,10 +178,8 @@ fn a_bad_profile_is_named() {
 
 #[test]
 fn random_profiles_change_no_result() {
-    let (machine, mut random) = (
-        machine("connex", &[]),
-        TestRng::deterministic_rng(RngAlgorithm::ChaCha),
-    );
+    let machine = machine("connex", &[]);
+    let mut random = TestRng::deterministic_rng(RngAlgorithm::ChaCha);
     for name in ["mixed", "arms"] {
         let sandbox = profiled(name, "");
         let expected = sandbox.run("connex-sim plain.bin");

@@ -220,10 +220,8 @@ impl Assembler<'_> {
         for rows in rows.chunk_by(|a, b| a.spot.section == b.spot.section) {
             let section = rows[0].spot.section;
             let size = self.drafts[section as usize].section.size;
-            let (begin, end) = (
-                unit.addresses.of(start_label(section), 0),
-                unit.addresses.of(start_label(section), size),
-            );
+            let begin = unit.addresses.of(start_label(section), 0);
+            let end = unit.addresses.of(start_label(section), size);
             unit.ranges.push(write::Range::StartEnd { begin, end });
         }
         unit.emit(out);

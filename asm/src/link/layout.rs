@@ -288,10 +288,8 @@ impl Linker<'_> {
                 own = next / LINE_STEP;
             }
         }
-        let (needed, lines) = (
-            next / LINE_STEP,
-            self.machine.array.map_or(0, |array| array.lines),
-        );
+        let needed = next / LINE_STEP;
+        let lines = self.machine.array.map_or(0, |array| array.lines);
         if needed > lines.into() {
             return Err(format!(
                 "local memory overflows: {own} lines of `{LOCAL_MEMORY}` and {} of static vectors do not fit in {lines}; -mlocal-lines=N sets the first",

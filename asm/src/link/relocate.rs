@@ -137,10 +137,8 @@ fn patch(
             relocation.number
         ));
     };
-    let (start, size) = (
-        relocation.offset as usize,
-        machine[id].data_bytes.unwrap_or(INSTRUCTION_BYTES) as usize,
-    );
+    let start = relocation.offset as usize;
+    let size = machine[id].data_bytes.unwrap_or(INSTRUCTION_BYTES) as usize;
     let bytes = section
         .bytes
         .get_mut(start..start + size)

@@ -105,9 +105,8 @@ fn every_choice_reaches_its_target() {
                 ]);
             }
             let program = link(&machine, unit.assemble(&machine).unwrap()).unwrap();
-            let (bytes, address) = (program.to_raw(), |index| {
-                program.symbol(&label(index).to_string()).unwrap().address
-            });
+            let bytes = program.to_raw();
+            let address = |index| program.symbol(&label(index).to_string()).unwrap().address;
             for (index, (target, _, alignment)) in pieces.iter().enumerate() {
                 let word = u32::from_le_bytes(
                     *bytes[(address(index) - program.entry) as usize..]

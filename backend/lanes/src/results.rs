@@ -44,8 +44,8 @@ fn outcomes(function: &Function, schedule: &Schedule, header: Block) -> Vec<Outc
     let preheader = schedule.parent(header);
     let after = &schedule.region(preheader)[1 + schedule.region(header).len()..];
     let mut outcomes = Vec::new();
-    let is_exit = |&&block: &&Block| schedule.parent(block) == preheader; for &exit in after.iter().filter(is_exit)
-    {
+    let is_exit = |&&block: &&Block| schedule.parent(block) == preheader;
+    for &exit in after.iter().filter(is_exit) {
         let mut edges = sources(function, &schedule.flow, exit);
         edges.retain(|edge| schedule.is_within(edge.0, header));
         let params = function[exit].params.iter().enumerate();
@@ -102,9 +102,7 @@ pub fn shared_results(
 pub fn count_in_cells(function: &mut Function, schedule: &Schedule) {
     let arrivals = schedule.arrivals(function);
     let blocks = schedule.order.iter();
-for &header in blocks
-        .filter(|&&block| arrivals[block] == Arrival::Remaining)
-    {
+    for &header in blocks.filter(|&&block| arrivals[block] == Arrival::Remaining) {
         let shape = schedule.shape(function, header);
         for outcome in outcomes(function, schedule, header) {
             let scalar = outcome.passed(function, |arg| {

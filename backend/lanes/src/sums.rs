@@ -49,9 +49,9 @@ pub fn restart_sums(function: &mut Function, flow: &Flow, varying: &Table<Value,
 fn wide_sums(function: &Function, flow: &Flow, varying: &Table<Value, bool>) -> Vec<Sum> {
     let demanded = demanded_bits(function);
     let mut sums = Vec::new();
-    let loops = flow.loops.all.keys(); let shapes = loops.filter_map(|id| Shape::new(function, flow, id)); for shape in shapes
-        .filter(Shape::is_innermost)
-    {
+    let loops = flow.loops.all.keys();
+    let shapes = loops.filter_map(|id| Shape::new(function, flow, id));
+    for shape in shapes.filter(Shape::is_innermost) {
         for (index, &param) in function[shape.header].params.iter().enumerate() {
             let is_wide = varying[param]
                 && matches!(function[param].ty, Type::I32 | Type::I64)

@@ -18,10 +18,8 @@ fn radix(letter: char) -> Result<Radix, String> {
 }
 
 pub(super) fn print(session: &mut Session, arguments: Arguments) -> Reply {
-    let (scope, radix) = (
-        session.scope(),
-        arguments.format.chars().next().map(radix).transpose()?,
-    );
+    let scope = session.scope();
+    let radix = arguments.format.chars().next().map(radix).transpose()?;
     let text = scope.format(
         &scope.evaluate_text(arguments.rest)?,
         radix.unwrap_or_default(),
@@ -40,10 +38,8 @@ pub(super) fn examine(session: &mut Session, arguments: Arguments) -> Reply {
         "" => 1,
         digits => digits.parse().unwrap_or(u32::MAX).min(MAX_EXAMINED),
     };
-    let (mut bytes, mut format) = (
-        if letters.contains('c') { 1 } else { 4 },
-        Radix::Hexadecimal,
-    );
+    let mut bytes = if letters.contains('c') { 1 } else { 4 };
+    let mut format = Radix::Hexadecimal;
     for letter in letters.chars() {
         match letter {
             'i' => return Ok(instructions(session, start, count)),
@@ -146,10 +142,8 @@ pub(super) fn set(session: &mut Session, arguments: Arguments) -> Reply {
         .ok_or("`set` takes TARGET = VALUE")?;
     let (name, source) = (&text[..at], &text[at + 1..]);
     let scope = session.scope();
-    let (target, number) = (
-        scope.evaluate_text(name)?,
-        scope.number(&scope.evaluate_text(source)?)?,
-    );
+    let target = scope.evaluate_text(name)?;
+    let number = scope.number(&scope.evaluate_text(source)?)?;
     session.edit(&target, number)?;
     Ok(format!(
         "{} = {}",
@@ -210,10 +204,8 @@ fn transfers(session: &Session) -> Vec<String> {
             .program
             .label(transfer.main_address)
             .unwrap_or_else(|| format!("{:#x}", transfer.main_address));
-        let (lines, way) = (
-            &transfer.lines,
-            if transfer.to_main { "to" } else { "from" },
-        );
+        let lines = &transfer.lines;
+        let way = if transfer.to_main { "to" } else { "from" };
         format!(
             "{} lines at {} {way} {main}, for thread {}, in cycles {} to {}",
             lines.len(),

@@ -47,10 +47,8 @@ pub(super) fn down(session: &mut Session, arguments: Arguments) -> Reply {
 }
 
 pub(super) fn thread(session: &mut Session, arguments: Arguments) -> Reply {
-    let (thread, count) = (
-        arguments.count(session, session.thread as u64)?,
-        session.threads().end,
-    );
+    let thread = arguments.count(session, session.thread as u64)?;
+    let count = session.threads().end;
     if thread >= count as u64 {
         return Err(format!("the threads are 0 to {}", count - 1));
     }
@@ -92,10 +90,8 @@ impl Session {
     }
 
     pub(crate) fn thread_summary(&self, thread: usize) -> String {
-        let (pc, mark) = (
-            self.simulator.pc(thread),
-            if thread == self.thread { '*' } else { ' ' },
-        );
+        let pc = self.simulator.pc(thread);
+        let mark = if thread == self.thread { '*' } else { ' ' };
         if self.simulator.status(thread) == connex_sim::Status::Stopped {
             return format!("{mark}{thread} {}", self.activity(thread));
         }

@@ -102,10 +102,8 @@ impl Recording {
 
     /// The calls that a function has made.
     fn calls_from(&self, function: &FunctionProfile) -> &[Calls] {
-        let (first, last) = (
-            &function.sites[0],
-            &function.sites[function.sites.len() - 1],
-        );
+        let first = &function.sites[0];
+        let last = &function.sites[function.sites.len() - 1];
         let calls = &self.calls[self
             .calls
             .partition_point(|calls| calls.address < first.address)..];

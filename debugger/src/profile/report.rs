@@ -93,10 +93,8 @@ impl Recording {
                 let place = line.map_or(String::new(), |line| {
                     format!(" at {}", program.line_name(line))
                 });
-                let (share, callee) = (
-                    percent(cycles, self.cycles),
-                    program.label(callee).unwrap_or_default(),
-                );
+                let share = percent(cycles, self.cycles);
+                let callee = program.label(callee).unwrap_or_default();
                 let _ = writeln!(text, "{cycles:12} {share:5.1}% {count:12}  {callee}{place}");
             }
         }

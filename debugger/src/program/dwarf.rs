@@ -306,10 +306,8 @@ impl<'a> UnitReader<'a, '_> {
     }
 
     fn ty(&self, entry: &Entry<'a>) -> gimli::Result<Option<Type>> {
-        let (bytes, inner) = (
-            number(entry, dw::DW_AT_byte_size).unwrap_or(0),
-            self.type_of(entry),
-        );
+        let bytes = number(entry, dw::DW_AT_byte_size).unwrap_or(0);
+        let inner = self.type_of(entry);
         Ok(Some(match entry.tag() {
             dw::DW_TAG_base_type => match entry.attr_value(dw::DW_AT_encoding) {
                 _ if !(1..=8).contains(&bytes) => Type::Void,

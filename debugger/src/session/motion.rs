@@ -169,10 +169,8 @@ impl Session {
         observer: Observer,
         mut stopped: impl FnMut(&Self, &Stop) -> Option<Event>,
     ) -> Event {
-        let (mut slice_started, mut slice_end) = (
-            Instant::now(),
-            self.simulator.cycle().saturating_add(self.slice),
-        );
+        let mut slice_started = Instant::now();
+        let mut slice_end = self.simulator.cycle().saturating_add(self.slice);
         let mut recursion = Recursion::Outside;
         loop {
             match self.history.run(&mut self.simulator, limit.min(slice_end)) {

@@ -102,10 +102,8 @@ pub(super) fn draw(session: &Session, view: &mut View, frame: &mut Frame) {
 fn draw_pane(session: &Session, view: &mut View, frame: &mut Frame, pane: Pane, area: Rect) {
     let theme = view.theme;
     let focused = pane == view.focus;
-    let (width, height) = (
-        area.width.saturating_sub(2).into(),
-        area.height.saturating_sub(2).into(),
-    );
+    let width = area.width.saturating_sub(2).into();
+    let height = area.height.saturating_sub(2).into();
     let context = Context {
         session,
         theme,

@@ -69,10 +69,8 @@ impl Scope<'_> {
             Type::Record { members, .. } => {
                 let mut parts = Vec::new();
                 for member in members.iter() {
-                    let (spent, text) = (
-                        *budget == 0,
-                        self.format(&self.member(value, member), radix, budget)?,
-                    );
+                    let spent = *budget == 0;
+                    let text = self.format(&self.member(value, member), radix, budget)?;
                     parts.push(if member.name.is_empty() || spent {
                         text
                     } else {

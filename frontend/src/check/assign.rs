@@ -78,14 +78,12 @@ impl Checker<'_> {
                 ),
             );
         }
-        let (kind, one) = (
-            if kind == Kind::PlusPlus {
-                Kind::Plus
-            } else {
-                Kind::Minus
-            },
-            self.constant(1, Type::INT, span),
-        );
+        let kind = if kind == Kind::PlusPlus {
+            Kind::Plus
+        } else {
+            Kind::Minus
+        };
+        let one = self.constant(1, Type::INT, span);
         self.update(place, one, postfix, span, |this, old, one| {
             this.binary(kind, old, one, span)
         })

@@ -260,10 +260,8 @@ impl Checker<'_> {
             }
             None => self.keep(condition),
         };
-        let (b, by_cell) = (
-            self.value(otherwise),
-            self.unit.types.is_vector(self.ty(condition)),
-        );
+        let b = self.value(otherwise);
+        let by_cell = self.unit.types.is_vector(self.ty(condition));
         let ty = self.type_of_arms([a, b], by_cell, span);
         if self.unit.types.is_error(ty) {
             return self.erroneous(span);

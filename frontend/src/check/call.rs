@@ -24,11 +24,9 @@ impl Checker<'_> {
             );
         };
         let (function, data) = (self.unit.addressed(callee), &types.signatures[signature]);
-        let (result, wanted, takes_more) = (
-            data.result,
-            data.parameters.len(),
-            data.variadic || !data.prototyped,
-        );
+        let result = data.result;
+        let wanted = data.parameters.len();
+        let takes_more = data.variadic || !data.prototyped;
         if !self.check_argument_count(arguments, wanted, takes_more, span) {
             if let Some(function) = function {
                 self.note(

@@ -52,11 +52,9 @@ impl Checker<'_> {
     }
 
     fn conflict(&mut self, new: &Declaration, old_type: Type, old_token: u32) {
-        let (name, now, before) = (
-            self.token_text(new.token),
-            self.quoted(new.ty),
-            self.quoted(old_type),
-        );
+        let name = self.token_text(new.token);
+        let now = self.quoted(new.ty);
+        let before = self.quoted(old_type);
         self.error(
             new.token,
             format!("conflicting types for '{name}': {now} here, {before} before"),
@@ -74,10 +72,8 @@ impl Checker<'_> {
             thread_local,
             ..
         } = *declaration;
-        let (is_function, at_file_scope) = (
-            self.unit.types.signature(ty).is_some(),
-            self.scopes.at_file_scope(),
-        );
+        let is_function = self.unit.types.signature(ty).is_some();
+        let at_file_scope = self.scopes.at_file_scope();
         let storage = match class {
             _ if thread_local => Storage::Thread,
             StorageClass::Extern | StorageClass::Static => Storage::Static,
@@ -113,11 +109,9 @@ impl Checker<'_> {
         is_function: bool,
         storage: Storage,
     ) -> Option<&'static str> {
-        let (types, ty, at_file_scope) = (
-            &self.unit.types,
-            declaration.ty,
-            self.scopes.at_file_scope(),
-        );
+        let types = &self.unit.types;
+        let ty = declaration.ty;
+        let at_file_scope = self.scopes.at_file_scope();
         Some(match declaration.class {
             StorageClass::Auto | StorageClass::Register if at_file_scope || is_function => {
                 "cannot be 'auto' or 'register'"
@@ -216,12 +210,12 @@ impl Checker<'_> {
         storage: Storage,
     ) -> bool {
         let old = &self.unit.objects[object];
-        let (old_type, old_token, linkage, old_storage) =
-            (old.ty, old.token, old.linkage, old.storage);
-        let (implicit, agrees) = (
-            old.attributes.has(Flag::Implicit),
-            self.unit.types.compatible(old_type, new.ty),
-        );
+        let old_type = old.ty;
+        let old_token = old.token;
+        let linkage = old.linkage;
+        let old_storage = old.storage;
+        let implicit = old.attributes.has(Flag::Implicit);
+        let agrees = self.unit.types.compatible(old_type, new.ty);
         if implicit && is_function {
             let result = self
                 .unit

@@ -28,10 +28,8 @@ impl Checker<'_> {
 
     /// The sign bit of a float, or all its other bits, in an unsigned integer of its size.
     fn float_bits(&mut self, value: Expr, sign: bool) -> Expr {
-        let (bytes, span) = (
-            self.unit.types.size(self.ty(value)).max(4),
-            self.span(value),
-        );
+        let bytes = self.unit.types.size(self.ty(value)).max(4);
+        let span = self.span(value);
         let (ty, top) = (Type::integer(bytes, false), 1u64 << (8 * bytes - 1));
         let bits = self.node(ExprKind::Reinterpret(value), ty, span);
         let mask = self.constant(if sign { top } else { top - 1 }, ty, span);
@@ -60,10 +58,8 @@ impl Checker<'_> {
     pub(super) fn float_class(&mut self, class: FloatClass, argument: Expr, span: Span) -> Expr {
         let value = self.floating(argument);
         let magnitude = self.float_bits(value, false);
-        let (ty, single) = (
-            self.ty(magnitude),
-            self.unit.types.size(self.ty(value)) == 4,
-        );
+        let ty = self.ty(magnitude);
+        let single = self.unit.types.size(self.ty(value)) == 4;
         let (smallest, infinity): (u64, u64) = match single {
             true => (
                 f32::MIN_POSITIVE.to_bits().into(),

@@ -22,11 +22,9 @@ fn argument_of(conversion: u8, length: &[u8], scans: bool) -> Option<Wanted> {
         b"ll" | b"j" | b"q" | b"L" => Type::LONG_LONG,
         _ => Type::INT,
     };
-    let (is_integer, is_real, wide) = (
-        b"diuoxXb".contains(&conversion),
-        b"aefgAEFG".contains(&conversion),
-        integer >= Type::LONG,
-    );
+    let is_integer = b"diuoxXb".contains(&conversion);
+    let is_real = b"aefgAEFG".contains(&conversion);
+    let wide = integer >= Type::LONG;
     Some(match conversion {
         _ if is_integer && !scans => Wanted::Value(integer.max(Type::INT)),
         _ if is_integer || conversion == b'n' => Wanted::PointerTo(integer),

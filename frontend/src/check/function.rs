@@ -192,10 +192,8 @@ impl Checker<'_> {
     pub fn define_label(&mut self, token: u32) -> Stmt {
         let label = self.named_label(token);
         let data = &mut self.unit.labels[label];
-        let (previous, defined) = (
-            std::mem::replace(&mut data.token, token),
-            data.region.replace(self.function.region),
-        );
+        let previous = std::mem::replace(&mut data.token, token);
+        let defined = data.region.replace(self.function.region);
         if defined.is_some() {
             self.redeclared(token, previous, "redefinition of label");
         }

@@ -146,10 +146,8 @@ impl Checker<'_> {
             .bytes()
             .filter_map(|letter| self.coded_type(letter))
             .collect();
-        let (result, variadic) = (
-            types.remove(0),
-            code.is_some_and(|code| code.ends_with('.')),
-        );
+        let result = types.remove(0);
+        let variadic = code.is_some_and(|code| code.ends_with('.'));
         let ty = self.unit.types.function(SignatureData {
             result,
             parameters: types,

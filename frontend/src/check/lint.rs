@@ -230,11 +230,9 @@ impl Checker<'_> {
         if self.unevaluated > 0 {
             return;
         }
-        let (left, right, width) = (
-            self.number(a),
-            self.number(b),
-            8 * i128::from(self.unit.types.size(ty)),
-        );
+        let left = self.number(a);
+        let right = self.number(b);
+        let width = 8 * i128::from(self.unit.types.size(ty));
         let exact = match (kind, left, right) {
             (Kind::Slash | Kind::Percent, _, Some(0)) => {
                 return self.warn(Warning::DivisionByZero, span, "division by zero");
@@ -424,12 +422,10 @@ impl Checker<'_> {
             self.sources
                 .point(self.tokens[token as usize].location.position)
         };
-        let (head, inside, after, word) = (
-            point(keyword),
-            point(body),
-            point(next),
-            self.kind_at(keyword).spelling(),
-        );
+        let head = point(keyword);
+        let inside = point(body);
+        let after = point(next);
+        let word = self.kind_at(keyword).spelling();
         let goes_on = !matches!(
             self.kind_at(next),
             Kind::RightBrace | Kind::Else | Kind::End

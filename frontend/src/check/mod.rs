@@ -85,8 +85,9 @@ impl<'a> Checker<'a> {
             misaligned: Default::default(),
             file_scope_asm: Vec::new(),
         };
-        let (scopes, function, linked) =
-            (Scopes::new(names), Function::default(), NameMap::default());
+        let scopes = Scopes::new(names);
+        let function = Function::default();
+        let linked = NameMap::default();
         Checker {
             unit,
             tokens,

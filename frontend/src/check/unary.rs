@@ -139,13 +139,11 @@ impl Checker<'_> {
 
     /// `record.name` or `record->name`, where the name is the last token of `span`.
     pub fn member(&mut self, record: Expr, arrow: bool, span: Span) -> Expr {
-        let (ty, operator) = (
-            self.ty(record),
-            Span {
-                focus: span.last - 1,
-                ..span
-            },
-        );
+        let ty = self.ty(record);
+        let operator = Span {
+            focus: span.last - 1,
+            ..span
+        };
         let is_pointer = matches!(
             self.unit.types.shape(ty),
             Shape::Pointer(_) | Shape::Array(..)

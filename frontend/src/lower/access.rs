@@ -221,10 +221,8 @@ impl Lowering<'_, '_> {
         };
         let mut whole = self.builder.constant(ty, 0);
         for (offset, bytes) in pieces(bits.bytes.into(), place.align) {
-            let (position, (access, address)) = (
-                8 * i64::from(offset) - shift,
-                self.piece(place, offset, bytes),
-            );
+            let position = 8 * i64::from(offset) - shift;
+            let (access, address) = self.piece(place, offset, bytes);
             if position >= width || position + 8 * i64::from(bytes) <= 0 {
                 continue;
             }
@@ -249,10 +247,8 @@ impl Lowering<'_, '_> {
         } else {
             ir::Type::I32
         };
-        let (value, field) = (
-            self.resize_bits(value, ty, false),
-            (u128::MAX >> (128 - bits.width)) << bits.shift,
-        );
+        let value = self.resize_bits(value, ty, false);
+        let field = (u128::MAX >> (128 - bits.width)) << bits.shift;
         for (offset, bytes) in pieces(bits.bytes.into(), place.align) {
             let all = u32::MAX >> (32 - 8 * bytes);
             let mask = (field >> (8 * offset)) as u32 & all;

@@ -68,10 +68,8 @@ impl Lowering<'_, '_> {
     fn swap_bits(&mut self, place: Place, expected: Value, desired: Value) -> (Value, Value) {
         let size = self.types.size(place.ty);
         if !self.fits_integer(place.ty) {
-            let (helper, size) = (
-                self.output.module.intern("__cas_bytes"),
-                self.builder.int(size.into()),
-            );
+            let helper = self.output.module.intern("__cas_bytes");
+            let size = self.builder.int(size.into());
             let found = self.snapshot(expected, place.ty);
             return (
                 found,
@@ -130,11 +128,9 @@ impl Lowering<'_, '_> {
         place: Place,
         combine: &mut dyn FnMut(&mut Self, Value) -> Value,
     ) -> (Value, Value) {
-        let (first, attempt, done) = (
-            self.load_bits_at_once(place),
-            self.new_block(),
-            self.new_block(),
-        );
+        let first = self.load_bits_at_once(place);
+        let attempt = self.new_block();
+        let done = self.new_block();
         let expected = self
             .builder
             .function

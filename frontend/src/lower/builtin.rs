@@ -95,10 +95,8 @@ impl Lowering<'_, '_> {
             (a[0], b[0])
         };
         let carry = builder.compare(Condition::LtUnsigned, smaller, larger);
-        let (carry, high) = (
-            builder.convert(Conversion::ZeroExtend, ir::Type::I64, carry),
-            builder.binary(op, a[1], b[1]),
-        );
+        let carry = builder.convert(Conversion::ZeroExtend, ir::Type::I64, carry);
+        let high = builder.binary(op, a[1], b[1]);
         builder.binary(op, high, carry)
     }
 
@@ -113,8 +111,8 @@ impl Lowering<'_, '_> {
         match (name, arguments, held) {
             _ if !is_uniform => None,
             (b"memcpy" | b"memset", &[to, from, bytes], ir::Type::I32) => {
-                let ((to, to_align), (from, from_align)) =
-                    (self.aligned_pointer(to), self.aligned_pointer(from));
+                let (to, to_align) = self.aligned_pointer(to);
+                let (from, from_align) = self.aligned_pointer(from);
                 let op = if name == b"memset" {
                     Op::FillBytes { align: to_align }
                 } else {

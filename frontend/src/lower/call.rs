@@ -43,14 +43,12 @@ impl Word {
 
 impl Passing {
     pub fn of(types: &Types, ty: Type) -> Passing {
-        let (size, step) = (
-            types.size(ty),
-            if types.align(ty.unqualified()) >= 8 {
-                8
-            } else {
-                4
-            },
-        );
+        let size = types.size(ty);
+        let step = if types.align(ty.unqualified()) >= 8 {
+            8
+        } else {
+            4
+        };
         match size {
             _ if !types.is_aggregate(ty) => Passing::Value,
             ..=8 => Passing::Words(
@@ -128,12 +126,10 @@ impl Lowering<'_, '_> {
         arguments: List,
         destination: Option<Place>,
     ) -> Value {
-        let (unit, types, ty, arguments) = (
-            self.unit,
-            self.types,
-            self.unit.ty(expr),
-            self.unit.list(arguments),
-        );
+        let unit = self.unit;
+        let types = self.types;
+        let ty = self.unit.ty(expr);
+        let arguments = self.unit.list(arguments);
         let function = unit.addressed(callee);
         if let Some(value) = self
             .library_name(function)
@@ -239,10 +235,8 @@ impl Lowering<'_, '_> {
 
     /// `va_arg`. Arguments lie in order in words, and those of 8-byte alignment are so aligned.
     pub fn next_argument(&mut self, list: Expr, ty: Type) -> Value {
-        let (list, by_reference) = (
-            self.place(list),
-            matches!(Passing::of(self.types, ty), Passing::Reference),
-        );
+        let list = self.place(list);
+        let by_reference = matches!(Passing::of(self.types, ty), Passing::Reference);
         let passed = if by_reference { Type::VOID_POINTER } else { ty };
         let (mut address, size) = (self.read(list), self.types.size(passed));
         if size > 4 && (self.types.align(passed) >= 8 || self.types.is_scalar(passed)) {

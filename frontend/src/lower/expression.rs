@@ -160,10 +160,8 @@ impl Lowering<'_, '_> {
     }
 
     pub fn is_zero(&mut self, value: Value) -> Value {
-        let (ty, test) = (
-            self.builder.ty(value),
-            conversion::is_not_zero(self.builder.ty(value)),
-        );
+        let ty = self.builder.ty(value);
+        let test = conversion::is_not_zero(self.builder.ty(value));
         let op = if ty.is_float() {
             Op::FloatCompare(FloatCondition::Eq)
         } else {
@@ -203,11 +201,9 @@ impl Lowering<'_, '_> {
     }
 
     fn updated(&mut self, place: Expr, operand: Expr, value: Expr, gives_old: bool) -> Value {
-        let (token, operand, place) = (
-            self.unit.exprs[value].span.focus,
-            self.value(operand),
-            self.place(place),
-        );
+        let token = self.unit.exprs[value].span.focus;
+        let operand = self.value(operand);
+        let place = self.place(place);
         let mut combine = |this: &mut Self, old| {
             this.update = Some([old, operand]);
             this.value(value)

@@ -111,10 +111,8 @@ impl Lowering<'_, '_> {
                 &[part.address, zero, bytes],
             )),
             Space::Local => {
-                let (end, zeros) = (
-                    self.builder.binary(Binary::Add, part.address, bytes),
-                    self.builder.constant(ir::Type::Vector, 0),
-                );
+                let end = self.builder.binary(Binary::Add, part.address, bytes);
+                let zeros = self.builder.constant(ir::Type::Vector, 0);
                 let (body, done) = (self.new_block(), self.new_block());
                 let line = self.builder.function.add_param(body, ir::Type::I32);
                 self.builder.jump(body, &[part.address]);
@@ -133,19 +131,16 @@ impl Lowering<'_, '_> {
     }
 
     fn allocate_array(&mut self, object: Object, size: Object) -> Place {
-        let (data, mark) = (
-            &self.unit.objects[object],
-            self.temporary(Type::VOID_POINTER),
-        );
+        let data = &self.unit.objects[object];
+        let mark = self.temporary(Type::VOID_POINTER);
         let saved = self.builder.inst(Op::StackSave, ir::Type::I32, &[]);
         self.write(mark, saved);
         self.stack_marks.insert(object, mark.address);
-        let (size, align) = (
-            self.object_slot(size),
-            self.types
-                .align(data.ty)
-                .max(data.attributes.align.unwrap_or(1)),
-        );
+        let size = self.object_slot(size);
+        let align = self
+            .types
+            .align(data.ty)
+            .max(data.attributes.align.unwrap_or(1));
         let bytes = self.read(size);
         let padded =
             self.builder

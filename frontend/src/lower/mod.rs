@@ -128,10 +128,8 @@ impl Output<'_> {
             return symbol;
         }
         let (unit, names) = (self.unit, &self.input.names);
-        let (data, space) = (
-            &unit.objects[object],
-            unit.types.space(unit.objects[object].ty),
-        );
+        let data = &unit.objects[object];
+        let space = unit.types.space(unit.objects[object].ty);
         let name = names.text(if data.attributes.asm_name.is_none() {
             data.name
         } else {

@@ -150,10 +150,8 @@ impl Lowering<'_, '_> {
             self.slots.insert(object, slot);
             slot
         });
-        let (address, private) = (
-            self.slot_address(slot, align),
-            !data.usage.address_taken && !self.body.reads_inactive_cells,
-        );
+        let address = self.slot_address(slot, align);
+        let private = !data.usage.address_taken && !self.body.reads_inactive_cells;
         Place {
             align,
             private,
@@ -179,10 +177,8 @@ impl Lowering<'_, '_> {
 
     fn thread_local_address(&mut self, object: Object) -> Value {
         let (symbol, ty) = (self.output.symbol(object), self.unit.objects[object].ty);
-        let (first, thread) = (
-            self.builder.address(symbol, 0),
-            self.builder.inst(Op::ThreadIndex, ir::Type::I32, &[]),
-        );
+        let first = self.builder.address(symbol, 0);
+        let thread = self.builder.inst(Op::ThreadIndex, ir::Type::I32, &[]);
         let offset = match self.types.space(ty) {
             Space::Local => {
                 self.builder

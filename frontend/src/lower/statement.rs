@@ -160,11 +160,9 @@ impl Lowering<'_, '_> {
             tests_first,
             ..
         } = statement;
-        let (location, header, exit) = (
-            self.builder.location,
-            self.new_block(),
-            self.block_of(statement.exit),
-        );
+        let location = self.builder.location;
+        let header = self.new_block();
+        let exit = self.block_of(statement.exit);
         let hint = BranchHint {
             coherence: statement.coherence,
             ..BranchHint::default()
@@ -226,16 +224,14 @@ impl Lowering<'_, '_> {
                 edges.resize(cases.len(), Edge::from(target));
                 continue;
             }
-            let (distance, length) = (
-                self.builder
-                    .binary_with(Binary::Sub, value, case.low as i64),
-                self.builder.constant(ty, (case.high - case.low) as i64),
-            );
-            let (within, rest) = (
-                self.builder
-                    .compare(Condition::LeUnsigned, distance, length),
-                self.new_block(),
-            );
+            let distance = self
+                .builder
+                .binary_with(Binary::Sub, value, case.low as i64);
+            let length = self.builder.constant(ty, (case.high - case.low) as i64);
+            let within = self
+                .builder
+                .compare(Condition::LeUnsigned, distance, length);
+            let rest = self.new_block();
             self.builder.branch(within, target, rest);
             self.builder.block = rest;
         }
@@ -317,8 +313,8 @@ impl Lowering<'_, '_> {
                 |expr| match (Passing::of(self.types, self.result), self.result_address) {
                     (Passing::Value, _) => self.value(expr),
                     (_, Some(address)) => {
-                        let (source, target) =
-                            (self.place(expr), self.place_at(address, self.result));
+                        let source = self.place(expr);
+                        let target = self.place_at(address, self.result);
                         self.copy(target, source, self.types.size(self.result));
                         address
                     }

@@ -114,11 +114,9 @@ impl Lowering<'_, '_> {
     /// An arm that is jumped over when no cell is active, unless it has scalar work, which must run.
     /// A later pass keeps the jumps that pay.
     fn skippable_arm(&mut self, arm: Stmt, hint: BranchHint) {
-        let (before, location, first_slot) = (
-            self.builder.block,
-            self.builder.location,
-            self.builder.function.slots.len(),
-        );
+        let before = self.builder.block;
+        let location = self.builder.location;
+        let first_slot = self.builder.function.slots.len();
         let start = self.new_block();
         self.enter(start);
         self.statement(arm);
@@ -151,10 +149,8 @@ impl Lowering<'_, '_> {
 
     pub fn choose_by_cell(&mut self, condition: Expr, a: Expr, b: Expr) -> Value {
         let cells = self.cells_where(condition);
-        let (a, others) = (
-            self.masked(cells, |this| this.value(a)),
-            self.is_zero(cells),
-        );
+        let a = self.masked(cells, |this| this.value(a));
+        let others = self.is_zero(cells);
         let b = self.masked(others, |this| this.value(b));
         self.builder.select(cells, a, b)
     }
@@ -207,10 +203,8 @@ impl Lowering<'_, '_> {
                 self.cell_value(bits, signed)
             }
             VectorBuiltin::CellAt => {
-                let (index, wanted) = (
-                    self.builder.inst(Op::CellIndex, ir::Type::Vector, &[]),
-                    self.builder.splat(values[1]),
-                );
+                let index = self.builder.inst(Op::CellIndex, ir::Type::Vector, &[]);
+                let wanted = self.builder.splat(values[1]);
                 let only = self.builder.compare(Condition::Eq, index, wanted);
                 let cell = self.builder.inst(
                     Op::Reduce(Reduction::Sum),
@@ -247,20 +241,16 @@ impl Lowering<'_, '_> {
         if signed {
             return self.reduce(Reduction::Sum, vector);
         }
-        let (lowered, one) = (
-            self.builder.binary_with(Binary::Xor, vector, SIGN),
-            self.builder.constant(ir::Type::Vector, 1),
-        );
+        let lowered = self.builder.binary_with(Binary::Xor, vector, SIGN);
+        let one = self.builder.constant(ir::Type::Vector, 1);
         let count = match self.mask() {
             Some(_) => self.reduce(Reduction::Sum, one),
             None => self
                 .builder
                 .int(self.output.options.cells.unwrap_or(0).into()),
         };
-        let (sum, bias) = (
-            self.reduce(Reduction::Sum, lowered),
-            self.builder.binary_with(Binary::Mul, count, SIGN),
-        );
+        let sum = self.reduce(Reduction::Sum, lowered);
+        let bias = self.builder.binary_with(Binary::Mul, count, SIGN);
         self.builder.binary(Binary::Add, sum, bias)
     }
 
@@ -273,14 +263,10 @@ impl Lowering<'_, '_> {
                 .is_some_and(|line| line.has(VOLATILE)),
             ..Access::LINE
         };
-        let (first, offsets) = (
-            self.builder.splat(values[0]),
-            self.builder.binary_with(Binary::Shl, values[1], 2),
-        );
-        let (addresses, mask) = (
-            self.builder.binary(Binary::Add, offsets, first),
-            self.mask(),
-        );
+        let first = self.builder.splat(values[0]);
+        let offsets = self.builder.binary_with(Binary::Shl, values[1], 2);
+        let addresses = self.builder.binary(Binary::Add, offsets, first);
+        let mask = self.mask();
         let Some(&stored) = values.get(2) else {
             let addresses = mask.map_or(addresses, |mask| {
                 self.builder.select(mask, addresses, first)

@@ -70,15 +70,11 @@ impl Parser<'_> {
         outputs: Option<&[AsmOperand]>,
     ) -> Parsed<AsmOperand> {
         names.push(self.operand_name()?);
-        let (token, letters, place) = (
-            self.at,
-            self.string_text()?,
-            self.parenthesized(Self::expression)?,
-        );
-        let (has, span) = (
-            |set: &str| letters.contains(|letter| set.contains(letter)),
-            self.check.span(place),
-        );
+        let token = self.at;
+        let letters = self.string_text()?;
+        let place = self.parenthesized(Self::expression)?;
+        let has = |set: &str| letters.contains(|letter| set.contains(letter));
+        let span = self.check.span(place);
         if outputs.is_none() != has("=+") {
             return self.fail(
                 token,

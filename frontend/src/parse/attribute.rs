@@ -122,10 +122,8 @@ impl Parser<'_> {
             return self.expected("an attribute");
         }
         let token = self.advance();
-        let (word, has_arguments) = (
-            self.check.token_text(token),
-            self.kind() == Kind::LeftParen && self.peek(1) != Kind::RightParen,
-        );
+        let word = self.check.token_text(token);
+        let has_arguments = self.kind() == Kind::LeftParen && self.peek(1) != Kind::RightParen;
         match find(&word) {
             Some(Attribute::Flag(flag)) => into.set(flag, true),
             Some(Attribute::Opaque) => [Flag::NoInline, Flag::Used]

@@ -110,10 +110,8 @@ impl Parser<'_> {
             self.expect(Kind::Equal)?;
             let value = self.assignment().map(|value| self.check.value(value))?;
             declared.ty = self.check.ty(value).with(declared.ty.qualifiers());
-            let (object, items) = (
-                self.check.declare(&declared),
-                vec![self.whole_item(value, declared.ty)],
-            );
+            let object = self.check.declare(&declared);
+            let items = vec![self.whole_item(value, declared.ty)];
             self.check.initialize(object, declared.ty, items);
             object
         } else {

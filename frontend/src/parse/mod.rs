@@ -277,8 +277,9 @@ impl<'a> Parser<'a> {
 
     /// Runs a rule. After a syntax error, skips to the end of the statement or declaration.
     fn recovering(&mut self, rule: impl FnOnce(&mut Self) -> Parsed<()>) {
-        let (start, depth, unevaluated) =
-            (self.at, self.check.scopes.depth(), self.check.unevaluated);
+        let start = self.at;
+        let depth = self.check.scopes.depth();
+        let unevaluated = self.check.unevaluated;
         if rule(self).is_ok() {
             return;
         }

@@ -197,10 +197,8 @@ impl Parser<'_> {
         let (list, outer_sizes) = (self.assignment()?, self.sizes.len());
         self.expect(Kind::Comma)?;
         let ty = self.type_name()?;
-        let (sizes, value) = (
-            self.sizes.split_off(outer_sizes),
-            self.check.next_argument(list, ty, self.span(first, first)),
-        );
+        let sizes = self.sizes.split_off(outer_sizes);
+        let value = self.check.next_argument(list, ty, self.span(first, first));
         Ok(self.after_sizes(sizes, value))
     }
 
@@ -208,10 +206,8 @@ impl Parser<'_> {
     fn offset_of(&mut self, first: u32) -> Parsed<Expr> {
         let ty = self.unevaluated_type()?;
         self.expect(Kind::Comma)?;
-        let (name, pointer) = (
-            self.expect(Kind::Identifier)?,
-            self.check.unit.types.pointer_to(ty),
-        );
+        let name = self.expect(Kind::Identifier)?;
+        let pointer = self.check.unit.types.pointer_to(ty);
         let span = Span {
             first,
             focus: first,

@@ -46,11 +46,9 @@ impl Parser<'_> {
 
     /// block: `{` local-labels* (label | declaration | statement)* `}`
     pub(super) fn block_items(&mut self, mut body: Vec<Stmt>) -> Parsed<Stmt> {
-        let (open, outer, mut hidden) = (
-            self.expect(Kind::LeftBrace)?,
-            self.check.function.region,
-            Vec::new(),
-        );
+        let open = self.expect(Kind::LeftBrace)?;
+        let outer = self.check.function.region;
+        let mut hidden = Vec::new();
         while self.eat(Kind::Label) {
             self.local_labels(&mut hidden)?;
         }
@@ -250,10 +248,8 @@ impl Parser<'_> {
         if self.check.unit.types.is_scalar(self.check.ty(condition)) {
             condition = self.check.convert(condition, crate::types::Type::BOOL);
         }
-        let (condition, then) = (
-            self.check.vector_operand(condition),
-            self.masked_statement(token)?,
-        );
+        let condition = self.check.vector_operand(condition);
+        let then = self.masked_statement(token)?;
         let otherwise = if self.eat(Kind::Elsewhere) {
             Some(self.masked_statement(self.at - 1)?)
         } else {

@@ -191,10 +191,8 @@ impl Parser<'_> {
     }
 
     fn bit_width(&mut self, member: &Declaration) -> Parsed<Option<u8>> {
-        let (first, width) = (
-            self.at,
-            self.integer_constant("a bit-field's width")?.unwrap_or(1),
-        );
+        let first = self.at;
+        let width = self.integer_constant("a bit-field's width")?.unwrap_or(1);
         let (types, quoted) = (&self.check.unit.types, || self.check.quoted(member.ty));
         let most = if types.plain(member.ty) == Type::BOOL {
             1

@@ -87,10 +87,8 @@ impl Preprocessor<'_> {
             root,
         });
         let definition = &self.macros[index as usize];
-        let (body, wanted) = (
-            definition.body.clone(),
-            definition.parameters.as_ref().map(Vec::len),
-        );
+        let body = definition.body.clone();
+        let wanted = definition.parameters.as_ref().map(Vec::len);
         let mut call = Call {
             expansion: self.out.sources.expansions.len() as u32,
             variadic: definition.variadic,

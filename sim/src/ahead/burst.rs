@@ -187,8 +187,9 @@ impl Simulator {
     fn grant(&mut self, index: usize, op: usize, in_order: bool) -> Result<bool, Conflict> {
         let records = self.ahead.records.as_mut().expect("in an epoch");
         let others = records.threads_ahead() & !Permits::ahead(index);
-        let (thread, system, rights) =
-            (&self.threads[index], &mut self.system, &mut records.rights);
+        let thread = &self.threads[index];
+        let system = &mut self.system;
+        let rights = &mut records.rights;
         let (action, op) = (self.code.steps[op].action, &self.code.ops[op]);
         let mut acquire = |(unit, access), in_order| match unit {
             Unit::Granule(granule) => rights.acquire(

@@ -133,10 +133,8 @@ impl Merger<'_> {
         ];
         let [first, second, _] = keys.map(|key| key as usize % 4);
         let [start, other_start, third] = keys.map(|key| (key / 4).max(self.clock.next));
-        let (own, others) = (
-            (self.positions[first], start),
-            (self.positions[second], other_start),
-        );
+        let own = (self.positions[first], start);
+        let others = (self.positions[second], other_start);
         if other_start.min(self.horizon) > start + ASLEEP {
             let reached = self.traces[first].unhindered(own, other_start.min(self.horizon), ESCAPE);
             if PROFILE {

@@ -191,10 +191,8 @@ mod tests {
     fn wav(tag: u16, channels: u16, size: u16, samples: &[u8]) -> Vec<u8> {
         let format =
             [tag, channels, 8000, 0, 0, 0, channels * size, 8 * size].map(u16::to_le_bytes);
-        let (head, tail) = (
-            b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0",
-            b"LIST\x01\0\0\0a\0data\xff\xff\xff\xff",
-        );
+        let head = b"RIFF\xff\xff\xff\xffWAVEfmt \x10\0\0\0";
+        let tail = b"LIST\x01\0\0\0a\0data\xff\xff\xff\xff";
         [head, format.as_flattened(), tail, samples].concat()
     }
 

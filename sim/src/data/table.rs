@@ -49,10 +49,8 @@ pub(super) fn decode(
         .has_headers(false)
         .flexible(true)
         .delimiter(table.delimiter);
-    let (mut reader, mut record) = (
-        reader.from_reader(text.as_bytes()),
-        csv::StringRecord::new(),
-    );
+    let mut reader = reader.from_reader(text.as_bytes());
+    let mut record = csv::StringRecord::new();
     let mut heading = None;
     while reader
         .read_record(&mut record)

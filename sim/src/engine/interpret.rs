@@ -89,10 +89,8 @@ impl Runner<'_> {
         horizon: u64,
     ) -> Option<Pause> {
         let (mut cycle, mut issued, mut last_issue) = (thread.ready, 0, 0);
-        let (mut at, hot) = (
-            self.code.find(thread.pc, &mut self.source),
-            self.jit.threshold(),
-        );
+        let mut at = self.code.find(thread.pc, &mut self.source);
+        let hot = self.jit.threshold();
         let pause = loop {
             let (inactive, first) = (thread.inactive, self.code.ops[at]);
             let run_ends = cycle + u64::from(first.cycles_left);

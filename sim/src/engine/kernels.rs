@@ -270,11 +270,9 @@ impl Cells<'_> {
     /// names, or for an inactive cell in the first.
     #[inline(always)]
     unsafe fn each_column(&self, mut visit: impl FnMut(usize, usize)) {
-        let (addresses, mask, stride) = (
-            self.input(0),
-            self.line(MASK_LINE),
-            self.thread.reach.stride,
-        );
+        let addresses = self.input(0);
+        let mask = self.line(MASK_LINE);
+        let stride = self.thread.reach.stride;
         for start in (0..stride).step_by(BLOCK) {
             let mut places = [0u32; BLOCK];
             for (cell, place) in (start..).zip(&mut places) {
@@ -468,11 +466,9 @@ kernels! {
 
 #[inline(always)]
 unsafe fn shift(cells: Cells, left: bool, fill: Fill) -> Flow {
-    let (from, to, distance) = (
-        cells.input(0),
-        cells.line(cells.op.to),
-        cells.word() as usize,
-    );
+    let from = cells.input(0);
+    let to = cells.line(cells.op.to);
+    let distance = cells.word() as usize;
     let direct = !cells.is_masking() && from != to;
     let moved = if direct { to } else { cells.line(SPARE_LINE) };
     let count = cells.thread.reach.cells;

@@ -62,10 +62,8 @@ impl Local {
         let on_loads = if access == Access::Store { change } else { 0 };
         let end = self.holds.len().min(lines.end as usize);
         let lines = end.min(lines.start as usize)..end;
-        let (rights, permits) = (
-            &self.rights[lines.clone()],
-            &mut self.permits[lines.clone()],
-        );
+        let rights = &self.rights[lines.clone()];
+        let permits = &mut self.permits[lines.clone()];
         for ((holds, rights), permits) in self.holds[lines].iter_mut().zip(rights).zip(permits) {
             holds.on_stores = holds.on_stores.wrapping_add_signed(change);
             holds.on_loads = holds.on_loads.wrapping_add_signed(on_loads);

@@ -212,10 +212,8 @@ impl Memory {
 
     /// Opens a granule for `access`, if that is safe, and says whether it is open.
     pub fn prepare(&mut self, granule: usize, access: Access) -> bool {
-        let (address, needed) = (
-            (granule * GRANULE) as u32,
-            Permits::PLAIN & Permits::of(access),
-        );
+        let address = (granule * GRANULE) as u32;
+        let needed = Permits::PLAIN & Permits::of(access);
         if !self.permits(granule).meets(needed) && self.check(address, GRANULE, access).is_ok() {
             if access == Access::Store {
                 self.note_write(granule * GRANULE / PAGE, &(0..0));

@@ -354,11 +354,10 @@ impl Generator<'_> {
     }
 
     fn shift(&mut self, a: u64, [v, w]: [u64; 2], blunder: bool) {
-        let (shift, count) = (
-            self.random
-                .pick(&["lrot", "rrot", "lshz", "rshz", "lshr", "rshr"]),
-            self.random.pick(&[0, 1, 1, 7, 31, 300]),
-        );
+        let shift = self
+            .random
+            .pick(&["lrot", "rrot", "lshz", "rshz", "lshr", "rshr"]);
+        let count = self.random.pick(&[0, 1, 1, 7, 31, 300]);
         emit!(self, "iand R10,R{a},{count}; {shift} R{v},R10");
         (0..self.random.below(3)).for_each(|_| self.compute());
         emit!(

@@ -194,6 +194,37 @@ const NEEDLESS: [&str; 10] = [
     "-static-libgcc",
 ];
 
+const NEEDLESS_TO_LINKER: [&str; 7] = [
+    "--gc-sections",
+    "--start-group",
+    "--end-group",
+    "--as-needed",
+    "--no-undefined",
+    "--relax",
+    "-O1",
+];
+
+/// What is left of an argument, if it hands options to one stage as `-Wp,-DNAME` does.
+fn unwrapped(argument: OsString) -> Result<Vec<OsString>, Failure> {
+    let text = argument.to_str().unwrap_or_default();
+    match text.split(',').collect::<Vec<_>>()[..] {
+        ["-Wp", kind @ ("-MD" | "-MMD"), file] => {
+            Ok([kind, "-MF", file].map(OsString::from).into())
+        }
+        ["-Wp", ref options @ ..] => Ok(options.iter().map(OsString::from).collect()),
+        ["-Wl" | "-Wa", ref options @ ..] => match options
+            .iter()
+            .find(|option| !NEEDLESS_TO_LINKER.contains(option))
+        {
+            Some(option) => Err(Failure::usage(format!(
+                "{text}: there is no option `{option}`"
+            ))),
+            None => Ok(Vec::new()),
+        },
+        _ => Ok(vec![argument]),
+    }
+}
+
 fn respell(argument: OsString) -> Option<OsString> {
     let Some(text) = argument.to_str() else {
         return Some(argument);
@@ -254,8 +285,12 @@ impl Arguments {
                 None => given.push(argument),
             }
         }
+        let given = given
+            .into_iter()
+            .map(unwrapped)
+            .collect::<Result<Vec<_>, _>>()?;
         let (mut arguments, matches) =
-            connex::options::parse_from::<Self>(given.into_iter().filter_map(respell));
+            connex::options::parse_from::<Self>(given.into_iter().flatten().filter_map(respell));
         let places = |id| matches.indices_of(id).into_iter().flatten();
         let defines = places("defines").zip(arguments.defines.drain(..).map(MacroOption::Define));
         let undefines =

@@ -61,10 +61,8 @@ pub fn check(command: &str) -> Result<(), String> {
 /// `cargo test` with any options runs some of the tests that this one is among. So it is enough that
 /// it names some, and that they read its variables.
 fn selects_tests(variables: &[&str], options: &[&str]) -> Result<(), String> {
-    let (mut folders, mut wanted) = (
-        vec![checkout("src"), checkout("tests/toolchain")],
-        Vec::new(),
-    );
+    let mut folders = vec![checkout("src"), checkout("tests/toolchain")];
+    let mut wanted = Vec::new();
     let mut options = options.iter();
     while let Some(&option) = options.next() {
         match option {

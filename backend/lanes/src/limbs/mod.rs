@@ -62,17 +62,15 @@ fn for_analysis(function: &Function, target: &Target) -> Function {
     let mut copy = function.clone();
     for block in function.blocks.keys() {
         let mut terminator = std::mem::take(&mut copy[block].terminator);
-        let edges = terminator.edges_mut().iter_mut(); for arg in edges.flat_map(|edge| &mut edge.args)
-        {
+        let edges = terminator.edges_mut().iter_mut();
+        for arg in edges.flat_map(|edge| &mut edge.args) {
             if function[*arg].op == Op::Undefined {
                 *arg = copy.constant(function[*arg].ty, 0);
             }
         }
         copy[block].terminator = terminator;
         let insts = function[block].insts.iter();
-for &inst in insts
-            .filter(|&&inst| function[inst].op == Op::CellIndex)
-        {
+        for &inst in insts.filter(|&&inst| function[inst].op == Op::CellIndex) {
             let any = copy.floating(Op::Undefined, Type::Vector);
             let last = copy.constant(Type::Vector, i64::from(target.cells) - 1);
             (copy[inst].op, copy[inst].args) =

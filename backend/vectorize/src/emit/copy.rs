@@ -61,8 +61,8 @@ impl Emitter<'_, '_> {
                 next,
             })
             .collect();
-        let is_own = |&&block: &&Block| inner.iter().all(|&id| !nest.contains(id, block)); for &block in nest.blocks(owner).iter().filter(is_own)
-        {
+        let is_own = |&&block: &&Block| inner.iter().all(|&id| !nest.contains(id, block));
+        for &block in nest.blocks(owner).iter().filter(is_own) {
             let passed = inner
                 .iter()
                 .filter(|&&id| nest.flow.dominators.dominates(nest.header(id), block))

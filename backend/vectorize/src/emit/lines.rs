@@ -50,9 +50,7 @@ impl Emitter<'_, '_> {
             }
             (Access::Streamed(..), Some(value)) => {
                 let pieces = plan.layout.pieces[&(place, copy.phase)].iter();
-for (piece, part) in pieces
-                    .zip(self.split(value))
-                {
+                for (piece, part) in pieces.zip(self.split(value)) {
                     let (variable, mark) = self.held[&(piece.clone(), copy.row)];
                     self.set(variable, part);
                     self.set(mark, 1);
@@ -91,12 +89,13 @@ for (piece, part) in pieces
             ..Copy::default()
         };
         let mut address = address.clone();
-        let schedule = &self.plan.schedule; for id in schedule.row().into_iter().chain(schedule.spanning())
-        {
+        let schedule = &self.plan.schedule;
+        for id in schedule.row().into_iter().chain(schedule.spanning()) {
             at.counters
                 .extend(self.iterations.get(&id).map(|&first| (id, first)));
         }
-        if let Some(row) = schedule.row() { address = address.with(
+        if let Some(row) = schedule.row() {
+            address = address.with(
                 Atom::Counter(row),
                 &(Poly::from(Atom::Counter(row)) + copy.row),
             );
@@ -285,11 +284,11 @@ for (piece, part) in pieces
     ) -> Vec<(&'c Copy, Write, Vec<Piece>)> {
         let mut written = Vec::new();
         let streams = self.plan.layout.streams.iter().enumerate();
-for (number, stream) in streams
-            .filter(|each| each.1.scope == scope)
-        {
-            let columns = stream.columns.iter().enumerate(); let writes = columns.flat_map(|(place, column)| column.writes.iter().map(move |write| (place, write))); for (column, write) in writes
-            {
+        for (number, stream) in streams.filter(|each| each.1.scope == scope) {
+            let columns = stream.columns.iter().enumerate();
+            let writes = columns
+                .flat_map(|(place, column)| column.writes.iter().map(move |write| (place, write)));
+            for (column, write) in writes {
                 let parts = if write.parts == [Part::Whole] {
                     &[Part::Whole][..]
                 } else {

@@ -33,11 +33,15 @@ impl Emitter<'_, '_> {
         let scans = &self.plan.schedule.scans;
         let mut copies = copies.to_vec();
         let partials = self.partials_before(root, &copies);
-        for copy in &copies { self.clear_scans(copy); }
+        for copy in &copies {
+            self.clear_scans(copy);
+        }
         self.hold(None, &copies);
         self.lane(root, &mut copies);
         for (copy, partial) in copies.iter().zip(partials) {
-            for (reduction, value) in self.reductions(root).iter().zip(partial) { self.carry(copy, reduction.param, value); }
+            for (reduction, value) in self.reductions(root).iter().zip(partial) {
+                self.carry(copy, reduction.param, value);
+            }
         }
         let mut added = |scan: &Reduction, copy: &Copy| {
             let value = self.carried(copy, scan.param);
@@ -51,9 +55,14 @@ impl Emitter<'_, '_> {
             .collect()
     }
 
-    fn clear_scans(&mut self, copy: &Copy) { for scan in &self.plan.schedule.scans { let identity = self.b.constant(fold(scan).ty, fold(scan).identity); self.carry(copy, scan.param, identity); } }
+    fn clear_scans(&mut self, copy: &Copy) {
+        for scan in &self.plan.schedule.scans {
+            let identity = self.b.constant(fold(scan).ty, fold(scan).identity);
+            self.carry(copy, scan.param, identity);
+        }
+    }
 
-fn fold_all(&mut self, scan: &Reduction, values: &[Value]) -> Value {
+    fn fold_all(&mut self, scan: &Reduction, values: &[Value]) -> Value {
         values
             .iter()
             .copied()

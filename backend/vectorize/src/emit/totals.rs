@@ -31,13 +31,16 @@ impl<'a> Emitter<'a, '_> {
     }
 
     pub fn clear_partials(&mut self, id: Loop, copies: &[Copy]) {
-        for copy in copies { for reduction in self.reductions(id) {
-            let identity = match &reduction.rule {
-                Rule::Fold(fold) => self.b.constant(fold.ty, fold.identity),
-                // If the first of equal keys wins and no key beats the identity, the first iteration has won.
-                Rule::Choice(choice) => self.b.int(if choice.last { -NOWHERE } else { 0 }),
-            };
-            self.carry(copy, reduction.param, identity); } }
+        for copy in copies {
+            for reduction in self.reductions(id) {
+                let identity = match &reduction.rule {
+                    Rule::Fold(fold) => self.b.constant(fold.ty, fold.identity),
+                    // If the first of equal keys wins and no key beats the identity, the first iteration has won.
+                    Rule::Choice(choice) => self.b.int(if choice.last { -NOWHERE } else { 0 }),
+                };
+                self.carry(copy, reduction.param, identity);
+            }
+        }
     }
 
     pub fn partials_before(&mut self, id: Loop, copies: &[Copy]) -> Vec<Vec<Value>> {
@@ -74,9 +77,7 @@ impl<'a> Emitter<'a, '_> {
         for copy in copies {
             let mut partial = self.partial(id, copy);
             let values = reductions.iter().zip(&mut partial);
-for (_, value) in values
-                .filter(|each| spans && each.0.is_choice())
-            {
+            for (_, value) in values.filter(|each| spans && each.0.is_choice()) {
                 let cell = self.cell_number();
                 let within = self.mul(cell, self.plan.layout.phases);
                 let first = self.add(*value, copy.phase);

@@ -140,9 +140,7 @@ impl Emitter<'_, '_> {
                 self.instructions(copy, nest.header(id));
             }
             let params = nest.params(id).iter();
-for &param in params
-                .filter(|param| nest.inductions.contains_key(param))
-            {
+            for &param in params.filter(|param| nest.inductions.contains_key(param)) {
                 copy.values.insert(param, self.induction(copy, param));
             }
             for &(&value, poly) in &results {
@@ -267,8 +265,11 @@ for &param in params
         let kept: Vec<Vec<(Value, Value)>> =
             rows.iter().map(|row| self.save(row, &outlasting)).collect();
         blocks(self, &copies, &kept);
-        for (place, phases) in copies.chunks(phases as usize).enumerate() { let (row, kept) = (&rows[place], &kept[place]); let total = self.total(id, phases); let finals = self.conclude(id, row, &initial[place], &total); for (reduction, value) in self.reductions(id).iter().zip(finals)
-            {
+        for (place, phases) in copies.chunks(phases as usize).enumerate() {
+            let (row, kept) = (&rows[place], &kept[place]);
+            let total = self.total(id, phases);
+            let finals = self.conclude(id, row, &initial[place], &total);
+            for (reduction, value) in self.reductions(id).iter().zip(finals) {
                 self.carry(row, reduction.param, value);
                 let next = self.nest.incoming(id, reduction.param)[1];
                 kept.iter()
@@ -284,8 +285,8 @@ for &param in params
         self.iteration(id, copies, |this, copy| this.lane_number(copy, id, first));
         self.partials_after(id, copies, before);
         for (copy, kept) in copies.iter().filter(|copy| copy.phase == 0).zip(kept) {
-            let varying = &self.plan.schedule.varying; for &(value, variable) in kept.iter().filter(|each| !varying[each.0])
-            {
+            let varying = &self.plan.schedule.varying;
+            for &(value, variable) in kept.iter().filter(|each| !varying[each.0]) {
                 let copied = self.operand(copy, value);
                 self.set(variable, copied);
             }

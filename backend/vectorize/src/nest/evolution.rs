@@ -186,9 +186,7 @@ impl Evolution {
         let next = |id| &function[nest.latch(id)].terminator.edges()[0].args;
         let stepped: FxHashSet<Value> = loops.keys().flat_map(next).copied().collect();
         let blocks = nest.flow.cfg.order().iter();
-for &value in blocks
-            .flat_map(|&block| &function[block].insts)
-        {
+        for &value in blocks.flat_map(|&block| &function[block].insts) {
             if let Some(affine) = evolution.derive(nest, value, &headers, stepped.contains(&value))
             {
                 evolution.raw[value] = affine;

@@ -69,10 +69,9 @@ pub fn exclusion(nest: &Nest) -> Guard {
         let stands_in = |it: &Reference| {
             order(it.block) < order(nest.header(*id)) && address(it) != address(store)
         };
-        let is_near = |it: &&Reference| nest.contains(*id, it.block) || stands_in(it); let near = nest.references.iter().filter(is_near); for other in near
-            .chain(rivals)
-            .filter(|it| !it.is_apart_from(store))
-        {
+        let is_near = |it: &&Reference| nest.contains(*id, it.block) || stands_in(it);
+        let near = nest.references.iter().filter(is_near);
+        for other in near.chain(rivals).filter(|it| !it.is_apart_from(store)) {
             let mut domain = Domain::default();
             let outer = Counters::entering(nest, *id, &mut domain);
             guards.push(apart(nest, [store, other], [&outer; 2], &mut domain));

@@ -67,9 +67,7 @@ pub fn outline(site: &Site, id: Loop, preheader: Block) -> Outline {
         outliner.copy_block(block, blocks[&block]);
     }
     let copies = data.blocks.iter().map(|block| (*block, blocks[block]));
-for (from, to) in copies
-        .chain([(preheader, Function::ENTRY)])
-    {
+    for (from, to) in copies.chain([(preheader, Function::ENTRY)]) {
         let mut terminator = old[from].terminator.clone();
         for edge in terminator.edges_mut() {
             match blocks.get(&edge.to) {
@@ -199,9 +197,7 @@ fn private_slots(site: &Site, id: Loop) -> FxHashSet<Value> {
     let mut bases: FxHashMap<Value, Value> = slots.map(|(value, _)| (value, value)).collect();
     let mut private: FxHashSet<Value> = bases.keys().copied().collect();
     let blocks = flow.cfg.order().iter();
-for &block in blocks
-        .filter(|&&block| !flow.loops.contains(id, block))
-    {
+    for &block in blocks.filter(|&&block| !flow.loops.contains(id, block)) {
         let mut used: Vec<Value> = function[block].terminator.uses().collect();
         for &inst in &function[block].insts {
             match (function[inst].op, &function[inst].args[..]) {

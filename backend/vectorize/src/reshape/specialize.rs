@@ -22,9 +22,7 @@ pub fn specialize(
 ) -> Vec<Function> {
     let mut copies = Vec::new();
     let sized = sized.iter().enumerate();
-for (callee, sizes) in sized
-        .filter(|(_, sizes)| !sizes.is_empty())
-    {
+    for (callee, sizes) in sized.filter(|(_, sizes)| !sizes.is_empty()) {
         let original = functions[callee].clone();
         if original.variadic
             || original.values.len() > LARGEST

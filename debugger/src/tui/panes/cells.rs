@@ -180,11 +180,9 @@ impl Panes {
 
     pub(super) fn local_memory(&mut self, context: &Context) -> Rendered {
         let (session, theme) = (context.session, context.theme);
-        let (columns, scope, stacks) = (
-            self.columns(context, 22),
-            session.scope(),
-            vector_stacks(context),
-        );
+        let columns = self.columns(context, 22);
+        let scope = session.scope();
+        let stacks = vector_stacks(context);
         let count = session
             .program
             .machine

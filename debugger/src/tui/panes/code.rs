@@ -51,10 +51,8 @@ impl Panes {
         let Some(file) = self.file else {
             return (String::new(), vec!["This code has no source lines.".into()]);
         };
-        let (text, name) = (
-            program.source(file),
-            program.files[file].short_name().to_owned(),
-        );
+        let text = program.source(file);
+        let name = program.files[file].short_name().to_owned();
         if text.is_empty() {
             return (
                 name,
@@ -62,10 +60,8 @@ impl Panes {
             );
         }
         let cursor = self.row(Pane::Source);
-        let (shown, digits) = (
-            cursor.window(text.len(), context.height),
-            text.len().ilog10() as usize + 1,
-        );
+        let shown = cursor.window(text.len(), context.height);
+        let digits = text.len().ilog10() as usize + 1;
         // On a narrow screen, the indentation that all the lines share is not worth its room.
         let indents = text[shown.clone()]
             .iter()

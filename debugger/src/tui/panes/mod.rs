@@ -257,11 +257,9 @@ impl Panes {
 
     /// An expression for the value under the cursor.
     pub fn selection(&self, session: &Session, pane: Pane) -> Option<String> {
-        let (machine, row, cell) = (
-            &*session.program.machine,
-            self.rows[pane as usize].at,
-            self.cell.at,
-        );
+        let machine = &*session.program.machine;
+        let row = self.rows[pane as usize].at;
+        let cell = self.cell.at;
         Some(match pane {
             Pane::Threads => format!(
                 "${}",

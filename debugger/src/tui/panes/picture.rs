@@ -179,10 +179,8 @@ impl Picture {
             cursor.first = shown.first;
             (range, shown.at)
         };
-        let ((columns, cursor_x), (rows, cursor_y)) = (
-            window(&mut self.x, subject.width, room_x),
-            window(&mut self.y, subject.height, room_y),
-        );
+        let (columns, cursor_x) = window(&mut self.x, subject.width, room_x);
+        let (rows, cursor_y) = window(&mut self.y, subject.height, room_y);
         let scope = context.session.scope();
         let pixels: Vec<Vec<f64>> = rows
             .clone()

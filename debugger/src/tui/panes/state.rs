@@ -67,10 +67,8 @@ impl Panes {
             )
         };
         let mut lines: Vec<Line> = session.threads().map(summary).collect();
-        let (locations, per_row) = (
-            locations(session, false),
-            (context.width / REGISTER_WIDTH).max(1),
-        );
+        let locations = locations(session, false);
+        let per_row = (context.width / REGISTER_WIDTH).max(1);
         self.registers_per_row = per_row;
         let room = context.height.saturating_sub(lines.len());
         let cursor = &mut self.rows[Pane::Threads as usize];
@@ -117,10 +115,8 @@ impl Panes {
 
     pub(super) fn stack(&mut self, context: &Context) -> Rendered {
         let (session, theme) = (context.session, context.theme);
-        let (frames, variables) = (
-            session.call_stack(session.depth + context.height),
-            session.scope().variable_list(None),
-        );
+        let frames = session.call_stack(session.depth + context.height);
+        let variables = session.scope().variable_list(None);
         let frame_rows = frames.len().min(
             context
                 .height
@@ -159,10 +155,8 @@ impl Panes {
             .text(context.session.simulator.bytes_printed(), OUTPUT_BYTES);
         let folded = |line| fold(&printable(line), context.width);
         let rows: Vec<String> = text.lines().flat_map(folded).collect();
-        let (cursor, hidden) = (
-            self.row(Pane::Output),
-            rows.len().saturating_sub(context.height),
-        );
+        let cursor = self.row(Pane::Output);
+        let hidden = rows.len().saturating_sub(context.height);
         cursor.at = cursor.at.min(hidden);
         (
             String::new(),

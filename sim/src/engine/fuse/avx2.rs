@@ -452,10 +452,8 @@ impl Loop<'_> {
 
     fn in_register(&mut self, value: Lanes) -> u8 {
         let register = self.register_of(value).unwrap_or_else(|| {
-            let (home, register) = (
-                self.homes[value].expect("a live value is somewhere"),
-                self.allocate(value),
-            );
+            let home = self.homes[value].expect("a live value is somewhere");
+            let register = self.allocate(value);
             self.routine.vex(LOAD, register, 0, home, &[]);
             register
         });
@@ -536,12 +534,10 @@ impl Loop<'_> {
             Node::ToFloats(a) => self.convert(TO_FLOATS, a, number),
             Node::ToPairs(a) => self.convert(TO_PAIRS, a, number),
             Node::Blend(mask, yes, no) => {
-                let (mask, no, yes, to) = (
-                    self.in_register(mask),
-                    self.in_register(no),
-                    self.anywhere(yes),
-                    self.result(number),
-                );
+                let mask = self.in_register(mask);
+                let no = self.in_register(no);
+                let yes = self.anywhere(yes);
+                let to = self.result(number);
                 self.routine.vex(BLEND, to, no, yes, &[mask << 4]);
             }
         }

@@ -371,17 +371,13 @@ impl Builder {
                 self.constant(16 - (count as u16 & 15)),
             ),
             _ => {
-                let (right, width) = (
-                    self.with_constant(Operation::And, count, 15),
-                    self.constant(16),
-                );
+                let right = self.with_constant(Operation::And, count, 15);
+                let width = self.constant(16);
                 (right, self.apply(Operation::Sub, width, right))
             }
         };
-        let (low, high) = (
-            self.shift(Shift::RightU, a, right),
-            self.shift(Shift::Left, a, left),
-        );
+        let low = self.shift(Shift::RightU, a, right);
+        let high = self.shift(Shift::Left, a, left);
         self.apply(Operation::Or, low, high)
     }
 
@@ -504,10 +500,8 @@ impl Builder {
     }
 
     fn reduce(&mut self, reduction: Reduction, a: Lanes, slot: u8) {
-        let (mask, identity) = (
-            self.line(MASK_LINE),
-            self.constant(reduction.apply([]) as u16),
-        );
+        let mask = self.line(MASK_LINE);
+        let identity = self.constant(reduction.apply([]) as u16);
         let mut value = self.blend(mask, a, identity);
         if reduction == Reduction::Sum {
             value = self.with_constant(Operation::MulToPairs, value, 1);

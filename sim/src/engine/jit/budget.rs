@@ -128,10 +128,8 @@ impl Budget {
     pub(super) fn found(&mut self, region: &Region, in_company: bool) -> i64 {
         let steps = region.nodes.iter().flat_map(|node| &node.steps);
         let kernels = steps.filter(|step| !in_company && matches!(step.action, Action::Array(_)));
-        let (instructions, uncounted) = (
-            region.nodes.len() as i64,
-            kernels.count() as i64 * self.kernel_cost,
-        );
+        let instructions = region.nodes.len() as i64;
+        let uncounted = kernels.count() as i64 * self.kernel_cost;
         self.credit -= WHOLE * FINDING_COST * instructions;
         let cost = self.starting_cost + REGION_COST + INSTRUCTION_COST * instructions;
         cost * instructions / (instructions + uncounted)

@@ -108,10 +108,8 @@ impl Compiler {
             let entry = builder.create_block();
             builder.append_block_params_for_function_params(entry);
             builder.switch_to_block(entry);
-            let (arguments, region) = (
-                builder.block_params(entry).to_vec(),
-                builder.import_signature(region_signature()),
-            );
+            let arguments = builder.block_params(entry).to_vec();
+            let region = builder.import_signature(region_signature());
             let call = builder
                 .ins()
                 .call_indirect(region, arguments[0], &arguments[1..]);

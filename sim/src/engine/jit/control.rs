@@ -107,11 +107,9 @@ impl Translator<'_, '_> {
 
     /// Goes on where `condition` is zero, and gives the block for where it is not.
     pub fn branch_off(&mut self, condition: Operand) -> Block {
-        let (other, next, condition) = (
-            self.builder.create_block(),
-            self.builder.create_block(),
-            condition.condition(self.builder),
-        );
+        let other = self.builder.create_block();
+        let next = self.builder.create_block();
+        let condition = condition.condition(self.builder);
         self.builder.ins().brif(condition, other, &[], next, &[]);
         self.builder.switch_to_block(next);
         other
@@ -291,10 +289,8 @@ impl Translator<'_, '_> {
     }
 
     fn exit(&mut self, address: u32, way: fn(&mut Exits) -> &mut Option<Block>) {
-        let (address, fuel) = (
-            Operand::Constant(address).value(self.builder),
-            self.charge(),
-        );
+        let address = Operand::Constant(address).value(self.builder);
+        let fuel = self.charge();
         let block = *way(&mut self.exits).get_or_insert_with(|| {
             let block = self.builder.create_block();
             self.builder.append_block_param(block, I32);
@@ -325,10 +321,8 @@ impl Translator<'_, '_> {
             .ins()
             .ishl_imm_u(place, i64::from((size_of::<Entry>() / 4).ilog2()));
         let table = self.builder.ins().iconst(I64, self.target.table as i64);
-        let (entry, address) = (
-            self.builder.ins().iadd(table, offset),
-            address.value(self.builder),
-        );
+        let entry = self.builder.ins().iadd(table, offset);
+        let address = address.value(self.builder);
         let known = self
             .builder
             .ins()

@@ -239,10 +239,8 @@ type Ways = [Option<(u64, Place)>; 2];
 
 /// Where the instruction at a place goes on, judged by what the interpreter has `seen` it do.
 fn ways((address, calls): &Place, steps: &[Step], seen: Branches, link: Home) -> Ways {
-    let (last, next) = (
-        steps[steps.len() - 1],
-        address.wrapping_add(INSTRUCTION_BYTES),
-    );
+    let last = steps[steps.len() - 1];
+    let next = address.wrapping_add(INSTRUCTION_BYTES);
     let is_steady = seen.taken > 0 && seen.changes <= 1 + seen.taken / 8;
     let target = last.word.as_constant().or(is_steady.then_some(seen.target));
     let fall = |share| Some((share, (next, calls.clone())));

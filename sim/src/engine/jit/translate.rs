@@ -289,11 +289,9 @@ impl Translator<'_, '_> {
         if let Operand::Constant(condition) = condition {
             return if condition != 0 { yes } else { no };
         }
-        let (condition, yes, no) = (
-            condition.condition(self.builder),
-            yes.value(self.builder),
-            no.value(self.builder),
-        );
+        let condition = condition.condition(self.builder);
+        let yes = yes.value(self.builder);
+        let no = no.value(self.builder);
         Operand::Value(self.builder.ins().select(condition, yes, no))
     }
 

@@ -109,7 +109,8 @@ impl Emitter<'_, '_> {
         };
         let each = |(&mark, &initial): (&Value, &Value)| state(self, mark).unwrap_or(initial);
         let arguments: Vec<Value> = nest.marks.iter().zip(&entry.initial).map(each).collect();
-        for (_, store) in nest.promoted.iter().filter(|each| each.0 == nest.root) { let store = &nest.function[store.inst];
+        for (_, store) in nest.promoted.iter().filter(|each| each.0 == nest.root) {
+            let store = &nest.function[store.inst];
             if let Some(value) = state(self, store.args[1]) {
                 let address = self.invariant(store.args[0]);
                 self.b.inst(store.op, store.ty, &[address, value]);

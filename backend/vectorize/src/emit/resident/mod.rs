@@ -278,7 +278,10 @@ impl<'a> Emitter<'a, '_> {
                 }
             });
         }
-        if sheet.bytes == 1 { self.write_odd_bytes(number, low, 1, rows); self.write_odd_bytes(number, high, 0, rows); }
+        if sheet.bytes == 1 {
+            self.write_odd_bytes(number, low, 1, rows);
+            self.write_odd_bytes(number, high, 0, rows);
+        }
     }
 
     /// A line's worth of cells from any start, or `count` of them, rotated into place in the spare lines.

@@ -89,9 +89,7 @@ impl Emitter<'_, '_> {
     fn with_picks(&mut self, id: Loop, copies: &[Copy]) -> Vec<Copy> {
         let mut copies = copies.to_vec();
         let references = self.nest.references.iter().enumerate();
-for (place, reference) in references
-            .filter(|each| self.nest.contains(id, each.1.block))
-        {
+        for (place, reference) in references.filter(|each| self.nest.contains(id, each.1.block)) {
             if self.plan.accesses[place]
                 .spot()
                 .is_some_and(|spot| spot.offset.is_none())

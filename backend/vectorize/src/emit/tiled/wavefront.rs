@@ -170,9 +170,7 @@ impl Emitter<'_, '_> {
             pipes.neighbours.push((piece.clone(), variable));
         }
         let accesses = self.plan.accesses.iter().enumerate();
-for (place, _) in accesses
-            .filter(|each| matches!(each.1, Access::Piped))
-        {
+        for (place, _) in accesses.filter(|each| matches!(each.1, Access::Piped)) {
             let variable = self.variable(Type::I32);
             self.set(variable, 0);
             pipes.rows.push((place, variable));

@@ -21,9 +21,12 @@ impl Emitter<'_, '_> {
         if streams.is_empty() {
             return;
         }
-        for stream in &streams { for group in &stream.groups {
-            for write in &stream.columns[group[0]].writes {
-                self.transpose(stream, group, &write.box_steps()); } }
+        for stream in &streams {
+            for group in &stream.groups {
+                for write in &stream.columns[group[0]].writes {
+                    self.transpose(stream, group, &write.box_steps());
+                }
+            }
         }
         let valid = self.valid.unwrap_or_else(|| self.b.int(layout.width));
         let whole = self.test(Condition::Eq, valid, layout.width);

@@ -186,9 +186,8 @@ impl<'a> Model<'a> {
             bus: 0.0,
             slots: self.body() + plan.threads as f64 * (HELPER_START + 2.0 * TILE),
         };
-        let sheets = plan.resident.iter().flat_map(|resident| &resident.sheets); for (number, sheet) in sheets
-            .enumerate()
-        {
+        let sheets = plan.resident.iter().flat_map(|resident| &resident.sheets);
+        for (number, sheet) in sheets.enumerate() {
             work.add(self.sheet(number, sheet), 1.0);
         }
         if plan.threads == 1 {
@@ -292,9 +291,7 @@ impl<'a> Model<'a> {
             slots: TILE,
         };
         let streams = self.plan.layout.streams.iter();
-for stream in streams
-            .filter(|stream| stream.level.is_none())
-        {
+        for stream in streams.filter(|stream| stream.level.is_none()) {
             let one = self.visit(stream, length.max(1.0));
             let two = self.visit(stream, length.max(1.0) + 1.0);
             work.add(one, 1.0 + length.max(1.0));

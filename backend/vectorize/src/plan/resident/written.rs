@@ -160,9 +160,7 @@ fn solid(nest: &Nest, patch: &Patch, patches: &[Patch], witness: Option<&Poly>) 
     let mut counters = Counters::default();
     let mut needs = Vec::new();
     let loops = nest.flow.loops.around(reference.block);
-for id in loops
-        .filter(|&id| id != nest.root || witness.is_none())
-    {
+    for id in loops.filter(|&id| id != nest.root || witness.is_none()) {
         let trips = fix(&nest.counts[id].as_ref().filter(|count| count.sure)?.trips);
         if !trips.has_counters() {
             needs.push(Guard::at_least(&trips, 1));

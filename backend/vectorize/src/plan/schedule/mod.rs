@@ -209,9 +209,7 @@ impl Schedule {
                 .any(|id| poly.mentions(Atom::Counter(id)))
         };
         let blocks = nest.blocks(nest.root).iter();
-for &block in blocks
-            .filter(|&&block| self.diverging_at(nest, block).is_some())
-        {
+        for &block in blocks.filter(|&&block| self.diverging_at(nest, block).is_some()) {
             let in_step = nest
                 .flow
                 .loops

@@ -117,7 +117,10 @@ pub fn cut(
     // Halfwords go first, so that bytes find the columns that those make.
     wanted.sort_by_key(|(is_byte, offset, ..)| (*is_byte, offset.offset()));
     let mut users: BTreeMap<Piece, Vec<(&Reference, i64)>> = BTreeMap::new();
-    for (is_byte, offset, member, phase) in wanted { let Member { reference, steps, .. } = member;
+    for (is_byte, offset, member, phase) in wanted {
+        let Member {
+            reference, steps, ..
+        } = member;
         let (column, part) = column_for(stream, offset, is_byte, &steps);
         let piece = Piece {
             stream: number,

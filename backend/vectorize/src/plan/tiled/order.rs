@@ -87,9 +87,7 @@ pub fn check(
         })
     };
     let references = nest.references.iter().enumerate();
-for (one, store) in references
-        .filter(|each| each.1.writes)
-    {
+    for (one, store) in references.filter(|each| each.1.writes) {
         for (other, reference) in nest.references.iter().enumerate() {
             if !(reference.writes && other < one || store.is_apart_from(reference)) {
                 let theirs = stream_of(other);
