@@ -414,10 +414,8 @@ impl Function {
     /// Renumbers blocks in reverse postorder and values in order of appearance, dropping dead ones.
     pub fn compact(&mut self) {
         let cfg = Cfg::new(self);
-        let (mut values, mut blocks) = (
-            std::mem::take(&mut self.values),
-            std::mem::take(&mut self.blocks),
-        );
+        let mut values = std::mem::take(&mut self.values);
+        let mut blocks = std::mem::take(&mut self.blocks);
         let listed = |&block: &Block| blocks[block].params.len() + blocks[block].insts.len();
         let count: usize = cfg.order().iter().map(listed).sum();
         self.values.reserve(count + self.floating.len());

@@ -225,10 +225,8 @@ impl Checker<'_> {
 
     fn terminator(&self, terminator: &Terminator) -> Result<(), Violation> {
         for edge in terminator.edges() {
-            let (given, wanted) = (
-                self.types(&edge.args),
-                self.types(&self.function[edge.to].params),
-            );
+            let given = self.types(&edge.args);
+            let wanted = self.types(&self.function[edge.to].params);
             require!(
                 given == wanted,
                 "{} takes {wanted:?} but is given {given:?}",

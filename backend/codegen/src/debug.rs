@@ -145,10 +145,8 @@ impl<'a> Tracker<'a> {
     fn start(&mut self, block: Block) {
         let filled: Vec<Place> = self.contents.keys().copied().collect();
         filled.into_iter().for_each(|place| self.empty(place));
-        let (at_home, held) = (
-            &self.allocation.at_home[block],
-            &self.allocation.entries[block],
-        );
+        let at_home = &self.allocation.at_home[block];
+        let held = &self.allocation.entries[block];
         for &value in at_home
             .iter()
             .filter(|&&value| held.iter().all(|it| it.value != value))

@@ -260,10 +260,8 @@ fn copy_returns(function: &mut Function) {
     for block in function.blocks.keys() {
         for side in 0..function[block].terminator.edges().len() {
             let edge = &function[block].terminator.edges()[side];
-            let (data, is_shared) = (
-                &function[edge.to],
-                (2..=MOST_RETURNS).contains(&entries[edge.to]),
-            );
+            let data = &function[edge.to];
+            let is_shared = (2..=MOST_RETURNS).contains(&entries[edge.to]);
             let (Terminator::Return(result), [], true) =
                 (&data.terminator, &data.insts[..], is_shared)
             else {

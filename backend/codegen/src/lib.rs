@@ -140,8 +140,8 @@ impl<'m> Backend<'m> {
         let variables = || emit::emit_data(module, contents, self.target.machine, labels);
         let (data, mut compiled) = rayon::join(variables, || compiled.collect::<Vec<_>>());
         compiled.sort_by_key(|&(number, _)| number);
-        let (mut parts, mut functions) =
-            (vec![emit::emit_heading(module, options.debug)], Vec::new());
+        let mut parts = vec![emit::emit_heading(module, options.debug)];
+        let mut functions = Vec::new();
         for (_, function) in compiled {
             let (code, debug) = function?;
             parts.push(code);

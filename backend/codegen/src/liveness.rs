@@ -29,13 +29,11 @@ impl Liveness {
         }
         uses.sort_unstable();
         let empty = || Table::filled(code.blocks.len(), Vec::new());
-        let (mut live, mut pending) = (
-            Liveness {
-                live_in: empty(),
-                live_out: empty(),
-            },
-            Vec::new(),
-        );
+        let mut live = Liveness {
+            live_in: empty(),
+            live_out: empty(),
+        };
+        let mut pending = Vec::new();
         for (reg, block) in uses {
             pending.push(block);
             while let Some(block) = pending.pop() {

@@ -54,13 +54,11 @@ impl Backend<'_> {
                 / UNIT
         };
         let registers = |mode| target.banks[mode as usize].0.count_ones();
-        let (base, byte) = (
-            Sketch::Reg(Reg(Reg::FIRST_VIRTUAL)),
-            Kind::Load {
-                bytes: 1,
-                signed: true,
-            },
-        );
+        let base = Sketch::Reg(Reg(Reg::FIRST_VIRTUAL));
+        let byte = Kind::Load {
+            bytes: 1,
+            signed: true,
+        };
         let less = Kind::Binary(BinaryOp::LtS);
         connex_optimize::Target {
             scalar_registers: registers(Mode::Scalar),

@@ -247,10 +247,8 @@ impl<'m> Interpreter<'m> {
 
     fn operate(&mut self, frame: &mut Frame, inst: &Inst, args: &[Datum]) -> Result<Datum, Trap> {
         let word = |index: usize| args[index].bits() as u32;
-        let (memory, stack) = (
-            &mut self.memory,
-            &mut frame.context.stacks[Space::Main as usize],
-        );
+        let memory = &mut self.memory;
+        let stack = &mut frame.context.stacks[Space::Main as usize];
         match inst.op {
             Op::Store(access) if access.is_line() => {
                 array::store(memory, &args[0], args[1].cells(), args.get(2))?

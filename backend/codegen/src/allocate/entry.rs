@@ -286,12 +286,10 @@ impl Allocator<'_> {
         let mut seats: Vec<(Candidate, Bits)> = Vec::new();
         let (mut lasting, mut paid) = (saved.count_ones(), (saved & !self.untouched).count_ones());
         for &candidate in chosen {
-            let (crossings, is_saved) = (
-                crossings(&candidate),
-                candidate
-                    .arrives
-                    .is_some_and(|held| saved & bit(held.register) != 0),
-            );
+            let crossings = crossings(&candidate);
+            let is_saved = candidate
+                .arrives
+                .is_some_and(|held| saved & bit(held.register) != 0);
             let gain = crossings.min(candidate.weight) - if is_saved { 0.0 } else { entries };
             if lasting > 0
                 && (gain > if paid > 0 { 0.0 } else { self.saving_cost() }

@@ -137,10 +137,8 @@ impl Allocator<'_> {
                 if small == large || groups[&small].spans.iter().any(overlaps) {
                     continue;
                 }
-                let (joining, group) = (
-                    groups.remove(&small).unwrap_or_default(),
-                    groups.entry(large).or_default(),
-                );
+                let joining = groups.remove(&small).unwrap_or_default();
+                let group = groups.entry(large).or_default();
                 leaders.extend(joining.values.iter().map(|&value| (value, large)));
                 group.values.extend(joining.values);
                 for span in joining.spans {
@@ -158,10 +156,8 @@ impl Allocator<'_> {
         let mut lives: FxHashMap<Reg, Vec<Range<u32>>> = FxHashMap::default();
         let mut start = 0;
         for &block in &self.job.flow.order {
-            let (insts, incoming) = (
-                &self.code.blocks[block].insts,
-                &self.needs.blocks[block].incoming,
-            );
+            let insts = &self.code.blocks[block].insts;
+            let incoming = &self.needs.blocks[block].incoming;
             let end = start + insts.len() as u32 + 1;
             let mut mark = |value: Reg, place: u32, begins: bool| match self.spilled[value]
                 .then(|| lives.entry(value).or_default())

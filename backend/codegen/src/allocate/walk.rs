@@ -187,10 +187,8 @@ impl Allocator<'_> {
                 continue;
             };
             let refused = self.job.target.refused(original, position);
-            let (base, operand) = (
-                original.args[usize::from(input)].reg(),
-                &mut inst.args[usize::from(input)],
-            );
+            let base = original.args[usize::from(input)].reg();
+            let operand = &mut inst.args[usize::from(input)];
             let (Some(base), Some(from)) = (base, operand.reg().and_then(Reg::physical)) else {
                 unreachable!("a tied operand is a register")
             };
@@ -298,9 +296,8 @@ impl Allocator<'_> {
     /// A free register for a value, outside `barred`; room is made if there is none.
     pub(super) fn choose(&mut self, value: Reg, barred: Bits) -> Result<Register, Error> {
         let allowed = self.bank(value) & !barred;
-        let (free, victim) = (allowed & !self.registers.occupied, |this: &Self| {
-            this.victim(allowed)
-        });
+        let free = allowed & !self.registers.occupied;
+        let victim = |this: &Self| this.victim(allowed);
         // Loading a constant again may cost less than saving another register.
         let is_dear = free & !self.untouched == 0 && self.frequency() <= self.saving_cost();
         let cheap = is_dear

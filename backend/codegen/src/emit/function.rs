@@ -318,10 +318,8 @@ impl<'a> Emitter<'a> {
 
     /// The ways to jump to a block that may be needed, shortest first.
     fn jumps(&self, to: Block) -> Result<Vec<Vec<Statement>>, Error> {
-        let (label, link) = (
-            Sketch::Known(Known::Address(Base::Block(to), 0)),
-            self.job.convention().link.into(),
-        );
+        let label = Sketch::Known(Known::Address(Base::Block(to), 0));
+        let link = self.job.convention().link.into();
         let (mut near, mut far) = (Vec::new(), Vec::new());
         let writer = |insts| Writer {
             target: self.job.target,

@@ -30,10 +30,8 @@ pub fn delay_updates(code: &mut Code, job: &Job) {
     for &block in &job.flow.order {
         for position in 0..code.blocks[block].arguments.len() {
             let data = &code.blocks[block];
-            let (next, param) = (
-                data.arguments[position],
-                code.blocks[data.successors[0]].params[position],
-            );
+            let next = data.arguments[position];
+            let param = code.blocks[data.successors[0]].params[position];
             let is_latch = job.flow.dominators.dominates(data.successors[0], block);
             let insts = &mut code.blocks[homes[next]].insts;
             let Some(place) = insts

@@ -181,10 +181,8 @@ impl Keeper<'_> {
     /// Sets a flag from the result of the guard's setter, if that tells the same.
     fn test_result(&mut self, code: &mut Code, guard: Guard) -> Option<Guard> {
         let (target, setter) = (self.job.target, &self.setters[&guard.token]);
-        let (set_if_not_zero, result) = (
-            target.flag_of_result(setter.opcode, guard.flag)?,
-            setter.result()?,
-        );
+        let set_if_not_zero = target.flag_of_result(setter.opcode, guard.flag)?;
+        let result = setter.result()?;
         let (tile, mut filling) = target.cover_sketch(
             Sketch::Op(Kind::If, Mode::Vector, &[Sketch::Reg(result)]),
             |_| Mode::Vector,
@@ -195,10 +193,8 @@ impl Keeper<'_> {
         filling
             .temporaries
             .push(code.fresh(Class::Bank(Mode::Vector)));
-        let (mut test, token) = (
-            target.instantiate(step, &filling, setter.location),
-            code.fresh(Class::Token),
-        );
+        let mut test = target.instantiate(step, &filling, setter.location);
+        let token = code.fresh(Class::Token);
         test.args.push(Arg::Def(token, Constraint::State));
         self.keep(test);
         Some(Guard {

@@ -289,10 +289,8 @@ impl Elaborator<'_> {
         let pointer = Reg::from(convention.stack_pointer);
         match inst.op {
             Op::StackAllocate => {
-                let (bytes, align) = (
-                    self.words(inst.args[0])?[0],
-                    convention.stack_alignment.max(8) as i32,
-                );
+                let bytes = self.words(inst.args[0])?[0];
+                let align = convention.stack_alignment.max(8) as i32;
                 // A pinned copy, or two allocations of one size would be taken for the same value.
                 let current = self.in_virtual(pointer);
                 self.last().role = Role::Pinned;

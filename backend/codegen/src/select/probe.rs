@@ -18,13 +18,11 @@ pub fn costs(target: &Target, rules: &Rules, operators: &[(Kind, Mode)]) -> Vec<
         .iter()
         .map(|&(kind, mode)| example(&mut graph, kind, mode))
         .collect();
-    let (graph, demands) = (
-        graph.finish(),
-        Demands {
-            roots,
-            ..Demands::default()
-        },
-    );
+    let graph = graph.finish();
+    let demands = Demands {
+        roots,
+        ..Demands::default()
+    };
     let cover = Cover::new(target, &graph, &demands, false);
     demands
         .roots

@@ -38,10 +38,8 @@ impl Rules {
             let Replacement::Rewrite(replacement) = &expansion.replacement else {
                 return None;
             };
-            let (term, replacement) = (
-                expansion_term(&expansion.pattern, machine)?,
-                expansion_term(replacement, machine)?,
-            );
+            let term = expansion_term(&expansion.pattern, machine)?;
+            let replacement = expansion_term(replacement, machine)?;
             (term != replacement && expansion.variables.len() <= MAX_HOLES).then(|| Rule {
                 section: Section::Always,
                 pattern: Pattern::new(term, expansion_holes(expansion)),

@@ -117,10 +117,8 @@ impl Generator {
                 self.variable(bank)
             };
         }
-        let (a, b) = (
-            self.expression(bank, depth - 1),
-            self.expression(bank, depth / 2),
-        );
+        let a = self.expression(bank, depth - 1);
+        let b = self.expression(bank, depth / 2);
         let operation = match (self.below(16), bank) {
             (0, _) => return self.condition(bank, depth),
             (1, _) => format!("{} {a}", self.pick(&["neg", "not", "abs", "extend8"])),
@@ -154,10 +152,8 @@ impl Generator {
             ),
             (4, _) => format!("load.line {}", self.address(VECTOR)),
             (5, SCALAR) if !self.variables[VECTOR].is_empty() => {
-                let (kind, cells) = (
-                    self.pick(&["sum", "max", "or", "any"]),
-                    self.expression(VECTOR, depth - 1),
-                );
+                let kind = self.pick(&["sum", "max", "or", "any"]);
+                let cells = self.expression(VECTOR, depth - 1);
                 format!("reduce.{kind} {cells}{}", self.mask_operand())
             }
             (5, VECTOR) => format!("splat {}", self.expression(SCALAR, depth - 1)),
@@ -196,10 +192,8 @@ impl Generator {
 
     /// An address in one of two objects of 64 bytes, or of 16 lines.
     fn address(&mut self, bank: usize) -> String {
-        let (base, offset) = (
-            self.pick(&[["@bytes", "slot0"], ["@lines", "slot1"]][bank]),
-            4 * self.below(8),
-        );
+        let base = self.pick(&[["@bytes", "slot0"], ["@lines", "slot1"]][bank]);
+        let offset = 4 * self.below(8);
         let unit = if self.below(4) == 0 { bank } else { SCALAR };
         let (index, ty) = (self.expression(unit, 0), TYPES[unit]);
         let index = self.value(unit, format!("and {index}, 28:{ty}"));
@@ -319,10 +313,8 @@ impl Generator {
         let arms: Vec<String> = (0..self.pick(&[1, 2, 2, 3]))
             .map(|_| self.name("arm"))
             .collect();
-        let (condition, skip) = (
-            self.condition(SCALAR, 2),
-            format!("{end}(7{})", self.arguments(&carried)),
-        );
+        let condition = self.condition(SCALAR, 2);
+        let skip = format!("{end}(7{})", self.arguments(&carried));
         let terminator = match &arms[..] {
             [a] => format!("branch {condition}, {skip}, {a}"),
             [a, b] => format!("branch {condition}, {a}, {b}"),

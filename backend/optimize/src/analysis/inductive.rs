@@ -54,10 +54,8 @@ impl<'a> Ranges<'a> {
                         param,
                         known: FxHashMap::default(),
                     };
-                    let (now, needed) = (
-                        ranges.of(function, param),
-                        sums.next_range(shape).meet(plain.of(function, param)),
-                    );
+                    let now = ranges.of(function, param);
+                    let needed = sums.next_range(shape).meet(plain.of(function, param));
                     proven.insert(param, needed);
                     if now.join(needed) != now {
                         holds = false;

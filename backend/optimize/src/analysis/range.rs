@@ -217,10 +217,8 @@ impl Range {
 
     pub fn binary(self, op: Binary, ty: Type, b: Range) -> Range {
         let (a, full) = (self, Range::full(ty));
-        let ([al, ah], [bl, bh]) = (
-            [a.low, a.high].map(i128::from),
-            [b.low, b.high].map(i128::from),
-        );
+        let [al, ah] = [a.low, a.high].map(i128::from);
+        let [bl, bh] = [b.low, b.high].map(i128::from);
         let wrapping = |low, high| Range::wrapping(ty.bits(), low, high);
         let unsigned = |low: u64, high: u64| wrapping(low.into(), high.into());
         let (ua, ub) = (a.unsigned(ty), b.unsigned(ty));
@@ -367,10 +365,8 @@ impl Range {
         };
         let without = |range: Range, other: Range| match other.value() {
             Some(value) if range.value().is_none() => {
-                let (low, high) = (
-                    range.low + i64::from(range.low == value),
-                    range.high - i64::from(range.high == value),
-                );
+                let low = range.low + i64::from(range.low == value);
+                let high = range.high - i64::from(range.high == value);
                 Range { low, high, ..range }.tightened()
             }
             _ => range,

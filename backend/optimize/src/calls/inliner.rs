@@ -218,10 +218,8 @@ fn wants(
     room: usize,
 ) -> bool {
     let (callee, symbols) = (site.callee, &context.module.symbols);
-    let (symbol, attributes) = (
-        callee.function.symbol,
-        &symbols[callee.function.symbol].attributes,
-    );
+    let symbol = callee.function.symbol;
+    let attributes = &symbols[callee.function.symbol].attributes;
     let args = arguments(&caller[site.call]);
     match attributes.inlining {
         Inlining::Always => return callee.size <= LARGEST_FORCED,

@@ -33,10 +33,8 @@ pub(crate) fn expand_library_calls(function: &mut Function, context: &Context) -
 }
 
 fn expand(builder: &mut Builder, context: &Context, name: &str, call: Value) -> Option<Value> {
-    let (ty, args) = (
-        builder.ty(call),
-        arguments(&builder.function[call]).to_vec(),
-    );
+    let ty = builder.ty(call);
+    let args = arguments(&builder.function[call]).to_vec();
     let words = args.iter().all(|&arg| builder.ty(arg) == Type::I32)
         && matches!(ty, Type::I32 | Type::Void);
     match (name, &args[..]) {
@@ -56,10 +54,8 @@ fn expand(builder: &mut Builder, context: &Context, name: &str, call: Value) -> 
             let Op::Address(symbol, offset) = builder.function[text].op else {
                 return None;
             };
-            let (data, start) = (
-                context.constant_data(symbol)?,
-                usize::try_from(offset).ok()?,
-            );
+            let data = context.constant_data(symbol)?;
+            let start = usize::try_from(offset).ok()?;
             let mut bytes =
                 (start..data.size as usize).map(|at| data.bytes.get(at).copied().unwrap_or(0));
             let length = bytes

@@ -132,8 +132,8 @@ pub(crate) fn loop_tail_recursion(function: &mut Function, context: &Context) ->
         return false;
     }
     let body = split_entry(function);
-    let (mut replacements, mut first) =
-        (Replacements::default(), Operands::from(function.params()));
+    let mut replacements = Replacements::default();
+    let mut first = Operands::from(function.params());
     for &param in &first {
         let varying = function.add_param(body, function[param].ty);
         replacements.insert(param, varying);

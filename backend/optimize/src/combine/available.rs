@@ -235,10 +235,8 @@ impl Combiner<'_> {
             .into_iter()
             .map(|(from, input)| (from, self.materialize(input, ty)))
             .collect();
-        let (position, param) = (
-            self.function[block].params.len(),
-            self.function.add_param(block, ty),
-        );
+        let position = self.function[block].params.len();
+        let param = self.function.add_param(block, ty);
         for &(from, arg) in &args {
             for edge in
                 edges_to(self.function, from, block).filter(|edge| edge.args.len() == position)

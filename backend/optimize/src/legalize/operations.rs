@@ -110,10 +110,8 @@ impl Lowering<'_> {
                     Some(count) => builder.int(-(count as i64) & 31),
                     None => builder.unary(Unary::Neg, b),
                 };
-                let (low, high) = (
-                    builder.binary(ShrUnsigned, a, b),
-                    builder.binary(Shl, a, back),
-                );
+                let low = builder.binary(ShrUnsigned, a, b);
+                let high = builder.binary(Shl, a, back);
                 builder.binary(Or, low, high)
             }
             _ => {
@@ -138,10 +136,8 @@ impl Lowering<'_> {
     fn multiply_high(&self, builder: &mut Builder, op: Binary, a: Value, b: Value) -> Value {
         use Binary::*;
         if op == MulHighUnsigned && !self.target.has_scalar(MulHigh) {
-            let ([a0, a1], [b0, b1]) = (
-                fields(builder, a, 16, 0xffff),
-                fields(builder, b, 16, 0xffff),
-            );
+            let [a0, a1] = fields(builder, a, 16, 0xffff);
+            let [b0, b1] = fields(builder, b, 16, 0xffff);
             let accumulate = |builder: &mut Builder, x, y, addend| {
                 let product = self.emit(builder, Mul, x, y);
                 let sum = builder.binary(Add, product, addend);

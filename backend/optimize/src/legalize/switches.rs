@@ -113,10 +113,8 @@ impl Search<'_> {
         } else if runs.len() == 1 && (self.exhaustive || bounds == (first.low, first.high)) {
             self.builder.terminate(Terminator::Jump(first.edge.clone()));
         } else if runs.len() <= 3 {
-            let (inside, rest) = (
-                self.within(first.low, first.high),
-                self.builder.function.add_block(),
-            );
+            let inside = self.within(first.low, first.high);
+            let rest = self.builder.function.add_block();
             self.builder.branch(inside, first.edge.clone(), rest);
             let low = if bounds.0 == first.low {
                 first.high.saturating_add(1)

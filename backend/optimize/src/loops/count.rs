@@ -192,10 +192,8 @@ fn at_least_once(
         counter.bound,
     ];
     pair.rotate_left(counter.reversed.into());
-    let (repeats, all, one) = (
-        builder.compare(counter.condition, pair[0], pair[1]),
-        distance.build(&mut builder),
-        builder.int(1),
-    );
+    let repeats = builder.compare(counter.condition, pair[0], pair[1]);
+    let all = distance.build(&mut builder);
+    let one = builder.int(1);
     Linear::term(builder.select(repeats, all, one))
 }

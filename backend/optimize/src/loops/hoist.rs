@@ -98,10 +98,8 @@ struct Hoister<'a> {
 impl Hoister<'_> {
     fn hoist(&mut self, function: &mut Function, shape: &Shape) -> bool {
         let writes = writes(function, &self.aliases, shape);
-        let (before, small) = (
-            function[shape.preheader].insts.len(),
-            shape.size(function) <= SMALL_LOOP,
-        );
+        let before = function[shape.preheader].insts.len();
+        let small = shape.size(function) <= SMALL_LOOP;
         for (block, certain) in with_certainty(function, self.context, shape) {
             if !shape.owns(block) {
                 continue;

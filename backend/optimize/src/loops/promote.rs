@@ -26,10 +26,8 @@ struct Touch {
 }
 
 pub(crate) fn promote_places(function: &mut Function, context: &Context, flow: &Flow) -> bool {
-    let (aliases, homes) = (
-        Aliases::new(function, &flow.cfg, context),
-        function.homes(&flow.cfg),
-    );
+    let aliases = Aliases::new(function, &flow.cfg, context);
+    let homes = function.homes(&flow.cfg);
     let mut changed = false;
     for shape in shapes(function, flow).iter().rev() {
         changed |= promote_in(function, context, &aliases, &homes, shape);
@@ -47,10 +45,8 @@ fn promote_in(
     let mut touches = Vec::new();
     for (block, certain) in with_certainty(function, context, shape) {
         for (index, &inst) in function[block].insts.iter().enumerate() {
-            let (reads, writes) = (
-                aliases.reads(function, inst),
-                aliases.writes(function, inst),
-            );
+            let reads = aliases.reads(function, inst);
+            let writes = aliases.writes(function, inst);
             if reads != Extent::Nothing || writes != Extent::Nothing {
                 touches.push(Touch {
                     block,

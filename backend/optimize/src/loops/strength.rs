@@ -225,10 +225,8 @@ impl Reducer<'_> {
         } = self.shape;
         let param = self.function.add_param(header, Type::I32);
         let mut builder = Builder::at(self.function, preheader, self.function[header].location);
-        let (start, step) = (
-            form.start.build(&mut builder),
-            form.step.build(&mut builder),
-        );
+        let start = form.start.build(&mut builder);
+        let step = form.step.build(&mut builder);
         (builder.block, builder.location) = (latch, builder.function[latch].location);
         let next = builder.binary(Binary::Add, param, step);
         self.shape.pass(self.function, start, next);

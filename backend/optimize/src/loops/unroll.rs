@@ -286,10 +286,8 @@ impl Plan<'_> {
             latch,
             ..
         } = self.shape;
-        let (entry, exit) = (
-            edge_to(function, preheader, header).clone(),
-            self.counter.exit,
-        );
+        let entry = edge_to(function, preheader, header).clone();
+        let exit = self.counter.exit;
         let mut copies: Vec<(Block, Block, Value)> = Vec::new();
         peel(function, &self.shape, self.factor, |_, cloner| {
             copies.push((

@@ -119,10 +119,8 @@ impl Joiner {
         }
         function[first.inside.to] = Default::default();
         let mut builder = Builder::ending(function, block);
-        let (offset, count) = (
-            builder.binary_with(Binary::Add, first.value, -low),
-            builder.int(high - low + 1),
-        );
+        let offset = builder.binary_with(Binary::Add, first.value, -low);
+        let count = builder.int(high - low + 1);
         let within = builder.compare(Condition::LtUnsigned, offset, count);
         builder.branch(within, second.inside, first.outside);
         Some(())
@@ -130,11 +128,9 @@ impl Joiner {
 
     fn join_chain(&self, function: &mut Function, block: Block, first: &Test) -> bool {
         let (value, mut default) = (first.value, first.outside.clone());
-        let (mut cases, mut edges, mut joined) = (
-            vec![Type::I32.wrap(first.low as u64)],
-            vec![first.inside.clone()],
-            Vec::new(),
-        );
+        let mut cases = vec![Type::I32.wrap(first.low as u64)];
+        let mut edges = vec![first.inside.clone()];
+        let mut joined = Vec::new();
         let is_new = |cases: &[u64], test: &Test| {
             test.low == test.high
                 && cases.len() < LONGEST_CHAIN

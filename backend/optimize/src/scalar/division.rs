@@ -44,8 +44,8 @@ pub(crate) fn expand_divisions(function: &mut Function, context: &Context, flow:
         }
     }
     rewrite(function, |builder, inst| {
-        let (range, (op, a, divisor)) =
-            (*dividends.get(&inst)?, by_constant(builder.function, inst)?);
+        let range = *dividends.get(&inst)?;
+        let (op, a, divisor) = by_constant(builder.function, inst)?;
         Some(divide(builder, op, a, range, divisor))
     })
 }

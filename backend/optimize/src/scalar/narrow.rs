@@ -82,10 +82,8 @@ pub(crate) fn sign_extend_loads(function: &mut Function) -> bool {
     if loads.is_empty() {
         return false;
     }
-    let (demanded, uses) = (
-        demanded_bits(function),
-        use_counts(function, &Cfg::new(function)),
-    );
+    let demanded = demanded_bits(function);
+    let uses = use_counts(function, &Cfg::new(function));
     // Equality with a small constant, or with a load that changes too, holds either way.
     let mut others = uses.clone();
     for inst in instructions(function) {

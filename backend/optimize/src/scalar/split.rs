@@ -63,10 +63,8 @@ fn survey(function: &Function) -> Table<Slot, Usage> {
             let Some((slot, start)) = locate(function, arg) else {
                 continue;
             };
-            let (usage, room) = (
-                &mut usage[slot],
-                function.slots[slot].size.saturating_sub(start),
-            );
+            let usage = &mut usage[slot];
+            let room = function.slots[slot].size.saturating_sub(start);
             match (*op, index) {
                 (Op::Binary(Binary::Add), 0) if function.bits_of(args[1]).is_some() => {}
                 (Op::Load(access) | Op::Store(access), 0)

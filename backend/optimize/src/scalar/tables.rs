@@ -116,10 +116,8 @@ impl Rows {
     fn look_up(&self, module: &mut Module, function: &mut Function, block: Block) {
         let inside = function.add_block();
         let mut builder = Builder::ending(function, block);
-        let (row, length) = (
-            builder.binary_with(Binary::Add, self.value, -self.low),
-            builder.int(self.args.len() as i64),
-        );
+        let row = builder.binary_with(Binary::Add, self.value, -self.low);
+        let length = builder.int(self.args.len() as i64);
         let covered = builder.compare(Condition::LtUnsigned, row, length);
         builder.branch(covered, inside, self.default.clone());
         builder.block = inside;

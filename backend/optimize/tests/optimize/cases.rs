@@ -56,10 +56,8 @@ fn cases_are_optimized_as_they_say() {
             .output
             .unwrap_or_else(|| panic!("{}: {}", path.display(), outcome.diagnostics));
         for (stage, target) in [("early", 0), ("late", 0), ("wide", 1)] {
-            let (mut module, options) = (
-                original.clone(),
-                options(Level::O2, targets()[target].clone()),
-            );
+            let mut module = original.clone();
+            let options = options(Level::O2, targets()[target].clone());
             early(&mut module, &options);
             if stage != "early" {
                 late(&mut module, &options);

@@ -15,8 +15,8 @@ impl Writer<'_> {
         match self.random.below(4) {
             0 => {}
             1 => {
-                let ((_, access, flag), value) =
-                    (self.variables[4], self.builder.int(self.random.number()));
+                let (_, access, flag) = self.variables[4];
+                let value = self.builder.int(self.random.number());
                 self.builder.store(access, flag, value);
             }
             _ => self.statements(depth),
@@ -32,8 +32,8 @@ impl Writer<'_> {
     }
 
     pub(super) fn choice(&mut self, depth: usize) {
-        let ([then, otherwise, join], condition) =
-            (self.blocks(), self.comparison(Type::I32, depth.min(1)));
+        let [then, otherwise, join] = self.blocks();
+        let condition = self.comparison(Type::I32, depth.min(1));
         self.builder.branch(condition, then, otherwise);
         self.recent.clear();
         [then, otherwise]
@@ -62,10 +62,8 @@ impl Writer<'_> {
 
     pub(super) fn repetition(&mut self, depth: usize) {
         let ([test, body, step, end], counter) = (self.blocks(), self.slot(Space::Main, 4));
-        let (stride, rising) = (
-            self.random.pick(&[1, 1, 1, 2, 3, 4]),
-            self.random.below(3) > 0,
-        );
+        let stride = self.random.pick(&[1, 1, 1, 2, 3, 4]);
+        let rising = self.random.below(3) > 0;
         let mut ends = [0, 5].map(|least| match self.random.below(2) {
             0 => self
                 .builder
@@ -187,10 +185,8 @@ impl Writer<'_> {
         let (start, count) = (self.random.pick(&self.arrays), self.index());
         let start = self.builder.binary_with(Binary::Add, start, 32);
         let length = self.builder.binary_with(Binary::Mul, count, size);
-        let (limit, pointer) = (
-            self.builder.binary(Binary::Add, start, length),
-            self.variable(start),
-        );
+        let limit = self.builder.binary(Binary::Add, start, length);
+        let pointer = self.variable(start);
         self.builder.jump(test, &[]);
         self.builder.block = test;
         let now = self.builder.load(Type::I32, Access::WORD, pointer);

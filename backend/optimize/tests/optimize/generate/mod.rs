@@ -38,10 +38,8 @@ pub fn program(seed: u64) -> Module {
         symbol
     };
     let arrays = ["first", "second"].map(|name| object(name, ARRAY_BYTES, Space::Main));
-    let (scalar, lines) = (
-        object("scalar", 4, Space::Main),
-        object("lines", ARRAY_BYTES, Space::Local),
-    );
+    let scalar = object("scalar", 4, Space::Main);
+    let lines = object("lines", ARRAY_BYTES, Space::Local);
     let (print, mut callees) = (module.intern("print"), Vec::new());
     for remaining in (0..1 + random.below(3)).rev() {
         let symbol = if remaining == 0 {
@@ -184,11 +182,10 @@ impl Writer<'_> {
 
     /// May add an array whose address goes through memory, and one that is chosen as the program runs.
     fn hide_addresses(&mut self) {
-        let (cell, condition) = (
+        let cell =
             self.builder
-                .binary_with(Binary::Add, self.arrays[0], i64::from(ARRAY_BYTES) - 4),
-            self.comparison(Type::I32, 0),
-        );
+                .binary_with(Binary::Add, self.arrays[0], i64::from(ARRAY_BYTES) - 4);
+        let condition = self.comparison(Type::I32, 0);
         let volatile = Access {
             volatile: self.random.below(2) == 0,
             ..Access::WORD
@@ -251,10 +248,8 @@ impl Writer<'_> {
                 self.random.pick(&fitting)
             }
             3 if bytes > 0 => {
-                let (record, field) = (
-                    self.random.pick(&self.records),
-                    self.random.below(RECORD_BYTES as usize / unit),
-                );
+                let record = self.random.pick(&self.records);
+                let field = self.random.below(RECORD_BYTES as usize / unit);
                 (
                     access,
                     self.builder
@@ -348,10 +343,8 @@ impl Writer<'_> {
 
     fn binary(&mut self, ty: Type, depth: usize) -> Value {
         use Binary::*;
-        let (usual, all) = (
-            [Add, Sub, Mul, And, Or, Xor, Shl, Shr, ShrUnsigned],
-            binaries(),
-        );
+        let usual = [Add, Sub, Mul, And, Or, Xor, Shl, Shr, ShrUnsigned];
+        let all = binaries();
         let choices = self.random.pick(&[&usual[..2], &usual, &usual, &all]);
         let (op, a) = (self.random.pick(choices), self.expression(ty, depth));
         let b_ty = if op.shifts() && ty == Type::I64 {
