@@ -60,6 +60,11 @@ int main(void) {
     CHECK(seen == 5 && sizeof nested == sizeof(void *) && *(void **)nested[0] == &calls && both_addresses);
     union Either replaced = {.first.x = 1, .second.y = 2}, added = {.second.x = 1, .second.y = 2};
     CHECK(!replaced.second.x && added.second.x == 1 && !eithers[0].second.x && eithers[1].second.x == 3);
+    union Either after_range[3] = {[0 ... 2].first.x = 1, [1].second.y = 2};
+    union Either by_range[3] = {[1].first.x = 1, [2].second.x = 3, [0 ... 2].second.y = 2};
+    CHECK(!after_range[1].second.x && after_range[2].first.x == 1 && !by_range[1].second.x && by_range[2].second.x == 3);
+    struct { union Either u; int row[2]; } beside_range = {.u.first.x = 1, .row[0 ... 1] = 5, .u.second.y = 2};
+    CHECK(!beside_range.u.second.x && beside_range.row[1] == 5);
     struct Point points[3] = {[0 ... 2] = (struct Point){++calls}};
     CHECK(calls == 2 && points[2].x == 2 && constant_points[1].y == 2);
 }

@@ -52,6 +52,8 @@ struct Repetition {
     level: usize,
     extra: u32,
     stride: u32,
+    /// Where the unions inside the repeated element start in [`Items::choices`].
+    first_choice: usize,
 }
 
 #[derive(Default)]
@@ -61,6 +63,8 @@ struct Items {
     end: u32,
     /// The position of the member that each union was last given, by the union's offset and type.
     members: FxHashMap<(u32, Type), u32>,
+    /// Each entry into a union, at the member chosen, for a range to repeat.
+    choices: Vec<Level>,
 }
 
 impl Items {
@@ -161,18 +165,23 @@ impl Parser<'_> {
         }
     }
 
-    /// Goes into an aggregate. A union loses what another of its members was given.
+    /// Goes into an aggregate.
     fn descend(&self, level: Level, levels: &mut Levels, items: &mut Items) {
-        let (types, Level { target, position }) = (&self.check.unit.types, level);
-        if types.is_union(target.ty)
-            && let Some(earlier) = items
-                .members
-                .insert((target.offset, types.origin(target.ty)), position)
-            && earlier != position
-        {
-            self.clear(target, items);
+        if self.check.unit.types.is_union(level.target.ty) {
+            self.choose_member(level, items);
         }
         levels.push(level);
+    }
+
+    /// A union loses what another of its members was given.
+    fn choose_member(&self, choice: Level, items: &mut Items) {
+        let Level { target, position } = choice;
+        let union = (target.offset, self.check.unit.types.origin(target.ty));
+        let earlier = items.members.insert(union, position);
+        if earlier.is_some_and(|earlier| earlier != position) {
+            self.clear(target, items);
+        }
+        items.choices.push(choice);
     }
 
     /// Whether `value` initializes all of an object, rather than its first scalar.
@@ -374,6 +383,7 @@ impl Parser<'_> {
                     level: levels.len() - 1,
                     extra,
                     stride,
+                    first_choice: items.choices.len(),
                 }));
                 continue;
             }
@@ -420,9 +430,11 @@ impl Parser<'_> {
     /// Copies the items from `start` on. Each value is computed only for the first copy.
     fn repeat(&mut self, repetition: &Repetition, start: usize, items: &mut Items) -> Parsed<()> {
         let mut pattern = items.list[start..].to_vec();
-        if items.list.len() + pattern.len().saturating_mul(repetition.extra as usize)
-            > limits::INITIALIZER_ITEMS
-        {
+        let choices = items.choices[repetition.first_choice..].to_vec();
+        // A choice takes as much memory as two items.
+        let weight = |items: usize, choices: usize| items + 2 * choices;
+        let added = weight(pattern.len(), choices.len()).saturating_mul(repetition.extra as usize);
+        if weight(items.list.len(), items.choices.len()) + added > limits::INITIALIZER_ITEMS {
             return self.fail(
                 self.at - 1,
                 format!(
@@ -431,7 +443,6 @@ impl Parser<'_> {
                 ),
             );
         }
-        items.members.clear();
         for (original, copy) in items.list[start..].iter_mut().zip(&mut pattern) {
             if let Some(value) = copy.value.filter(|&value| self.varies(value)) {
                 let (assignment, kept) = self.check.keep(value);
@@ -439,9 +450,13 @@ impl Parser<'_> {
             }
         }
         for shift in (1..=repetition.extra)
-            .take_while(|_| !pattern.is_empty())
+            .take_while(|_| added > 0)
             .map(|count| count * repetition.stride)
         {
+            for mut choice in choices.iter().copied() {
+                choice.target.offset += shift;
+                self.choose_member(choice, items);
+            }
             pattern.iter().for_each(|item| {
                 items.push(Item {
                     offset: item.offset + shift,
