@@ -18,7 +18,7 @@ pub struct Compiled<T> {
     pub output: Option<T>,
     /// Errors, warnings and remarks, for standard error.
     pub messages: String,
-    /// The headers read from the file system.
+    /// The headers read from the file system and, for an object, what inline assembly has included.
     pub dependencies: Vec<Dependency>,
 }
 
@@ -101,8 +101,19 @@ impl Toolchain<'_> {
         settings: &Settings,
     ) -> Result<Compiled<Object>, Failure> {
         let parsed = self.parse(name, source, settings)?;
-        Ok(parsed
-            .then(|module, messages| self.object_of(self.back_end(module, settings, messages)?)))
+        let mut included = Vec::new();
+        let mut compiled = parsed.then(|module, messages| {
+            let object;
+            (object, included) = self.object_of(self.back_end(module, settings, messages)?)?;
+            Ok(object)
+        });
+        compiled
+            .dependencies
+            .extend(included.into_iter().map(|path| Dependency {
+                path,
+                system: false,
+            }));
+        Ok(compiled)
     }
 
     /// Everything after the frontend. Remarks are added to `messages`.

@@ -6,6 +6,7 @@ use crate::Failure;
 use connex_asm::{Assembly, FunctionDebug, Object, Unit};
 use connex_ir::Module;
 use connex_profile::Survey;
+use std::path::PathBuf;
 
 pub(super) struct Generated {
     /// The code and the data.
@@ -26,11 +27,18 @@ impl Toolchain<'_> {
     }
 
     /// Assembling takes one thread, so another describes the code and frees what has been read.
-    pub(super) fn object_of(&self, generated: Generated) -> Result<Object, Failure> {
+    /// Also gives the files that inline assembly has read.
+    pub(super) fn object_of(
+        &self,
+        mut generated: Generated,
+    ) -> Result<(Object, Vec<PathBuf>), Failure> {
         let has_inlined_calls = |facts: &DebugFacts| !facts.module.debug.inlined.is_empty();
         if generated.facts.as_ref().is_some_and(has_inlined_calls) {
             // Describing those puts labels into the code, so it has to come first.
-            return self.assemble_unit(&self.unit_of(generated));
+            generated = Generated {
+                parts: vec![self.unit_of(generated)],
+                facts: None,
+            };
         }
         let Generated { parts, facts } = generated;
         let (mut assembly, mut description) = (Assembly::new(self.machine), Unit::default());
@@ -48,7 +56,10 @@ impl Toolchain<'_> {
             })
         });
         rayon::spawn(|| drop(description));
-        object.map_err(Failure::rendered)
+        Ok((
+            object.map_err(Failure::rendered)?,
+            assembly.included().into(),
+        ))
     }
 
     fn describe(&self, mut unit: Unit, facts: Option<DebugFacts>) -> Unit {

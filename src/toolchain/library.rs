@@ -127,11 +127,11 @@ impl Toolchain<'_> {
                 .collect();
             self.follow(library, linker, &mut demand, missing)?;
             let compile = |part: &Part| match &part.whole {
-                Some(module) => self.object_of(self.back_end(
-                    demand.prune(module, linker),
-                    &settings(),
-                    &mut String::new(),
-                )?),
+                Some(module) => {
+                    let needed = demand.prune(module, linker);
+                    let generated = self.back_end(needed, &settings(), &mut String::new())?;
+                    self.object_of(generated).map(|(object, _)| object)
+                }
                 None => self.library_assembly(part.file),
             };
             let stale = demand

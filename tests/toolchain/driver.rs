@@ -217,6 +217,8 @@ fn an_output_never_replaces_an_input() {
         "connexcc hello.c -o ./hello.c",
         "ln -s hello.c link; connexcc -c hello.c -o link",
         "connexcc -S a.c -o a.h",
+        "echo hello.c > arguments; connexcc @arguments -o arguments",
+        r#"printf %s 'asm(".incbin \"a.h\"");' > b.c; connexcc -c b.c -o a.h"#,
     ] {
         assert_contains(&sandbox.fail(command, 1), "also an input");
     }

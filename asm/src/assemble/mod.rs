@@ -92,6 +92,11 @@ impl<'a> Assembly<'a> {
     pub fn finish(&mut self) -> Result<Object, AssemblyError> {
         self.0.finish()
     }
+
+    /// The files that `.include` and `.incbin` have read.
+    pub fn included(&self) -> &[PathBuf] {
+        &self.0.included
+    }
 }
 
 impl Unit {

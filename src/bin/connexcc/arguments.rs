@@ -134,6 +134,9 @@ pub struct Arguments {
     /// `-D` and `-U`, in the order given.
     #[arg(skip)]
     pub macros: Vec<MacroOption>,
+    /// The files that `@` named.
+    #[arg(skip)]
+    pub argument_files: Vec<PathBuf>,
 }
 
 /// The options that ask for a rule for `make`.
@@ -276,12 +279,14 @@ fn words(text: &str) -> Vec<OsString> {
 
 impl Arguments {
     pub fn read() -> Result<Self, Failure> {
-        let mut given = Vec::new();
+        let (mut given, mut files) = (Vec::new(), Vec::new());
         for argument in std::env::args_os() {
             match argument.to_str().and_then(|text| text.strip_prefix('@')) {
-                Some(path) => given.extend(words(&connex_asm::decode_text(&input::read(
-                    Path::new(path),
-                )?))),
+                Some(path) => {
+                    let text = input::read(Path::new(path))?;
+                    given.extend(words(&connex_asm::decode_text(&text)));
+                    files.push(path.into());
+                }
                 None => given.push(argument),
             }
         }
@@ -298,6 +303,7 @@ impl Arguments {
         let mut macros: Vec<_> = defines.chain(undefines).collect();
         macros.sort_by_key(|&(place, _)| place);
         arguments.macros = macros.into_iter().map(|(_, option)| option).collect();
+        arguments.argument_files = files;
         Ok(arguments)
     }
 }

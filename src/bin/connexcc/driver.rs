@@ -189,6 +189,7 @@ impl Driver<'_> {
             .collect();
         inputs.extend(self.arguments.machine.files());
         inputs.extend(self.plan.profiles.iter().cloned());
+        inputs.extend(self.arguments.argument_files.iter().cloned());
         let mut files = self.rules(&jobs);
         let mut linker = Linker::new(self.toolchain.machine());
         for Job {
