@@ -201,3 +201,24 @@ fn guards_can_be_lifted() {
     assert_contains(&sandbox.fail("connex-sim a.out", 125), "null dereference");
     sandbox.run("connex-sim a.out --no-guards");
 }
+
+#[test]
+fn static_data_must_leave_room_for_the_stacks() {
+    let sandbox = Sandbox::new();
+    sandbox
+        .write("more.c", "char more[505 << 20];")
+        .write(
+            "a.c",
+            "#include <stdlib.h>\nchar big[MIB << 20];\nvoid *volatile heap;
+            int main(void) { return heap = malloc(2 << 20), heap != 0; }",
+        )
+        .run("connexcc -DMIB=446 a.c; connex-sim a.out");
+    for (options, room) in [
+        ("-DMIB=505 more.c --machine rv32im", "only 1008 MiB"),
+        ("-DMIB=448", "only 447 MiB"),
+    ] {
+        let line = format!("connexcc a.c {options}; connex-sim a.out");
+        assert_contains(&sandbox.fail(&line, 1), room);
+    }
+    sandbox.run("connex-sim a.out --no-guards");
+}

@@ -20,7 +20,7 @@ void *__grow_heap(size_t size) {
     enum { LIMIT = 0x1FF00000 - 4 * 0x1000000 };
     extern char __heap_start[];
     static char *end = __heap_start;
-    if (size > LIMIT - (size_t)end) return NULL;
+    if ((size_t)end > LIMIT || size > LIMIT - (size_t)end) return NULL;
     end += size;
     return end - size;
 }

@@ -6,6 +6,7 @@ use connex_asm::Executable;
 use connex_isa::{Machine, Process};
 
 use crate::state::memory::{Guard, Memory};
+use crate::state::overlap;
 use crate::{Error, GuardKind};
 
 /// The start-up code's table of guarded ranges: start, end and kind, until a kind of 0.
@@ -54,6 +55,26 @@ pub(super) fn guards(program: &Executable, memory: &Memory) -> Vec<Guard> {
         Some(Guard { range, kind })
     };
     (0..MOST_GUARDS).map_while(guard).collect()
+}
+
+/// Refuses a program that lies where its stacks would overflow, since its own data would fault.
+pub(super) fn check_clear_of_stacks(program: &Executable, guards: &[Guard]) -> Result<(), Error> {
+    let below_stacks = || {
+        let all = guards.iter();
+        all.filter(|guard| guard.kind == GuardKind::StackOverflow)
+    };
+    let room = below_stacks().map(|guard| guard.range.start).min();
+    for segment in &program.segments {
+        let range = segment.address as usize..segment.address as usize + segment.size as usize;
+        if below_stacks().any(|guard| overlap(&guard.range, &range)) {
+            return Err(Error(format!(
+                "the program's code and static data reach {:.1} MiB, but the stacks leave them only {} MiB",
+                range.end as f64 / f64::from(1 << 20),
+                room.unwrap_or(0) >> 20
+            )));
+        }
+    }
+    Ok(())
 }
 
 /// The addresses that a process may have for its heap.

@@ -145,6 +145,7 @@ impl Simulator {
             guards.extend((!guards.is_empty()).then(|| load::stack_guard(process)));
         }
         if options.guards {
+            load::check_clear_of_stacks(program, &guards)?;
             memory.set_guards(guards);
         }
         let heap = load::heap(program, machine.process.as_ref());
