@@ -439,6 +439,18 @@ fn a_loop_on_the_array_leaves_the_frames_and_variables_around_it_alone() {
 }
 
 #[test]
+fn a_breakpoint_on_a_function_does_not_stop_again_in_its_offloaded_loop() {
+    let sandbox = Sandbox::new();
+    let source = "short a[9000];\nint main(void) { for (int i = 0; i < 9000; i++) a[i] += i; }";
+    sandbox
+        .write("a.c", source)
+        .write("script", "break main\nrun\ncontinue");
+    let replies = sandbox.run("connexcc -fopt-info a.c 2>&1; connex-sim a.out --batch script 2>&1");
+    assert_contains(&replies, "runs on the array");
+    assert_contains(&replies, "The program ended");
+}
+
+#[test]
 fn next_passes_over_a_recursive_call_in_both_directions() {
     let mut session = in_factorial();
     ask(&mut session, "next");

@@ -166,6 +166,12 @@ impl Program {
             .unwrap_or_else(|| "??".into())
     }
 
+    /// Whether it is only a loop of the function whose name it has, as the symbol `main.loop71` is.
+    pub(crate) fn is_offloaded_loop(&self, function: &Function) -> bool {
+        let symbol = self.executable.symbol_at(function.addresses.start);
+        symbol.is_some_and(|symbol| symbol.name.contains(".loop"))
+    }
+
     /// `symbol+offset`, if `address` lies in a symbol.
     pub(crate) fn label(&self, address: u32) -> Option<String> {
         let symbol = self.executable.symbol_at(address)?;

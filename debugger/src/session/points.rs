@@ -101,7 +101,7 @@ impl Session {
         let functions = program
             .functions
             .iter()
-            .filter(|function| function.name == place);
+            .filter(|function| function.name == place && !program.is_offloaded_loop(function));
         let starts: Vec<u32> = functions
             .map(|function| program.body_start(&self.simulator, function))
             .chain(
