@@ -3,7 +3,8 @@
 //! Text goes in and a [`Machine`] comes out, or an [`Error`] that quotes the source. Start at
 //! [`Description`], whose stages are the modules: `grammar` reads lists, `include` joins files,
 //! `expand` unrolls iterators and macros, `definitions` applies replacements, and `build` checks
-//! what is left and makes the machine.
+//! what is left and makes the machine. From that, `verify` tries the expansions on random values and
+//! `manual` writes the instruction set's manual.
 //!
 //! ```
 //! let machine = connex_md::load("connex", &[("cells".into(), 64)])?;

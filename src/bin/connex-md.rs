@@ -40,6 +40,7 @@ enum Command {
     },
     /// Print a built-in description: connex, rv32im, or the fallbacks that both include
     Show {
+        /// The same as --machine
         #[arg(value_name = "NAME")]
         name: Option<String>,
     },
