@@ -14,9 +14,9 @@ impl Emitter<'_, '_> {
         self.payload(&Copy::default(), value)
     }
 
-    /// Computes a value again, from invariants and from the counters of a copy.
+    /// Computes a value again, from invariants and from the counters and values of a copy.
     pub fn payload(&mut self, at: &Copy, value: Value) -> Value {
-        self.recompute(at, value, &mut FxHashMap::default())
+        self.recompute(at, value, &mut at.values.clone())
     }
 
     fn recompute(&mut self, at: &Copy, value: Value, done: &mut FxHashMap<Value, Value>) -> Value {

@@ -7,26 +7,30 @@ use super::{Nest, Reference};
 use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
 
+/// Between the addresses of the first two marks.
+pub const VETO_ADDRESS: u64 = 4;
+
 fn lost() -> Obstacle {
     Obstacle::new("its variables could not be followed")
 }
 
-/// What holds each parameter of the original loop's header.
-pub fn marks(function: &Function, flow: &Flow, root: Loop) -> Result<Vec<Value>> {
-    let outside = flow
-        .cfg
-        .order()
-        .iter()
-        .filter(|&&block| !flow.loops.contains(root, block));
-    let stores = outside
+/// What holds each parameter of the original loop's header, and the veto if there is one.
+pub fn marks(function: &Function, flow: &Flow, root: Loop) -> Result<(Vec<Value>, Option<Value>)> {
+    let (mut marks, mut veto) = (Vec::new(), None);
+    let blocks = flow.cfg.order().iter();
+    let outside = blocks.filter(|&&block| !flow.loops.contains(root, block));
+    let insts = outside
         .flat_map(|&block| &function[block].insts)
-        .map(|&inst| &function[inst])
-        .filter(|inst| matches!(inst.op, Op::Store(_)));
-    let marked = stores.filter_map(|store| Some((function.bits_of(store.args[0])?, store.args[1])));
-    (0..)
-        .zip(marked)
-        .map(|(place, (address, value))| (address == 8 * place).then_some(value).ok_or_else(lost))
-        .collect()
+        .map(|&inst| &function[inst]);
+    for store in insts.filter(|inst| matches!(inst.op, Op::Store(_))) {
+        match function.bits_of(store.args[0]) {
+            Some(VETO_ADDRESS) => veto = Some(store.args[1]),
+            Some(address) if address == 8 * marks.len() as u64 => marks.push(store.args[1]),
+            Some(_) => return Err(lost()),
+            None => {}
+        }
+    }
+    Ok((marks, veto))
 }
 
 /// Pairs each promoted store with its loop, and makes it an ordinary one. `after` are the references outside the root.
@@ -70,19 +74,28 @@ impl Nest {
                 .all(runs)
                 && runs(id)
         });
-        if self.marks.iter().all(|&mark| is_known(mark)) && kept.all(is_known) && inner_run {
+        if self
+            .marks
+            .iter()
+            .chain(&self.veto)
+            .all(|&mark| is_known(mark))
+            && kept.all(is_known)
+            && inner_run
+        {
             Ok(())
         } else {
             Err(lost())
         }
     }
 
-    /// Whether a value after the root is made of invariants and of the root's inductions.
+    /// Whether a value after the root is made of invariants and of the root's inductions or, with ranks, its totals.
     fn is_recomputable(&self, value: Value) -> bool {
         cone(&self.function, [value], |source| self.invariant[source])
             .filter(|&source| !self.invariant[source] && self.function[source].op == Op::Param)
             .all(|param| {
-                self.params(self.root).contains(&param) && self.inductions.contains_key(&param)
+                self.params(self.root).contains(&param)
+                    && (self.inductions.contains_key(&param)
+                        || self.veto.is_some() && !self.is_overwritten(param))
             })
     }
 }

@@ -18,6 +18,7 @@ use connex_ir::{Block, Function, Loop, Module, Op, SourceLoop, Table, Value};
 use connex_optimize::analysis::{Flow, Range, Ranges};
 pub use count::{Count, Test};
 pub use evolution::{Induction, Narrowing};
+pub use marks::VETO_ADDRESS;
 pub use reduction::{Choice, Fold, Reduction, Rule};
 pub use reference::Reference;
 use rustc_hash::FxHashMap;
@@ -43,6 +44,8 @@ pub struct Nest {
     pub is_outermost: bool,
     /// What holds each parameter of the original loop's header.
     pub marks: Vec<Value>,
+    /// Unless this ends as zero, what the nest computes is void and the original loop must start over.
+    pub veto: Option<Value>,
     /// Stores after a loop, each of a variable that has stood for its address all through that loop.
     pub promoted: Vec<(Loop, Reference)>,
     /// The same in every iteration, and safe to compute before the first once the trips are known.
@@ -90,6 +93,7 @@ impl Nest {
             .map(|id| count::add_counter(&mut function, &flow, id))
             .collect();
         let ranges = Ranges::new(&function, &flow.cfg, &flow.dominators);
+        let (marks, veto) = marks::marks(&function, &flow, root)?;
         let mut nest = Nest {
             homes: function.homes(&flow.cfg),
             ranges: function
@@ -97,7 +101,8 @@ impl Nest {
                 .keys()
                 .map(|value| ranges.of(&function, value))
                 .collect(),
-            marks: marks::marks(&function, &flow, root)?,
+            marks,
+            veto,
             promoted: Vec::new(),
             invariant: Table::default(),
             counts: Table::filled(flow.loops.all.len(), None),
@@ -353,7 +358,13 @@ impl Nest {
             .promoted
             .iter()
             .map(|(_, store)| self.function[store.inst].args[1]);
-        let mut pending: Vec<Value> = self.marks.iter().copied().chain(kept).collect();
+        let after = self.marks.iter().copied().chain(kept).chain(self.veto);
+        let sources = cone(&self.function, after, |value| {
+            self.defines(self.root, value)
+        });
+        let mut pending: Vec<Value> = sources
+            .filter(|value| !self.inductions.contains_key(value))
+            .collect();
 
         for Use { block, user, value } in self.uses_in(self.root) {
             match user {
@@ -363,7 +374,7 @@ impl Nest {
                 Some(user) => needs[user].push(value),
             }
         }
-        pending.retain(|value| !self.marks.contains(value) || !self.inductions.contains_key(value));
+
         for reference in &self.references {
             let irregular = reference.irregular.iter().map(|&(value, _)| value);
             needs[reference.inst].splice(..1, irregular);

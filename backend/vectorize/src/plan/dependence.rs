@@ -54,6 +54,24 @@ pub fn uncarried(nest: &Nest, id: Loop, one: &Reference, other: &Reference) -> G
     Guard::all([later(nest, id, one, other), later(nest, id, other, one)])
 }
 
+/// Holds if the original loop can start over after a veto, because the nest reads nothing that it writes.
+pub fn restartable(nest: &Nest) -> Guard {
+    let mut guards = Vec::new();
+    for store in nest.stores().filter(|_| nest.veto.is_some()) {
+        for load in &nest.references {
+            if !load.writes && !load.is_apart_from(store) {
+                guards.push(apart(
+                    nest,
+                    [store, load],
+                    [&Counters::default(); 2],
+                    &mut Domain::default(),
+                ));
+            }
+        }
+    }
+    Guard::all(guards)
+}
+
 /// Holds if no loop touches an address for which it has been given a variable.
 pub fn exclusion(nest: &Nest) -> Guard {
     let mut guards = Vec::new();

@@ -70,7 +70,7 @@ pub struct Planner<'a> {
     samples: Samples,
     reductions: Vec<Reduction>,
     scans: Vec<Reduction>,
-    /// Holds if promoted accumulators are alone at their addresses.
+    /// Holds if promoted accumulators are alone at their addresses, and if a veto can be obeyed.
     exclusion: Guard,
 }
 
@@ -89,7 +89,7 @@ impl<'a> Planner<'a> {
         if samples.is_empty() {
             return Err(Obstacle::new("it cannot run long enough to gain"));
         }
-        let exclusion = dependence::exclusion(nest);
+        let exclusion = Guard::all([dependence::exclusion(nest), dependence::restartable(nest)]);
         if !samples.allow(&exclusion) {
             return Err(Obstacle::new(
                 "a total in memory is also accessed through another address",

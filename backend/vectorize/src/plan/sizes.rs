@@ -12,6 +12,9 @@ pub const UNCOUNTED: f64 = 8.0;
 const AMONG_OTHERS: f64 = 500.0;
 const ALONE: f64 = 8000.0;
 
+/// The same for each side of a window that slides in two or more dimensions.
+const WINDOW: f64 = 7.0;
+
 #[derive(Clone)]
 pub struct Sizes(Table<Loop, f64>);
 
@@ -24,10 +27,11 @@ impl Sizes {
         let unknown = nest.loops().filter(|&id| Sizes::is_unknown(nest, id));
         let is_alone = nest.is_outermost && unknown.eq([nest.root]);
         let usual = if is_alone { ALONE } else { AMONG_OTHERS };
-        Sizes::new(nest, |id| {
-            nest.hints(id)
-                .trips
-                .map_or(usual, |trips| longest(id, trips))
+        let is_window = nest.loops().filter(|&id| slides(nest, id)).count() > 1;
+        Sizes::new(nest, |id| match nest.hints(id).trips {
+            Some(trips) => longest(id, trips),
+            None if is_window && slides(nest, id) => WINDOW,
+            None => usual,
         })
     }
 
@@ -74,6 +78,16 @@ impl Sizes {
     pub fn runs(nest: &Nest, block: Block, trips: impl Fn(Loop) -> f64) -> f64 {
         nest.flow.loops.around(block).map(trips).product()
     }
+}
+
+/// Whether a loop moves a load just as a loop around it does.
+fn slides(nest: &Nest, id: Loop) -> bool {
+    let around = || nest.flow.loops.around(nest.preheader(id));
+    let mut loads = nest
+        .references
+        .iter()
+        .filter(|it| !it.writes && it.moves_with(id));
+    loads.any(|load| around().any(|outer| load.address.stride(outer) == load.address.stride(id)))
 }
 
 /// For each block, the share of its loop's iterations that come to it, times that of the loop's own entry.

@@ -4,6 +4,7 @@ mod accumulate;
 mod clamp;
 mod outline;
 mod pair;
+mod rank;
 mod remember;
 mod screen;
 
@@ -87,7 +88,7 @@ pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Ve
         }));
     }
     let mut rewritten = outline.clone();
-    if rewrite_accesses(&mut rewritten.function, context) {
+    if rewrite(&mut rewritten.function, context) {
         outlines.push(rewritten.clone());
     }
     let paired = changed(&rewritten, &pair::pair_iterations).map(|outline| Variant {
@@ -101,12 +102,16 @@ pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Ve
         .collect()
 }
 
-/// Trades accesses for variables and variables for accesses, and splits clamped loads. Tells whether there were any.
-fn rewrite_accesses(function: &mut Function, context: &Context) -> bool {
+/// Trades accesses for variables and variables for accesses, ranks floats, and splits clamped loads. Tells whether there were any.
+fn rewrite(function: &mut Function, context: &Context) -> bool {
     let mut rewrites = 0;
     while rewrites < MOST_REWRITES
         && (accumulate::promote_one(function) || remember::rewrite_one(function))
     {
+        clean_up(function, context);
+        rewrites += 1;
+    }
+    if rank::rank_floats(function) {
         clean_up(function, context);
         rewrites += 1;
     }

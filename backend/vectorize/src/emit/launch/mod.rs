@@ -98,15 +98,18 @@ impl Emitter<'_, '_> {
     /// One that each iteration overwrites has none, and keeps its first value.
     pub fn resume(&mut self, entry: &Entry, iteration: Value, finals: &[(Value, Value)]) {
         let nest = self.nest;
-        let at = Copy::at([(nest.root, iteration)]);
-        let state = |this: &mut Self, value: Value| match finals.iter().find(|each| each.0 == value)
-        {
-            Some(each) => Some(each.1),
-            None => nest
-                .carried(nest.root)
-                .all(|param| param != value)
-                .then(|| this.payload(&at, value)),
+        let mut at = Copy::at([(nest.root, iteration)]);
+        at.values.extend(finals.iter().copied());
+        let state = |this: &mut Self, value: Value| {
+            let is_lost = !at.values.contains_key(&value)
+                && nest.carried(nest.root).any(|param| param == value);
+            (!is_lost).then(|| this.payload(&at, value))
         };
+        if let Some(veto) = nest.veto {
+            let veto = self.payload(&at, veto);
+            let stands = self.test(Condition::Eq, veto, 0);
+            self.require(stands, entry.decline);
+        }
         let each = |(&mark, &initial): (&Value, &Value)| state(self, mark).unwrap_or(initial);
         let arguments: Vec<Value> = nest.marks.iter().zip(&entry.initial).map(each).collect();
         for (_, store) in nest.promoted.iter().filter(|each| each.0 == nest.root) {
