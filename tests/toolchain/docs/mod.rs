@@ -211,8 +211,8 @@ fn wrong_pages_are_caught() {
         "```text\nconnexcc examples/filter.c\n```",
         "```sh\ncargo publish\n```",
         "Run `scripts/csmith.py --unheard-of`.",
-        "Run `cargo test -p connex-sim no_test_is_called_this`.",
-        "Run `UNREAD=1 cargo test -p connex-sim`.",
+        "Run `cargo test --workspace no_test_is_called_this`.",
+        "Run `UNREAD=1 cargo test --workspace`.",
     ] {
         assert!(run_page(page).is_err(), "{page}");
     }
