@@ -44,12 +44,21 @@ TWINS(hashed_index, int last = 0;
 TWINS(best_hash, int best = 0; unsigned found = 0; for (int i = 0; i < n / 250; i++) for (int j = 0; j < 250; j++) {
     unsigned h = i + j; MIX(h) if (a[i * 250 + j] > best) best = a[i * 250 + j], found = h; } return found;)
 
+/* Histograms of weights, in tables of each width. */
+TWINS(weighted, for (int i = 0; i < n; i++) b[a[i] & 63] += a[i] >> 6;)
+TWINS(clusters, int sums[8] = {0}; unsigned char counts[8] = {0}; unsigned all = 0;
+    for (int i = 0; i < n; i++) if (b[i] > 9) sums[a[i] & 7] -= b[i] * 17, counts[a[i] & 7] += a[i] >> 3;
+    for (int i = 0; i < 8; i++) all = all * 31 + sums[i] + counts[i];
+    return all;)
+
 int main(void) {
     unsigned state = 1;
     for (int i = 0; i < 2 * SIZE; i++) ours[i % 2][i / 2] = (state = state * 1664525 + 1013904223) >> 16;
     memcpy(theirs, ours, sizeof ours);
     COMPARE(last_hash);
     COMPARE(best_hash);
+    COMPARE(weighted);
+    COMPARE(clusters);
     COMPARE(ahead);
     COMPARE(ahead_on_threads);
     COMPARE(ahead_unevenly);

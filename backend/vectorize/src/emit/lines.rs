@@ -36,7 +36,10 @@ impl Emitter<'_, '_> {
                     .b
                     .inst(inst.op, inst.ty, &[&[address], stored.as_slice()].concat());
             }
-            (Access::Indexed(table, index), Some(_)) => return self.count_hit(copy, *table, index),
+            (Access::Indexed(table, index), Some(sum)) => {
+                self.hit(copy, *table, index, sum);
+                return sum;
+            }
             (Access::Indexed(table, index), None) => self.look_up(copy, *table, index),
             (Access::Piped, _) => unreachable!("a wavefront makes this load ahead of time"),
             (Access::Resident(spot), _) => {

@@ -1,13 +1,14 @@
 //! Fills, indexes and empties the tables in local memory. The threads share the filling and emptying, entry by entry.
 
-use connex_ir::{Access, Binary, Reduction, Type, Value};
+use connex_ir::{Access, Binary, Op, Reduction, Type, Value};
 
 use super::Emitter;
 use super::code::table_access;
 use super::copy::Copy;
 use super::job::{self, Job};
 use crate::algebra::Poly;
-use crate::plan::Lookup;
+use crate::nest::{Fold, Narrowing};
+use crate::plan::{Lookup, Purpose};
 
 impl Emitter<'_, '_> {
     /// The address of the line for an entry, counted from the table's first.
@@ -49,9 +50,9 @@ impl Emitter<'_, '_> {
                 } else {
                     Type::I32
                 };
-                let halves = match lookup.increment {
-                    Some(_) => vec![this.b.int(0); plan.threads as usize],
-                    None => {
+                let halves = match lookup.is_histogram() {
+                    true => vec![this.b.int(0); lookup.planes(plan.threads) as usize],
+                    false => {
                         let value = this.b.load(
                             ty,
                             Access {
@@ -85,58 +86,105 @@ impl Emitter<'_, '_> {
         self.line(address)
     }
 
-    /// The halfwords of each cell's entry.
+    /// The same for one half of the entry, among this thread's own if the table is a histogram.
+    fn picked_half(&mut self, copy: &Copy, table: usize, index: &Poly, half: i64) -> Value {
+        let lookup = &self.plan.lookups.0[table];
+        let first = self.mul(
+            self.index,
+            if lookup.is_histogram() {
+                lookup.halves()
+            } else {
+                0
+            },
+        );
+        let plane = self.add(first, half);
+        self.picked(copy, table, index, plane)
+    }
+
+    /// The halfwords of each cell's entry. Nothing reads a count.
     pub fn look_up(&mut self, copy: &Copy, table: usize, index: &Poly) -> Vec<Value> {
         let lookup = &self.plan.lookups.0[table];
-        if lookup.is_histogram() {
+        if let Purpose::Counting(_) = lookup.purpose {
             return vec![self.b.int(0); 2];
         }
-        let planes = 0..lookup.planes(self.plan.threads);
-        let each = |plane| {
-            let plane = self.b.int(plane);
-            let lines = self.picked(copy, table, index, plane);
+        let each = |half| {
+            let lines = self.picked_half(copy, table, index, half);
             let line = self.b.load(Type::Vector, table_access(table), lines);
             self.cell(line)
         };
-        planes.map(each).collect()
+        (0..lookup.halves()).map(each).collect()
     }
 
-    pub fn count_hit(&mut self, copy: &Copy, table: usize, index: &Poly) -> Value {
-        let lines = self.picked(copy, table, index, self.index);
-        let counts = self.b.load(Type::Vector, table_access(table), lines);
-        let more = self.b.binary_with(Binary::Add, counts, 1);
-        self.b.store(table_access(table), lines, more);
-        more
+    /// Stores a histogram's new `sum`, or counts a hit.
+    pub fn hit(&mut self, copy: &Copy, table: usize, index: &Poly, sum: Value) {
+        let lookup = &self.plan.lookups.0[table];
+        for (half, part) in (0..lookup.halves()).zip(self.split(sum)) {
+            let lines = self.picked_half(copy, table, index, half);
+            let line = match lookup.purpose {
+                Purpose::Summing => self.line(part),
+                _ => {
+                    let counts = self.b.load(Type::Vector, table_access(table), lines);
+                    self.b.binary_with(Binary::Add, counts, 1)
+                }
+            };
+            self.b.store(table_access(table), lines, line);
+        }
     }
 
-    /// Adds the counts to main memory. An entry that was never hit is not touched.
+    /// Adds the histograms to main memory. An entry that was never hit is not touched.
     pub fn empty_histograms(&mut self, job: Job) {
-        let plan = self.plan;
-        if plan.lookups.0.iter().any(|lookup| lookup.is_histogram()) {
+        let lookups = &self.plan.lookups.0;
+        if lookups.iter().any(Lookup::is_histogram) {
             self.meet();
         }
-        for (table, lookup) in plan.lookups.0.iter().enumerate() {
-            let Some(increment) = lookup.increment else {
-                continue;
-            };
+        for (table, lookup) in lookups.iter().enumerate().filter(|it| it.1.is_histogram()) {
             self.each_entry(job, lookup, |this, entry, address| {
-                let mut counts = this.b.constant(Type::Vector, 0);
-                for plane in 0..plan.threads {
-                    let plane = this.b.int(plane);
-                    let at = this.entry_line(table, plane, entry);
-                    let more = this.b.load(Type::Vector, table_access(table), at);
-                    counts = this.b.binary(Binary::Add, counts, more);
-                }
-                let hits = this
-                    .b
-                    .inst(connex_ir::Op::Reduce(Reduction::Sum), Type::I32, &[counts]);
-                this.when(hits, |this| {
+                let (total, factor) = match lookup.purpose {
+                    Purpose::Counting(each) => (this.total_count(table, entry), each),
+                    _ => (this.total_sum(table, entry), 1),
+                };
+                this.when(total, |this| {
                     let old = this.b.load(Type::I32, lookup.access, address);
-                    let added = this.mul(hits, increment);
+                    let added = this.mul(total, factor);
                     let new = this.add(old, added);
                     this.b.store(lookup.access, address, new);
                 });
             });
         }
+    }
+
+    fn load_entry(&mut self, table: usize, plane: i64, entry: Value) -> Value {
+        let plane = self.b.int(plane);
+        let line = self.entry_line(table, plane, entry);
+        self.b.load(Type::Vector, table_access(table), line)
+    }
+
+    /// Of all cells and threads.
+    fn total_count(&mut self, table: usize, entry: Value) -> Value {
+        let mut counts = self.b.constant(Type::Vector, 0);
+        for plane in 0..self.plan.threads {
+            let more = self.load_entry(table, plane, entry);
+            counts = self.b.binary(Binary::Add, counts, more);
+        }
+        self.b
+            .inst(Op::Reduce(Reduction::Sum), Type::I32, &[counts])
+    }
+
+    fn total_sum(&mut self, table: usize, entry: Value) -> Value {
+        let halves = self.plan.lookups.0[table].halves();
+        let mut sum = self.b.int(0);
+        for plane in 0..halves * self.plan.threads {
+            let line = self.load_entry(table, plane, entry);
+            let half = self.cell(line);
+            let placed = self.op(Binary::Shl, half, 16 * (plane % halves));
+            sum = self.add(sum, placed);
+        }
+        let fold = Fold {
+            op: Op::Binary(Binary::Add),
+            ty: Type::I32,
+            identity: 0,
+            narrowing: (halves == 1).then_some(Narrowing::Unsigned(16)),
+        };
+        self.fold_cells(&fold, sum)
     }
 }

@@ -1,7 +1,7 @@
 //! Tables that cells index for themselves.
 //!
 //! A cell can address only its own column, so a table is spread out with an entry in every cell of
-//! a line, where all threads read it. A histogram is a table of counts, one for each cell and
+//! a line, where all threads read it. A histogram is a table of counts or sums, one for each cell and
 //! thread, which are added up at the end.
 
 use connex_ir::{Access, Binary, Op, Value};
@@ -25,9 +25,17 @@ pub struct Lookup {
     pub low: i64,
     pub high: i64,
     pub access: Access,
-    /// Of a histogram, what each hit adds.
-    pub increment: Option<i64>,
+    pub purpose: Purpose,
     pub subject: String,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    Reading,
+    /// A histogram to which each hit adds this, so that cells need only count.
+    Counting(i64),
+    /// A histogram to which each hit adds a weight of its own.
+    Summing,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -35,20 +43,24 @@ pub struct Lookups(pub Vec<Lookup>);
 
 impl Lookup {
     pub fn is_histogram(&self) -> bool {
-        self.increment.is_some()
+        self.purpose != Purpose::Reading
     }
 
     pub fn entries(&self) -> i64 {
         self.high - self.low + 1
     }
 
-    /// How many copies of the entries there are: one for each 16 bits, or for each thread that counts.
-    pub fn planes(&self, threads: i64) -> i64 {
-        if self.is_histogram() {
-            threads
-        } else {
-            (i64::from(self.access.bytes) + 1) / 2
+    /// The lines of one entry.
+    pub fn halves(&self) -> i64 {
+        match self.purpose {
+            Purpose::Counting(_) => 1,
+            _ => (i64::from(self.access.bytes) + 1) / 2,
         }
+    }
+
+    /// How many runs of lines there are: one for each half and, in a histogram, each thread.
+    pub fn planes(&self, threads: i64) -> i64 {
+        self.halves() * if self.is_histogram() { threads } else { 1 }
     }
 
     /// Holds if all of the table can be read, whatever part of it the program reads.
@@ -78,8 +90,8 @@ impl Lookups {
     /// The table that serves a reference, and the entry's number.
     pub fn add(&mut self, nest: &Nest, reference: &Reference) -> Result<(usize, Poly)> {
         let subject = reference.subject();
-        let increment = increment(nest, reference);
-        if reference.writes && increment.is_none() {
+        let purpose = histogram(nest, reference).unwrap_or(Purpose::Reading);
+        if reference.writes && purpose == Purpose::Reading {
             return Err(Obstacle::new(format!(
                 "{subject} is written at places that depend on the data"
             )));
@@ -99,8 +111,8 @@ impl Lookups {
             ..reference.access
         };
         for (place, lookup) in self.0.iter_mut().enumerate() {
-            let alike = (lookup.stride, lookup.shift, lookup.access, lookup.increment)
-                == (stride, shift, access, increment);
+            let alike = (lookup.stride, lookup.shift, lookup.access, lookup.purpose)
+                == (stride, shift, access, purpose);
             let moved = (base.clone() - &lookup.base)
                 .exactly_over(stride)
                 .and_then(|moved| moved.constant());
@@ -119,7 +131,7 @@ impl Lookups {
             low,
             high,
             access,
-            increment,
+            purpose,
             subject,
         });
         Ok((self.0.len() - 1, index))
@@ -183,8 +195,8 @@ fn by_object(reference: &Reference) -> Option<Indexing> {
     ))
 }
 
-/// The constant that is added, if the reference is either half of `table[index] += constant`.
-fn increment(nest: &Nest, reference: &Reference) -> Option<i64> {
+/// What is added, if the reference is either half of `table[index] += weight`.
+fn histogram(nest: &Nest, reference: &Reference) -> Option<Purpose> {
     let function = &nest.function;
     let address = function[reference.inst].args[0];
     let pair = nest
@@ -199,7 +211,14 @@ fn increment(nest: &Nest, reference: &Reference) -> Option<i64> {
         let first = uses.next()?;
         first.user.filter(|_| uses.next().is_none())
     };
-    let sum = only_user(load.inst).filter(|&sum| function[sum].op == Op::Binary(Binary::Add))?;
+    let sum = only_user(load.inst)?;
+    let purpose = match (function[sum].op, &function[sum].args[..]) {
+        (Op::Binary(Binary::Add), &[_, weight]) => function
+            .signed_of(weight)
+            .map_or(Purpose::Summing, Purpose::Counting),
+        (Op::Binary(Binary::Sub), &[old, _]) if old == load.inst => Purpose::Summing,
+        _ => return None,
+    };
     let mut stored = only_user(sum)?;
     if Narrowing::of(function, stored)
         .is_some_and(|it| it.range().1 - it.range().0 + 1 >= 1 << (8 * store.bytes().min(4)))
@@ -208,5 +227,5 @@ fn increment(nest: &Nest, reference: &Reference) -> Option<i64> {
     }
     let paired =
         !load.writes && stored == store.inst && load.bytes() == store.bytes() && store.bytes() <= 4;
-    paired.then(|| function.signed_of(function[sum].args[1]))?
+    paired.then_some(purpose)
 }

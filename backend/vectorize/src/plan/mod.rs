@@ -16,7 +16,7 @@ mod tiled;
 
 pub use access::Access;
 pub use cost::{Estimate, scalar_cycles};
-pub use lookup::{Lookup, Lookups};
+pub use lookup::{Lookup, Lookups, Purpose};
 pub use resident::{Resident, Sheet, Spot, Written};
 use sample::Samples;
 use schedule::Candidate;

@@ -13,7 +13,7 @@ use scalar::scalar;
 pub use scalar::{scalar_cost, scalar_cycles};
 pub use threshold::{leaves_gap, threshold};
 
-use super::{Plan, Role, Sizes};
+use super::{Plan, Purpose, Role, Sizes};
 use crate::algebra::Guard;
 use crate::hardware::Hardware;
 use crate::nest::Nest;
@@ -279,7 +279,12 @@ impl<'a> Model<'a> {
 
     fn tables(&self) -> f64 {
         let each = |lookup: &super::Lookup| {
-            lookup.entries() as f64 * if lookup.is_histogram() { BUCKET } else { ENTRY }
+            lookup.entries() as f64
+                * match lookup.purpose {
+                    Purpose::Reading => ENTRY,
+                    Purpose::Counting(_) => BUCKET,
+                    Purpose::Summing => 1.5 * BUCKET * lookup.halves() as f64,
+                }
         };
         self.plan.lookups.0.iter().map(each).sum()
     }

@@ -5,7 +5,7 @@ use crate::algebra::{Domain, Guard, Poly};
 use crate::nest::{Counters, MOST_TRIPS, Reference};
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::lookup::LOWEST_ADDRESS;
-use crate::plan::{Access, Plan, Planner, Stream};
+use crate::plan::{Access, Plan, Planner, Purpose, Stream};
 
 /// Transfers may run this far past the program's data without leaving main memory.
 const SLACK_BYTES: i64 = 1 << 19;
@@ -134,11 +134,15 @@ impl Planner<'_> {
     /// Holds if no cell's count in a histogram can outgrow 15 bits.
     fn countable(&self, plan: &Plan) -> Guard {
         let nest = self.nest;
+        let counts = |access: &Access| match access {
+            Access::Indexed(table, _) => plan.lookups.0[*table].purpose != Purpose::Summing,
+            _ => false,
+        };
         let counting = nest
             .references
             .iter()
             .zip(&plan.accesses)
-            .filter(|(it, access)| it.writes && matches!(access, Access::Indexed(..)));
+            .filter(|(it, access)| it.writes && counts(access));
         let mut hits = Poly::default();
         for (reference, _) in counting {
             let mut product = Poly::from(1);
