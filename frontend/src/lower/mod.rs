@@ -14,6 +14,7 @@ mod expression;
 mod function;
 mod initialize;
 mod locate;
+mod parallel;
 mod place;
 mod statement;
 mod vector;

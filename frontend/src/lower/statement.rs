@@ -2,8 +2,8 @@
 
 use super::call::Passing;
 use super::function::Lowering;
-use crate::ast::{Expr, Label, Loop, Object, Region, RegionKind, Stmt, StmtKind, Switch};
-use crate::types::{ATOMIC, Type, VOLATILE};
+use crate::ast::{Expr, Label, Loop, Region, RegionKind, Stmt, StmtKind, Switch};
+use crate::types::Type;
 use connex_ir::{
     self as ir, Access, Binary, Block, BranchHint, Coherence, Condition, Edge, Op, SourceLoop,
     Terminator, Value,
@@ -20,7 +20,10 @@ impl Lowering<'_, '_> {
         }
         match data.kind {
             StmtKind::Expression(expr) => _ = self.value(expr),
-            StmtKind::Declare(object) => _ = self.initialize(object),
+            StmtKind::Declare(object) => {
+                self.note_declaration(object);
+                self.initialize(object);
+            }
             StmtKind::Block {
                 ref body,
                 outer,
@@ -179,7 +182,7 @@ impl Lowering<'_, '_> {
             self.branch(condition, start, exit, hint);
             self.builder.block = start;
         }
-        self.statement(statement.body);
+        self.loop_body(statement);
         self.place_label(statement.next);
         if let Some(step) = statement.step {
             self.value(step);
@@ -192,23 +195,6 @@ impl Lowering<'_, '_> {
             }
         }
         self.builder.block = exit;
-    }
-
-    /// The optimizer sees how a variable in a register is used, but threads would share one in memory.
-    fn loop_hints(&self, Loop { hints, private, .. }: &Loop) -> SourceLoop {
-        let in_register = |&object: &Object| {
-            let data = &self.unit.objects[object];
-            data.storage.is_automatic()
-                && !data.usage.address_taken
-                && self.types.is_scalar(data.ty)
-                && !data.ty.has(VOLATILE | ATOMIC)
-        };
-        let holds = private.iter().all(in_register);
-        SourceLoop {
-            parallel: hints.parallel && holds,
-            independent: hints.independent && holds,
-            ..*hints
-        }
     }
 
     fn switch(&mut self, statement: &Switch) {

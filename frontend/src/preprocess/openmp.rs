@@ -52,6 +52,7 @@ fn private_names(mut tokens: &[Token], names: &Names) -> Option<Vec<Name>> {
             b"private" | b"firstprivate" | b"lastprivate" | b"linear" => group,
             b"reduction" => &group[group.iter().position(|token| token.kind == Kind::Colon)?..],
             b"default" if matches!(group.get(1)?.spelling(names), b"shared" | b"none") => &[],
+            b"num_threads" if group.get(1)?.spelling(names) == b"1" => return None,
             b"," | b"aligned" | b"collapse" | b"nontemporal" | b"num_threads" | b"order"
             | b"proc_bind" | b"schedule" | b"shared" | b"simdlen" => &[],
             _ => return None,

@@ -11,6 +11,8 @@ use connex_ir::{
 use connex_optimize::analysis::{Flow, Range};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::cone::cone;
+
 /// How far back the arithmetic that feeds a loop is followed, so that related bounds stay related.
 const SLICE_DEPTH: u32 = 8;
 
@@ -35,7 +37,7 @@ struct Outliner<'a> {
     preheader: Block,
     outline: Outline,
     values: FxHashMap<Value, Value>,
-    /// The slots that only the loop uses.
+    /// Addresses in the slots that only the loop uses, which the copy must compute for itself.
     private: FxHashSet<Value>,
 }
 
@@ -54,7 +56,7 @@ pub fn outline(site: &Site, id: Loop, preheader: Block) -> Outline {
             arguments: Vec::new(),
         },
         values: FxHashMap::default(),
-        private: private_slots(site, id),
+        private: private_addresses(site, id),
     };
     let new = &mut outliner.outline.function;
     let exit = new.add_block();
@@ -141,6 +143,7 @@ impl Outliner<'_> {
                 });
                 new.floating(Op::Slot(slot), Type::I32)
             }
+            _ if self.private.contains(&value) => self.copy_inst(value, Function::ENTRY, depth + 1),
             op @ (Op::Const(_) | Op::Address(..) | Op::Undefined) => {
                 new.floating(op, old[value].ty)
             }
@@ -184,7 +187,8 @@ impl Outliner<'_> {
 }
 
 /// Under `omp parallel for`, a variable that nothing outside the loop touches is each thread's own.
-fn private_slots(site: &Site, id: Loop) -> FxHashSet<Value> {
+/// Gives the addresses of those, and what has been computed from them before the loop.
+fn private_addresses(site: &Site, id: Loop) -> FxHashSet<Value> {
     let Site { function, flow, .. } = *site;
     if !function[flow.loops[id].header]
         .source_loop
@@ -192,25 +196,25 @@ fn private_slots(site: &Site, id: Loop) -> FxHashSet<Value> {
     {
         return FxHashSet::default();
     }
-    let in_main = |op| matches!(op, Op::Slot(slot) if function.slots[slot].space == Space::Main);
-    let slots = function.values.iter().filter(|(_, inst)| in_main(inst.op));
-    let mut bases: FxHashMap<Value, Value> = slots.map(|(value, _)| (value, value)).collect();
-    let mut private: FxHashSet<Value> = bases.keys().copied().collect();
+    let (mut computed, mut used) = (Vec::new(), Vec::new());
     let blocks = flow.cfg.order().iter();
     for &block in blocks.filter(|&&block| !flow.loops.contains(id, block)) {
-        let mut used: Vec<Value> = function[block].terminator.uses().collect();
+        used.extend(function[block].terminator.uses());
         for &inst in &function[block].insts {
-            match (function[inst].op, &function[inst].args[..]) {
-                (Op::Binary(Binary::Add), &[base, offset])
-                    if in_main(function[base].op) && function.bits_of(offset).is_some() =>
-                {
-                    bases.insert(inst, base);
-                }
-                (_, args) => used.extend(args),
+            match function[inst].op.is_pure() {
+                true => computed.push(inst),
+                false => used.extend(&function[inst].args),
             }
         }
-        for base in used.iter().filter_map(|value| bases.get(value)) {
-            private.remove(base);
+    }
+    let outside: FxHashSet<Value> = computed.iter().copied().collect();
+    let touched: FxHashSet<Value> = cone(function, used, |it| !outside.contains(&it)).collect();
+    let in_main = |op| matches!(op, Op::Slot(slot) if function.slots[slot].space == Space::Main);
+    let is_private = |&value: &Value| in_main(function[value].op) && !touched.contains(&value);
+    let mut private: FxHashSet<Value> = function.values.keys().filter(is_private).collect();
+    for inst in computed {
+        if function[inst].args.iter().any(|arg| private.contains(arg)) {
+            private.insert(inst);
         }
     }
     private

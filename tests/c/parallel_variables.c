@@ -1,0 +1,72 @@
+/* Under `omp parallel for`, what is declared inside the loop is each thread's own, and the rest is shared. */
+#include "check.h"
+
+enum { N = 600 };
+short in[N + 1], out[N];
+
+__attribute__((noinline)) static void fill(short *four, int first) {
+    for (int j = 0; j < 4; j++) four[j] = first + j;
+}
+
+__attribute__((noinline)) static int sum(const short *four) { return four[0] + four[1] + four[2] + four[3]; }
+
+__attribute__((noinline)) static void use_the_stack(void) {
+    volatile short frame[4 * N];
+    for (int j = 0; j < 4 * N; j++) frame[j] = j;
+}
+
+static void check_sums(void) {
+    for (int i = 0; i < N; i++) CHECK(out[i] == 4 * in[i] + 6), out[i] = 0;
+}
+
+/* The optimizer works these addresses out before the loop. */
+static void own(int k) {
+#pragma omp parallel for
+    for (int i = 0; i < N; i++) {
+        short scratch[12];
+        fill(scratch + k, in[i]);
+        out[i] = sum(scratch + k);
+    }
+    check_sums();
+#pragma omp parallel for
+    for (int i = 0; i < N; i++) {
+        _Alignas(32) short scratch[4];
+        fill(scratch, in[i]);
+        out[i] = sum(scratch);
+    }
+    check_sums();
+}
+
+/* Nothing but the loop uses the array, which carries data from one run to the next. */
+static void kept(int steps) {
+    short totals[N];
+    for (int step = 0; step < steps; step++) {
+#pragma omp parallel for
+        for (int i = 0; i < N; i++) out[i] = totals[i] = step ? totals[i] + in[i] : 6;
+        use_the_stack();
+    }
+}
+
+static inline void advance(short *totals, int step) {
+#pragma omp parallel for
+    for (int i = 0; i < N; i++) out[i] = totals[i] = step ? totals[i] + in[i] : 6;
+}
+
+static void kept_by_the_caller(int steps) {
+    short totals[N];
+    for (int step = 0; step < steps; step++) advance(totals, step), use_the_stack();
+}
+
+int main(void) {
+    for (int i = 0; i < N; i++) in[i] = i * 7 % 101;
+    own(HIDE(3));
+    kept(HIDE(5));
+    check_sums();
+    kept_by_the_caller(HIDE(5));
+    check_sums();
+
+    /* One thread keeps the order of the iterations. */
+#pragma omp parallel for num_threads(1)
+    for (int i = 0; i < N; i++) in[i + 1] = in[i] + sum((short[]){0, 0, 0, 1});
+    CHECK(in[N] == N);
+}
