@@ -3,10 +3,10 @@
 
 use std::collections::BTreeSet;
 
-use connex_ir::{Block, Conversion, Loop, Op, Type, Value};
+use connex_ir::{Binary, Block, Conversion, Function, Loop, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::evolution::{Affine, Evolution};
+use super::evolution::{Affine, Evolution, is_wide_arithmetic};
 use super::{Count, Induction, MOST_TRIPS, Narrowing, Nest, Test, Use};
 use crate::algebra::{Atom, Domain, Guard, Poly};
 use crate::cone::cone;
@@ -282,28 +282,38 @@ fn conversions(nest: &Nest, evolution: &mut Evolution) -> Vec<Guard> {
         let Some(block) = nest.homes[value].filter(|_| seen.insert(value)) else {
             continue;
         };
-        let (low, high) = match (
-            Narrowing::of(&nest.function, value),
-            nest.function[value].op,
-        ) {
-            (Some(narrowing), _) => narrowing.range(),
-            (_, Op::Convert(Conversion::ZeroExtend) | Op::Binary(_)) => (0, 1 << 30),
-            _ => (-1 << 30, 1 << 30),
-        };
-        let operand = evolution.at(nest, nest.function[value].args[0], block);
-        guards.push(confined(nest, block, &operand.poly, low, high, true));
-        if high - low <= 0xFFFF {
-            guards.extend(
-                operand
-                    .poly
-                    .loops()
-                    .into_iter()
-                    .map(|id| steps_gently(nest, id, &operand.poly)),
-            );
+        for (operand, (low, high)) in limits(&nest.function, value) {
+            let Affine { poly, fits } = evolution.at(nest, operand, block);
+            guards.push(confined(nest, block, &poly, low, high, true));
+            if high - low <= 0xFFFF {
+                let loops = poly.loops().into_iter();
+                guards.extend(loops.map(|id| steps_gently(nest, id, &poly)));
+            }
+            evolution.relied.extend(fits);
         }
-        evolution.relied.extend(operand.fits);
     }
     guards
+}
+
+/// The values that must stay in a range for an instruction's polynomial to be right.
+fn limits(function: &Function, value: Value) -> Vec<(Value, (i64, i64))> {
+    let (inst, within) = (&function[value], |most: i64| (-most, most));
+    let range = match (Narrowing::of(function, value), inst.op) {
+        (Some(narrowing), _) => narrowing.range(),
+        (_, Op::Binary(op)) if is_wide_arithmetic(function, value) => {
+            match (op, function.signed_of(inst.args[1])) {
+                (Binary::Mul, Some(factor)) => within((1 << 30) / factor.saturating_abs().max(1)),
+                (Binary::Mul, None) => {
+                    return inst.args.iter().map(|&it| (it, within(1 << 15))).collect();
+                }
+                (Binary::Shl, count) => within(1 << 30 >> count.unwrap_or(30)),
+                _ => return vec![(value, within(1 << 30))],
+            }
+        }
+        (_, Op::Convert(Conversion::ZeroExtend) | Op::Binary(_)) => (0, 1 << 30),
+        _ => within(1 << 30),
+    };
+    vec![(inst.args[0], range)]
 }
 
 /// Guards compute in 32 bits, where many large steps could wrap round into a narrow range. Holds if these cannot.

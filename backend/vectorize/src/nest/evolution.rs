@@ -65,7 +65,7 @@ pub struct Induction {
     pub narrowing: Option<Narrowing>,
 }
 
-/// A polynomial, and the conversions that must change nothing for it to be right.
+/// A polynomial, and the conversions that must change nothing, and 64-bit results that must be small, for it to be right.
 #[derive(Clone, Debug, Default)]
 pub struct Affine {
     pub poly: Poly,
@@ -239,13 +239,21 @@ impl Evolution {
             }
             Op::Unary(Unary::Neg) => -a.poly.clone(),
             Op::Unary(Unary::Not) => -a.poly.clone() - 1,
-            Op::Convert(Conversion::Low) if countable => a.poly.clone(),
+            Op::Convert(Conversion::Low) if countable => {
+                let mut low = a.clone();
+                low.fits
+                    .retain(|&fit| !is_wide_arithmetic(&nest.function, fit));
+                return Some(low);
+            }
             Op::Convert(Conversion::SignExtend | Conversion::ZeroExtend) if countable => {
                 return assumed();
             }
             _ => return None,
         };
-        poly.is_modest().then(|| a.with(b, poly))
+        let is_offset = inst.op == Op::Binary(Binary::Add) && b.poly.constant().is_some();
+        let must_fit = is_wide_arithmetic(&nest.function, value) && !is_offset;
+        poly.is_modest()
+            .then(|| a.with(b, poly).assuming(must_fit.then_some(value)))
     }
 
     fn solve(&mut self, nest: &Nest, id: Loop, param: Value) {
@@ -383,6 +391,11 @@ impl Evolution {
             });
         Atom::Quotient(place as u32).into()
     }
+}
+
+/// Whether a value may outgrow the 32 bits in which polynomials are computed.
+pub fn is_wide_arithmetic(function: &Function, value: Value) -> bool {
+    function[value].ty == Type::I64 && matches!(function[value].op, Op::Binary(_))
 }
 
 /// Whether a polynomial keeps its value while a loop runs.

@@ -132,6 +132,14 @@ impl Reference {
         matches!(self.object, Some(Atom::Value(value)) if matches!(nest.function[value].op, Op::Slot(_)))
     }
 
+    /// Whether it is at a constant place in an object of this module, and so cannot fault.
+    pub fn is_fixed_in_object(&self) -> bool {
+        let offset = self
+            .object
+            .and_then(|it| (self.address.clone() - it).constant());
+        (offset.zip(self.object_bytes)).is_some_and(|(offset, size)| (0..size).contains(&offset))
+    }
+
     /// Whether the address is a sum of invariant multiples of counters.
     pub fn is_affine(&self) -> bool {
         self.irregular.is_empty()

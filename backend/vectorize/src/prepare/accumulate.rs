@@ -97,7 +97,11 @@ fn accesses(function: &Function, shape: &Shape, address: Value) -> Vec<Value> {
 
 /// A load that every iteration makes, of a fixed address that the loop also stores to.
 fn candidate(function: &Function, shape: &Shape) -> Option<Value> {
-    if shape.exits(function).len() != 1 {
+    // A parallel loop may hold calls, which could touch the address.
+    let is_unseen = |&inst: &Value| {
+        function[inst].op.has_effects() && !matches!(function[inst].op, Op::Store(_))
+    };
+    if shape.exits(function).len() != 1 || shape.instructions(function).iter().any(is_unseen) {
         return None;
     }
     let homes = function.homes(&shape.flow.cfg);

@@ -13,6 +13,17 @@ const SLACK_BYTES: i64 = 1 << 19;
 /// The most that one cell may count for one entry of a histogram.
 const MOST_HITS: i64 = 0x7FF0;
 
+/// Holds if ragged rows have a rectangle around them.
+fn around_rows(plan: &Plan) -> Guard {
+    let Some(ragged) = &plan.schedule.ragged else {
+        return Guard::TRUE;
+    };
+    Guard::all([
+        ragged.valid.clone(),
+        Guard::between(&ragged.lanes, 1, MOST_TRIPS),
+    ])
+}
+
 impl Planner<'_> {
     pub fn legalize(&self, plan: &mut Plan) -> Result<()> {
         let (nest, layout) = (self.nest, &plan.layout);
@@ -32,11 +43,11 @@ impl Planner<'_> {
             .0
             .iter()
             .map(|lookup| lookup.readable(self.hardware));
-        let fits = Guard::all(
-            movable
-                .chain(readable)
-                .chain([self.countable(plan), self.around_rows(plan)]),
-        );
+        let fits = Guard::all(movable.chain(readable).chain([
+            self.countable(plan),
+            self.loads_ahead(plan),
+            around_rows(plan),
+        ]));
         if !self.samples.allow(&fits) {
             return Err(Obstacle::new(
                 "its strides or counts are too large for transfers and cells",
@@ -99,12 +110,17 @@ impl Planner<'_> {
         Guard::all(guards)
     }
 
-    /// Holds if the controller can make its loads for ragged rows, even for those that are empty.
-    fn around_rows(&self, plan: &Plan) -> Guard {
-        let Some(ragged) = &plan.schedule.ragged else {
-            return Guard::TRUE;
-        };
+    /// Holds if the controller can make its loads for iterations that the program does not have: those
+    /// around ragged rows, and those after a search's exit, where other conditions may hold than before it.
+    fn loads_ahead(&self, plan: &Plan) -> Guard {
         let nest = self.nest;
+        let is_unproven = |load: &Reference| {
+            let is_probed = nest
+                .flow
+                .dominators
+                .dominates(load.block, nest.latch(nest.root));
+            nest.searches() && !is_probed && !load.is_fixed_in_object()
+        };
         let loads = nest
             .references
             .iter()
@@ -112,6 +128,7 @@ impl Planner<'_> {
             .filter(|(it, access)| {
                 matches!(access, Access::Scalar)
                     && plan.schedule.spanning_at(nest, it.block).is_some()
+                    && (plan.schedule.ragged.is_some() || is_unproven(it))
             });
         let readable = |(load, _): (&Reference, _)| {
             let mut domain = Domain::default();
@@ -125,10 +142,7 @@ impl Planner<'_> {
                 None => Guard::FALSE,
             }
         };
-        Guard::all(loads.map(readable).chain([
-            ragged.valid.clone(),
-            Guard::between(&ragged.lanes, 1, MOST_TRIPS),
-        ]))
+        Guard::all(loads.map(readable))
     }
 
     /// Holds if no cell's count in a histogram can outgrow 15 bits.

@@ -61,14 +61,19 @@ impl Plan {
     /// Whether a cell that has no iteration could fault or loop in these blocks of `owner`.
     pub fn is_hazardous(&self, nest: &Nest, blocks: &[Block], owner: Loop) -> bool {
         let schedule = &self.schedule;
-        let indexes = |inst| {
+        let faults = |block: Block, inst: Value| {
+            // What all cells share is safe if the real ones are sure to ask for it too.
+            let is_sure = nest.is_sure(block);
             let mut accesses = nest.references.iter().zip(&self.accesses);
-            accesses.any(|(it, access)| it.inst == inst && matches!(access, Access::Indexed(..)))
-        };
-        let faults = |&inst: &Value| match nest.function[inst].op {
-            Op::Binary(op) => op.divides() && schedule.varying[nest.function[inst].args[1]],
-            Op::Load(_) | Op::Store(_) => indexes(inst),
-            _ => false,
+            match (nest.function[inst].op, &nest.function[inst].args[..]) {
+                (Op::Binary(op), &[_, divisor]) if op.divides() => {
+                    schedule.varying[divisor] || !is_sure && nest.ranges[divisor].contains(0)
+                }
+                _ => match accesses.find(|(it, _)| it.inst == inst) {
+                    Some((it, Access::Scalar)) => !is_sure && !it.is_fixed_in_object(),
+                    found => matches!(found, Some((_, Access::Indexed(..)))),
+                },
+            }
         };
         let loops = |block| {
             let own = nest.flow.loops.of(block);
@@ -76,7 +81,11 @@ impl Plan {
         };
         blocks.iter().any(|&block| {
             schedule.diverging_at(nest, block).is_some()
-                && (loops(block) || nest.function[block].insts.iter().any(faults))
+                && (loops(block)
+                    || nest.function[block]
+                        .insts
+                        .iter()
+                        .any(|&inst| faults(block, inst)))
         })
     }
 }
