@@ -4,6 +4,7 @@ use connex_ir::{Access, Function, Loop, Op, Value};
 use connex_optimize::analysis::Flow;
 
 use super::{Nest, Reference};
+use crate::algebra::Atom;
 use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
 
@@ -34,10 +35,11 @@ pub fn marks(function: &Function, flow: &Flow, root: Loop) -> Result<(Vec<Value>
 }
 
 /// Pairs each promoted store with its loop, and makes it an ordinary one. `after` are the references outside the root.
-pub fn find_promoted(nest: &mut Nest, after: Vec<Reference>) -> Result<()> {
-    let all = nest.references.iter().cloned().chain(after);
+pub fn find_promoted(nest: &mut Nest, after: &[Reference]) -> Result<()> {
+    let all = nest.references.iter().chain(after);
     let stores: Vec<Reference> = all
         .filter(|it| it.access.volatile && it.address.constant().is_none())
+        .cloned()
         .collect();
     for store in stores {
         let precedes = |&id: &Loop| {
@@ -57,31 +59,48 @@ pub fn find_promoted(nest: &mut Nest, after: Vec<Reference>) -> Result<()> {
     Ok(())
 }
 
+/// The loads that the launcher makes for the marks, at the iteration where the original loop resumes.
+pub fn rereads(nest: &Nest, after: &[Reference]) -> Vec<Reference> {
+    let is_leaf = |value| nest.invariant[value];
+    let sources: Vec<Value> = cone(&nest.function, nest.outcomes(), is_leaf)
+        .filter(|&value| !is_leaf(value))
+        .collect();
+    let loads = nest
+        .references
+        .iter()
+        .chain(after)
+        .filter(|it| sources.contains(&it.inst));
+    let at_end = |load: &Reference| Reference {
+        block: nest.preheader(nest.root),
+        address: load
+            .address
+            .with(Atom::Counter(nest.root), nest.trips(nest.root)),
+        ..load.clone()
+    };
+    loads.map(at_end).collect()
+}
+
 impl Nest {
+    /// All that the launcher works out once the work is done.
+    pub(super) fn outcomes(&self) -> impl Iterator<Item = Value> {
+        let kept = self.promoted.iter().filter(|each| each.0 == self.root);
+        let kept = kept.map(|(_, store)| self.function[store.inst].args[1]);
+        self.marks.iter().copied().chain(self.veto).chain(kept)
+    }
+
     /// Checks that the launcher can work out the state in which the original loop resumes.
     pub(super) fn check_marks(&self) -> Result<()> {
         let is_known =
             |value: Value| self.params(self.root).contains(&value) || self.is_recomputable(value);
         let runs = |id| self.always_runs(id);
-        let mut kept = self
-            .promoted
-            .iter()
-            .filter(|each| each.0 == self.root)
-            .map(|(_, store)| self.function[store.inst].args[1]);
+
         let inner_run = self.promoted.iter().all(|&(id, _)| {
             self.loops()
                 .filter(|&inner| self.encloses(id, inner) && self.counts[inner].is_some())
                 .all(runs)
                 && runs(id)
         });
-        if self
-            .marks
-            .iter()
-            .chain(&self.veto)
-            .all(|&mark| is_known(mark))
-            && kept.all(is_known)
-            && inner_run
-        {
+        if self.outcomes().all(is_known) && inner_run {
             Ok(())
         } else {
             Err(lost())

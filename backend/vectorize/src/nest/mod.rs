@@ -48,6 +48,8 @@ pub struct Nest {
     pub veto: Option<Value>,
     /// Stores after a loop, each of a variable that has stood for its address all through that loop.
     pub promoted: Vec<(Loop, Reference)>,
+    /// Loads after the work, of what the last iteration had read.
+    pub rereads: Vec<Reference>,
     /// The same in every iteration, and safe to compute before the first once the trips are known.
     pub invariant: Table<Value, bool>,
     /// A header parameter of each loop that counts its iterations from 0.
@@ -104,6 +106,7 @@ impl Nest {
             marks,
             veto,
             promoted: Vec::new(),
+            rereads: Vec::new(),
             invariant: Table::default(),
             counts: Table::filled(flow.loops.all.len(), None),
             inductions: FxHashMap::default(),
@@ -127,8 +130,9 @@ impl Nest {
                 .into_iter()
                 .partition(|it| nest.contains(root, it.block));
         nest.references = inside;
-        marks::find_promoted(&mut nest, after)?;
+        marks::find_promoted(&mut nest, &after)?;
         assume::settle(&mut nest, evolution)?;
+        nest.rereads = marks::rereads(&nest, &after);
         nest.live = nest.liveness();
         Ok(nest)
     }

@@ -54,19 +54,21 @@ pub fn uncarried(nest: &Nest, id: Loop, one: &Reference, other: &Reference) -> G
     Guard::all([later(nest, id, one, other), later(nest, id, other, one)])
 }
 
-/// Holds if the original loop can start over after a veto, because the nest reads nothing that it writes.
-pub fn restartable(nest: &Nest) -> Guard {
+/// Holds if the nest writes nothing that is read again: by its rereads or, after a veto, by the whole loop.
+pub fn rereadable(nest: &Nest) -> Guard {
+    let again = nest
+        .references
+        .iter()
+        .filter(|it| nest.veto.is_some() && !it.writes);
     let mut guards = Vec::new();
-    for store in nest.stores().filter(|_| nest.veto.is_some()) {
-        for load in &nest.references {
-            if !load.writes && !load.is_apart_from(store) {
-                guards.push(apart(
-                    nest,
-                    [store, load],
-                    [&Counters::default(); 2],
-                    &mut Domain::default(),
-                ));
-            }
+    for load in nest.rereads.iter().chain(again) {
+        for store in nest.stores().filter(|store| !store.is_apart_from(load)) {
+            guards.push(apart(
+                nest,
+                [store, load],
+                [&Counters::default(); 2],
+                &mut Domain::default(),
+            ));
         }
     }
     Guard::all(guards)

@@ -206,6 +206,16 @@ fn histogram(nest: &Nest, reference: &Reference) -> Option<Purpose> {
     let [load, store] = pair.collect::<Vec<_>>()[..] else {
         return None;
     };
+    let is_between = |other: &Reference| {
+        other.block == load.block
+            && (load.position(nest)..store.position(nest)).contains(&other.position(nest))
+    };
+    if nest
+        .stores()
+        .any(|other| is_between(other) && !other.is_apart_from(store))
+    {
+        return None;
+    }
     let only_user = |value: Value| {
         let mut uses = nest.uses().filter(|used| used.value == value);
         let first = uses.next()?;

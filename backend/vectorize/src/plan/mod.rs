@@ -70,7 +70,7 @@ pub struct Planner<'a> {
     samples: Samples,
     reductions: Vec<Reduction>,
     scans: Vec<Reduction>,
-    /// Holds if promoted accumulators are alone at their addresses, and if a veto can be obeyed.
+    /// Holds if promoted accumulators are alone at their addresses, and what is read again is unchanged.
     exclusion: Guard,
 }
 
@@ -89,7 +89,7 @@ impl<'a> Planner<'a> {
         if samples.is_empty() {
             return Err(Obstacle::new("it cannot run long enough to gain"));
         }
-        let exclusion = Guard::all([dependence::exclusion(nest), dependence::restartable(nest)]);
+        let exclusion = Guard::all([dependence::exclusion(nest), dependence::rereadable(nest)]);
         if !samples.allow(&exclusion) {
             return Err(Obstacle::new(
                 "a total in memory is also accessed through another address",

@@ -4,7 +4,7 @@
 //! An `a[i - 1]` that the loop has just stored is kept in a variable, which may make a scan. And
 //! where only the index of the best element is kept, `a[best]` becomes a variable beside it.
 
-use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Table, Value};
+use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Table, Type, Value};
 use connex_optimize::analysis::{Induction, Shape};
 use connex_optimize::loops;
 use rustc_hash::FxHashMap;
@@ -114,7 +114,7 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
     let [first, next] = shape.arguments(function, param)?;
     let inductions = counters(function, shape);
     let counts = |value| inductions.iter().any(|induction| induction.param == value);
-    let clock = *inductions.first()?;
+
     let (exit, index) = shape.exits(function)[0];
     let uses = |block: Block| {
         function[block]
@@ -130,7 +130,8 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
     } else {
         shape.header
     };
-    if counts(param)
+    if inductions.is_empty()
+        || counts(param)
         || !shape.is_innermost()
         || !shape.blocks().iter().any(|&block| uses(block))
         || !is_made_of(function, shape, homes, next, &counts, DEEPEST)
@@ -141,6 +142,10 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
     if let Some(source) = &mut function[shape.header].source_loop {
         (source.independent, source.parallel) = (false, false);
     }
+    let clock = function.add_param(shape.header, Type::I32);
+    let zero = function.constant(Type::I32, 0);
+    let tick = Builder::new(function, shape.latch).binary_with(Binary::Add, clock, 1);
+    pass(function, shape, [zero, tick]);
     let after = function[exit].terminator.edges()[index].to;
     let [inside, outside] = [body, after].map(|block| {
         let rest = std::mem::take(&mut function[block].insts);
@@ -150,7 +155,7 @@ fn read_again(function: &mut Function, shape: &Shape, homes: &Homes, param: Valu
             .map(|it| (it.param, builder.binary(Binary::Sub, it.param, it.step)))
             .collect();
         let again = recompute(&mut builder, shape, homes, next, &mut known);
-        let starts = builder.compare(Condition::Eq, clock.param, clock.start);
+        let starts = builder.compare(Condition::Eq, clock, zero);
         let value = builder.select(starts, first, again);
         function[block].insts.extend(rest);
         value

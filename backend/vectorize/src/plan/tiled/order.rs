@@ -183,7 +183,8 @@ impl Tester<'_> {
         }
         let is_trusted = spanning == Some(nest.root)
             && is_promised(nest, nest.root)
-            && !matches!(accesses[1], Access::Streamed(..));
+            && !matches!(accesses[1], Access::Streamed(..))
+            && self.reads_first(other, store);
         if is_trusted && !self.samples.allow(&apart) {
             // A table is read before any tile runs. Other loads must come before the tiles that overwrite them.
             let is_table = matches!(accesses[1], Access::Indexed(..));

@@ -46,9 +46,11 @@ impl Planner<'_> {
             let mut others = schedule.roles.iter().filter(|each| *each.1 != Role::Lane);
             others.any(|(&id, _)| !nest.trips(id).stride(row).is_zero())
         };
+        // A thread has one copy of a private variable, so its rows take turns.
+        let has_scratch = nest.stores().any(|store| store.is_private(nest));
         let jams = schedule
             .row()
-            .filter(|&row| schedule.uses_array() && !ragged(row));
+            .filter(|&row| schedule.uses_array() && !ragged(row) && !has_scratch);
         let rows = jams.map_or(1, |row| nest.trips(row).constant().unwrap_or(i64::MAX));
         let jams = [1, 2, 4, 8]
             .into_iter()
