@@ -15,7 +15,7 @@ pub use assume::Counters;
 use std::sync::Arc;
 
 use connex_ir::{Block, Function, Loop, Module, Op, SourceLoop, Table, Value};
-use connex_optimize::analysis::{Flow, Range, Ranges};
+use connex_optimize::analysis::{Flow, Range, Ranges, Shape};
 pub use count::{Count, Test};
 pub use evolution::{Induction, Narrowing};
 pub use marks::VETO_ADDRESS;
@@ -88,6 +88,10 @@ impl Nest {
         let [root] = flow.loops.roots().collect::<Vec<_>>()[..] else {
             return Err(Obstacle::new("it never repeats"));
         };
+        let has_shape = |id| Shape::new(&function, &flow, id).is_some();
+        if !flow.loops.all.keys().all(has_shape) {
+            return Err(Obstacle::new("a jump leads into a loop inside it"));
+        }
         let counters = flow
             .loops
             .all
