@@ -1,24 +1,5 @@
 /* Loops keep their results beside other loops, under SIMD pragmas, and with long chains of arithmetic. */
-#include <string.h>
-
-#include "check.h"
-
-enum { SIZE = 6000 };
-short ours[2][SIZE], theirs[2][SIZE];
-volatile int one = 1;
-
-/* A twin's volatile elements keep it on the controller. */
-#define TWINS(name, ...)                                                                      \
-    __attribute__((noinline)) int name(int k, int n) {                                        \
-        short *a = ours[0], *b = ours[1];                                                     \
-        __VA_ARGS__ return 0;                                                                 \
-    }                                                                                         \
-    __attribute__((noinline)) int name##_twin(int k, int n) {                                 \
-        volatile short *a = theirs[0], *b = theirs[1];                                        \
-        __VA_ARGS__ return 0;                                                                 \
-    }
-#define COMPARE(name) \
-    CHECK(name(one, 5000 * one) == name##_twin(1, 5000) && !memcmp(ours, theirs, sizeof ours))
+#include "twins.h"
 
 /* The second loop sees the last value of the first one's counter. */
 TWINS(joined, int i; for (i = 0; i < n; i++) a[i] += 1;
@@ -32,6 +13,11 @@ TWINS(ahead_on_threads, _Pragma("omp simd") for (int i = 0; i < n; i++) a[i] = a
 TWINS(ahead_unevenly, _Pragma("omp simd") for (int i = 0; i < n / 2; i++) a[i] = a[2 * i + k] + 1;)
 TWINS(differences, short last = k; _Pragma("GCC ivdep")
     for (int i = 0; i < n; i++) { short now = a[i]; a[i] = now - last; last = now; })
+
+/* No pragma says anything of one iteration's own accesses, nor of the rows' own arrays. */
+TWINS(own_entry, _Pragma("omp simd") for (int i = 0; i < 256; i++) { a[i] = b[i]; b[i] = a[i * (k * 256 + 1) & 255] + 1; })
+TWINS(own_rows, _Pragma("omp parallel for") for (int y = 0; y < n / 128; y++) { short row[130];
+    for (int x = 0; x < 130; x++) row[x] = a[y * 64 + x]; for (int x = 0; x < 128; x++) b[y * 128 + x] = row[x] + row[x + 2]; })
 
 /* Each step uses the one before twice, so there are 2^50 ways back to the start. */
 #define FIVE(step) step step step step step
@@ -52,9 +38,7 @@ TWINS(clusters, int sums[8] = {0}; unsigned char counts[8] = {0}; unsigned all =
     return all;)
 
 int main(void) {
-    unsigned state = 1;
-    for (int i = 0; i < 2 * SIZE; i++) ours[i % 2][i / 2] = (state = state * 1664525 + 1013904223) >> 16;
-    memcpy(theirs, ours, sizeof ours);
+    fill_twins();
     COMPARE(last_hash);
     COMPARE(best_hash);
     COMPARE(weighted);
@@ -63,6 +47,8 @@ int main(void) {
     COMPARE(ahead_on_threads);
     COMPARE(ahead_unevenly);
     COMPARE(differences);
+    COMPARE(own_entry);
+    COMPARE(own_rows);
     COMPARE(joined);
     COMPARE(switched);
     COMPARE(hashed_offset);
