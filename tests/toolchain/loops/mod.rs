@@ -1,5 +1,5 @@
-//! Random loops, nests and divergent loops leave memory as they do with `-fno-vectorize`, and write
-//! no byte that the program itself neither reads nor writes.
+//! Random loops, nests, divergent loops and neighbouring loops leave memory as they do with
+//! `-fno-vectorize`, and write no byte that the program itself neither reads nor writes.
 //!
 //! `LOOPS=FIRST..END cargo test --release --test toolchain loops -- --nocapture` runs other programs
 //! than the usual slice. One that fails is left in the temporary folder.
@@ -52,28 +52,11 @@ impl Run {
             .map_err(|failure| failure.to_string())?;
         let mut simulator = Simulator::new(machine.clone(), &built, Default::default())
             .map_err(|cause| cause.to_string())?;
-        let mut state = seed as u32;
-        let mask = Random(seed).pick(&[!0, !0, 0x0303_0303, 0x8081_80FF]);
-        for (name, floats) in &program.arrays {
+        let dice = &mut Random(seed);
+        for &(ref name, contents) in &program.arrays {
             let symbol = built.symbol(name).expect("the arrays are global");
-            for word in simulator
-                .main_mut(symbol.address, symbol.size as usize)
-                .expect("it is in memory")
-                .chunks_exact_mut(4)
-            {
-                state = state.wrapping_mul(1_664_525).wrapping_add(1_013_904_223);
-                let bits = (state ^ state >> 15)
-                    .wrapping_mul(0x2C1B_3C6D)
-                    .rotate_left(13);
-                word.copy_from_slice(
-                    &if *floats {
-                        (bits as i16 as f32 / 9.0).to_bits()
-                    } else {
-                        bits & mask
-                    }
-                    .to_le_bytes(),
-                );
-            }
+            let bytes = simulator.main_mut(symbol.address, symbol.size as usize);
+            contents.fill(bytes.expect("it is in memory"), dice);
         }
         simulator.record_writes(settings.vectorize);
         let stop = simulator.run(CYCLE_LIMIT);

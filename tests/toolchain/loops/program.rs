@@ -1,4 +1,4 @@
-//! A random program: a loop, a nest and a divergent loop, each called at several sizes and overlaps.
+//! A random program: a kernel of each kind, called at several sizes and overlaps.
 
 use super::kernel::{Kernel, Kind, POINTERS, RESULTS};
 use connex_ir::Random;
@@ -18,13 +18,42 @@ static inline void *touch(void *p, int size) {
 #endif
 static inline int least(int a, int b) { return a < b ? a : b; }
 static inline int most(int a, int b) { return a > b ? a : b; }
+static inline unsigned bits_of(float value) { return (union { float f; unsigned u; }){value}.u; }
 volatile int zero;
+float readings[2048];
 ";
+
+#[derive(Clone, Copy)]
+pub enum Contents {
+    Integers,
+    Floats,
+    /// Negative floats, with the odd NaN and zero of either sign. They are only compared.
+    Readings,
+}
+
+impl Contents {
+    pub fn fill(self, bytes: &mut [u8], dice: &mut Random) {
+        let mask = dice.pick(&[!0, !0, 0x0303_0303, 0x8081_80FF]);
+        let rarity = dice.pick(&[8, 500, 100_000]);
+        for word in bytes.chunks_exact_mut(4) {
+            let bits = dice.bits() as u32;
+            let float = bits as i16 as f32 / 9.0;
+            word.copy_from_slice(&match self {
+                Contents::Integers => (bits & mask).to_le_bytes(),
+                Contents::Floats => float.to_le_bytes(),
+                Contents::Readings => {
+                    let odd = [f32::NAN, -0.0, 0.0].get((bits % rarity) as usize);
+                    odd.unwrap_or(&-float.abs()).to_le_bytes()
+                }
+            });
+        }
+    }
+}
 
 pub struct Program {
     pub source: String,
-    /// The global arrays, each with whether it holds floats.
-    pub arrays: Vec<(String, bool)>,
+    /// The global arrays.
+    pub arrays: Vec<(String, Contents)>,
 }
 
 /// `n`, `m`, `k`, `w`, `v` and `x`.
@@ -65,10 +94,16 @@ impl Program {
     pub fn new(dice: &mut Random, cells: i64) -> Program {
         let mut program = Program {
             source: PRELUDE.into(),
-            arrays: vec![("results".into(), false)],
+            arrays: vec![
+                ("results".into(), Contents::Integers),
+                ("readings".into(), Contents::Readings),
+            ],
         };
-        program.source += &format!("long long results[3][{CALLS}][{RESULTS}];\n");
-        let calls: String = [Kind::Loop, Kind::Nest, Kind::Divergent]
+        program.source += &format!(
+            "long long results[{}][{CALLS}][{RESULTS}];\n",
+            Kind::ALL.len()
+        );
+        let calls: String = Kind::ALL
             .into_iter()
             .map(|kind| program.kernel(dice, kind, cells))
             .collect();
@@ -108,8 +143,11 @@ impl Program {
         let (types, definition) = (kernel.types, kernel.write(&name, &prologue));
         for (pointer, ty) in types.iter().enumerate() {
             self.source += &format!("{ty} {name}{pointer}[{}];\n", 2 * reach + 1000);
-            self.arrays
-                .push((format!("{name}{pointer}"), *ty == "float"));
+            let contents = match *ty {
+                "float" => Contents::Floats,
+                _ => Contents::Integers,
+            };
+            self.arrays.push((format!("{name}{pointer}"), contents));
         }
         self.source += &definition;
         let call = |(number, sizes): (usize, [i64; 6])| {
