@@ -30,6 +30,16 @@ TWINS(null_in_search, TRAP int i = 0; while (i < SIZE && a[i] && (a[i] < 300 || 
 TWINS(null_in_tail, TRAP int s = 0; EACH s += a[i] > 300 ? *null : a[i]; return s;)
 TWINS(division_in_tail, TRAP int s = 0; EACH s += a[i] > 300 ? k / zero : a[i]; return s;)
 
+/* Only the first row exists, and the others would lie 2^32 bytes in all from it. */
+TWINS(far_rows, unsigned pitch = HIDE(1u << 22); int s = 0;
+    for (int y = 0; y < 513; y++) for (int x = 0; x < 130; x++) s += y < k ? a[y * pitch + x] : 1; return s;)
+
+/* Nothing defines these. */
+extern int no_offset __attribute__((weak));
+extern short no_table[256] __attribute__((weak));
+TWINS(weak_offset, EACH b[i] = &no_offset ? a[i + no_offset] : a[i];)
+TWINS(weak_table, EACH b[i] = a[i] > 40000 + k ? no_table[a[i] & 255] : a[i];)
+
 /* A jump leads into an inner loop. */
 TWINS(tangled, EACH { int u = a[i], v = a[i + 1], fuel = 5;
     first: switch (v & 3) { case 0: goto last; case 2: u ^= 5; }
@@ -53,5 +63,8 @@ int main(void) {
     COMPARE(null_in_search);
     COMPARE(null_in_tail);
     COMPARE(division_in_tail);
+    COMPARE(far_rows);
+    COMPARE(weak_offset);
+    COMPARE(weak_table);
     COMPARE(tangled);
 }

@@ -57,6 +57,15 @@ static void kept_by_the_caller(int steps) {
     for (int step = 0; step < steps; step++) advance(totals, step), use_the_stack();
 }
 
+__attribute__((noinline)) static void halve(int *total) { *total /= 2; }
+
+/* The call sees each total as it grows. */
+static void seen_by_a_call(int *totals, int rows, int length) {
+#pragma omp parallel for
+    for (int y = 0; y < rows; y++)
+        for (int j = 0; j < length; j++) totals[y] += 10, halve(&totals[y]);
+}
+
 int main(void) {
     for (int i = 0; i < N; i++) in[i] = i * 7 % 101;
     own(HIDE(3));
@@ -64,6 +73,9 @@ int main(void) {
     check_sums();
     kept_by_the_caller(HIDE(5));
     check_sums();
+    static int totals[N];
+    seen_by_a_call(totals, HIDE(N), HIDE(50));
+    for (int i = 0; i < N; i++) CHECK(totals[i] == 9);
 
     /* One thread keeps the order of the iterations. */
 #pragma omp parallel for num_threads(1)

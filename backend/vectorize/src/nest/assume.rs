@@ -7,7 +7,7 @@ use connex_ir::{Binary, Block, Conversion, Function, Loop, Op, Type, Value};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::evolution::{Affine, Evolution, is_wide_arithmetic};
-use super::{Count, Induction, MOST_TRIPS, Narrowing, Nest, Test, Use};
+use super::{Count, Induction, MOST_TRIPS, Narrowing, Nest, Reference, Test, Use};
 use crate::algebra::{Atom, Domain, Guard, Poly};
 use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
@@ -83,6 +83,7 @@ pub fn settle(nest: &mut Nest, mut evolution: Evolution) -> Result<()> {
             .map(|(block, poly, low, high)| confined(nest, *block, poly, *low, *high, true)),
     );
     guards.extend(conversions(nest, &mut evolution));
+    guards.push(strays_little(nest));
     let wide = nest
         .params(nest.root)
         .iter()
@@ -322,17 +323,25 @@ fn steps_gently(nest: &Nest, id: Loop, poly: &Poly) -> Guard {
     else {
         return Guard::FALSE;
     };
-    let (most, is_small) = match step.constant() {
-        Some(step) => ((1 << 30) / step.abs().max(2), Guard::TRUE),
-        None => (
-            1 << 16,
-            confined(nest, before, &step, -1 << 14, 1 << 14, false),
-        ),
+    let is_short = |most| confined(nest, before, &count.trips, -MOST_TRIPS, most, false);
+    let either = |largest: i64| {
+        let is_small = confined(nest, before, &step, -largest, largest, false);
+        Guard::all([is_small, is_short((1 << 30) / largest)])
     };
-    Guard::all([
-        is_small,
-        confined(nest, before, &count.trips, -MOST_TRIPS, most, false),
-    ])
+    match step.constant() {
+        Some(step) => is_short((1 << 30) / step.abs().max(2)),
+        None => Guard::any([1 << 14, 1 << 20, 1 << 7].map(either)),
+    }
+}
+
+/// An access that is always made stays in memory. Holds if no other strays so far that a guard would wrap.
+fn strays_little(nest: &Nest) -> Guard {
+    let unsure = (nest.references.iter()).filter(|it| it.is_affine() && !nest.is_sure(it.block));
+    Guard::all(unsure.flat_map(|Reference { address, .. }| {
+        let is_counted = |id: &Loop| nest.counts[*id].is_some();
+        let loops = address.loops().into_iter().filter(is_counted);
+        loops.map(|id| steps_gently(nest, id, address))
+    }))
 }
 
 impl Nest {

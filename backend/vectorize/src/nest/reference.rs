@@ -1,6 +1,6 @@
 //! The nest's loads and stores.
 
-use connex_ir::{Access, Block, Data, Linkage, Location, Loop, Module, Op, Value};
+use connex_ir::{Access, Block, Data, Location, Loop, Module, Op, Value};
 use connex_optimize::analysis::Ranges;
 
 use super::evolution::{Affine, Evolution};
@@ -55,7 +55,7 @@ pub fn references(
             let mut irregular: Vec<_> = varying.filter_map(Atom::value).map(bounded).collect();
             irregular.sort();
             irregular.dedup();
-            let object = object(nest, module, &address);
+            let object = object(nest, &address);
             let symbol = match object {
                 Some(Atom::Symbol(symbol)) => Some(symbol),
                 _ => None,
@@ -86,10 +86,10 @@ fn misalignment(address: &Poly, data: &Data) -> Option<i64> {
     is_fixed.then(|| within.offset() & 3)
 }
 
-fn object(nest: &Nest, module: &Module, address: &Poly) -> Option<Atom> {
+fn object(nest: &Nest, address: &Poly) -> Option<Atom> {
     let function = &nest.function;
     let identifies = |atom: Atom| match atom {
-        Atom::Symbol(symbol) => module.symbols[symbol].linkage != Linkage::Weak,
+        Atom::Symbol(_) => true,
         Atom::Value(value) => {
             let position = function.params().iter().position(|&param| param == value);
             matches!(function[value].op, Op::Slot(_))

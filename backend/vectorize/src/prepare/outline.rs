@@ -5,8 +5,8 @@
 //! keep the loop's state alive and findable through any later pass.
 
 use connex_ir::{
-    Access, Binary, Block, Builder, Conversion, Function, Loop, Module, Op, Space, Terminator,
-    Type, Unary, Value,
+    Access, Binary, Block, Builder, Conversion, Function, Linkage, Loop, Module, Op, Space,
+    Terminator, Type, Unary, Value,
 };
 use connex_optimize::analysis::{Flow, Range};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -144,6 +144,10 @@ impl Outliner<'_> {
                 new.floating(Op::Slot(slot), Type::I32)
             }
             _ if self.private.contains(&value) => self.copy_inst(value, Function::ENTRY, depth + 1),
+            // It may be null, so it is a pointer like any other.
+            Op::Address(symbol, _) if self.site.module.symbols[symbol].linkage == Linkage::Weak => {
+                self.parameter(value)
+            }
             op @ (Op::Const(_) | Op::Address(..) | Op::Undefined) => {
                 new.floating(op, old[value].ty)
             }
