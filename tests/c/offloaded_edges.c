@@ -13,6 +13,10 @@ TWINS(kept_last, short kept = 1; __auto_type to = HIDE(a + n - 2);
 TWINS(kept_before_last, short kept = 1; int i = 0; __auto_type to = HIDE(a + n - 4);
     do { short now = a[i]; to[-i] = kept; kept = now; } while (++i < n / 2); return kept;)
 
+/* The first result is the initial value, which is beyond all the elements. */
+TWINS(highest_before, int most = -k; EACH { b[i] = most; int now = a[i] & 255; if (now > most) most = now; })
+TWINS(lowest_before, int least = 1000; EACH { b[i] = least; int now = a[i] & 255; if (now < least) least = now; })
+
 /* The phase comes back to its first value. */
 TWINS(phase, int kept = 7; unsigned phase = 0; EACH { b[i] = kept + (phase >> 20); kept = a[i]; phase += 1u << 26; })
 
@@ -55,6 +59,8 @@ int main(void) {
     COMPARE(crossed_counts);
     COMPARE(kept_last);
     COMPARE(kept_before_last);
+    COMPARE(highest_before);
+    COMPARE(lowest_before);
     COMPARE(phase);
     COMPARE(wide_bound);
     COMPARE(wide_start);

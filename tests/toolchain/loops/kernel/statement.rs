@@ -115,7 +115,11 @@ impl Kernel<'_> {
             return self.store();
         };
         let (target, (pointer, source)) = (self.target(), self.source());
-        let text = match self.dice.between(0, 11) {
+        let text = match self.dice.between(0, 12) {
+            12 => format!(
+                "{target} = at{total}; at{total} = {}(at{total}, {value});",
+                self.dice.pick(&["least", "most"])
+            ),
             11 => {
                 let other = self.expression(1);
                 format!(

@@ -149,9 +149,13 @@ impl<'a> Web<'a> {
             [only] if only.keeps(nest.ranges[param]) => Some(only),
             _ => return None,
         };
-        // Only a step that is sure to be taken lets the identity ignore the initial value.
+        // The identity may ignore the initial value only if a step is sure to be taken before any use.
         let [first, next] = nest.incoming(id, param);
-        let is_sure = nest.always_runs(id) && actions.steps == [next];
+        let is_own = |user| user == next || self.tests.contains(&user);
+        let mut uses = nest.uses_in(id).filter(|used| used.value == param);
+        let is_sure = nest.always_runs(id)
+            && actions.steps == [next]
+            && uses.all(|used| used.user.is_some_and(is_own));
         let values = actions.operands.iter().chain((!is_sure).then_some(&first));
         let range = values
             .map(|&value| nest.ranges[value])
