@@ -17,6 +17,9 @@ TWINS(kept_before_last, short kept = 1; int i = 0; __auto_type to = HIDE(a + n -
 TWINS(highest_before, int most = -k; EACH { b[i] = most; int now = a[i] & 255; if (now > most) most = now; })
 TWINS(lowest_before, int least = 1000; EACH { b[i] = least; int now = a[i] & 255; if (now < least) least = now; })
 
+/* The total comes back to itself through memory. */
+TWINS(filled_in, int s = 0; EACH { if (b[i] & 1) a[i] = s; s += a[i]; } return s;)
+
 /* The phase comes back to its first value. */
 TWINS(phase, int kept = 7; unsigned phase = 0; EACH { b[i] = kept + (phase >> 20); kept = a[i]; phase += 1u << 26; })
 
@@ -61,6 +64,7 @@ int main(void) {
     COMPARE(kept_before_last);
     COMPARE(highest_before);
     COMPARE(lowest_before);
+    COMPARE(filled_in);
     COMPARE(phase);
     COMPARE(wide_bound);
     COMPARE(wide_start);

@@ -10,7 +10,7 @@ use connex_ir::{Binary, Loop, Op, Type, Value};
 use rustc_hash::FxHashSet;
 use web::Web;
 
-use super::{Narrowing, Nest, Use};
+use super::{Narrowing, Nest, Reference, Use};
 use crate::cone::cone;
 use crate::obstacle::{Obstacle, Result};
 
@@ -132,7 +132,19 @@ impl Nest {
             .carried(root)
             .all(|other| other == param || !slice.contains(&other));
         let by_shifts = matches!(&scan.rule, Rule::Fold(fold) if !fold.ty.is_float() && fold.op != Op::Binary(Binary::Mul));
-        (is_used && is_alone && by_shifts).then_some(scan)
+        (is_used && is_alone && by_shifts && !self.reads_back(&slice)).then_some(scan)
+    }
+
+    /// Whether one of these values is loaded from where its own iteration may have stored a running total.
+    fn reads_back(&self, values: &FxHashSet<Value>) -> bool {
+        let mut loads = self.references.iter().enumerate();
+        loads.any(|(place, load)| {
+            let meets = |store: &Reference| {
+                let distance = (load.address.clone() - &store.address).constant();
+                store.writes && distance.is_some_and(|it| -load.bytes() < it && it < store.bytes())
+            };
+            values.contains(&load.inst) && self.references[..place].iter().any(meets)
+        })
     }
 
     /// All that a loop carries besides inductions and these scans.
