@@ -16,6 +16,12 @@ static void early(void) {
     CHECK(sum == 112);
 }
 
+__attribute__((noinline)) static int early_and_tied(int a) {
+    int sum = a;
+    __asm__("inc %0,%0\n\tadd %0,%0,%1" : "+&r"(sum) : "r"(a));
+    return sum;
+}
+
 static void fixed(void) {
     int kept = one + 2;
     register int first __asm__("R1") = one + 6, second __asm__("R0") = kept, result __asm__("R6");
@@ -42,6 +48,7 @@ int main(void) {
     int a = one * 3, b = one * 5, c = one * 7, d = one * 11;
     tied();
     early();
+    CHECK(early_and_tied(one + 2) == 7);
     fixed();
     CHECK(clobbering(one, 2, 3, 4, 5, 6) == 24);
     vectors();

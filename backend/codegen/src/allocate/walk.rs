@@ -188,8 +188,12 @@ impl Allocator<'_> {
             };
             let refused = self.job.target.refused(original, position);
             let base = original.args[usize::from(input)].reg();
+            let shared = inst.args[usize::from(input)].reg();
+            // The text of an `asm` may write this operand before it reads another of the same value.
+            let is_read_again = matches!(inst.opcode, Opcode::Asm(_))
+                && inst.uses().filter(|&reg| Some(reg) == shared).count() > 1;
             let operand = &mut inst.args[usize::from(input)];
-            let (Some(base), Some(from)) = (base, operand.reg().and_then(Reg::physical)) else {
+            let (Some(base), Some(from)) = (base, shared.and_then(Reg::physical)) else {
                 unreachable!("a tied operand is a register")
             };
             let survives = after
@@ -199,7 +203,8 @@ impl Allocator<'_> {
             // A constant that no loop keeps is as cheap to load again as to copy.
             let is_cheap = self.recipes.length(base) == 1 && self.promised & bit(from) == 0;
             let mut register = from;
-            if !base.is_virtual() || (tied | refused) & bit(from) != 0 || survives && !is_cheap {
+            let is_needed = is_read_again || survives && !is_cheap;
+            if !base.is_virtual() || (tied | refused) & bit(from) != 0 || is_needed {
                 register = self.choose(result, inputs | tied | refused)?;
                 self.out
                     .push(Inst::copy(register.into(), from.into(), self.location));
