@@ -224,6 +224,24 @@ impl<'a> Aliases<'a> {
         }
     }
 
+    /// Whether a write can land on a place whatever their types. Allocated memory takes the type of
+    /// each store, so types tell a load from a store, but not one store from another.
+    pub(crate) fn may_overwrite(&self, written: &Extent, place: &Place) -> bool {
+        let is_declared = matches!(
+            place.origin,
+            Origin::Object(Object::Slot(_) | Object::Symbol(_))
+        );
+        let untyped = Place {
+            class: AliasClass::ANY,
+            path: AliasClass::ANY,
+            ..*place
+        };
+        self.may_overlap(
+            written,
+            &Extent::Place(if is_declared { *place } else { untyped }),
+        )
+    }
+
     #[inline]
     fn places_overlap(&self, one: &Place, other: &Place) -> bool {
         if one.local != other.local {

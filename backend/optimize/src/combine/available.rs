@@ -35,6 +35,8 @@ struct Entry {
     place: Place,
     ty: Type,
     content: Content,
+    /// No store of another type can have reused the place. Only then is storing it again needless.
+    is_intact: bool,
 }
 
 struct Merge {
@@ -61,11 +63,13 @@ impl Available {
         }
     }
 
-    fn merge(&mut self, block: Block, sources: &[Block], entry: &Entry) -> Option<Content> {
+    fn merge(&mut self, block: Block, sources: &[Block], entry: &mut Entry) -> Option<Content> {
         let mut inputs: SmallVec<[(Block, Content); 2]> = SmallVec::new();
         for &from in sources {
             let same = |other: &&Entry| other.ty == entry.ty && other.place.is_same(&entry.place);
-            inputs.push((from, self.ends[from].0.iter().find(same)?.content));
+            let other = self.ends[from].0.iter().find(same)?;
+            entry.is_intact &= other.is_intact;
+            inputs.push((from, other.content));
         }
         if inputs.iter().all(|input| input.1 == entry.content) {
             return Some(entry.content);
@@ -175,10 +179,13 @@ impl Combiner<'_> {
 
     pub(super) fn forget(&mut self, written: &Extent) {
         if *written != Extent::Nothing {
-            (self.available.now).retain(|entry| {
-                !self
-                    .aliases
-                    .may_overlap(written, &Extent::Place(entry.place))
+            (self.available.now).retain_mut(|entry| {
+                entry.is_intact =
+                    entry.is_intact && !self.aliases.may_overwrite(written, &entry.place);
+                entry.is_intact
+                    || !self
+                        .aliases
+                        .may_overlap(written, &Extent::Place(entry.place))
             });
         }
     }
@@ -195,13 +202,15 @@ impl Combiner<'_> {
             place,
             ty,
             content: Content::Value(value),
+            is_intact: true,
         });
     }
 
     /// Whether a place already holds this value.
     pub(super) fn holds(&self, place: &Place, value: Value) -> bool {
-        (self.available.now.iter())
-            .any(|entry| entry.content == Content::Value(value) && entry.place.is_same(place))
+        (self.available.now.iter()).any(|entry| {
+            entry.is_intact && entry.content == Content::Value(value) && entry.place.is_same(place)
+        })
     }
 
     /// A value whose low bytes are in the place.

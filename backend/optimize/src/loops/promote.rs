@@ -1,9 +1,10 @@
 //! Keeps a place in memory that a loop writes in a value for as long as the loop runs.
 //!
-//! The stores move to the exits only if the loop is sure to store, or no other thread could tell.
-//! Otherwise they stay, and only the loads go.
+//! The stores move to the exits only if the loop is sure to store, or no other thread could tell,
+//! and if no store of another type may come last. Otherwise they stay, and only the loads go.
 
 use connex_ir::{Access, Block, Builder, Function, Op, Table, Type, Value};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::form::shapes;
 use super::hoist::with_certainty;
@@ -127,7 +128,9 @@ impl Candidate {
         let always_stores = own
             .iter()
             .any(|touch| touch.certain && touch.stores() && function[touch.inst].args.len() == 2);
-        let sinks = !observed && (always_stores || aliases.is_private(&self.place));
+        let sinks = !observed
+            && (always_stores || aliases.is_private(&self.place))
+            && self.is_written_last(function, aliases, shape, touches, &own);
         let readable =
             own.iter().any(|touch| touch.certain) || aliases.is_readable(function, &self.place);
         if !readable || (!sinks && own.iter().all(|touch| touch.stores())) {
@@ -145,6 +148,39 @@ impl Candidate {
         }
         if sinks {
             self.store_after(function, shape, slot, access);
+        }
+        true
+    }
+
+    /// Whether, on every way out of the loop, nothing can have overwritten the last of its `own` stores.
+    fn is_written_last(
+        &self,
+        function: &Function,
+        aliases: &Aliases,
+        shape: &Shape,
+        touches: &[Touch],
+        own: &[&Touch],
+    ) -> bool {
+        let is_own = |touch: &Touch| own.iter().any(|it| it.inst == touch.inst);
+        let decides = |touch: &&Touch| match is_own(touch) {
+            true => touch.stores() && function[touch.inst].args.len() == 2,
+            false => aliases.may_overwrite(&touch.writes, &self.place),
+        };
+        let last: FxHashMap<Block, bool> = touches
+            .iter()
+            .filter(decides)
+            .map(|touch| (touch.block, is_own(touch)))
+            .collect();
+        let mut pending: Vec<Block> = shape.exits(function).iter().map(|exit| exit.0).collect();
+        let mut seen = FxHashSet::default();
+        while let Some(block) = pending.pop() {
+            match last.get(&block) {
+                Some(false) => return false,
+                None if shape.contains(block) && seen.insert(block) => {
+                    pending.extend(shape.flow.cfg.predecessors(block))
+                }
+                _ => {}
+            }
         }
         true
     }
