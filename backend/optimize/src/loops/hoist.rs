@@ -33,17 +33,22 @@ pub(crate) fn hoist_invariants(function: &mut Function, context: &Context, flow:
     changed
 }
 
+/// Whether an instruction may end the program, or leave a loop other than by an edge.
+pub(super) fn may_stop(function: &Function, context: &Context, inst: Value) -> bool {
+    match function[inst].op {
+        Op::Call(_) => context.summary(function, inst).acts,
+        Op::Store(access) => access.volatile,
+        op => matches!(op, Op::Asm(_)),
+    }
+}
+
 /// Each block of a loop, and how many of its instructions are sure to run once the loop is entered.
 pub(super) fn with_certainty(
     function: &Function,
     context: &Context,
     shape: &Shape,
 ) -> Vec<(Block, usize)> {
-    let stops = |&inst: &Value| match function[inst].op {
-        Op::Call(_) => context.summary(function, inst).acts,
-        Op::Store(access) => access.volatile,
-        op => matches!(op, Op::Asm(_)),
-    };
+    let stops = |&inst: &Value| may_stop(function, context, inst);
     let first_stop = |block: Block| function[block].insts.iter().position(stops);
     let may_leave = |&block: &Block| {
         let mut edges = function[block].terminator.edges().iter();

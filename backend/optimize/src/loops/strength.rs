@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 use super::affine::{Affine, Linear, Recurrences};
 use super::count::{iterations, retest};
 use super::form::shapes;
+use super::hoist::may_stop;
 use crate::Context;
 use crate::analysis::{Counter, Flow, Ranges, Shape};
 use crate::edit::{Replacements, use_counts};
@@ -266,6 +267,17 @@ impl Reducer<'_> {
         changed
     }
 
+    /// Whether only its one exit can end the loop, so that every iteration counted really runs.
+    fn runs_to_count(&self) -> bool {
+        let stops = |inst| may_stop(self.function, self.context, inst);
+        self.shape.exits(self.function).len() == 1
+            && !self
+                .shape
+                .instructions(self.function)
+                .into_iter()
+                .any(stops)
+    }
+
     /// Whether a family's variable is in use, and cannot wrap round to its last value too early.
     fn ends_once(
         &self,
@@ -279,8 +291,7 @@ impl Reducer<'_> {
         };
         // An address that every iteration uses cannot come round to its start before the last one.
         let is_walked = |root: &Root| root.is_address && self.shape.always_runs(root.block);
-        let walks =
-            family.roots.iter().any(is_walked) && self.shape.exits(self.function).len() == 1;
+        let walks = family.roots.iter().any(is_walked) && self.runs_to_count();
         let few = (count.as_constant())
             .is_some_and(|count| count > 0 && count.checked_mul(step).is_some());
         let most = (1 << 28) / i64::from(step).abs();
