@@ -185,6 +185,7 @@ impl Output<'_> {
                 }
                 _ if has(Flag::Const)
                     && signature.prototyped
+                    && !signature.variadic
                     && !signature.parameters.iter().any(is_indirect) =>
                 {
                     Purity::NoMemory
