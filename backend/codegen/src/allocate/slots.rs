@@ -68,7 +68,8 @@ impl Allocator<'_> {
         if !self.spilled.values().any(|&spilled| spilled) {
             return slots;
         }
-        let mut groups = self.groups();
+        let shares = !self.is_reentered();
+        let mut groups = self.groups(shares);
         groups.sort_by_key(|group| (group.spans[0].start, group.values[0]));
         // By mode, each slot with the place where it becomes free.
         let mut ends: [BinaryHeap<Reverse<(u32, i32)>>; 2] = Default::default();
@@ -76,7 +77,7 @@ impl Allocator<'_> {
             let mode = self.code.mode(values[0]) as usize;
             let reused = ends[mode]
                 .peek()
-                .filter(|Reverse((end, _))| *end < spans[0].start)
+                .filter(|Reverse((end, _))| shares && *end < spans[0].start)
                 .is_some()
                 .then(|| ends[mode].pop());
             let number = reused
@@ -91,9 +92,17 @@ impl Allocator<'_> {
         slots
     }
 
+    /// Whether a call may return again, as `setjmp` does, to values whose lives seemed to be over.
+    fn is_reentered(&self) -> bool {
+        let (function, symbols) = (self.job.function, &self.job.module.symbols);
+        let insts = function.blocks.values().flat_map(|block| &block.insts);
+        let mut callees = insts.filter_map(|&inst| function.callee(inst));
+        callees.any(|callee| symbols[callee].attributes.returns_twice)
+    }
+
     /// Joins each parameter with its arguments where their lives allow, so that none is copied from
-    /// slot to slot.
-    fn groups(&self) -> Vec<Group> {
+    /// slot to slot, unless nothing `shares` a slot.
+    fn groups(&self, shares: bool) -> Vec<Group> {
         let mut groups: FxHashMap<Reg, Group> = self
             .lives()
             .into_iter()
@@ -113,7 +122,7 @@ impl Allocator<'_> {
         for data in jumps
             .into_iter()
             .map(|block| &self.code.blocks[block])
-            .filter(|data| !data.arguments.is_empty())
+            .filter(|data| shares && !data.arguments.is_empty())
         {
             for pair in data
                 .arguments
