@@ -160,10 +160,14 @@ impl Reference {
         self.address.mentions(Atom::Counter(id))
     }
 
-    /// Whether the two can be told apart without looking at addresses.
+    /// Whether the two can be told apart without looking at addresses. Each store gives allocated memory
+    /// a new type, so types do not part two stores, nor a store from a load that moves on ahead of it.
     pub fn is_apart_from(&self, other: &Reference) -> bool {
+        let may_be_retyped =
+            |it: &Reference| it.writes || it.is_affine() && it.address.has_counters();
         match (self.object, other.object) {
             (Some(ours), Some(theirs)) => ours != theirs,
+            _ if may_be_retyped(self) && may_be_retyped(other) => false,
             _ => !self.access.may_overlap(other.access),
         }
     }
