@@ -38,7 +38,7 @@ int __is_in_interrupt(void);
 /* Calls `entry`, which never returns, on other stacks and with every cell active. */
 _Noreturn void __call_on_stacks(void (*entry)(void), void *stack_top, unsigned vector_top);
 
-/* Waits for an idle hardware thread, and reserves it. */
+/* Waits for an idle hardware thread, and reserves it. Gives 0 if they are lent to a loop that may itself be waiting. */
 unsigned __claim_hardware_thread(void);
 /* Has a reserved thread call `entry` on its own stack. It is idle again when that returns. */
 void __launch(unsigned index, void (*entry)(void), unsigned vector_top);

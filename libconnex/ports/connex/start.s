@@ -1,5 +1,6 @@
 /* provides: __stacks _start _Exit __fatal __vector_stack_overflow __thread_stop __guards __tls_offset
- * __vector_stack_limit __where_mask __in_interrupt __threads_busy __timer_dispatch __software_dispatch */
+ * __vector_stack_limit __where_mask __in_interrupt __threads_busy __loops_with_calls __timer_dispatch
+ * __software_dispatch */
 /* Reset, and the two interrupt entries. Every link includes this file, and assembly costs a link
  * far less than C does. It uses few kinds of instruction, so that a description can remove the others.
  *
@@ -270,7 +271,7 @@ __guards:
 
         .data
         .globl __vector_stack_limit, __tls_offset, __where_mask, __in_interrupt
-        .globl __threads_busy, __timer_dispatch, __software_dispatch
+        .globl __threads_busy, __loops_with_calls, __timer_dispatch, __software_dispatch
         .align 4
 /* One word for each hardware thread. */
 __vector_stack_limit: .word __local_free, __local_end, __local_end, __local_end
@@ -279,5 +280,6 @@ __where_mask:         .word 0, 0, 0, 0
 __in_interrupt:       .word 0, 0, 0, 0
 
 __threads_busy:       .word 1
+__loops_with_calls:   .word 0
 __timer_dispatch:     .word 0
 __software_dispatch:  .word 0

@@ -28,6 +28,7 @@ unsigned __claim_hardware_thread(void) {
         unsigned busy = __threads_busy, index = 1;
         while (busy >> index & 1) index++;
         if (index < __THREADS && __swap_if(&__threads_busy, busy, busy | 1 << index) == busy) return index;
+        if (index == __THREADS && __loops_with_calls) return 0;
     }
 }
 

@@ -4,7 +4,9 @@
  *
  * A new thread takes an idle hardware thread, its *host*. When there is none it waits, until a host
  * finishes or yields. A yielding host adopts it as a *guest* with stacks of its own, and from then on
- * the two take turns at each yield. A thread never changes its host. */
+ * the two take turns at each yield. A thread never changes its host.
+ *
+ * The helpers of a parallel loop are no hosts. The thread that began the loop yields for them. */
 #include <bits/thread.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -32,7 +34,8 @@ static struct host {
 } hosts[__THREADS];
 
 static volatile unsigned lock;
-static thrd_t first_waiting, last_waiting;
+static volatile thrd_t first_waiting;
+static thrd_t last_waiting;
 static int last_id = __THREADS;
 static volatile int launched, live;
 /* While threads live, main's vector stack is shared out equally among the hosts. */
@@ -127,24 +130,6 @@ static struct context *adopt(struct context *current) {
     return current->next = guest;
 }
 
-void thrd_yield(void) {
-    struct host *host = this_host();
-    struct context *current = host->current;
-    int can_switch = current && !__is_in_interrupt();
-    struct context *guest = can_switch && *(volatile thrd_t *)&first_waiting ? adopt(current) : NULL;
-    if (!can_switch || current->next == current) {
-        __pause();
-        return;
-    }
-    check_stack(current);
-    current->error = errno;
-    current->vectors.limit = guest ? guest->vectors.top : __free_vector_stack().limit;
-    host->current = current->next;
-    if (setjmp(current->saved)) resume(host);
-    else if (guest) __call_on_stacks(serve_as_guest, (void *)((size_t)guest & -16), guest->vectors.top);
-    else longjmp(current->next->saved, 1);
-}
-
 static void serve_as_host(void) {
     struct host *host = this_host();
     host->current = host->own.next = &host->own;
@@ -165,6 +150,48 @@ static struct vector_stack share(unsigned nth) {
     return (struct vector_stack){shared.limit + (nth + 1) * size, shared.limit + nth * size};
 }
 
+/* Gives waiting threads the idle hardware threads. The caller holds the lock. */
+static void start_hosts(void) {
+    if (!is_shared) {
+        /* A parallel loop's helper has only a loan of main's lines, so it leaves this to main. */
+        if (__thread_index()) return;
+        is_shared = 1, shared = __free_vector_stack();
+        __limit_vector_stack(share(__THREADS - 1).limit);
+    }
+#if __THREADS > 1
+    for (unsigned index; first_waiting && launched < __THREADS - 1 && (index = __claim_hardware_thread());) {
+        launched++;
+        hosts[index].own.thread = take_waiting();
+        hosts[index].own.vectors = share(index - 1);
+        __launch(index, serve_as_host, hosts[index].own.vectors.top);
+    }
+#endif
+}
+
+void thrd_yield(void) {
+    struct host *host = this_host();
+    struct context *current = host->current;
+    int can_switch = current && !__is_in_interrupt();
+    struct context *guest = NULL;
+    if (can_switch && first_waiting) {
+        unsigned held = __lock(&lock);
+        start_hosts();
+        __unlock(&lock, held);
+        if (first_waiting) guest = adopt(current);
+    }
+    if (!can_switch || current->next == current) {
+        __pause();
+        return;
+    }
+    check_stack(current);
+    current->error = errno;
+    current->vectors.limit = guest ? guest->vectors.top : __free_vector_stack().limit;
+    host->current = current->next;
+    if (setjmp(current->saved)) resume(host);
+    else if (guest) __call_on_stacks(serve_as_guest, (void *)((size_t)guest & -16), guest->vectors.top);
+    else longjmp(current->next->saved, 1);
+}
+
 static thrd_t new_thread(thrd_start_t start, void *argument) {
     size_t locals_size = __tdata_end - __tdata_start;
     thrd_t thread = calloc(1, sizeof *thread + locals_size + LOCALS_ALIGNMENT);
@@ -180,25 +207,20 @@ int thrd_create(thrd_t *created, thrd_start_t start, void *argument) {
     if (!thread) return thrd_nomem;
     __atomic_fetch_add(&live, 1, __ATOMIC_SEQ_CST);
     unsigned held = __lock(&lock);
-    if (!is_shared) {
-        is_shared = 1, shared = __free_vector_stack();
-        __limit_vector_stack(share(__THREADS - 1).limit);
-    }
     thread->id = ++last_id;
-    int has_host = launched < __THREADS - 1;
-    if (has_host) launched++;
-    else if (first_waiting) last_waiting = last_waiting->next_waiting = thread;
+    if (first_waiting) last_waiting = last_waiting->next_waiting = thread;
     else last_waiting = first_waiting = thread;
+    start_hosts();
     __unlock(&lock, held);
-#if __THREADS > 1
-    if (has_host) {
-        unsigned index = __claim_hardware_thread();
-        hosts[index].own.thread = thread;
-        hosts[index].own.vectors = share(index - 1);
-        __launch(index, serve_as_host, hosts[index].own.vectors.top);
-    }
-#endif
     return thrd_success;
+}
+
+static void take_back_shares(void) {
+    /* A host that has not stopped could still take a new thread into its old share. */
+    while (!live && launched) continue;
+    unsigned held = __lock(&lock);
+    if (!live && !launched) is_shared = 0, __limit_vector_stack(shared.limit);
+    __unlock(&lock, held);
 }
 
 int thrd_join(thrd_t thread, int *result) {
@@ -206,12 +228,7 @@ int thrd_join(thrd_t thread, int *result) {
     while (!thread->released) thrd_yield();
     if (result) *result = thread->result;
     free(thread);
-    if (!live && is_shared && !__thread_index()) {
-        /* A host that has not stopped could still take a new thread into its old share. */
-        while (launched) continue;
-        is_shared = 0;
-        __limit_vector_stack(shared.limit);
-    }
+    if (is_shared && !__thread_index()) take_back_shares();
     return thrd_success;
 }
 

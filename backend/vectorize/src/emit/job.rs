@@ -20,6 +20,7 @@ const ENTRY: i64 = 8;
 
 pub struct Runtime {
     pub run: Symbol,
+    pub run_calls: Symbol,
     pub next: Symbol,
     pub meet: Symbol,
     pub await_turn: Symbol,
@@ -33,7 +34,8 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn declare(module: &mut Module) -> Runtime {
-        let run = module.intern("__offload_run");
+        let [run, run_calls] =
+            ["__offload_run", "__offload_run_calls"].map(|name| module.intern(name));
         let mut scalar = |name| {
             let symbol = module.intern(name);
             module.symbols[symbol].attributes.spares_array = true;
@@ -41,6 +43,7 @@ impl Runtime {
         };
         Runtime {
             run,
+            run_calls,
             next: scalar("__offload_next"),
             meet: scalar("__offload_meet"),
             await_turn: scalar("__offload_await"),

@@ -1,4 +1,4 @@
-/* provides: __offload_run __offload_help __offload_next __offload_meet __offload_await __offload_reach */
+/* provides: __offload_run __offload_run_calls __offload_help __offload_next __offload_meet __offload_await __offload_reach */
 /* Runs the worker of an offloaded loop on this thread and on those that are idle.
  *
  * The helpers' vector stacks, and the lines for tables, are cut from the caller's own vector stack,
@@ -34,6 +34,7 @@ static struct crew {
 enum { ALL = (1 << __THREADS) - 1 };
 
 void __offload_enter(void);
+__attribute__((weak)) void thrd_yield(void);
 
 static inline int increment(volatile int *word) {
     int old;
@@ -73,7 +74,8 @@ static inline void give_back(unsigned taken) {
 /* `frame` is the vector stack that one worker needs, or -1 for an equal share of what there is, and
  * `shared` is what the tables need. Returns the number of workers that did the job, or 0 if the
  * caller must run the original loop. */
-int __offload_run(struct offload_job *job, offload_worker *worker, int threads, int frame, int shared) {
+__attribute__((always_inline)) static inline int run(struct offload_job *job, offload_worker *worker, int threads,
+                                                     int frame, int shared, void (*wait)(void)) {
     unsigned self = __thread_index(), top;
     __asm__ volatile("move %0,R10" : "=r"(top));
     int room = top - __vector_stack_limit[self] - shared;
@@ -109,10 +111,25 @@ int __offload_run(struct offload_job *job, offload_worker *worker, int threads, 
 
     set_vector_stack(below - helpers * frame);
     worker(job, 0);
+    while (crew->running.any) wait();
     set_vector_stack(top);
-    while (crew->running.any) __pause();
     give_back(taken);
     return helpers + 1;
+}
+
+int __offload_run(struct offload_job *job, offload_worker *worker, int threads, int frame, int shared) {
+    return run(job, worker, threads, frame, shared, __pause);
+}
+
+/* For a body that makes calls. It may create threads or wait for them, so in a program that has any
+ * they get turns while the caller waits, and hardware threads when the loop ends. */
+int __offload_run_calls(struct offload_job *job, offload_worker *worker, int threads, int frame, int shared) {
+    if (!thrd_yield) return __offload_run(job, worker, threads, frame, shared);
+    __atomic_fetch_add(&__loops_with_calls, 1, __ATOMIC_SEQ_CST);
+    int workers = run(job, worker, threads, frame, shared, thrd_yield);
+    __atomic_fetch_sub(&__loops_with_calls, 1, __ATOMIC_SEQ_CST);
+    thrd_yield();
+    return workers;
 }
 
 /* What a borrowed thread does once it has a stack. */

@@ -3,7 +3,7 @@
 mod parts;
 mod sizes;
 
-use connex_ir::{Binary, Block, Builder, Condition, Function, Symbol, Type, Value};
+use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Symbol, Type, Value};
 pub use parts::{distribute, split_search};
 pub use sizes::{CountedLoop, Launch};
 
@@ -163,7 +163,12 @@ impl Emitter<'_, '_> {
             frame,
             self.mul(lines, 4),
         ];
-        (job, self.b.call(self.runtime.run, Type::I32, &args))
+        let calls = |(_, inst): (Block, Value)| matches!(self.nest.function[inst].op, Op::Call(_));
+        let run = match self.nest.instructions(self.nest.root).any(calls) {
+            true => self.runtime.run_calls,
+            false => self.runtime.run,
+        };
+        (job, self.b.call(run, Type::I32, &args))
     }
 
     /// How many iterations are done, and the reductions after them.

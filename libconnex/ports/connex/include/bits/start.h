@@ -7,6 +7,8 @@ enum { CALLING = 4, IS_MESSAGE = 8 };
 
 /* A bit for each hardware thread that has work. */
 extern volatile unsigned __threads_busy;
+/* How many loops are running whose bodies make calls, and so may wait for any thread. */
+extern volatile unsigned __loops_with_calls;
 extern volatile unsigned __in_interrupt[];
 extern unsigned __vector_stack_limit[], __tls_offset[];
 
