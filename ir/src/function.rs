@@ -109,6 +109,8 @@ pub struct SourceLoop {
     pub independent: bool,
     /// `omp parallel for`.
     pub parallel: bool,
+    /// Slots with lower numbers were declared outside a parallel loop, so its threads share them.
+    pub first_slot: u32,
     pub no_vectorize: bool,
     /// The unrolling asked for; 1 forbids it.
     pub unroll: Option<u16>,
@@ -459,20 +461,32 @@ impl Function {
         }
     }
 
-    /// Drops the slots that a compact function does not name, and numbers the rest in order of appearance.
+    /// Drops the slots that a compact function does not name. The rest keep their order.
     pub fn drop_unnamed_slots(&mut self) {
-        let is_slot = |op: Op| matches!(op, Op::Slot(_));
-        if self.floating.keys().filter(|key| is_slot(key.0)).count() == self.slots.len() {
+        let slot_of = |op| {
+            if let Op::Slot(slot) = op {
+                Some(slot)
+            } else {
+                None
+            }
+        };
+        let floating = self.floating.iter();
+        let mut named: Vec<(Slot, Value)> = floating
+            .filter_map(|(key, &value)| Some((slot_of(key.0)?, value)))
+            .collect();
+        if named.len() == self.slots.len() {
             return;
         }
-        self.floating.retain(|key, _| !is_slot(key.0));
+        named.sort_unstable();
+        self.floating.retain(|key, _| slot_of(key.0).is_none());
         let old = std::mem::take(&mut self.slots);
-        for value in self.values.keys() {
+        for &(slot, value) in &named {
             let inst = &mut self.values[value];
-            if let Op::Slot(slot) = inst.op {
-                inst.op = Op::Slot(self.slots.push(old[slot].clone()));
-                self.floating.insert((inst.op, inst.ty), value);
-            }
+            inst.op = Op::Slot(self.slots.push(old[slot].clone()));
+            self.floating.insert((inst.op, inst.ty), value);
+        }
+        for source in self.blocks.values_mut().flat_map(|it| &mut it.source_loop) {
+            source.first_slot = named.partition_point(|it| it.0.0 < source.first_slot) as u32;
         }
     }
 }

@@ -47,7 +47,7 @@ static void kept(int steps) {
     }
 }
 
-static inline void advance(short *totals, int step) {
+__attribute__((always_inline)) static inline void advance(short *totals, int step) {
 #pragma omp parallel for
     for (int i = 0; i < N; i++) out[i] = totals[i] = step ? totals[i] + in[i] : 6;
 }
@@ -55,6 +55,38 @@ static inline void advance(short *totals, int step) {
 static void kept_by_the_caller(int steps) {
     short totals[N];
     for (int step = 0; step < steps; step++) advance(totals, step), use_the_stack();
+}
+
+/* Only the loop uses this small structure. */
+static void kept_in_a_structure(int steps) {
+    struct { short each[16]; } state;
+    for (int step = 0; step < steps; step++) {
+#pragma omp parallel for
+        for (int i = 0; i < 16; i++) {
+            short four[4];
+            fill(four, in[i]);
+            out[i] = state.each[i] = step ? state.each[i] + sum(four) : 0;
+        }
+        use_the_stack();
+    }
+    for (int i = 0; i < 16; i++) CHECK(out[i] == (steps - 1) * (4 * in[i] + 6));
+}
+
+/* The outer loop's threads each have the array, and the inner loop's share it. */
+static void kept_by_an_outer_loop(int halves, int steps) {
+#pragma omp parallel for
+    for (int half = 0; half < halves; half++) {
+        short totals[N / 2];
+        for (int step = 0; step < steps; step++) {
+#pragma omp parallel for
+            for (int i = 0; i < N / 2; i++) {
+                short four[4];
+                fill(four, in[half * N / 2 + i]);
+                out[half * N / 2 + i] = totals[i] = step ? totals[i] + sum(four) / 4 - 1 : 6;
+            }
+            use_the_stack();
+        }
+    }
 }
 
 __attribute__((noinline)) static void halve(int *total) { *total /= 2; }
@@ -72,6 +104,9 @@ int main(void) {
     kept(HIDE(5));
     check_sums();
     kept_by_the_caller(HIDE(5));
+    check_sums();
+    kept_in_a_structure(HIDE(5));
+    kept_by_an_outer_loop(HIDE(2), HIDE(5));
     check_sums();
     static int totals[N];
     seen_by_a_call(totals, HIDE(N), HIDE(50));

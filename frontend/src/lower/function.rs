@@ -2,7 +2,7 @@
 
 use super::Output;
 use super::call::Passing;
-use super::parallel::Sharing;
+
 use super::vector::Masks;
 use crate::ast::{Body, Flag, Label, Object, Unit};
 use crate::diagnostic::{Extent, Warning};
@@ -26,7 +26,8 @@ pub struct Lowering<'f, 'a> {
     /// The switch that computed `goto`s jump to.
     pub dispatch: Option<Block>,
     pub masks: Masks,
-    pub sharing: Sharing,
+    /// The variables in memory that have been declared since the last parallel loop began.
+    pub declared: Vec<Object>,
     /// The values of `Old` and `Operand` in the update being lowered.
     pub update: Option<[Value; 2]>,
     pub depth: u32,
@@ -68,7 +69,7 @@ pub fn lower<'a>(output: &mut Output<'a>, object: Object, body: &'a Body) -> Fun
         blocks: FxHashMap::default(),
         dispatch: None,
         masks: Masks::new(is_main),
-        sharing: Sharing::default(),
+        declared: Vec::new(),
         update: None,
         depth: 0,
         dead_block: None,
@@ -78,7 +79,7 @@ pub fn lower<'a>(output: &mut Output<'a>, object: Object, body: &'a Body) -> Fun
     lowering.receive_arguments();
     lowering.statement(body.block);
     lowering.fall_off_the_end(object, is_main);
-    lowering.mark_shared_arrays();
+
     function
 }
 

@@ -1,77 +1,44 @@
 //! What OpenMP's promises ask of a function's variables.
-//!
-//! The IR has no scopes, so the vectorizer gives each thread a copy of any slot that only a parallel
-//! loop touches. An array that is declared outside such loops may hold data from one run to the next,
-//! so it is touched at the function's entry. The function is not inlined, as its caller's arrays are not.
 
 use super::function::Lowering;
 use crate::ast::{Loop, Object};
 use crate::types::{ATOMIC, VOLATILE};
-use connex_ir::{self as ir, Access, Function, Inlining, SourceLoop, Space};
-
-/// A larger structure is taken to hold an array.
-const LARGEST_RECORD: u32 = 64;
-
-#[derive(Default)]
-pub struct Sharing {
-    has_parallel_loop: bool,
-    /// The arrays declared so far, but for those of parallel loops that have ended.
-    arrays: Vec<Object>,
-}
+use connex_ir::SourceLoop;
 
 impl Lowering<'_, '_> {
     /// The optimizer sees how a variable in a register is used, but threads would share one in memory.
-    pub fn loop_hints(&self, Loop { hints, private, .. }: &Loop) -> SourceLoop {
-        let in_register = |&object: &Object| {
-            let data = &self.unit.objects[object];
-            data.storage.is_automatic()
-                && !data.usage.address_taken
-                && self.types.is_scalar(data.ty)
-                && !data.ty.has(VOLATILE | ATOMIC)
-        };
-        let holds = private.iter().all(in_register);
+    pub fn loop_hints(&mut self, Loop { hints, private, .. }: &Loop) -> SourceLoop {
+        let holds = private.iter().all(|&object| self.is_in_register(object));
+        let parallel = hints.parallel && holds;
         SourceLoop {
-            parallel: hints.parallel && holds,
+            parallel,
             independent: hints.independent && holds,
+            first_slot: if parallel { self.first_inner_slot() } else { 0 },
             ..*hints
         }
     }
 
     pub fn note_declaration(&mut self, object: Object) {
-        let (types, ty) = (self.types, self.unit.objects[object].ty);
-        let is_fixed = types.variable_size(ty).is_none() && types.space(ty) == Space::Main;
-        if is_fixed && (types.is_array(ty) || types.size(ty) > LARGEST_RECORD) {
-            self.sharing.arrays.push(object);
+        if self.unit.objects[object].storage.is_automatic() && !self.is_in_register(object) {
+            self.declared.push(object);
         }
     }
 
-    pub fn loop_body(&mut self, statement: &Loop) {
-        let outer = self.sharing.arrays.len();
-        self.statement(statement.body);
-        if self.loop_hints(statement).parallel {
-            self.sharing.has_parallel_loop = true;
-            self.sharing.arrays.truncate(outer);
+    /// A variable gets its slot when it is first used, which is too late if that is in the loop.
+    fn first_inner_slot(&mut self) -> u32 {
+        for object in std::mem::take(&mut self.declared) {
+            if !self.slots.contains_key(&object) {
+                self.object_slot(object);
+            }
         }
+        self.builder.function.slots.len() as u32
     }
 
-    /// For a function whose body is done.
-    pub fn mark_shared_arrays(&mut self) {
-        if !self.sharing.has_parallel_loop {
-            return;
-        }
-        let symbol = &mut self.output.module.symbols[self.builder.function.symbol];
-        if symbol.attributes.inlining != Inlining::Always {
-            symbol.attributes.inlining = Inlining::Never;
-        }
-        (self.builder.block, self.builder.location) =
-            (Function::ENTRY, self.builder.function.location);
-        let touch = Access {
-            volatile: true,
-            ..Access::plain(1)
-        };
-        for object in std::mem::take(&mut self.sharing.arrays) {
-            let address = self.object_slot(object).address;
-            self.builder.load(ir::Type::I32, touch, address);
-        }
+    fn is_in_register(&self, object: Object) -> bool {
+        let data = &self.unit.objects[object];
+        data.storage.is_automatic()
+            && !data.usage.address_taken
+            && self.types.is_scalar(data.ty)
+            && !data.ty.has(VOLATILE | ATOMIC)
     }
 }

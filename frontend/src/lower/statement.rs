@@ -172,17 +172,15 @@ impl Lowering<'_, '_> {
         };
         self.enter(header);
         if condition.and_then(|condition| self.unit.constant(condition)) != Some(0) {
-            self.builder.function[header].source_loop = Some(SourceLoop {
-                location,
-                ..self.loop_hints(statement)
-            });
+            let hints = self.loop_hints(statement);
+            self.builder.function[header].source_loop = Some(SourceLoop { location, ..hints });
         }
         if let Some(condition) = condition.filter(|_| tests_first) {
             let start = self.new_block();
             self.branch(condition, start, exit, hint);
             self.builder.block = start;
         }
-        self.loop_body(statement);
+        self.statement(statement.body);
         self.place_label(statement.next);
         if let Some(step) = statement.step {
             self.value(step);

@@ -120,9 +120,9 @@ peg::parser! { pub grammar ir() for str {
         { BlockText { name: Some(name), params: params.unwrap_or_default(), source_loop, ..body } }
 
     rule source_loop() -> SourceLoop
-        = key("loop") independent:flag("independent") parallel:flag("parallel") no_vectorize:flag("no_vectorize")
-          unroll:field("unroll")? trips:field("trips")? location:location()
-        { SourceLoop { location, independent, parallel, no_vectorize, unroll, trips } }
+        = key("loop") independent:flag("independent") parallel:flag("parallel") first_slot:field("first_slot")?
+          no_vectorize:flag("no_vectorize") unroll:field("unroll")? trips:field("trips")? location:location()
+        { SourceLoop { location, independent, parallel, first_slot: first_slot.unwrap_or(0), no_vectorize, unroll, trips } }
 
     rule body() -> BlockText<'input>
         = insts:inst()* terminator:terminator() location:location() end()+

@@ -140,6 +140,11 @@ fn write_loop(out: &mut Formatter, source: SourceLoop) -> fmt::Result {
     out.write_str(" loop")?;
     write_flag(out, source.independent, "independent")?;
     write_flag(out, source.parallel, "parallel")?;
+    write_number(
+        out,
+        "first_slot",
+        Some(source.first_slot).filter(|&it| it > 0),
+    )?;
     write_flag(out, source.no_vectorize, "no_vectorize")?;
     write_number(out, "unroll", source.unroll)?;
     write_number(out, "trips", source.trips)?;

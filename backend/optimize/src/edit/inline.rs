@@ -128,6 +128,9 @@ impl Copier<'_> {
 
     fn block(&mut self, caller: &mut Function, block: Block) -> BlockData {
         let mut data = self.callee[block].clone();
+        if let Some(source) = data.source_loop.as_mut().filter(|it| it.parallel) {
+            source.first_slot += self.first_slot;
+        }
         for list in [&mut data.params, &mut data.insts] {
             list.retain_mut(|value| {
                 self.define(caller, *value)

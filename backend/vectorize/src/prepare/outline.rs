@@ -5,8 +5,8 @@
 //! keep the loop's state alive and findable through any later pass.
 
 use connex_ir::{
-    Access, Binary, Block, Builder, Conversion, Function, Linkage, Loop, Module, Op, Space,
-    Terminator, Type, Unary, Value,
+    Access, Binary, Block, Builder, Conversion, Function, Linkage, Loop, Module, Op, SlotData,
+    Space, Terminator, Type, Unary, Value,
 };
 use connex_optimize::analysis::{Flow, Range};
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -48,6 +48,15 @@ pub fn outline(site: &Site, id: Loop, preheader: Block) -> Outline {
     function.location = old[data.header]
         .source_loop
         .map_or(old.location, |it| it.location);
+    let private = private_addresses(site, id);
+    if !private.is_empty() {
+        // They keep their numbers, which inner loops go by.
+        let unnamed = |slot: &SlotData| SlotData {
+            variable: None,
+            ..*slot
+        };
+        function.slots = old.slots.values().map(unnamed).collect();
+    }
     let mut outliner = Outliner {
         site,
         preheader,
@@ -56,7 +65,7 @@ pub fn outline(site: &Site, id: Loop, preheader: Block) -> Outline {
             arguments: Vec::new(),
         },
         values: FxHashMap::default(),
-        private: private_addresses(site, id),
+        private,
     };
     let new = &mut outliner.outline.function;
     let exit = new.add_block();
@@ -136,13 +145,7 @@ impl Outliner<'_> {
         }
         let (old, new) = (self.site.function, &mut self.outline.function);
         let copy = match old[value].op {
-            Op::Slot(slot) if self.private.contains(&value) => {
-                let slot = new.slots.push(connex_ir::SlotData {
-                    variable: None,
-                    ..old.slots[slot]
-                });
-                new.floating(Op::Slot(slot), Type::I32)
-            }
+            op @ Op::Slot(_) if self.private.contains(&value) => new.floating(op, Type::I32),
             _ if self.private.contains(&value) => self.copy_inst(value, Function::ENTRY, depth + 1),
             // It may be null, so it is a pointer like any other.
             Op::Address(symbol, _) if self.site.module.symbols[symbol].linkage == Linkage::Weak => {
@@ -190,14 +193,14 @@ impl Outliner<'_> {
     }
 }
 
-/// Under `omp parallel for`, a variable that nothing outside the loop touches is each thread's own.
+/// Under `omp parallel for`, a variable that is declared in the loop, and used only there, is each thread's own.
 /// Gives the addresses of those, and what has been computed from them before the loop.
 fn private_addresses(site: &Site, id: Loop) -> FxHashSet<Value> {
     let Site { function, flow, .. } = *site;
-    if !function[flow.loops[id].header]
+    let hints = function[flow.loops[id].header]
         .source_loop
-        .is_some_and(|hints| hints.parallel)
-    {
+        .unwrap_or_default();
+    if !hints.parallel {
         return FxHashSet::default();
     }
     let (mut computed, mut used) = (Vec::new(), Vec::new());
@@ -213,8 +216,8 @@ fn private_addresses(site: &Site, id: Loop) -> FxHashSet<Value> {
     }
     let outside: FxHashSet<Value> = computed.iter().copied().collect();
     let touched: FxHashSet<Value> = cone(function, used, |it| !outside.contains(&it)).collect();
-    let in_main = |op| matches!(op, Op::Slot(slot) if function.slots[slot].space == Space::Main);
-    let is_private = |&value: &Value| in_main(function[value].op) && !touched.contains(&value);
+    let is_inner = |op| matches!(op, Op::Slot(slot) if slot.0 >= hints.first_slot && function.slots[slot].space == Space::Main);
+    let is_private = |&value: &Value| is_inner(function[value].op) && !touched.contains(&value);
     let mut private: FxHashSet<Value> = function.values.keys().filter(is_private).collect();
     for inst in computed {
         if function[inst].args.iter().any(|arg| private.contains(arg)) {
