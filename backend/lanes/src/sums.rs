@@ -12,7 +12,8 @@ struct Sum {
     param: Value,
     preheader: Block,
     index: usize,
-    results: Vec<(Block, Value)>,
+    /// Each is a block and a position among its parameters.
+    results: Vec<(Block, usize)>,
 }
 
 /// Tells whether it changed the program, which stays canonical.
@@ -39,7 +40,7 @@ pub fn restart_sums(function: &mut Function, flow: &Flow, varying: &Table<Value,
         let start = start_at_zero(function, sum);
         sum.results
             .iter()
-            .for_each(|&(exit, result)| add_start(function, exit, result, start));
+            .for_each(|&(exit, index)| add_start(function, exit, index, start));
         changed = true;
     }
     changed
@@ -83,22 +84,19 @@ fn start_at_zero(function: &mut Function, sum: &Sum) -> Value {
     )
 }
 
-/// Makes a parameter into the sum of a new one and `start`.
-fn add_start(function: &mut Function, exit: Block, result: Value, start: Value) {
+/// Makes a parameter into the sum of `start` and a new one in its place. That one may hold another
+/// sum too, and then gets its start in turn.
+fn add_start(function: &mut Function, exit: Block, index: usize, start: Value) {
+    let result = function[exit].params[index];
     let partial = function.add_param(exit, function[result].ty);
-    let params = &mut function[exit].params;
-    let position = params
-        .iter()
-        .position(|&param| param == result)
-        .expect("it is the exit's");
-    params.swap_remove(position);
+    function[exit].params.swap_remove(index);
     (function[result].op, function[result].args) =
         (Op::Binary(Binary::Add), [start, partial][..].into());
     function[exit].insts.insert(0, result);
 }
 
 /// Where a parameter's total goes, if the loop does nothing with it but add.
-fn results_of(function: &Function, shape: &Shape, param: Value) -> Option<Vec<(Block, Value)>> {
+fn results_of(function: &Function, shape: &Shape, param: Value) -> Option<Vec<(Block, usize)>> {
     let mut totals = FxHashSet::from_iter([param]);
     let mut joins = vec![];
     for &block in shape.blocks() {
@@ -144,6 +142,5 @@ fn results_of(function: &Function, shape: &Shape, param: Value) -> Option<Vec<(B
     };
     let [_, next] = shape.arguments(function, param)?;
     let results = joins.iter().filter(|(join, _)| !shape.contains(*join));
-    let results = results.map(|&(exit, index)| (exit, function[exit].params[index]));
-    (totals.contains(&next) && joins.iter().all(only_totals)).then(|| results.collect())
+    (totals.contains(&next) && joins.iter().all(only_totals)).then(|| results.copied().collect())
 }
