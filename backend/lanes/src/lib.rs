@@ -7,7 +7,8 @@
 //! Under a condition that differs between cells, vector stores and reductions see only the active
 //! cells, inactive ones never fault, and the controller neither faults nor loops unless some cell is
 //! active, though it may read a few bytes beside what some cell has read. A line access with a
-//! scalar address is taken never to fault. A join of a value with `Undefined` is that value.
+//! scalar address is taken never to fault. A join of a value with `Undefined` is that value, with
+//! its range: the cells that bring `Undefined` must not compute their results from it.
 //!
 //! Start with [`widen`], which lists the passes.
 //!

@@ -33,7 +33,11 @@ impl Emitter<'_, '_> {
             .iter()
             .map(|&arg| self.recompute(at, arg, done))
             .collect();
-        let copy = self.b.inst(inst.op, inst.ty, &args);
+        let copy = match inst.op {
+            // The nest may compute with it, as when it sets one field of several. A lane program may not.
+            Op::Undefined => self.b.constant(inst.ty, 0),
+            op => self.b.inst(op, inst.ty, &args),
+        };
         done.insert(value, copy);
         copy
     }
