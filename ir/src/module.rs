@@ -47,15 +47,31 @@ impl Module {
 
     /// A new internal symbol, named `stem.N` if the stem is taken.
     pub fn fresh(&mut self, stem: &str) -> Symbol {
+        let symbol = self.intern(&self.unused_name(stem));
+        self.symbols[symbol].linkage = Linkage::Internal;
+        symbol
+    }
+
+    /// Frees a name for the linker's use: an internal symbol that has it becomes `name.N`.
+    pub fn release_name(&mut self, name: &str) {
+        if let Some(symbol) = self.find(name)
+            && self.symbols[symbol].linkage == Linkage::Internal
+        {
+            let other = self.unused_name(name);
+            self.by_name.remove(name);
+            self.by_name.insert(other.clone(), symbol);
+            self.symbols[symbol].name = other;
+        }
+    }
+
+    fn unused_name(&self, stem: &str) -> String {
         let mut name = stem.to_owned();
         let mut number = self.symbols.len();
         while self.by_name.contains_key(&name) {
             name = format!("{stem}.{number}");
             number += 1;
         }
-        let symbol = self.intern(&name);
-        self.symbols[symbol].linkage = Linkage::Internal;
-        symbol
+        name
     }
 
     pub fn find(&self, name: &str) -> Option<Symbol> {

@@ -18,6 +18,8 @@ pub(crate) struct Runtime(FxHashMap<&'static str, Symbol>);
 impl Runtime {
     pub fn declare(module: &mut Module) -> Runtime {
         let declare = |name: &'static str| {
+            // A `static` of this name may mean something else, or be fitted to the calls that it had.
+            module.release_name(name);
             let (is_new, symbol) = (module.find(name).is_none(), module.intern(name));
             if is_new && name.starts_with("__") {
                 module.symbols[symbol].attributes.purity = Purity::NoMemory;
