@@ -136,6 +136,7 @@ fn simplify(function: &mut Function, context: &Context, has_grown: bool) {
     }
     let moved = flow.has_loops()
         && passes!(function, context:
+            loops::carry_keys(flow);
             loops::hoist_invariants(context, flow);
             loops::delete_loops(context, flow);
         );

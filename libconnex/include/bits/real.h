@@ -10,6 +10,7 @@ typedef unsigned long long uint64;
 #if WIDTH == 32
 typedef float real;
 typedef unsigned bits;
+typedef int signed_bits;
 #define FRACTION_BITS 23
 /* The name of a compiler helper, and of a function of <math.h>. */
 #define HELPER(before, after) __##before##sf##after
@@ -18,6 +19,7 @@ typedef unsigned bits;
 #else
 typedef double real;
 typedef uint64 bits;
+typedef long long signed_bits;
 #define FRACTION_BITS 52
 #define HELPER(before, after) __##before##df##after
 #define FUNCTION(name) name

@@ -40,16 +40,18 @@ real FUNCTION(modf)(real x, real *whole) {
     return FUNCTION(copysign)(x == *whole ? 0 : x - *whole, x);
 }
 
-/* Here -0 is less than 0. */
-INLINE int is_less(bits a, bits b) { return is_negative(a | b) ? a > b : a < b; }
+/* Reverses the order of the negative numbers, so that all are ordered as integers are, and -0 is less than 0. */
+INLINE bits reflect(bits a) { return a ^ (bits)((signed_bits)a >> (WIDTH - 1)) >> 1; }
 
-real FUNCTION(fmin)(real x, real y) {
-    return is_nan(bits_of(y)) || (!is_nan(bits_of(x)) && is_less(bits_of(x), bits_of(y))) ? x : y;
+/* The NaNs lie at both ends of that order. `turn` carries those of one end round to the other. */
+INLINE real extreme(real x, real y, int is_greatest) {
+    bits turn = is_greatest ? HIDDEN - 1 : 1 - HIDDEN;
+    signed_bits a = reflect(bits_of(x)) + turn, b = reflect(bits_of(y)) + turn;
+    return real_of(reflect((is_greatest ? (a > b ? a : b) : (a < b ? a : b)) - turn));
 }
 
-real FUNCTION(fmax)(real x, real y) {
-    return is_nan(bits_of(y)) || (!is_nan(bits_of(x)) && is_less(bits_of(y), bits_of(x))) ? x : y;
-}
+real FUNCTION(fmin)(real x, real y) { return extreme(x, y, 0); }
+real FUNCTION(fmax)(real x, real y) { return extreme(x, y, 1); }
 
 real FUNCTION(fdim)(real x, real y) { return x <= y ? 0 : x - y; }
 

@@ -5,7 +5,8 @@
 //! copying is done restores SSA form.
 
 use connex_ir::{
-    Access, Binding, Block, BlockData, Cfg, Function, Op, SlotData, Space, Table, Type, Value,
+    Access, Binding, Block, BlockData, Builder, Cfg, Function, Op, SlotData, Space, Table, Type,
+    Value,
 };
 use rustc_hash::FxHashMap;
 
@@ -121,27 +122,34 @@ pub fn reload_uses(
     block: Block,
     mut slot_of: impl FnMut(&mut Function, Value) -> Option<Value>,
 ) {
-    let mut loads = Vec::new();
-    let mut reload = |function: &mut Function, value: Value| {
-        let Some(slot) = slot_of(function, value) else {
-            return value;
-        };
-        let (ty, location) = (function[value].ty, function[block].location);
-        loads.push(function.add_inst(Op::Load(whole(ty)), ty, &[slot], location));
-        loads[loads.len() - 1]
-    };
-    for index in 0..function[block].insts.len() {
-        let inst = function[block].insts[index];
-        for position in 0..function[inst].args.len() {
-            function[inst].args[position] = reload(function, function[inst].args[position]);
+    remake_uses(function, block, |builder, value| {
+        let (slot, ty) = (slot_of(builder.function, value)?, builder.ty(value));
+        Some(builder.load(ty, whole(ty), slot))
+    });
+}
+
+/// Makes a block use, for each value that `remake` takes, what that builds at the block's start.
+pub(crate) fn remake_uses(
+    function: &mut Function,
+    block: Block,
+    mut remake: impl FnMut(&mut Builder, Value) -> Option<Value>,
+) {
+    let insts = std::mem::take(&mut function[block].insts);
+    let mut terminator = std::mem::take(&mut function[block].terminator);
+    let location = function[block].location;
+    let builder = &mut Builder::at(function, block, location);
+    for &inst in &insts {
+        for position in 0..builder.function[inst].args.len() {
+            if let Some(new) = remake(builder, builder.function[inst].args[position]) {
+                builder.function[inst].args[position] = new;
+            }
         }
     }
-    let mut terminator = std::mem::take(&mut function[block].terminator);
-    terminator
-        .uses_mut()
-        .for_each(|arg| *arg = reload(function, *arg));
+    for arg in terminator.uses_mut() {
+        *arg = remake(builder, *arg).unwrap_or(*arg);
+    }
     function[block].terminator = terminator;
-    function[block].insts.splice(0..0, loads);
+    function[block].insts.extend(insts);
 }
 
 /// The access to a whole value of this type.

@@ -8,6 +8,7 @@ mod rewrite;
 
 use connex_ir::{Block, Cfg, Edge, Function, Op, Table, Terminator, Value};
 
+pub(crate) use clone::remake_uses;
 pub use clone::{Cloner, new_slot, reload_uses, spill_escaping, whole};
 pub use import::import_function;
 pub(crate) use inline::{arguments, can_inline, inline_call, matches_signature};
