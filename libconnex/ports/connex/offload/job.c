@@ -33,6 +33,8 @@ static struct crew {
 
 enum { ALL = (1 << __THREADS) - 1 };
 
+extern char __tdata_start[], __tdata_end[];
+
 void __offload_enter(void);
 __attribute__((weak)) void thrd_yield(void);
 
@@ -124,6 +126,8 @@ int __offload_run(struct offload_job *job, offload_worker *worker, int threads, 
 /* For a body that makes calls. It may create threads or wait for them, so in a program that has any
  * they get turns while the caller waits, and hardware threads when the loop ends. */
 int __offload_run_calls(struct offload_job *job, offload_worker *worker, int threads, int frame, int shared) {
+    /* Helpers have no thread-local variables of their own, and a callee may take the caller's for its own. */
+    if (__tdata_end - __tdata_start > 0) threads = 1;
     if (!thrd_yield) return __offload_run(job, worker, threads, frame, shared);
     __atomic_fetch_add(&__loops_with_calls, 1, __ATOMIC_SEQ_CST);
     int workers = run(job, worker, threads, frame, shared, thrd_yield);
