@@ -47,6 +47,11 @@ pub fn fold(
     match kind {
         ExprKind::Constant(bits) => Some(bits),
         ExprKind::Not(a) => Some((!truth(a)?).into()),
+        // Both sides run whatever a vector says, so neither may be folded away.
+        ExprKind::Logical(both, a, b) if types.is_vector(unit.ty(a)) => {
+            let (a, b) = (truth(a)?, truth(b)?);
+            Some(if a == both { b } else { a }.into())
+        }
         ExprKind::Logical(both, a, b) => {
             Some(if truth(a)? == both { truth(b)? } else { !both }.into())
         }

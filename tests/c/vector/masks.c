@@ -35,6 +35,10 @@ int main(void) {
     elsewhere where (__builtin_expect(INDEX == 2, 0)) out = 9;
     CHECK(scalars == 3 && cellAt(out, 2) == 9 && cellAt(out, 1) == 1);
 
+    scalars = 0;
+    out = ((vector)0 && ++scalars) + ((vector)2 || ++scalars) + ((vector)1 ? 4 : ++scalars);
+    CHECK(scalars == 3 && cellAt(out, 0) == 5);
+
     vector steps = 0;
     for (vector left = INDEX; reduceOr(left);)
         where (left) left >>= 1, steps++;
