@@ -128,6 +128,8 @@ int __offload_run(struct offload_job *job, offload_worker *worker, int threads, 
 int __offload_run_calls(struct offload_job *job, offload_worker *worker, int threads, int frame, int shared) {
     /* Helpers have no thread-local variables of their own, and a callee may take the caller's for its own. */
     if (__tdata_end - __tdata_start > 0) threads = 1;
+    /* The functions called must see the mask of a `where`, which only this thread has. */
+    if (__where_mask[__thread_index()]) threads = 1;
     if (!thrd_yield) return __offload_run(job, worker, threads, frame, shared);
     __atomic_fetch_add(&__loops_with_calls, 1, __ATOMIC_SEQ_CST);
     int workers = run(job, worker, threads, frame, shared, thrd_yield);

@@ -10,7 +10,7 @@ extern volatile unsigned __threads_busy;
 /* How many loops are running whose bodies make calls, and so may wait for any thread. */
 extern volatile unsigned __loops_with_calls;
 extern volatile unsigned __in_interrupt[];
-extern unsigned __vector_stack_limit[], __tls_offset[];
+extern unsigned __vector_stack_limit[], __tls_offset[], __where_mask[];
 
 /* What the two interrupt entries call, unless it is null. */
 extern void (*volatile __timer_dispatch)(void), (*volatile __software_dispatch)(int sender, unsigned message);
