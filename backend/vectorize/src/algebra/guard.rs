@@ -1,5 +1,9 @@
 //! Conditions on a nest's invariants. What the compiler cannot decide, the launcher tests.
 
+use std::hash::BuildHasher;
+
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
 use super::poly::{Atom, Poly};
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -45,17 +49,14 @@ impl Guard {
 
     /// Their conjunction. Guards that differ only in constants become the strictest of them.
     pub fn all(guards: impl IntoIterator<Item = Guard>) -> Guard {
-        let mut kept: Vec<Guard> = Vec::new();
+        let (mut kept, mut places) = (Vec::<Guard>::new(), FxHashMap::default());
         for guard in guards.into_iter().flat_map(Guard::conjuncts) {
             if guard == Guard::FALSE {
                 return guard;
             }
-            match kept
-                .iter()
-                .enumerate()
-                .find_map(|(place, other)| Some((place, other.strictest(&guard)?)))
-            {
-                Some((place, merged)) => kept[place] = merged,
+            let place = *places.entry(guard.shape()).or_insert(kept.len());
+            match kept.get(place).and_then(|other| other.strictest(&guard)) {
+                Some(merged) => kept[place] = merged,
                 None => kept.push(guard),
             }
         }
@@ -89,6 +90,23 @@ impl Guard {
             parts
         } else {
             vec![self]
+        }
+    }
+
+    /// A hash of all but its constants.
+    fn shape(&self) -> u64 {
+        let mix = |hash, part| FxBuildHasher.hash_one((hash, part));
+        let start = FxBuildHasher.hash_one(std::mem::discriminant(self));
+        match self {
+            Guard::NotNegative(poly) | Guard::Within(poly, _) => {
+                let terms = poly.terms().filter(|term| !term.0.is_empty());
+                terms
+                    .map(|term| FxBuildHasher.hash_one(term))
+                    .fold(start, mix)
+            }
+            Guard::All(parts) | Guard::Any(parts) => {
+                parts.iter().map(Guard::shape).fold(start, mix)
+            }
         }
     }
 
