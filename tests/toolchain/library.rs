@@ -5,6 +5,7 @@ use crate::support::{Sandbox, assert_contains, checkout, files_under, machine};
 use connex::toolchain::{Settings, Toolchain};
 use connex_library::Library;
 use rayon::prelude::*;
+use std::collections::BTreeSet;
 use std::fs;
 
 fn compare(folder: &str, options: &str) {
@@ -70,6 +71,57 @@ fn misuse_is_named() {
         let said = sandbox.fail("connexcc -w bad.c -o bad; connex-sim bad", status);
         assert_contains(&said, message);
     }
+}
+
+/// The names in preprocessed C that stand only within parentheses or function bodies. A name just
+/// after an outermost `(*` is being declared.
+fn inner_names(text: &str) -> BTreeSet<&str> {
+    let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
+    let (mut inner, mut declared) = (BTreeSet::new(), BTreeSet::new());
+    let (mut parentheses, mut body) = (0, 0);
+    for code in text.split('"').step_by(2) {
+        let mut start = 0;
+        for piece in code.split_inclusive(|letter| !is_word(letter)) {
+            let word = piece.trim_end_matches(|letter| !is_word(letter));
+            let before = &code[..start];
+            start += piece.len();
+            if parentheses + body == 0 || (parentheses, body) == (1, 0) && before.ends_with("(*") {
+                declared.insert(word);
+            } else if word.starts_with(char::is_alphabetic) {
+                inner.insert(word);
+            }
+            match &piece[word.len()..] {
+                "(" => parentheses += 1,
+                ")" => parentheses -= 1,
+                "{" if body > 0 || before.trim_end().ends_with(')') => body += 1,
+                "}" if body > 0 => body -= 1,
+                _ => {}
+            }
+        }
+    }
+    &inner - &declared
+}
+
+#[test]
+fn headers_leave_other_names_to_the_programs_macros() {
+    const KEYWORDS: &str =
+        "char const do double float if int long return unsigned void volatile while";
+    for library in Library::all() {
+        let names = library
+            .files()
+            .filter_map(|file| Some(file.path.split_once("include/")?.1));
+        let public = names.filter(|name| !name.starts_with("bits/"));
+        let source: String = public.map(|name| format!("#include <{name}>\n")).collect();
+        let text = Sandbox::new().write("all.c", source).run(&format!(
+            "connexcc --machine {} -E -P all.c",
+            library.port()
+        ));
+        let taken = &inner_names(&text) - &KEYWORDS.split(' ').collect();
+        assert_eq!(taken, BTreeSet::new(), "these need a leading `__`");
+    }
+    Sandbox::new()
+        .write("count.c", "#define count 8\n#include <vector.h>\n")
+        .run("connexcc -c count.c");
 }
 
 #[test]

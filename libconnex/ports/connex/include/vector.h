@@ -42,35 +42,44 @@ enum { ZERO, REPEAT, ROTATE };
 #define reduceMin(v) __builtin_vector_reduce_min(v)
 #define reduceOr(v) __builtin_vector_reduce_or(v)
 
-void __transfer_in(unsigned local, int count, const void *main, int cell_stride, int line_stride);
-void __transfer_out(unsigned local, int count, void *main, int cell_stride, int line_stride);
+void __transfer_in(unsigned __local, int __count, const void *__main, int __cell_stride, int __line_stride);
+void __transfer_out(unsigned __local, int __count, void *__main, int __cell_stride, int __line_stride);
 void __transfer_wait(void);
 
 /* Transfers that return at once. Cell c of line n is the two bytes at
  * main + n * line_stride + c * cell_stride; a stride of 0 means packed. Neither side may be used
  * until waitTransfers, which waits for all that this thread has started. */
-static inline void startRead(vector *lines, int count, const void *main, int cell_stride, int line_stride) {
-    __transfer_in((unsigned)lines, count, main, cell_stride, line_stride);
+static inline void startRead(vector *__lines, int __count, const void *__main,
+                             int __cell_stride, int __line_stride) {
+    __transfer_in((unsigned)__lines, __count, __main, __cell_stride, __line_stride);
 }
 
-static inline void startWrite(const vector *lines, int count, void *main, int cell_stride, int line_stride) {
-    __transfer_out((unsigned)lines, count, main, cell_stride, line_stride);
+static inline void startWrite(const vector *__lines, int __count, void *__main,
+                              int __cell_stride, int __line_stride) {
+    __transfer_out((unsigned)__lines, __count, __main, __cell_stride, __line_stride);
 }
 
 static inline void waitTransfers(void) { __transfer_wait(); }
 
 /* Transfers that wait. */
-static inline void readStrided(vector *lines, int count, const void *main, int cell_stride, int line_stride) {
-    startRead(lines, count, main, cell_stride, line_stride);
+static inline void readStrided(vector *__lines, int __count, const void *__main,
+                               int __cell_stride, int __line_stride) {
+    startRead(__lines, __count, __main, __cell_stride, __line_stride);
     waitTransfers();
 }
 
-static inline void writeStrided(const vector *lines, int count, void *main, int cell_stride, int line_stride) {
-    startWrite(lines, count, main, cell_stride, line_stride);
+static inline void writeStrided(const vector *__lines, int __count, void *__main,
+                                int __cell_stride, int __line_stride) {
+    startWrite(__lines, __count, __main, __cell_stride, __line_stride);
     waitTransfers();
 }
 
-static inline void read(vector *lines, int count, const void *main) { readStrided(lines, count, main, 0, 0); }
-static inline void write(const vector *lines, int count, void *main) { writeStrided(lines, count, main, 0, 0); }
+static inline void read(vector *__lines, int __count, const void *__main) {
+    readStrided(__lines, __count, __main, 0, 0);
+}
+
+static inline void write(const vector *__lines, int __count, void *__main) {
+    writeStrided(__lines, __count, __main, 0, 0);
+}
 
 #endif

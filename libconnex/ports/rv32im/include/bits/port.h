@@ -6,14 +6,14 @@
 
 static inline unsigned __thread_index(void) { return 0; }
 
-static inline unsigned __swap_if(volatile void *word, unsigned expected, unsigned desired) {
-    unsigned old = *(volatile unsigned *)word;
-    if (old == expected) *(volatile unsigned *)word = desired;
-    return old;
+static inline unsigned __swap_if(volatile void *__word, unsigned __expected, unsigned __desired) {
+    unsigned __old = *(volatile unsigned *)__word;
+    if (__old == __expected) *(volatile unsigned *)__word = __desired;
+    return __old;
 }
 
 static inline void __pause(void) {}
 
-long __host_request(long *request);
+long __host_request(long *__request);
 
 #endif
