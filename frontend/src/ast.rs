@@ -367,6 +367,14 @@ pub struct Usage {
     pub unset_read: Option<u32>,
 }
 
+impl ObjectData {
+    /// The register that `register int x asm("name")` chose.
+    pub fn register(&self) -> Option<Name> {
+        Some(self.attributes.asm_name)
+            .filter(|name| self.storage == Storage::Register && !name.is_none())
+    }
+}
+
 pub enum Definition {
     /// Only declared, or automatic and not initialized.
     None,

@@ -1,7 +1,7 @@
 //! The language. Each program in `tests/c` checks one feature and returns 0.
 //! Those in `vector/` need an array.
 
-use crate::support::{build, checkout, files_under, machine, simulate};
+use crate::support::{Sandbox, assert_contains, build, checkout, files_under, machine, simulate};
 use connex::toolchain::Settings;
 use connex_optimize::Level;
 use rayon::prelude::*;
@@ -53,4 +53,28 @@ fn a_small_array() {
         Level::O2,
         |needs_array| needs_array,
     );
+}
+
+#[test]
+fn assembly_that_would_go_wrong_is_refused() {
+    let large = "#define TEN(x) x x x x x x x x x x\nregister int link __asm__(\"R15\");
+        __asm__(\"\" : \"=r\"(link)); volatile int v; TEN(TEN(TEN(TEN(v = link;))))";
+    for (body, message) in [
+        (
+            r#"char a[n]; f(*a); __asm__("" ::: "R13");"#,
+            "is the frame pointer",
+        ),
+        (r#"__asm__("" :: "i"(5LL << 32));"#, "must fit 32 bits"),
+        (r#"__asm__("" :: "i"(n));"#, "must be a constant"),
+        (
+            r#"__vector v; __asm__("" : "=v"(v) : "0"(n));"#,
+            "does not suit",
+        ),
+        (large, "link register"),
+    ] {
+        let said = Sandbox::new()
+            .write("bad.c", format!("void f(int n) {{\n{body}\n}}"))
+            .fail("connexcc -O0 -c bad.c", 1);
+        assert_contains(&said, message);
+    }
 }

@@ -8,7 +8,7 @@ use connex_isa::{Convention, INSTRUCTION_BYTES, Mode, Register, RegisterSet};
 use connex_optimize::Level;
 
 use crate::allocate::{Allocation, Recipes};
-use crate::code::{Base, Code, Inst, Known, Opcode, Reg, Role};
+use crate::code::{Arg, Base, Code, Constraint, Inst, Known, Opcode, Reg, Role};
 use crate::emit::Emitter;
 use crate::finish::Stack;
 use crate::flow::Flow;
@@ -99,6 +99,11 @@ impl<'a> Job<'a> {
                 return Ok((allocation, stack, false));
             }
             code.replace_insts(before);
+        }
+        let holds_link = |arg: &Arg| matches!(*arg, Arg::Use(_, it) | Arg::Def(_, it) if it == Constraint::Fixed(convention.link));
+        if let Some(asm) = code.insts().find(|inst| inst.args.iter().any(holds_link)) {
+            let message = "this function is so large that no operand can be in the link register";
+            return Err(Error::new(asm.location, message));
         }
         let with_link = RegisterSet(reserved.0 | 1 << convention.link.0);
         attempt(code, with_link).map(|(allocation, stack, _)| (allocation, stack, true))

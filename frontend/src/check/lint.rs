@@ -66,7 +66,7 @@ impl Checker<'_> {
         let data = &mut self.unit.objects[object];
         if let (Some(read), true) = (
             data.usage.unset_read,
-            data.storage.is_automatic() && !data.name.is_none(),
+            data.storage.is_automatic() && !data.name.is_none() && data.register().is_none(),
         ) {
             data.usage.written = true;
             let declared = data.token;

@@ -72,6 +72,21 @@ impl Lowering<'_, '_> {
         self.emit_asm(data, &values, &places);
     }
 
+    /// A variable that names a register, and is read before it is set, starts with what that holds.
+    pub fn adopt_register(&mut self, object: ast::Object) {
+        let data = &self.unit.objects[object];
+        let is_wanted = data.usage.unset_read.is_some() && self.types.is_scalar(data.ty);
+        if let Some(name) = data.register().filter(|_| is_wanted) {
+            let register = AsmOperand::Fixed(self.output.input.names.text(name).into_owned());
+            let asm = AsmData {
+                outputs: vec![(self.types.representation(data.ty), register)],
+                ..AsmData::default()
+            };
+            let place = self.object_place(object);
+            self.emit_asm(asm, &[], &[place]);
+        }
+    }
+
     fn asm_input(&mut self, input: &ast::AsmOperand) -> ir::Value {
         let is_immediate = input.constraint == Some(AsmOperand::Immediate);
         let Some(known) = constant::value(self.unit, input.expr).filter(|_| is_immediate) else {
@@ -118,7 +133,10 @@ fn renumber(template: &str, new: impl Fn(usize) -> usize) -> String {
         pieces.fold(head, |text, piece| {
             let (digits, rest) =
                 piece.split_at(piece.bytes().take_while(u8::is_ascii_digit).count());
-            format!("{text}%{}{rest}", new(digits.parse().unwrap_or(0)))
+            match digits.parse() {
+                Ok(number) => format!("{text}%{}{rest}", new(number)),
+                Err(_) => format!("{text}%{piece}"),
+            }
         })
     };
     template

@@ -22,6 +22,7 @@ impl Lowering<'_, '_> {
             StmtKind::Expression(expr) => _ = self.value(expr),
             StmtKind::Declare(object) => {
                 self.note_declaration(object);
+                self.adopt_register(object);
                 self.initialize(object);
             }
             StmtKind::Block {

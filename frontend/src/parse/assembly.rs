@@ -1,7 +1,7 @@
 //! GNU `asm` statements. Named operands become numbered, and constraints become the IR's.
 
 use super::{Parsed, Parser};
-use crate::ast::{Asm, AsmOperand, Expr, ExprKind, Stmt, StmtKind, Storage};
+use crate::ast::{Asm, AsmOperand, Expr, ExprKind, Stmt, StmtKind};
 use crate::constant;
 use crate::token::Kind;
 use crate::types::Shape;
@@ -45,8 +45,7 @@ impl Parser<'_> {
                 format!("an 'asm' has at most {MOST_OPERANDS} operands"),
             );
         }
-        asm.template =
-            number_operands(&text, &names, token).or_else(|text| self.fail(token, text))?;
+        asm.template = number_operands(&text, &names).or_else(|text| self.fail(token, text))?;
         Ok(asm)
     }
 
@@ -99,9 +98,12 @@ impl Parser<'_> {
         let value = self.register_operand(place, outputs.is_some() || has("+"))?;
         let constraint = match tied {
             Some(output) => outputs
-                .and_then(|outputs| outputs.get(output)?.constraint.as_ref())
+                .and_then(|outputs| outputs.get(output))
+                .filter(|it| {
+                    it.constraint.is_some() && self.is_vector(it.expr) == self.is_vector(value)
+                })
                 .map(|_| Constraint::Tied(output as u8)),
-            None if outputs.is_some() && has("inIsg") && self.is_immediate(value) => {
+            None if outputs.is_some() && self.is_immediate(&letters, value) => {
                 Some(Constraint::Immediate)
             }
             None => self.register_constraint(&letters, place),
@@ -148,14 +150,25 @@ impl Parser<'_> {
         Ok(value)
     }
 
-    fn is_immediate(&self, value: Expr) -> bool {
+    fn is_vector(&self, operand: Expr) -> bool {
+        self.check.unit.types.is_vector(self.check.ty(operand))
+    }
+
+    /// An operand that can be nothing else is left for the optimizer to make a constant.
+    fn is_immediate(&self, letters: &str, value: Expr) -> bool {
         let unit = &self.check.unit;
-        unit.types.is_scalar(unit.ty(value)) && constant::value(unit, value).is_some()
+        let has = |set: &str| letters.contains(|letter| set.contains(letter));
+        has("inIsg")
+            && unit.types.is_scalar(unit.ty(value))
+            && (!has("rgXmp") || constant::value(unit, value).is_some())
     }
 
     fn register_constraint(&self, letters: &str, place: Expr) -> Option<Constraint> {
-        let is_vector = self.check.unit.types.is_vector(self.check.ty(place));
-        let suitable = if is_vector { "vgX" } else { "rgXmp" };
+        let suitable = if self.is_vector(place) {
+            "vgX"
+        } else {
+            "rgXmp"
+        };
         let any = if letters.contains('&') {
             Constraint::EarlyRegister
         } else {
@@ -171,15 +184,13 @@ impl Parser<'_> {
         let ExprKind::Object(object) = self.check.unit.kind(place) else {
             return None;
         };
-        let data = &self.check.unit.objects[object];
-        let name = self.check.names.text(data.attributes.asm_name);
-        (data.storage == Storage::Register && !name.is_empty())
-            .then(|| Constraint::Fixed(name.into_owned()))
+        let name = self.check.unit.objects[object].register()?;
+        Some(Constraint::Fixed(self.check.names.text(name).into_owned()))
     }
 }
 
-/// Rewrites `%[name]` and `%c1` as `%1`, and `%=` as `unique`.
-fn number_operands(mut text: &str, names: &[String], unique: u32) -> Result<String, String> {
+/// Rewrites `%[name]` and `%c1` as `%1`. `%=` stays, since each inlined copy needs its own number.
+fn number_operands(mut text: &str, names: &[String]) -> Result<String, String> {
     let mut result = String::new();
     while let Some((before, after)) = text.split_once('%') {
         let operand = after.trim_start_matches(|letter: char| letter.is_ascii_alphabetic());
@@ -189,7 +200,7 @@ fn number_operands(mut text: &str, names: &[String], unique: u32) -> Result<Stri
             .and_then(|rest| rest.split_once(']'));
         let (replacement, rest) = match (after.as_bytes().first(), named) {
             (Some(b'%'), _) => (Some("%%".into()), &after[1..]),
-            (Some(b'='), _) => (Some(unique.to_string()), &after[1..]),
+            (Some(b'='), _) => (Some("%=".into()), &after[1..]),
             (_, Some((name, rest))) => (
                 names
                     .iter()

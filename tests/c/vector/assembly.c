@@ -38,6 +38,41 @@ __attribute__((noinline)) static int clobbering(int a, int b, int c, int d, int 
     return sum + a + b + c + d + e + f;
 }
 
+__attribute__((noinline)) static int tied_among_clobbers(int a) {
+    int b = a;
+    __asm__("vload R4,0\n\tvload R5,0\n\tvload R12,0\n\tinc %0,%0" : "+r"(b) : : "R4", "R5", "R12");
+    return 100 * a + b;
+}
+
+__attribute__((noinline)) static int tied_beside_fixed(int a) {
+    int b = a;
+    register int c __asm__("R12");
+    __asm__("vload %1,7\n\tinc %0,%0" : "+r"(b), "=r"(c));
+    return 100 * a + 10 * b + c;
+}
+
+static inline int bump_unless_zero(int a) {
+    __asm__("jz %0,skip%=\n\tinc %0,%0\nskip%=:" : "+r"(a));
+    return a;
+}
+
+__attribute__((noinline)) static int reads_the_stack_pointer(void) {
+    volatile int local = 5;
+    register unsigned pointer __asm__("R14");
+    unsigned copy;
+    __asm__("move %0,%1" : "=r"(copy) : "r"(pointer));
+    return copy == pointer && (unsigned)&local - pointer < 64 ? local : 0;
+}
+
+#ifdef __OPTIMIZE__
+static inline int add_constant(int a, int constant) {
+    __asm__("iadd %0,%0,%1" : "+r"(a) : "i"(constant));
+    return a;
+}
+#else
+#define add_constant(a, constant) ((a) + (constant))
+#endif
+
 static void vectors(void) {
     vector a = INDEX, b = a, c;
     __asm__("iadd %0,%0,%2\n\tadd %1,%0,%3" : "+v"(b), "=&v"(c) : "i"(7), "r"(one) : "R16", "R31");
@@ -51,6 +86,10 @@ int main(void) {
     CHECK(early_and_tied(one + 2) == 7);
     fixed();
     CHECK(clobbering(one, 2, 3, 4, 5, 6) == 24);
+    CHECK(tied_among_clobbers(one + 2) == 304 && tied_beside_fixed(one + 2) == 347);
+    CHECK(bump_unless_zero(one) + bump_unless_zero(one - 1) == 2);
+    CHECK(reads_the_stack_pointer() == 5);
+    CHECK(add_constant(one, 2) + add_constant(one, 3) == 7);
     vectors();
     CHECK(a + b + c + d == 26);
 }

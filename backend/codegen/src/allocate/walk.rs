@@ -205,7 +205,7 @@ impl Allocator<'_> {
             let mut register = from;
             let is_needed = is_read_again || survives && !is_cheap;
             if !base.is_virtual() || (tied | refused) & bit(from) != 0 || is_needed {
-                register = self.choose(result, inputs | tied | refused)?;
+                register = self.choose(result, inputs | tied | refused | claimed(original))?;
                 self.out
                     .push(Inst::copy(register.into(), from.into(), self.location));
                 *operand = Arg::read(register);

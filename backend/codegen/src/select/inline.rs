@@ -83,13 +83,7 @@ impl Elaborator<'_> {
         args: &mut Args,
     ) -> Elaborated<Arg> {
         if *operand == AsmOperand::Immediate {
-            let unknown = || {
-                Error::new(
-                    self.location,
-                    "an `asm` operand that must be a constant is not one",
-                )
-            };
-            return Ok(self.known(input).ok_or_else(unknown)?.into());
+            return Ok(self.assembly_constant(input)?.into());
         }
         let ty = self.job.function[input].ty;
         self.require_one_register(word_count(ty))?;
@@ -119,6 +113,18 @@ impl Elaborator<'_> {
         Ok(Arg::read(register))
     }
 
+    fn assembly_constant(&self, input: Value) -> Result<Known, Error> {
+        let function = self.job.function;
+        let fits = |number| (i64::from(i32::MIN)..=i64::from(u32::MAX)).contains(&number);
+        let message = match self.known(input) {
+            None => "an `asm` operand that must be a constant is not one",
+            Some(known) if word_count(function[input].ty) == 1 => return Ok(known),
+            Some(known) if function.signed_of(input).is_some_and(fits) => return Ok(known),
+            Some(_) => "a constant `asm` operand must fit 32 bits",
+        };
+        Err(Error::new(self.location, message))
+    }
+
     fn require_one_register(&self, words: usize) -> Result<(), Error> {
         let wide = || Error::new(self.location, "an `asm` operand must fit one register");
         (words == 1).then_some(()).ok_or_else(wide)
@@ -135,6 +141,16 @@ impl Elaborator<'_> {
                 Err(Error::new(
                     self.location,
                     format!("register `{name}` cannot hold a value of this type"),
+                ))
+            }
+            Some(register)
+                if self.job.flow.moves_stack && register == machine.convention.frame_pointer =>
+            {
+                Err(Error::new(
+                    self.location,
+                    format!(
+                        "`{name}` is the frame pointer of a function with `alloca` or a variable-length array"
+                    ),
                 ))
             }
             Some(register) => Ok(register),
