@@ -4,7 +4,7 @@
 //! through the library's IR, and only the functions reached are compiled, all at once. Code generation
 //! adds calls of its own, to division or floating point, and those take a further round.
 
-use super::{Settings, Toolchain};
+use super::{Settings, Toolchain, convention};
 use crate::Failure;
 use connex_asm::{Binding, Home, Linker, Object, Role};
 use connex_ir::{Definition, Linkage, Module, Op, Symbol};
@@ -106,6 +106,7 @@ impl Toolchain<'_> {
             .library()
             .ok_or_else(|| Failure::new(format_args!("libconnex has no port named `{port}`")))?;
         if startup {
+            convention::check(self.machine, library.startup())?;
             linker.add(
                 &name(library.startup()),
                 self.library_assembly(library.startup())?,
@@ -175,6 +176,7 @@ impl Toolchain<'_> {
                 !demand.parts.iter().any(|part| part.file.path == file.path)
             };
             let parse = |&file: &&'static File| {
+                convention::check(self.machine, file)?;
                 let whole = (!file.is_assembly())
                     .then(|| self.library_module(file))
                     .transpose()?;

@@ -13,6 +13,7 @@
 //! ```
 
 mod compile;
+mod convention;
 mod formats;
 mod generated;
 mod language;

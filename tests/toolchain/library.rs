@@ -79,7 +79,7 @@ fn inner_names(text: &str) -> BTreeSet<&str> {
     let is_word = |letter: char| letter.is_alphanumeric() || letter == '_';
     let (mut inner, mut declared) = (BTreeSet::new(), BTreeSet::new());
     let (mut parentheses, mut body) = (0, 0);
-    for code in text.split('"').step_by(2) {
+    for code in text.split(['"', '\'']).step_by(2) {
         let mut start = 0;
         for piece in code.split_inclusive(|letter| !is_word(letter)) {
             let word = piece.trim_end_matches(|letter| !is_word(letter));

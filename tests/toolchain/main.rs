@@ -4,6 +4,7 @@ mod assembler;
 mod c;
 mod commands;
 mod debugger;
+mod designs;
 mod docs;
 mod driver;
 mod floats;

@@ -171,7 +171,7 @@ pub enum Opcode {
 pub enum Role {
     #[default]
     Plain,
-    /// A volatile access.
+    /// A volatile access, or a step that must stay with its neighbours.
     Pinned,
     /// Overwrites all state and the caller-saved registers.
     Call,

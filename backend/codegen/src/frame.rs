@@ -86,7 +86,7 @@ impl Frame {
         let data = &job.function.slots[slot];
         let mode = mode_in(data.space);
         let natural = if mode == Mode::Scalar {
-            data.align.clamp(1, job.convention().stack_alignment)
+            data.align.clamp(1, job.stack_alignment())
         } else {
             4
         };
@@ -140,10 +140,7 @@ fn outgoing_bytes(job: &Job) -> [u32; 2] {
     let [scalars, vectors] = calls.fold([0; 2], |most, call| {
         [0, 1].map(|mode| call.stack_bytes[mode].max(most[mode]))
     });
-    [
-        scalars.next_multiple_of(job.convention().stack_alignment),
-        vectors,
-    ]
+    [scalars.next_multiple_of(job.stack_alignment()), vectors]
 }
 
 /// The slots that reachable code names.

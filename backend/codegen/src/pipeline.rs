@@ -54,7 +54,7 @@ impl<'a> Job<'a> {
             self.timed("allocate", || self.allocate(code, &frame))?;
         let items = self.timed("finish", || {
             stack.build(code)?;
-            finish::insert_waits(code, self);
+            finish::insert_waits(code, self)?;
             finish::open_regions(code, self).map(|()| finish::lay_out(code, self))
         })?;
         let mut tracker = debug::Tracker::new(self, code, &allocation, &stack);
@@ -166,6 +166,11 @@ impl<'a> Job<'a> {
 
     pub fn convention(&self) -> &'a Convention {
         &self.target.machine.convention
+    }
+
+    /// At least 8, whatever the convention asks: `va_arg` finds a 64-bit value by its address.
+    pub fn stack_alignment(&self) -> u32 {
+        self.convention().stack_alignment.max(8)
     }
 
     pub fn stack_pointer(&self, mode: Mode) -> Register {

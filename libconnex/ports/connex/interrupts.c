@@ -1,4 +1,6 @@
 /* provides: connex_start_timer connex_stop_timer connex_on_interrupt connex_interrupt */
+/* assumes: scalar_caller_saved R0 R1 R2 R3 R4 R5 R12 R15,
+ * scalar_callee_saved R0 R1 R2 R3 R4 R5 R6 R7 R11 R12 R13 */
 #include <bits/mailbox.h>
 #include <bits/system.h>
 

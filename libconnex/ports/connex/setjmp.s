@@ -1,4 +1,5 @@
 /* provides: setjmp longjmp __call_on_stacks */
+/* assumes: arguments R0 R1 R2, results R12, callee_saved R6 R7 R11 R13 */
 /* A jump buffer holds the callee-saved registers, both stack pointers, the return address and the
  * mask of the `where` that setjmp was called in. */
 

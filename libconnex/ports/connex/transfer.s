@@ -1,4 +1,5 @@
 /* provides: __transfer_in __transfer_out __transfer_wait */
+/* assumes: arguments R0 R1 R2 R3 R4, scalar_callee_saved R6 R7 R8 R9 R11 R13 */
 /* Transfers between main and local memory, from any thread:
  *
  *     void __transfer_in(unsigned local, int count, const void *main, int cell_stride, int line_stride);

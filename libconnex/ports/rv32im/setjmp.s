@@ -1,4 +1,5 @@
 /* provides: setjmp longjmp __call_on_stacks */
+/* assumes: callee_saved s0 s1 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 */
 /* A jump buffer holds the return address, the stack pointer and the callee-saved registers. */
 
         .macro each_saved operation

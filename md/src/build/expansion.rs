@@ -4,7 +4,8 @@
 //! pattern, so that a machine pays nothing for the ones it does not need.
 
 use connex_isa::{
-    Expansion, Expr, ExprKind, Mode, OperandKind, Pattern, Replacement, Variable, VariableKind,
+    Argument, Effect, Expansion, Expr, ExprKind, Mode, OperandKind, Pattern, Place, Register,
+    Replacement, Step, Variable, VariableKind,
 };
 
 use super::Builder;
@@ -244,7 +245,42 @@ impl<'a> Builder<'a> {
             let message = format!("no step gives `{}` a value", unset.name);
             return Err(form.span.error(message));
         }
+        for (step, node) in steps.iter().zip(form.arguments) {
+            if let Some(register) = self.overwritten(step, pattern) {
+                let name = &self.machine[register].name;
+                let message = format!(
+                    "this step overwrites `{name}`, where the compiler may keep a value; \
+                     use a fresh register or a state"
+                );
+                return Err(node.span.error(message));
+            }
+        }
         let temporaries = context.temporaries.iter().map(|each| each.mode).collect();
         Ok(Some(Replacement::Sequence { temporaries, steps }))
+    }
+
+    /// A register that the compiler allocates, and that a step sets though its pattern does not.
+    fn overwritten(&self, step: &Step, pattern: &Pattern) -> Option<Register> {
+        let convention = &self.machine.convention;
+        let is_meant = |register| {
+            let sets = |it: &Effect| matches!(*it, Effect::Set { place, .. } if place == Place::Register(register));
+            matches!(pattern, Pattern::Effects(effects) if effects.iter().any(sets))
+        };
+        let places = self.machine[step.instruction].sets();
+        let mut registers = places.filter_map(|(place, _)| match place {
+            Place::Register(register) => Some(register),
+            Place::Operand(position) => match step.arguments[usize::from(position)] {
+                Argument::Register(register) => Some(register),
+                _ => None,
+            },
+            Place::State(_) => None,
+        });
+        registers.find(|register| {
+            let mut allocated = convention
+                .caller_saved
+                .iter()
+                .chain(&convention.callee_saved);
+            allocated.any(|it| it == register) && !is_meant(*register)
+        })
     }
 }

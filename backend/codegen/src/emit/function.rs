@@ -97,7 +97,7 @@ impl<'a> Emitter<'a> {
                 }
                 Item::Jump(to, location) => {
                     self.locate(*location);
-                    let forms = self.jumps(*to)?;
+                    let forms = self.jumps(Base::Block(*to), 0)?;
                     self.choose(forms);
                 }
             }
@@ -316,9 +316,9 @@ impl<'a> Emitter<'a> {
         })
     }
 
-    /// The ways to jump to a block that may be needed, shortest first.
-    fn jumps(&self, to: Block) -> Result<Vec<Vec<Statement>>, Error> {
-        let label = Sketch::Known(Known::Address(Base::Block(to), 0));
+    /// The ways to jump to a place that may be needed, shortest first.
+    fn jumps(&self, base: Base, offset: i32) -> Result<Vec<Vec<Statement>>, Error> {
+        let label = Sketch::Known(Known::Address(base, offset));
         let link = self.job.convention().link.into();
         let (mut near, mut far) = (Vec::new(), Vec::new());
         let writer = |insts| Writer {
@@ -339,7 +339,6 @@ impl<'a> Emitter<'a> {
     }
 
     fn branch(&mut self, branch: &Inst, to: Block) -> Result<(), Error> {
-        let target = self.job.target;
         self.locate(branch.location);
         let near = self.encode(branch)?;
         if self.reaches(branch) {
@@ -347,18 +346,28 @@ impl<'a> Emitter<'a> {
             return Ok(());
         }
         let mut forms = vec![vec![near]];
-        if let Some(mut inverse) = target.inverted(branch) {
-            for jump in self.jumps(to)? {
-                target.set_label(
-                    &mut inverse,
-                    Base::Here,
-                    (jump.len() as i32 + 1) * INSTRUCTION_BYTES as i32,
-                );
-                forms.push([self.encode(&inverse)?].into_iter().chain(jump).collect());
-            }
+        for jump in self.jumps(Base::Block(to), 0)? {
+            forms.push([self.skip_unless(branch, jump.len())?, jump].concat());
         }
         self.choose(forms);
         Ok(())
+    }
+
+    /// Code that skips so many instructions after it, unless the condition of a branch holds.
+    fn skip_unless(&self, branch: &Inst, count: usize) -> Result<Vec<Statement>, Error> {
+        let target = self.job.target;
+        let past = |count: usize| (count as i32 + 1) * INSTRUCTION_BYTES as i32;
+        let (mut first, mut rest) = match target.inverted(branch) {
+            Some(inverse) => (inverse, Vec::new()),
+            None => (
+                branch.clone(),
+                self.jumps(Base::Here, past(count))?.swap_remove(0),
+            ),
+        };
+        let skipped = if rest.is_empty() { count } else { rest.len() };
+        target.set_label(&mut first, Base::Here, past(skipped));
+        rest.insert(0, self.encode(&first)?);
+        Ok(rest)
     }
 
     fn choose(&mut self, mut forms: Vec<Vec<Statement>>) {

@@ -57,7 +57,7 @@ impl<'a> Stack<'a> {
         let near = job.target.adds_at_once(
             (below[0]
                 + 4 * (written.count_ones() + variadic.len() as u32)
-                + 2 * convention.stack_alignment) as i32,
+                + 2 * job.stack_alignment()) as i32,
         );
         if !near || below[1] > 0 || written & machine.bank(Mode::Vector).0 != 0 {
             written |= link;
@@ -68,7 +68,7 @@ impl<'a> Stack<'a> {
             *above += 4;
             saved.push((register, -(*above as i32)));
         }
-        let aligned = |bytes: u32| bytes.next_multiple_of(convention.stack_alignment);
+        let aligned = |bytes: u32| bytes.next_multiple_of(job.stack_alignment());
         let bytes = if near {
             aligned(below[0] + above[0])
         } else {
@@ -344,12 +344,12 @@ impl<'a> Stack<'a> {
             writer.binary(limit, BinaryOp::Add, limit, Sketch::Reg(link))?;
         }
         writer.access_near(Way::Load, limit, limit, 0)?;
-        writer.binary(
-            limit,
-            BinaryOp::LtS,
-            self.base(Mode::Vector),
-            Sketch::Reg(limit),
-        )?;
+        let (pointer, bound) = (self.base(Mode::Vector), Sketch::Reg(limit));
+        if writer.binary(limit, BinaryOp::LtS, pointer, bound).is_err() {
+            // No fallback serves here. Start-up code has these two, so every machine does.
+            writer.binary(limit, BinaryOp::Sub, pointer, bound)?;
+            writer.binary(limit, BinaryOp::ShrU, limit, Sketch::number(31))?;
+        }
         let outcome = writer.compute(
             limit,
             Sketch::Op(Kind::Unless, Mode::Scalar, &[Sketch::Reg(limit)]),

@@ -1,14 +1,16 @@
 //! Adds a wait before reading a cell shift, unless the instructions between surely take long enough.
 
-use crate::Job;
+use connex_isa::Mode;
+
 use crate::code::{Code, Inst, Opcode};
 use crate::target::traits::SHIFT_REGISTER;
+use crate::{Error, Job};
 
-pub fn insert_waits(code: &mut Code, job: &Job) {
+pub fn insert_waits(code: &mut Code, job: &Job) -> Result<(), Error> {
     let (target, machine) = (job.target, job.target.machine);
-    let Some(wait) = target.shift_wait else {
-        return;
-    };
+    if machine.array.is_none() {
+        return Ok(());
+    }
     for data in code.blocks.values_mut() {
         // The cycles from the next issue until the shift ends.
         let (mut remaining, mut position) = (0u32, 0);
@@ -19,6 +21,8 @@ pub fn insert_waits(code: &mut Code, job: &Job) {
             };
             let traits = target.traits_of(id);
             if traits.reads & SHIFT_REGISTER != 0 && remaining > 0 {
+                let missing = || Error::uncovered(inst.location, "wait for a shift", Mode::Vector);
+                let wait = target.shift_wait.ok_or_else(missing)?;
                 data.insts.insert(
                     position - 1,
                     Inst::new(Opcode::Machine(wait), &[], inst.location),
@@ -32,4 +36,5 @@ pub fn insert_waits(code: &mut Code, job: &Job) {
             remaining = remaining.saturating_sub(machine[id].latency);
         }
     }
+    Ok(())
 }

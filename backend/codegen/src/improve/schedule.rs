@@ -76,7 +76,8 @@ fn delay(insts: &mut [Inst], old: Reg, next: Reg, job: &Job) {
     let passes = |inst: &Inst| {
         !reads(inst, next) && !inst.is_call() && (is_movable || job.target.is_removable(inst))
     };
-    if is_plain && insts[1..=last].iter().all(passes) {
+    let spoils = insts[last].role == Role::Pinned && job.target.traits(&insts[0]).writes != 0;
+    if is_plain && !spoils && insts[1..=last].iter().all(passes) {
         insts[..=last].rotate_left(1);
     }
 }

@@ -290,7 +290,7 @@ impl Elaborator<'_> {
         match inst.op {
             Op::StackAllocate => {
                 let bytes = self.words(inst.args[0])?[0];
-                let align = convention.stack_alignment.max(8) as i32;
+                let align = self.job.stack_alignment() as i32;
                 // A pinned copy, or two allocations of one size would be taken for the same value.
                 let current = self.in_virtual(pointer);
                 self.last().role = Role::Pinned;

@@ -318,7 +318,7 @@ fn head_key(
     let step = tile
         .steps
         .first()
-        .filter(|step| step.guard.is_none() && step.tied.is_none())?;
+        .filter(|step| step.guard.is_none() && step.tied.is_none() && !tile.is_glued)?;
     let Opcode::Machine(id) = step.opcode else {
         return None;
     };

@@ -5,7 +5,7 @@
 //! loaded again in each block and after each call; a later pass moves them to better places.
 
 use connex_ir::{Block, Location, Op, Probe, Terminator, Value};
-use connex_isa::{BinaryOp, Mode};
+use connex_isa::{BinaryOp, Mode, OperandKind};
 use egg::Id;
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -17,11 +17,10 @@ use super::import::{Imported, input_number, is_term, mode_of, word_count};
 use super::store::Lists;
 use crate::code::{Arg, Base, Class, Code, Constraint, Guard, Inst, Known, Opcode, Reg, Role};
 use crate::frame::Frame;
-use crate::target::matcher::{Bound, Classes};
+use crate::target::matcher::{Bindings, Bound, Classes};
 use crate::target::sketch::Sketch;
-use crate::target::term::Kind;
-use crate::target::tile::{Outcome, Tile};
-use crate::target::traits::SHIFT_REGISTER;
+use crate::target::term::{Kind, Term};
+use crate::target::tile::{Outcome, Source, Tile};
 use crate::target::{Filled, Filling};
 use crate::{Error, Job};
 
@@ -355,29 +354,32 @@ impl Elaborator<'_> {
             };
         }
         let computed = self.write_tile(tile, filling, choice.head.map(|head| head as usize))?;
-        self.note_shift_count(choice);
+        self.note_shift_counts(tile, &choice.bindings);
         Ok(computed)
     }
 
-    /// Gives a cell shift its count as a further argument, if that is known, for the timing of waits.
-    fn note_shift_count(&mut self, choice: &Choice) {
-        let target = self.job.target;
-        let steps = choice
-            .tile
-            .map_or(0, |tile| target.tiles[usize::from(tile)].steps.len());
-        if let [.., start, _] = &mut self.insts[..]
-            && steps == 2
-            && target.traits(start).writes == SHIFT_REGISTER
-        {
-            let counts = choice.bindings.iter().filter_map(|bound| match *bound {
-                Bound::Class(class) => {
-                    Some(self.graph.class(class).2)
-                        .filter(|facts| facts.mode == Mode::Scalar)?
-                        .known
+    /// Gives each cell shift of the latest tile its count as a last argument, for the timing of
+    /// waits. One that is not known is the greatest.
+    fn note_shift_counts(&mut self, tile: &Tile, bindings: &Bindings) {
+        let (target, graph) = (self.job.target, self.graph);
+        let steps = tile.steps.iter().rev();
+        let shifts = steps.filter_map(|step| Some((step, target.shift_count(step.opcode)?)));
+        let starts =
+            (self.insts.iter_mut().rev()).filter(|it| target.shift_count(it.opcode).is_some());
+        for ((step, count), start) in shifts.zip(starts) {
+            let operand = |position: u8| {
+                let position = usize::from(position);
+                match (start.args[position], &step.sources[position]) {
+                    (Arg::Number(number), _) => Some(number),
+                    (_, &Source::Hole(hole)) => match bindings[usize::from(hole)] {
+                        Bound::Class(class) => graph.class(class).2.known?.number(),
+                        _ => None,
+                    },
+                    _ => None,
                 }
-                other => other.number().map(Known::Number),
-            });
-            start.args.extend(counts.map(Arg::from));
+            };
+            let count = Term::of(count).and_then(|count| count.evaluate(&operand));
+            start.args.push(Arg::Number(count.unwrap_or(-1)));
         }
     }
 
@@ -396,6 +398,14 @@ impl Elaborator<'_> {
         let mut token = None;
         for (number, step) in tile.steps.iter().enumerate() {
             let mut inst = target.instantiate(step, &filling, self.location);
+            self.replace_refused(&mut inst);
+            if tile.is_glued {
+                self.insts.push(Inst {
+                    role: Role::Pinned,
+                    ..inst
+                });
+                continue;
+            }
             let head = head.filter(|_| number == 0);
             if let Some(Computed::Head(result, state)) =
                 head.and_then(|head| self.lookup(head, false))
@@ -436,6 +446,23 @@ impl Elaborator<'_> {
                 Computed::Reg(filling.temporaries[0])
             }
         })
+    }
+
+    /// Copies the stack pointer, or another register that is never allocated, for an operand that
+    /// cannot name it.
+    fn replace_refused(&mut self, inst: &mut Inst) {
+        let Opcode::Machine(id) = inst.opcode else {
+            return;
+        };
+        let operands = self.job.target.machine[id].operands();
+        for (arg, operand) in inst.args.iter_mut().zip(operands) {
+            if let Arg::Use(reg, _) = arg
+                && let OperandKind::Register { allowed, .. } = operand.kind
+                && reg.physical().is_some_and(|it| !allowed.contains(it))
+            {
+                *reg = self.in_virtual(*reg);
+            }
+        }
     }
 
     /// Computes a sketch, with as many tiles as it takes.

@@ -346,6 +346,13 @@ impl Target<'_> {
         let mut cost = draft.steps.iter().map(|step| self.step_cost(step)).sum();
         match (draft.outcome, &draft.steps[..]) {
             (Outcome::Library(_), _) => cost = CALL_COST,
+            // An instruction that checks its operands would stop a program that is right.
+            (Outcome::Result | Outcome::Flag { .. }, steps)
+                if !draft.term.has(Kind::may_fault)
+                    && steps.iter().any(|step| self.step_traits(step).may_fault) =>
+            {
+                cost = 2 * CALL_COST
+            }
             (Outcome::Result, [step])
                 if step
                     .sources
@@ -379,6 +386,8 @@ impl Target<'_> {
             (None, _) => self.constants.push(number),
         }
         self.tiles.push(Tile {
+            is_glued: self.is_glued(&steps),
+            late: self.late(&steps, &temporaries, outcome),
             pattern,
             temporaries,
             steps,
@@ -417,6 +426,11 @@ fn masked(draft: &Draft) -> Option<Draft> {
         (Kind::Reduce(op), _) => Kind::ReduceWhere(op),
         _ => return None,
     };
+    // The mask would also narrow a reduction among its operands.
+    let reduces = |term: &Term| term.has(|kind| matches!(kind, Kind::Reduce(_)));
+    if operands.iter().any(reduces) {
+        return None;
+    }
     let hole = draft.holes.len() as u8;
     let mut variant = draft.clone();
     let [step] = &mut variant.steps[..] else {

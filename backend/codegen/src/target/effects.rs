@@ -1,7 +1,8 @@
 //! Terms for a description's effects and expansions.
 
 use connex_isa::{
-    Effect, Expansion, Expr, ExprKind, Instruction, Machine, Mode, Place, Register, VariableKind,
+    BinaryOp, Effect, Expansion, Expr, ExprKind, INSTRUCTION_BYTES, Instruction, Machine, Mode,
+    Place, Register, VariableKind,
 };
 
 use super::term::{Hole, Kind, Term};
@@ -31,14 +32,23 @@ pub fn linked_jump(effects: &[Effect]) -> Option<(Place, &Expr)> {
         .into_iter()
         .find_map(|pair| match pair {
             (
-                Effect::Set { place, .. },
+                Effect::Set { place, value },
                 Effect::Jump {
                     condition: None,
                     target,
                 },
-            ) => Some((*place, target)),
+            ) if is_next_address(value) => Some((*place, target)),
             _ => None,
         })
+}
+
+fn is_next_address(value: &Expr) -> bool {
+    let ExprKind::Binary(BinaryOp::Add, a, b) = &value.kind else {
+        return false;
+    };
+    let mut orders = [(a, b), (b, a)].into_iter();
+    orders
+        .any(|(pc, step)| pc.kind == ExprKind::Pc && step.as_constant() == Some(INSTRUCTION_BYTES))
 }
 
 /// The term for the effects of an instruction or an expansion that has no result.

@@ -4,13 +4,15 @@ mod derive;
 pub mod effects;
 mod instantiate;
 pub mod matcher;
+mod sequence;
 pub mod sketch;
 pub mod term;
 pub mod tile;
 pub mod traits;
 
 use connex_isa::{
-    Effect, Event, InstructionId, Machine, Mode, OperandKind, Place, Register, RegisterSet, StateId,
+    Effect, Event, Expr, InstructionId, Machine, Mode, OperandKind, Place, Register, RegisterSet,
+    StateId,
 };
 use rustc_hash::FxHashMap;
 
@@ -155,17 +157,26 @@ impl<'m> Target<'m> {
         }
     }
 
+    /// If an instruction starts a cell shift: by how many cells.
+    pub fn shift_count(&self, opcode: Opcode) -> Option<&Expr> {
+        let Opcode::Machine(id) = opcode else {
+            return None;
+        };
+        let mut effects = self.machine[id].effects.iter();
+        effects.find_map(|effect| match effect {
+            Effect::ShiftCells { count, .. } => Some(count),
+            _ => None,
+        })
+    }
+
     /// The most cycles from the issue of a cell shift to its end. A known count is its last number.
     pub fn shift_time(&self, start: &Inst) -> u32 {
         let Some(array) = self.machine.array else {
             return 0;
         };
-        let count = start.args.iter().rev().find_map(|arg| {
-            if let Arg::Number(count) = *arg {
-                Some(count as u32)
-            } else {
-                None
-            }
+        let count = start.args.iter().rev().find_map(|arg| match *arg {
+            Arg::Number(count) => Some(count as u32),
+            _ => None,
         });
         array.shift_start + count.unwrap_or(u32::MAX).min(array.cells) * array.shift_step
     }

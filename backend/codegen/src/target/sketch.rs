@@ -9,7 +9,7 @@ use smallvec::SmallVec;
 
 use super::matcher::{Bindings, Bound, ClassView, Classes, Facts, Node};
 use super::term::Kind;
-use super::tile::{Outcome, Tile};
+use super::tile::{Late, Outcome, Tile};
 use super::{Filled, Filling, Target};
 use crate::Error;
 use crate::code::{Inst, Known, Reg};
@@ -87,6 +87,15 @@ impl Target<'_> {
         sketch: Sketch,
         mode_of: impl Fn(Reg) -> Mode,
     ) -> Option<(&Tile, Filling)> {
+        self.cheapest(sketch, mode_of, Late::Unfit)
+    }
+
+    fn cheapest(
+        &self,
+        sketch: Sketch,
+        mode_of: impl Fn(Reg) -> Mode,
+        worst: Late,
+    ) -> Option<(&Tile, Filling)> {
         let mut flat = Flat::default();
         let root = flat.add(sketch, &|reg| {
             reg.physical()
@@ -105,6 +114,7 @@ impl Target<'_> {
             let in_mode = !matches!(sketch, Sketch::Known(_))
                 || tile.temporaries.first() == Some(&Mode::Scalar);
             if in_mode
+                && tile.late <= worst
                 && !tile.steps.is_empty()
                 && best.as_ref().is_none_or(|(best, _)| tile.cost < best.cost)
             {
@@ -136,13 +146,14 @@ pub struct Writer<'a> {
 impl Writer<'_> {
     /// Computes a sketch into `to`, which also holds any temporary, if one tile does so.
     pub fn attempt(&mut self, to: Reg, sketch: Sketch) -> Option<Outcome> {
-        let (tile, mut filling) = self.target.cover_sketch(sketch, |_| Mode::Scalar)?;
+        let (tile, mut filling) = [Late::Good, Late::LastResort]
+            .into_iter()
+            .find_map(|worst| self.target.cheapest(sketch, |_| Mode::Scalar, worst))?;
         let reads_result = filling
             .holes
             .iter()
             .any(|filled| matches!(filled, Filled::Reg(reg) if *reg == to));
-        if tile.steps.len() > 1 && reads_result || tile.steps.iter().any(|step| step.tied.is_some())
-        {
+        if tile.steps.len() > 1 && reads_result {
             return None;
         }
         filling.temporaries.resize(tile.temporaries.len(), to);

@@ -80,6 +80,14 @@ impl Kind {
         )
     }
 
+    pub fn may_fault(self) -> bool {
+        use BinaryOp::{DivS, DivU, RemS, RemU};
+        matches!(
+            self,
+            Kind::Load { .. } | Kind::Binary(DivS | DivU | RemS | RemU)
+        )
+    }
+
     /// The mode of an operand, given the result's. An address of a line may also be a vector.
     pub fn operand_mode(self, mode: Mode, position: usize) -> Mode {
         match (self, position) {
@@ -304,6 +312,12 @@ impl Term {
             Term::Node(_, _, operands) => 1 + operands.iter().map(Term::size).sum::<usize>(),
             _ => 1,
         }
+    }
+
+    /// Whether some operator in it passes a test.
+    pub fn has(&self, test: fn(Kind) -> bool) -> bool {
+        matches!(self, Term::Node(kind, _, operands)
+            if test(*kind) || operands.iter().any(|term| term.has(test)))
     }
 
     /// The term with zero in a hole.

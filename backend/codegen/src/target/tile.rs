@@ -18,6 +18,19 @@ pub struct Tile {
     pub steps: Vec<Step>,
     pub outcome: Outcome,
     pub cost: u32,
+    /// Its steps pass more state than one token at a time can stand for, so they stay together.
+    pub is_glued: bool,
+    pub late: Late,
+}
+
+/// How a tile suits the code that is added after allocation, best first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Late {
+    Good,
+    /// It overwrites state, or refuses some registers.
+    LastResort,
+    /// It needs more than one register of its own.
+    Unfit,
 }
 
 #[derive(Clone, Debug)]

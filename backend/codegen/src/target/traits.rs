@@ -2,7 +2,7 @@
 
 use connex_isa::{
     BinaryOp, Effect, Expr, ExprKind, Instruction, InstructionId, Machine, MaskChange, Mode,
-    OperandKind, Place, RegisterSet, RiderId, Space, StateId, StateKind,
+    Operand, OperandKind, Place, RegisterSet, RiderId, Space, StateId, StateKind,
 };
 
 use super::effects::branch_condition;
@@ -205,28 +205,42 @@ pub struct Branch {
 pub fn branches(machine: &Machine) -> Vec<Option<Branch>> {
     let conditions: Vec<Option<(Term, u8)>> =
         machine.instructions.iter().map(branch_condition).collect();
-    let describe = |(condition, label): &(Term, u8)| {
-        let find = |wanted: Term| {
-            conditions
-                .iter()
-                .position(|other| *other == Some((wanted.clone(), *label)))
-        };
-        let mut opposites = [false, true].into_iter();
-        let inverse = opposites.find_map(|exchanged| {
-            Some((
-                InstructionId(find(opposite(condition, exchanged)?)? as u16),
-                exchanged,
-            ))
+    let describe = |(branch, condition): (&Instruction, &Option<(Term, u8)>)| {
+        let (condition, label) = condition.as_ref()?;
+        let inverse = [false, true].into_iter().find_map(|exchanged| {
+            let wanted = Some((opposite(condition, exchanged)?, *label));
+            let mut others = machine.each_instruction().zip(&conditions);
+            let ((id, _), _) = others.find(|&((_, other), condition)| {
+                *condition == wanted && takes_operands_of(other, branch, exchanged)
+            })?;
+            Some((id, exchanged))
         });
-        Branch {
+        Some(Branch {
             label: usize::from(*label),
             inverse,
-        }
+        })
     };
-    conditions
-        .iter()
-        .map(|condition| condition.as_ref().map(describe))
-        .collect()
+    let instructions = machine.instructions.iter();
+    instructions.zip(&conditions).map(describe).collect()
+}
+
+/// Whether a branch takes all that another does, with the first two operands perhaps `exchanged`.
+fn takes_operands_of(taker: &Instruction, giver: &Instruction, exchanged: bool) -> bool {
+    let mut given: Vec<&OperandKind> = giver.operands().iter().map(|it| &it.kind).collect();
+    if exchanged && given.len() > 1 {
+        given.swap(0, 1);
+    }
+    let takes = |(taken, given): (&Operand, &OperandKind)| match (&taken.kind, given) {
+        (OperandKind::Register { allowed, .. }, OperandKind::Register { allowed: given, .. }) => {
+            given.0 & !allowed.0 == 0
+        }
+        (OperandKind::Immediate(taken), OperandKind::Immediate(given)) => {
+            taken.pc_relative && given.pc_relative
+                || taken.fits(given.min) && taken.fits(given.max) && given.scale % taken.scale == 0
+        }
+        _ => false,
+    };
+    given.len() == taker.operands().len() && taker.operands().iter().zip(given).all(takes)
 }
 
 fn opposite(predicate: &Term, exchanged: bool) -> Option<Term> {
