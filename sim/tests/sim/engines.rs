@@ -2,8 +2,6 @@
 //!
 //! `SEEDS=0..100000` runs more programs than the usual few.
 
-use std::ops::Range;
-
 use connex_sim::{Engine, Options, Simd, Stop};
 
 use crate::random::{self, Random};
@@ -11,20 +9,12 @@ use crate::support::{State, assert_same};
 
 const LIMIT: u64 = 12_000;
 
-fn seeds(usual: Range<u64>) -> Range<u64> {
-    let chosen = std::env::var("SEEDS").ok().and_then(|text| {
-        let (start, end) = text.split_once("..")?;
-        Some(start.parse().ok()?..end.parse().ok()?)
-    });
-    chosen.unwrap_or(usual)
-}
-
 #[test]
 fn random_programs_end_in_the_same_state_and_cycle() {
     let (mut faults, mut exits, mut threaded, mut transferring) = (0, 0, 0, 0);
     let (mut instructions, mut compiled, mut epochs, mut failed) = (0, 0, 0, 0);
     let levels: Vec<Simd> = Simd::available().collect();
-    for seed in seeds(0..120) {
+    for seed in connex_ir::Random::seeds(0..120) {
         let ((program, text), mut random) = (random::program(seed), Random(!seed));
         let (pause, profiled) = (random.below(LIMIT / 2), random.one_in(3));
         let observe = |engine, simd| {
