@@ -31,7 +31,7 @@ mod reshape;
 use connex_ir::{Function, Module, Space};
 use connex_isa::Machine;
 use connex_optimize::Context;
-pub use emit::{CountedLoop, Launch};
+pub use emit::{CountedLoop, LAUNCHERS, Launch};
 use hardware::Hardware;
 use judge::{Judge, Verdicts};
 pub use offload::{Remark, Report};

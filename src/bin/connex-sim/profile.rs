@@ -22,8 +22,8 @@ impl Arguments {
 pub struct Watchers {
     calls: Option<CallGraph>,
     sizes: Sizes,
-    /// The runtime's function that takes a job and its worker, before other threads start.
-    launcher: Option<u32>,
+    /// The runtime's functions that take a job and its worker, before other threads start.
+    launchers: Vec<u32>,
     /// The workers that have had no job yet, and the jobs since one had its first.
     unseen: BTreeSet<u32>,
     repeats: u32,
@@ -44,11 +44,12 @@ impl Watchers {
             watchers.sizes = Sizes::new(&program.executable)
                 .map_err(|cause| Failure::in_file(&arguments.program, cause))?;
             watchers.unseen = watchers.sizes.workers().collect();
-            watchers.launcher = program
-                .executable
-                .symbol("__offload_run")
-                .map(|symbol| symbol.address);
-            simulator.set_breakpoints(watchers.launcher);
+            let address = |name| Some(program.executable.symbol(name)?.address);
+            watchers.launchers = connex_vectorize::LAUNCHERS
+                .into_iter()
+                .filter_map(address)
+                .collect();
+            simulator.set_breakpoints(watchers.launchers.iter().copied());
         }
         // The call graph stops at every function, and so at the launcher too.
         watchers.calls = arguments
@@ -74,7 +75,7 @@ impl Watchers {
         let registers = &simulator.machine().convention.arguments;
         let argument =
             |place: usize| simulator.word(thread, Location::Register(*registers.get(place)?));
-        let worker = match Some(address) == self.launcher {
+        let worker = match self.launchers.contains(&address) {
             true => argument(1),
             false => self.unseen.get(&address).copied(),
         };
@@ -90,7 +91,7 @@ impl Watchers {
         };
         match self.repeats {
             _ if self.calls.is_some() => {}
-            0 => simulator.set_breakpoints(self.launcher),
+            0 => simulator.set_breakpoints(self.launchers.iter().copied()),
             MOST_REPEATS => simulator.set_breakpoints(self.unseen.iter().copied()),
             _ => {}
         }

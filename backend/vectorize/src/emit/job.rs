@@ -18,6 +18,9 @@ pub const TURN: i64 = 12;
 const HEADER: i64 = 16;
 const ENTRY: i64 = 8;
 
+/// The functions that start a job, given it and its worker. The second is for a nest that makes calls.
+pub const LAUNCHERS: [&str; 2] = ["__offload_run", "__offload_run_calls"];
+
 pub struct Runtime {
     pub run: Symbol,
     pub run_calls: Symbol,
@@ -34,8 +37,7 @@ pub struct Runtime {
 
 impl Runtime {
     pub fn declare(module: &mut Module) -> Runtime {
-        let [run, run_calls] =
-            ["__offload_run", "__offload_run_calls"].map(|name| module.intern(name));
+        let [run, run_calls] = LAUNCHERS.map(|name| module.intern(name));
         let mut scalar = |name| {
             let symbol = module.intern(name);
             module.symbols[symbol].attributes.spares_array = true;

@@ -130,11 +130,11 @@ int __offload_run_calls(struct offload_job *job, offload_worker *worker, int thr
     if (__tdata_end - __tdata_start > 0) threads = 1;
     /* The functions called must see the mask of a `where`, which only this thread has. */
     if (__where_mask[__thread_index()]) threads = 1;
-    if (!thrd_yield) return __offload_run(job, worker, threads, frame, shared);
+    void (*wait)(void) = thrd_yield ? thrd_yield : __pause;
     __atomic_fetch_add(&__loops_with_calls, 1, __ATOMIC_SEQ_CST);
-    int workers = run(job, worker, threads, frame, shared, thrd_yield);
+    int workers = run(job, worker, threads, frame, shared, wait);
     __atomic_fetch_sub(&__loops_with_calls, 1, __ATOMIC_SEQ_CST);
-    thrd_yield();
+    wait();
     return workers;
 }
 
