@@ -119,6 +119,17 @@ def offloaded(count: int) -> Jobs:
     yield "vectorize loops of one function", "connexcc -c a.c"
 
 
+@sizes(2, 12)
+def large_nest(count: int) -> Jobs:
+    """arrays, or loops"""
+    head = f"void f({each(count + 1, 'short *a{n}, ')}int n, int steps) {{"
+    write("a.c", head, "for (int i = 0; i < n; i++) {", each(count, "a{n}[i] += {any};\n"), "}}")
+    yield "compile one loop over arrays that may overlap", "connexcc -c a.c"
+    sweep = "for (int i = 1; i < n; i++) a{next}[i] = a{n}[i - 1] + a{n}[i + 1];\n"
+    write("b.c", head, "while (steps--) {", each(count, sweep), "}}")
+    yield "vectorize the sweeps of one time step", "connexcc -c b.c"
+
+
 @sizes(2, 100)
 def linking(count: int) -> Jobs:
     """files"""

@@ -9,6 +9,9 @@ volatile int size = N;
 
 __attribute__((noinline)) static void square(char *text, short *to) { *to = text[0] * text[1]; }
 
+#define FOUR(text) text text text text
+#define SWEEP for(int i = 0; i < n; i++) index_of[i] += b[i]; index_of[0]++;
+
 int main(void) {
     int n = size, gap = size;
     for (int i = 0; i < n; i++) index_of[i] = n - 1 - i, f[i] = i; /* runs on the array */
@@ -23,6 +26,7 @@ int main(void) {
         char own[2] = {i % 11, i % 7};
         square(own, &b[i]);
     }
+    for (int step = 0; step < gap; step += N) { FOUR(FOUR(SWEEP SWEEP)) } /* too many loops and accesses */
     float sum = 0;
     for (int i = 0; i < n; i++) sum += f[i]; /* would change its rounding */
     for (int i = 0; i < n; i++) assert(b[i] == i % 11 * (i % 7) && a[N + i] == i); /* runs on the array */

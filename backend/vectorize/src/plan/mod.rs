@@ -28,7 +28,7 @@ pub use tiled::{Axis, Column, Layout, Part, Piece, Ring, Source, Stream, Tail, W
 use crate::Options;
 use crate::algebra::Guard;
 use crate::hardware::Hardware;
-use crate::nest::{Nest, Reduction};
+use crate::nest::{Nest, Reduction, Reference};
 use crate::obstacle::{Obstacle, Result};
 
 /// Lines that each thread keeps for the values that do not fit its registers.
@@ -36,6 +36,11 @@ const SPILL_LINES: i64 = 14;
 
 /// Lines that a thread needs beside the tables.
 const LEAST_LINES: i64 = 24;
+
+/// Each schedule compares every two loops of a nest, and every two accesses that may conflict.
+/// The loops of a larger nest go to the array separately.
+const MOST_LOOPS: usize = 32;
+const MOST_COMPARISONS: usize = 150_000;
 
 #[derive(Clone)]
 pub struct Plan {
@@ -114,8 +119,16 @@ impl<'a> Planner<'a> {
         if self.nest.loops().any(|id| self.nest.hints(id).no_vectorize) {
             return Err(Obstacle::new("a pragma turns vectorizing off"));
         }
+        let candidates = schedule::candidates(self.nest);
+        if self.nest.loops().count() > MOST_LOOPS
+            || candidates.len() * self.conflicts() > MOST_COMPARISONS
+        {
+            return Err(Obstacle::new(
+                "it has too many loops and accesses to plan as one",
+            ));
+        }
         let (mut best, mut obstacle) = (None, None);
-        for candidate in schedule::candidates(self.nest) {
+        for candidate in candidates {
             match self.tuned(&candidate) {
                 Ok(plan) if best.as_ref().is_none_or(|best| self.beats(&plan, best)) => {
                     best = Some(plan)
@@ -125,6 +138,15 @@ impl<'a> Planner<'a> {
             }
         }
         best.ok_or_else(|| obstacle.expect("there is always a candidate"))
+    }
+
+    /// How many pairs of a store and an access there are that may lie in one object.
+    fn conflicts(&self) -> usize {
+        let others = |store: &Reference| {
+            let all = self.nest.references.iter();
+            all.filter(|other| !store.is_apart_from(other)).count()
+        };
+        self.nest.stores().map(others).sum()
     }
 
     fn beats(&self, plan: &Plan, earlier: &Plan) -> bool {
