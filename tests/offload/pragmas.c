@@ -26,7 +26,7 @@ int main(void) {
         char own[2] = {i % 11, i % 7};
         square(own, &b[i]);
     }
-    for (int step = 0; step < gap; step += N) { FOUR(FOUR(SWEEP SWEEP)) } /* too many loops and accesses */
+    for (int step = 0; step < gap / 200; step++) { FOUR(FOUR(SWEEP SWEEP)) } /* too many loops and accesses */
     float sum = 0;
     for (int i = 0; i < n; i++) sum += f[i]; /* would change its rounding */
     for (int i = 0; i < n; i++) assert(b[i] == i % 11 * (i % 7) && a[N + i] == i); /* runs on the array */
