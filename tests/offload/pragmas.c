@@ -5,7 +5,7 @@
 enum { N = 2000 };
 short a[2 * N], b[N], index_of[N];
 float f[N];
-volatile int size = N;
+volatile int size = N, far = 50000 + N;
 
 __attribute__((noinline)) static void square(char *text, short *to) { *to = text[0] * text[1]; }
 
@@ -13,7 +13,7 @@ __attribute__((noinline)) static void square(char *text, short *to) { *to = text
 #define SWEEP for(int i = 0; i < n; i++) index_of[i] += b[i]; index_of[0]++;
 
 int main(void) {
-    int n = size, gap = size;
+    int n = size, gap = size, end = far;
     for (int i = 0; i < n; i++) index_of[i] = n - 1 - i, f[i] = i; /* runs on the array */
 #pragma GCC novector
     for (int i = 0; i < n; i++) b[i] = i; /* a pragma turns vectorizing off */
@@ -27,6 +27,7 @@ int main(void) {
         square(own, &b[i]);
     }
     for (int step = 0; step < gap / 200; step++) { FOUR(FOUR(SWEEP SWEEP)) } /* too many loops and accesses */
+    for (int i = 50000; i < end; i++) index_of[i - 50000] -= i; /* runs on the array */
     float sum = 0;
     for (int i = 0; i < n; i++) sum += f[i]; /* would change its rounding */
     for (int i = 0; i < n; i++) assert(b[i] == i % 11 * (i % 7) && a[N + i] == i); /* runs on the array */

@@ -88,7 +88,7 @@ impl Plan {
         match self.guard.polys().len() as i64 {
             0 => {}
             tests => lines.push(format!(
-                "{} of sizes and addresses choose between this and the original loop",
+                "the original loop runs unless sizes and addresses pass {}",
                 counted(tests, "run-time test")
             )),
         }

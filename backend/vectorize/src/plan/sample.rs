@@ -15,6 +15,9 @@ const KEPT: usize = 48;
 const LEAST_TRIPS: i64 = 12;
 const SIZES: [i64; 12] = [0, 1, 1, 2, 5, 20, 64, 64, 300, 300, 2000, -3];
 
+/// The large sizes grow by these until some are enough, as for a loop that starts at 48,000.
+const SCALES: [i64; 4] = [1, 16, 256, 4096];
+
 pub struct Samples(Vec<FxHashMap<Atom, i64>>);
 
 impl Samples {
@@ -27,13 +30,15 @@ impl Samples {
                 .map(|trips| Guard::at_least(trips, LEAST_TRIPS))
                 .chain(nest.assumptions.iter().cloned()),
         );
-        let samples = (0..TRIES).map(|seed| sample(nest, &atoms, seed));
-        Samples(
-            samples
-                .filter(|sample| long.holds(&|atom| sample[&atom]))
-                .take(KEPT)
-                .collect(),
-        )
+        let at_scale = |scale| {
+            let samples = (0..TRIES).map(|seed| sample(nest, &atoms, seed, scale));
+            let long = samples.filter(|sample| long.holds(&|atom| sample[&atom]));
+            Samples(long.take(KEPT).collect())
+        };
+        let mut tried = SCALES.into_iter().map(at_scale);
+        tried
+            .find(|it| !it.is_empty())
+            .unwrap_or(Samples(Vec::new()))
     }
 
     /// Whether each condition of a guard holds in some sample.
@@ -51,7 +56,7 @@ impl Samples {
     }
 }
 
-fn sample(nest: &Nest, atoms: &[Atom], seed: u64) -> FxHashMap<Atom, i64> {
+fn sample(nest: &Nest, atoms: &[Atom], seed: u64, scale: i64) -> FxHashMap<Atom, i64> {
     let mut state = seed.wrapping_mul(0x9E37_79B9_7F4A_7C15);
     let mut values: FxHashMap<Atom, i64> = FxHashMap::default();
     for &atom in atoms {
@@ -64,6 +69,8 @@ fn sample(nest: &Nest, atoms: &[Atom], seed: u64) -> FxHashMap<Atom, i64> {
                 .iter()
                 .any(|reference| reference.address.coefficient(atom).constant() == Some(1))
         };
+        let size = SIZES[(random >> 1) % SIZES.len()];
+        let size = if size >= 300 { size * scale } else { size };
         let value = match atom {
             Atom::Symbol(symbol) => ((symbol.index() % 31) as i64 + 1) << 22,
             Atom::Quotient(place) => {
@@ -72,11 +79,11 @@ fn sample(nest: &Nest, atoms: &[Atom], seed: u64) -> FxHashMap<Atom, i64> {
                     .map(|poly| poly.evaluate(|atom| values.get(&atom).copied().unwrap_or(0)));
                 dividend.checked_div(divisor).unwrap_or(0)
             }
-            Atom::Value(value) if nest.ranges[value].is_within(-0x8000, 0xFFFF) => SIZES
-                [(random >> 1) % SIZES.len()]
-            .clamp(nest.ranges[value].low, nest.ranges[value].high),
+            Atom::Value(value) if nest.ranges[value].is_within(-0x8000, 0xFFFF) => {
+                size.clamp(nest.ranges[value].low, nest.ranges[value].high)
+            }
             _ if random & 1 == 0 && is_base() => (((random >> 1) % 31) as i64 + 32) << 22,
-            _ => SIZES[(random >> 1) % SIZES.len()],
+            _ => size,
         };
         values.insert(atom, value);
     }
