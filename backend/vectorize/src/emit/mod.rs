@@ -24,7 +24,7 @@ mod worker;
 
 use connex_ir::{Builder, Loop, Value};
 pub use job::{LAUNCHERS, Runtime};
-pub use launch::{CountedLoop, Launch, distribute, launch, split_search};
+pub use launch::{CountedLoop, Launch, distribute, launch, split_search, stretch};
 use rustc_hash::FxHashMap;
 pub use worker::worker;
 

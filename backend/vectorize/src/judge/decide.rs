@@ -8,9 +8,8 @@ use super::propose::{Below, Proposal};
 use crate::Options;
 use crate::hardware::Hardware;
 use crate::nest::Nest;
-use crate::obstacle::Obstacle;
-
-use crate::plan::{self, Distribution, Estimate, Plan, Sizes, SplitSearch, UNCOUNTED};
+use crate::obstacle::{Obstacle, Result};
+use crate::plan::{self, Distribution, Estimate, Plan, Sizes, SplitSearch, Stretches, UNCOUNTED};
 use crate::prepare::{self, Site, Variant};
 
 /// What becomes of a loop. The block is its preheader.
@@ -27,6 +26,7 @@ pub enum Verdict {
 pub enum Parts {
     Statements(Distribution),
     Search(SplitSearch),
+    Stretches(Stretches),
 }
 
 /// The verdicts on a loop and those inside it, with the cycles of one run through it that they save and leave.
@@ -69,6 +69,10 @@ impl Decider<'_> {
             .map_or(0.0, |nest| plan::scalar_cycles(nest, self.hardware));
         let below = inner.shares(trips, scalar);
 
+        let to_split = plain.as_ref().ok().filter(|_| self.distributes).cloned();
+        let stretches = to_split
+            .as_ref()
+            .and_then(|nest| plan::stretches(nest, self.hardware, self.options));
         let variants = prepare::variants(&prepared.outline, plain.as_ref().ok(), self.context);
         let variants = variants
             .into_iter()
@@ -78,24 +82,35 @@ impl Decider<'_> {
         let best = variants
             .flat_map(propose)
             .min_by(|one, other| one.share.total_cmp(&other.share));
-        let to_split = plain.as_ref().ok().filter(|_| self.distributes).cloned();
-        let obstacle = match (
-            plain.and_then(|nest| self.propose(nest, false, below)),
-            best,
-        ) {
-            (Ok(plain), Some(best)) if best.share <= plain.share || self.options.always => {
-                return inner.absorbed(id, prepared.preheader, best, self.hardware);
-            }
-            (Ok(best), _) | (_, Some(best)) => {
-                return inner.absorbed(id, prepared.preheader, best, self.hardware);
-            }
-            (Err(obstacle), None) => obstacle,
+        let plain = plain.and_then(|nest| self.propose(nest, false, below));
+        let (mut decision, parts) = match self.better(plain, best) {
+            Ok(best) => (
+                inner.absorbed(id, prepared.preheader, best, self.hardware),
+                None,
+            ),
+            Err(obstacle) => (
+                inner.with(id, Verdict::Stays(obstacle), trips),
+                to_split.as_ref().and_then(|nest| self.split(nest)),
+            ),
         };
-        let verdict = match to_split.and_then(|nest| Some((self.split(&nest)?, nest))) {
-            Some((parts, nest)) => Verdict::Distributed(prepared.preheader, Box::new(nest), parts),
-            None => Verdict::Stays(obstacle),
-        };
-        inner.with(id, verdict, trips)
+        // A split loop has no loops inside it, and is taken to gain as much as it would whole.
+        if let Some((parts, nest)) = stretches.map(Parts::Stretches).or(parts).zip(to_split) {
+            decision.verdicts = vec![(
+                id,
+                Verdict::Distributed(prepared.preheader, Box::new(nest), parts),
+            )];
+        }
+        decision
+    }
+
+    /// Of a nest's own proposal, and the best of its variants.
+    fn better(&self, plain: Result<Proposal>, variant: Option<Proposal>) -> Result<Proposal> {
+        match (plain, variant) {
+            (Ok(plain), Some(variant)) if variant.share > plain.share && !self.options.always => {
+                Ok(plain)
+            }
+            (plain, variant) => variant.map_or(plain, Ok),
+        }
     }
 
     /// For one iteration of a loop, the decisions on the loops inside it.

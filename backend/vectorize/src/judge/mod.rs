@@ -64,6 +64,7 @@ impl Judge<'_> {
             };
             match parts {
                 Parts::Statements(parts) => emit::distribute(order, parts, function, *preheader),
+                Parts::Stretches(parts) => emit::stretch(order, parts, function, *preheader),
                 Parts::Search(parts) => emit::split_search(order, parts, function, *preheader),
             }
             function[header].source_loop = None;

@@ -33,6 +33,9 @@ impl Remark {
             Verdict::Distributed(_, _, Parts::Statements(distribution)) => {
                 format!("is distributed into {} loops", distribution.parts.len())
             }
+            Verdict::Distributed(_, _, Parts::Stretches(_)) => {
+                "is cut into stretches that do not read what they write".into()
+            }
             Verdict::Within(outer) => format!("runs as part of the nest at line {}", outer.line),
             Verdict::Stays(obstacle) => {
                 details = obstacle.details(location);

@@ -4,7 +4,7 @@ mod parts;
 mod sizes;
 
 use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Symbol, Type, Value};
-pub use parts::{distribute, split_search};
+pub use parts::{distribute, split_search, stretch};
 pub use sizes::{CountedLoop, Launch};
 
 use super::copy::Copy;

@@ -1,4 +1,4 @@
-//! Writes a loop as several, each of which does part of every iteration and is then judged anew.
+//! Writes a loop as several, each of which does part of its work and is then judged anew.
 
 use connex_ir::{Binary, Block, Condition, Function, Type, Value};
 
@@ -6,7 +6,7 @@ use super::{Entry, intercept};
 use crate::algebra::Guard;
 use crate::emit::copy::Copy;
 use crate::emit::{Emitter, Order};
-use crate::plan::{Distribution, SplitSearch};
+use crate::plan::{Distribution, SplitSearch, Stretches};
 
 /// A loop that may leave often does so at once, so it first runs as it is: for a few iterations if its
 /// length is known to be worth the launches, and otherwise for as long as one takes.
@@ -71,6 +71,33 @@ pub fn split_search(order: Order, split: &SplitSearch, caller: &mut Function, pr
         this.statements(counter, &work, None)
     });
     emitter.resume_here(&entry, end);
+}
+
+/// Puts a loop over stretches of a loop at the end of its preheader.
+pub fn stretch(order: Order, stretches: &Stretches, caller: &mut Function, preheader: Block) {
+    let nest = order.nest;
+    let (mut emitter, entry) = intercept(order, caller, preheader, &stretches.guard);
+    let work: Vec<Value> = nest.stores().map(|store| store.inst).collect();
+    let trips = emitter.uniform(nest.trips(nest.root));
+    let mut length = trips;
+    for lag in &stretches.lags {
+        let bytes = emitter.uniform(&lag.bytes);
+        let iterations = emitter.op(Binary::Div, bytes, lag.stride);
+        let is_short = emitter.test(Condition::Lt, iterations, stretches.least);
+        let most = emitter.choose(is_short, trips, iterations);
+        length = emitter.op(Binary::Min, length, most);
+    }
+    emitter.verbatim = true;
+    emitter.start_variables();
+    emitter.repeat_as(None, 0, trips, length, |this, first| {
+        let left = this.sub(trips, first);
+        let count = this.op(Binary::Min, left, length);
+        let end = this.add(first, count);
+        this.part([first, end], |this, counter| {
+            this.statements(counter, &work, None)
+        });
+    });
+    emitter.resume_here(&entry, trips);
 }
 
 impl Emitter<'_, '_> {

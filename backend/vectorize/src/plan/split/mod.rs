@@ -2,13 +2,18 @@
 
 mod search;
 mod statements;
+mod stretches;
 
 use connex_ir::{Block, Op, Value};
 use rustc_hash::FxHashSet;
 pub use search::{SplitSearch, split_search};
 pub use statements::{Distribution, distribute};
 
-use crate::nest::Nest;
+pub use stretches::{Stretches, stretches};
+
+use super::dependence::apart;
+use crate::algebra::{Domain, Guard};
+use crate::nest::{Counters, Nest};
 
 /// All that goes into `value`, and into the conditions at the end of the blocks that `decides` accepts.
 fn slice(nest: &Nest, value: Option<Value>, decides: impl Fn(Block) -> bool) -> FxHashSet<Value> {
@@ -38,4 +43,21 @@ fn is_simple(nest: &Nest) -> bool {
         !nest.function[inst].op.has_effects() || matches!(nest.function[inst].op, Op::Store(_))
     };
     nest.flow.loops.all.len() == 1 && nest.instructions(nest.root).all(is_plain)
+}
+
+/// Holds if no store changes what is read once, before the loop.
+fn early_reads_stand(nest: &Nest) -> Guard {
+    let (early, anywhere, mut guards) = (nest.early_reads(), Counters::default(), Vec::new());
+    for store in nest.stores() {
+        let loads = nest.references.iter().filter(|it| early.contains(&it.inst));
+        for load in loads.filter(|load| !load.is_apart_from(store)) {
+            guards.push(apart(
+                nest,
+                [store, load],
+                [&anywhere; 2],
+                &mut Domain::default(),
+            ));
+        }
+    }
+    Guard::all(guards)
 }

@@ -4,7 +4,7 @@
 use connex_ir::Value;
 use rustc_hash::FxHashSet;
 
-use super::{is_simple, slice};
+use super::{early_reads_stand, is_simple, slice};
 use crate::Options;
 use crate::algebra::{Atom, Domain, Guard};
 use crate::hardware::Hardware;
@@ -65,23 +65,19 @@ pub fn split_search(nest: &Nest, hardware: &Hardware, options: &Options) -> Opti
 
 /// What must hold for the whole nest, and what for the iterations of `work`.
 fn independence(nest: &Nest, work: &Nest, tested: &FxHashSet<Value>) -> [Guard; 2] {
-    let (mut early, mut reach, pinned) = (Vec::new(), Vec::new(), nest.early_reads());
-    let all = || nest.references.iter().enumerate();
+    let (mut early, mut reach) = (vec![early_reads_stand(nest)], Vec::new());
+    let (all, pinned) = (|| nest.references.iter().enumerate(), nest.early_reads());
+    let is_tested =
+        |it: &Reference| !it.writes && tested.contains(&it.inst) && !pinned.contains(&it.inst);
     for (one, store) in all().filter(|each| each.1.writes) {
-        for (other, load) in all().filter(|each| !each.1.writes && !each.1.is_apart_from(store)) {
-            let within = |is_same: bool, pair: [&Reference; 2]| {
-                let (mut domain, mut fixed) = (Domain::default(), Counters::default());
-                if is_same {
-                    fixed = fixed.around(nest, nest.header(nest.root), &mut domain);
-                }
-                apart(nest, pair, [&fixed; 2], &mut domain)
-            };
-            if pinned.contains(&load.inst) {
-                early.push(within(false, [store, load]));
-            } else if tested.contains(&load.inst) {
-                early.extend((one < other).then(|| within(true, [store, load])));
-                reach.push(later(work, nest.root, store, load));
+        for (other, load) in all().filter(|each| is_tested(each.1) && !each.1.is_apart_from(store))
+        {
+            if one < other {
+                let mut domain = Domain::default();
+                let same = Counters::default().around(nest, nest.header(nest.root), &mut domain);
+                early.push(apart(nest, [store, load], [&same; 2], &mut domain));
             }
+            reach.push(later(work, nest.root, store, load));
         }
     }
     [early, reach].map(Guard::all)
