@@ -434,6 +434,9 @@ impl Lowering<'_> {
             .iter()
             .any(|step| step.action == Action::Scalar(Scalar::StartShift));
         (!shifts || self.ending.is_none()).then_some(())?;
+        // Compiled code may bail at a wait, which is too late after a store.
+        let waits = self.ending.is_some_and(|step| step.action.may_bail());
+        (!waits || self.store.is_none()).then_some(())?;
         let ordered = self.order(commits)?;
         let mut steps = self.steps;
         steps.extend(self.store.into_iter().chain(ordered).chain(self.ending));

@@ -266,6 +266,8 @@ fn errno(error: &FileError) -> i32 {
             ErrorKind::StorageFull => ENOSPC,
             ErrorKind::NotSeekable => ESPIPE,
             ErrorKind::DirectoryNotEmpty => ENOTEMPTY,
+            // Reading what is open for writing, or the reverse, has no kind of its own.
+            _ if cfg!(unix) && error.raw_os_error() == Some(EBADF) => EBADF,
             _ => EIO,
         },
     }

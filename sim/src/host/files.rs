@@ -83,18 +83,8 @@ impl Files {
         if slot == MOST_OPEN_FILES {
             return Err(FileError::TooManyFiles);
         }
-        let mut options = OpenOptions::new();
-        options
-            .read(flags & ACCESS_MODE != WRITE_ONLY)
-            .write(flags & ACCESS_MODE != READ_ONLY)
-            .create(flags & CREATE != 0)
-            .create_new(flags & CREATE != 0 && flags & EXCLUSIVE != 0)
-            .truncate(flags & TRUNCATE != 0)
-            .append(flags & APPEND != 0);
         let (dir, inner) = self.locate(path)?;
-        let file = dir
-            .open_with(inner, &options)
-            .map_err(|error| escape_or_host(error, path))?;
+        let file = open_in(dir, &inner, flags).map_err(|error| escape_or_host(error, path))?;
         self.open
             .resize_with(self.open.len().max(slot + 1), || None);
         self.open[slot] = Some(file);
@@ -131,6 +121,29 @@ impl Files {
         let renamed = source.rename(old, target, new);
         renamed.map_err(|error| escape_or_host(error, to))
     }
+}
+
+/// Linux takes any flags together. `OpenOptions` creates only what it writes, and never truncates
+/// what it appends to, so those take an opening of their own first.
+fn open_in(dir: &Dir, path: &Path, flags: u32) -> io::Result<File> {
+    let has = |flag: u32| flags & flag != 0;
+    let writes = flags & ACCESS_MODE != READ_ONLY;
+    let is_made_apart = !writes && has(CREATE) || has(TRUNCATE) && (!writes || has(APPEND));
+    let mut options = OpenOptions::new();
+    options
+        .write(true)
+        .create(has(CREATE))
+        .create_new(has(CREATE) && has(EXCLUSIVE))
+        .truncate(has(TRUNCATE));
+    if is_made_apart {
+        dir.open_with(path, &options)?;
+        options = OpenOptions::new();
+    }
+    options
+        .read(flags & ACCESS_MODE != WRITE_ONLY)
+        .write(writes)
+        .append(writes && has(APPEND));
+    dir.open_with(path, &options)
 }
 
 /// `cap-std` reports an escape as a denial that did not come from the operating system.

@@ -5,7 +5,7 @@
 use connex_sim::{Engine, Options, Simd, Stop};
 
 use crate::random::{self, Random};
-use crate::support::{State, assert_same};
+use crate::support::{DATA, ENGINES, Program, State, assert_same};
 
 const LIMIT: u64 = 12_000;
 
@@ -16,7 +16,9 @@ fn random_programs_end_in_the_same_state_and_cycle() {
     let levels: Vec<Simd> = Simd::available().collect();
     for seed in connex_ir::Random::seeds(0..120) {
         let ((program, text), mut random) = (random::program(seed), Random(!seed));
-        let (pause, profiled) = (random.below(LIMIT / 2), random.one_in(3));
+        let mut pauses = [LIMIT / 2, 2000, 1000, 500].map(|bound| random.below(bound));
+        pauses.sort_unstable();
+        let ([a, b, c, d], profiled) = (pauses, random.one_in(3));
         let observe = |engine, simd| {
             let (mut simulator, console) = program.start_with(Options {
                 engine,
@@ -26,7 +28,7 @@ fn random_programs_end_in_the_same_state_and_cycle() {
             if profiled {
                 simulator.start_timeline();
             }
-            let observed = [pause, LIMIT].map(|limit| {
+            let observed = [a, b, c, d, LIMIT].map(|limit| {
                 let stop = simulator.run(limit);
                 let counted = simulator.profile().map(|profile| profile.total().cycles());
                 assert_eq!(
@@ -65,7 +67,7 @@ fn random_programs_end_in_the_same_state_and_cycle() {
             compiled += effort.compiled_instructions;
             (epochs, failed) = (epochs + effort.epochs, failed + effort.failed_epochs);
         }
-        let [_, (stop, statistics, ..)] = wanted;
+        let [.., (stop, statistics, ..)] = wanted;
         instructions += statistics.instructions;
         faults += u32::from(matches!(stop, Stop::Fault(_)));
         exits += u32::from(matches!(stop, Stop::Exited(_)));
@@ -80,4 +82,23 @@ fn random_programs_end_in_the_same_state_and_cycle() {
     );
     assert!(compiled > instructions / 4 && epochs > failed && failed > 0);
     assert!(faults > 0 && exits > faults && threaded > 0 && transferring > 0);
+}
+
+#[test]
+fn an_instruction_that_stores_and_waits_stores_once() {
+    let design = "(include connex)
+        (define_insn (NAME a:SI) \"x\" (for (NAME CODE EVENT) (count 0xF0 shift) (tally 0xF1 transfers))
+          (encode register (opcode CODE)) (set (mem32 a) (plus (mem32 a) 1)) (wait EVENT))";
+    let source = format!(
+        "vload R1,{}; ishl R1,R1,16; vload R2,20; vload R3,0x2800; vlload R3,R3,0xC20; vload R4,64
+         again: lrot R16,R2; count R1; iwr R3,R4,16; tally R1; dec R2,R2; jnz R2,again; remTh",
+        DATA >> 16
+    );
+    let machine = random::edited(design, "cells=128").into();
+    let program = Program::new(&machine, &source.replace("; ", "\n"));
+    for engine in ENGINES {
+        let (mut simulator, _) = program.start(engine);
+        assert_eq!(simulator.run(u64::MAX), Stop::Exited(0));
+        assert_eq!(simulator.main(DATA, 1).unwrap(), [40], "{engine:?}");
+    }
 }

@@ -2,6 +2,7 @@
 
 mod ahead;
 mod engines;
+mod invented;
 mod random;
 mod replay;
 mod support;

@@ -13,6 +13,7 @@ use connex_isa::{
 };
 use connex_md::Description;
 
+use crate::invented;
 use crate::support::{DATA, Program};
 
 pub struct Random(pub u64);
@@ -54,6 +55,16 @@ fn extended() -> String {
     text
 }
 
+pub fn edited(text: &str, settings: &str) -> Machine {
+    let settings = settings.split(' ').chain(["lines=64", "timer_period=150"]);
+    let settings: Vec<_> = settings
+        .map(|each| connex_md::parse_setting(each).unwrap())
+        .collect();
+    Description::parse("test", text, &settings)
+        .unwrap_or_else(|error| panic!("{error}"))
+        .machine
+}
+
 fn machines() -> &'static [Arc<Machine>] {
     static MACHINES: OnceLock<Vec<Arc<Machine>>> = OnceLock::new();
     MACHINES.get_or_init(|| {
@@ -76,15 +87,7 @@ fn machines() -> &'static [Arc<Machine>] {
                 "cells=16 issue_latency=3 load_latency=2 transfer_start=0 transfer_setup=0",
             ),
         ];
-        let connex = variants.map(|(text, settings)| {
-            let settings = settings.split(' ').chain(["lines=64", "timer_period=150"]);
-            let settings: Vec<_> = settings
-                .map(|each| connex_md::parse_setting(each).unwrap())
-                .collect();
-            Description::parse("test", text, &settings)
-                .unwrap_or_else(|error| panic!("{error}"))
-                .machine
-        });
+        let connex = variants.map(|(text, settings)| edited(text, settings));
         connex
             .into_iter()
             .chain([connex_md::load("rv32im", &[]).unwrap()])
@@ -96,13 +99,24 @@ fn machines() -> &'static [Arc<Machine>] {
 /// The program of a seed, and its text.
 pub fn program(seed: u64) -> (Program, String) {
     let mut random = Random(seed);
-    let machine = &machines()[random.below(machines().len() as u64) as usize];
-    let computing = machine
-        .each_instruction()
-        .filter(|(_, instruction)| only_computes(instruction));
+    let mut text = String::new();
+    let machine = &match machines().get(random.below(machines().len() as u64 + 4) as usize) {
+        Some(machine) => machine.clone(),
+        None => {
+            text = format!("(include connex)\n{}", invented::instructions(&mut random));
+            Arc::new(edited(
+                &text,
+                random.pick(&["cells=16", "cells=64 threads=1"]),
+            ))
+        }
+    };
+    let (invented, others): (Vec<_>, _) = (machine.each_instruction())
+        .partition(|(_, it)| it.syntax.mnemonic.starts_with("invented"));
+    let computing = others.into_iter().filter(|(_, it)| only_computes(it));
     let mut generator = Generator {
         machine,
         computing: computing.map(|(id, _)| id).collect(),
+        invented: invented.into_iter().map(|(id, _)| id).collect(),
         is_wild: random.one_in(4),
         races: random.one_in(3),
         random,
@@ -113,7 +127,10 @@ pub fn program(seed: u64) -> (Program, String) {
         Some(_) => generator.connex_program(),
         None => generator.riscv_program(),
     }
-    (Program::new(machine, &generator.text), generator.text)
+    (
+        Program::new(machine, &generator.text),
+        text + &generator.text,
+    )
 }
 
 fn only_computes(instruction: &Instruction) -> bool {
@@ -130,6 +147,7 @@ fn only_computes(instruction: &Instruction) -> bool {
 struct Generator<'a> {
     machine: &'a Machine,
     computing: Vec<InstructionId>,
+    invented: Vec<InstructionId>,
     /// Whether it may fault, and whether its threads share data.
     is_wild: bool,
     races: bool,
@@ -187,8 +205,30 @@ impl Generator<'_> {
     }
 
     fn compute(&mut self) {
-        let machine = self.machine;
         let id = self.random.pick(&self.computing);
+        self.instruction(id);
+    }
+
+    /// One that does not need the shift register may meet a shift in progress.
+    fn invention(&mut self) {
+        let id = self.random.pick(&self.invented);
+        let instruction = &self.machine[id];
+        let starts_shift = |effect: &Effect| matches!(effect, Effect::ShiftCells { .. });
+        let starts = instruction.effects.iter().any(starts_shift);
+        let reads = instruction.any_expression(|expr| expr.kind == ExprKind::ShiftRegister);
+        let meets = !starts && !reads && self.random.one_in(3);
+        if meets {
+            emit!(self, "iand R10,R1,31; lshz R17,R10");
+        }
+        self.instruction(id);
+        self.compute();
+        if starts || meets {
+            emit!(self, "shwait");
+        }
+    }
+
+    fn instruction(&mut self, id: InstructionId) {
+        let machine = self.machine;
         let main = Operation {
             id,
             operands: self.operands(&machine[id]),
@@ -206,6 +246,7 @@ impl Generator<'_> {
     fn run(&mut self, longest: u64, depth: u32) {
         for _ in 0..=self.random.below(longest) {
             match (self.random.below(5), self.machine.array) {
+                (0 | 1, _) if !self.invented.is_empty() => self.invention(),
                 (0..3, _) => (0..=self.random.below(4)).for_each(|_| self.compute()),
                 (_, Some(_)) => self.connex_piece(depth),
                 (_, None) => self.riscv_piece(depth),

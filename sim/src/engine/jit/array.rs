@@ -56,15 +56,10 @@ impl Translator<'_, '_> {
 
     /// Runs the steps that have been put off, in the middle of a node whose `rest` is yet to come.
     pub fn catch_up(&mut self, number: usize, rest: &[Step]) {
-        let later = self
-            .region
-            .straight_from(number)
-            .skip(1)
-            .flat_map(|node| &node.steps);
-        let unchecked = later.take_while(|_| !rest.iter().any(|step| step.action.may_bail()));
-        let sure = unchecked
-            .take_while(|step| !step.action.may_bail())
-            .take(LOOKAHEAD);
+        let is_sure = |steps: &[Step]| !steps.iter().any(|step| step.action.may_bail());
+        let later = self.region.straight_from(number).skip(1);
+        let unchecked = later.take_while(|node| is_sure(rest) && is_sure(&node.steps));
+        let sure = unchecked.flat_map(|node| &node.steps).take(LOOKAHEAD);
         self.run_array(&rest.iter().chain(sure).copied().collect::<Vec<_>>());
     }
 
