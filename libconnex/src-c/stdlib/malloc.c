@@ -86,7 +86,7 @@ static chunk *find(size_t size, unsigned patience) {
     return NULL;
 }
 
-static int grow(size_t size) {
+static int extend(size_t size) {
     if (!last) {
         char *start = __grow_heap(0);
         size_t padding = (HEAD - (size_t)start) % ALIGNMENT;
@@ -101,6 +101,12 @@ static int grow(size_t size) {
     return 1;
 }
 
+/* Makes a free chunk of at least this size at the end of the heap, where there may be a smaller one. */
+static void grow(size_t size) {
+    size_t there = last && last->head & AFTER_FREE ? at(last, -HEAD)->head : 0;
+    if (there < size && !extend(size - there + GROWTH)) extend(size - there + SMALLEST);
+}
+
 static void empty_cache(void) {
     for (chunk **list = cache; list != cache + sizeof cache / sizeof *cache; list++)
         for (chunk *c; (c = *list); release(c)) *list = c->next;
@@ -111,7 +117,7 @@ __attribute__((noinline)) static void *allocate(size_t size) {
     chunk *found = find(size, PATIENCE);
     if (!found) empty_cache(), found = find(size, PATIENCE);
     if (!found) {
-        if (!grow(size + GROWTH)) grow(size);
+        grow(size);
         if (!(found = find(size, -1))) return errno = ENOMEM, NULL;
     }
     take(found);
@@ -163,6 +169,8 @@ void *realloc(void *payload, size_t wanted) {
     unsigned held = __lock(&lock);
     chunk *c = chunk_of(payload), *after = at(c, size_of(c));
     size_t size = chunk_size(wanted), had = size_of(c);
+    int is_last = (after->head & IN_USE ? after : at(after, size_of(after))) == last;
+    if (size > had && size > GROWTH && is_last) grow(size - had);
     if (size > had && !(after->head & IN_USE) && had + size_of(after) >= size) c->head += size_of(take(after));
     void *result = size_of(c) >= size ? trim(c, size) : NULL;
     __unlock(&lock, held);

@@ -48,6 +48,18 @@ static void blocks(void) {
     fclose(file);
 }
 
+static void flags(void) {
+    char text[8] = "";
+    int reader = open("log", O_RDONLY | O_CREAT | O_EXCL, 0666), old = open("log", O_WRONLY);
+    write(old, "old", 3);
+    int log = open("log", O_WRONLY | O_CREAT | O_TRUNC | O_APPEND, 0666);
+    write(log, "a", 1), lseek(log, 0, SEEK_SET), write(log, "b", 1);
+    read(reader, text, 7);
+    printf("%s %d\n", text, read(log, text, 1) < 0 && errno == EBADF);
+    printf("%d\n", write(open("log", O_RDONLY | O_APPEND), "c", 1) < 0 && errno == EBADF);
+    unlink("log");
+}
+
 static void input(void) {
     char *line = NULL, word[16];
     size_t size = 0, lines = 0;
@@ -64,6 +76,7 @@ int main(void) {
     atexit(first), atexit(second);
     update();
     blocks();
+    flags();
     input();
     return 0;
 }

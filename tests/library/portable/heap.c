@@ -27,6 +27,14 @@ int main(void) {
         assert(block);
         free(block);
     }
+    /* Each fits only with the space of the one before. */
+    char *volatile block = malloc(250 << 20);
+    assert(block);
+    free(block);
+    assert(block = malloc(350 << 20));
+    block[0] = block[(350 << 20) - 1] = 7;
+    for (size_t size = 351 << 20; size < 420 << 20; size += size / 5000) assert(block = realloc(block, size));
+    assert(block[0] == 7 && block[(350 << 20) - 1] == 7);
     volatile size_t huge = -16;
     printf("%d %d\n", !malloc(huge), !calloc(huge, 16));
     return 0;
