@@ -3,6 +3,10 @@
 #include <stdatomic.h>
 #include <threads.h>
 
+#ifndef __MACHINE_THREADS__
+#define __MACHINE_THREADS__ 1
+#endif
+
 enum { N = 24, LENGTH = 2000 };
 static short rows[N][LENGTH];
 static thrd_t threads[N];
@@ -70,10 +74,42 @@ static void beside_a_creator(int count, int rounds) {
     join(threads[1], rounds);
 }
 
+static int spin(void *unused) {
+    while (gate) continue;
+    return 0;
+}
+
+__attribute__((noinline)) static void clear(short *row) { *(volatile short *)row = 0; }
+
+/* The end of a loop is no wait, so its caller takes on none of the threads that have yet to start. */
+static void beside_spinners(int count) {
+    gate = 1;
+    for (int i = 0; i < 5; i++) create(i, spin, NULL);
+#pragma omp parallel for
+    for (int i = 0; i < count; i++) clear(rows[i]);
+    gate = 0;
+    for (int i = 0; i < 5; i++) join(threads[i], 0);
+}
+
+static int finish(void *unused) { return finished++; }
+
+/* A thread that a helper creates starts when the loop ends, though nothing waits for it. */
+static void started_by_the_end(int count) {
+#pragma omp parallel for
+    for (int i = 0; i < count; i++)
+        if (i == count - 1) create(0, finish, NULL);
+        else clear(rows[i + 1]);
+    while (finished == 2 * N + 6)
+        if (__MACHINE_THREADS__ == 1) thrd_yield();
+    thrd_join(threads[0], NULL);
+}
+
 int main(void) {
     joined_inside(HIDE(N - 1), HIDE(N), 1);
     joined_inside(HIDE(0), HIDE(N), 2);
     joined_afterwards(HIDE(5), 3);
     beside_a_creator(HIDE(N), 4);
     CHECK(finished == 2 * N + 6);
+    started_by_the_end(HIDE(N));
+    beside_spinners(HIDE(N));
 }

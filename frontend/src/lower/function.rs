@@ -2,7 +2,6 @@
 
 use super::Output;
 use super::call::Passing;
-
 use super::vector::Masks;
 use crate::ast::{Body, Flag, Label, Object, Unit};
 use crate::diagnostic::{Extent, Warning};
@@ -79,7 +78,6 @@ pub fn lower<'a>(output: &mut Output<'a>, object: Object, body: &'a Body) -> Fun
     lowering.receive_arguments();
     lowering.statement(body.block);
     lowering.fall_off_the_end(object, is_main);
-
     function
 }
 

@@ -1,5 +1,5 @@
 /* provides: thrd_create thrd_current thrd_equal thrd_join thrd_detach thrd_exit thrd_yield
- * __save_thread_locals __end_keys */
+ * __save_thread_locals __end_keys __start_waiting_threads */
 /* Runs threads on the hardware's.
  *
  * A new thread takes an idle hardware thread, its *host*. When there is none it waits, until a host
@@ -168,17 +168,19 @@ static void start_hosts(void) {
 #endif
 }
 
+void __start_waiting_threads(void) {
+    if (!first_waiting || !this_host()->current || __is_in_interrupt()) return;
+    unsigned held = __lock(&lock);
+    start_hosts();
+    __unlock(&lock, held);
+}
+
 void thrd_yield(void) {
     struct host *host = this_host();
     struct context *current = host->current;
     int can_switch = current && !__is_in_interrupt();
-    struct context *guest = NULL;
-    if (can_switch && first_waiting) {
-        unsigned held = __lock(&lock);
-        start_hosts();
-        __unlock(&lock, held);
-        if (first_waiting) guest = adopt(current);
-    }
+    __start_waiting_threads();
+    struct context *guest = can_switch && first_waiting ? adopt(current) : NULL;
     if (!can_switch || current->next == current) {
         __pause();
         return;

@@ -36,7 +36,7 @@ enum { ALL = (1 << __THREADS) - 1 };
 extern char __tdata_start[], __tdata_end[];
 
 void __offload_enter(void);
-__attribute__((weak)) void thrd_yield(void);
+__attribute__((weak)) void thrd_yield(void), __start_waiting_threads(void);
 
 static inline int increment(volatile int *word) {
     int old;
@@ -130,11 +130,10 @@ int __offload_run_calls(struct offload_job *job, offload_worker *worker, int thr
     if (__tdata_end - __tdata_start > 0) threads = 1;
     /* The functions called must see the mask of a `where`, which only this thread has. */
     if (__where_mask[__thread_index()]) threads = 1;
-    void (*wait)(void) = thrd_yield ? thrd_yield : __pause;
     __atomic_fetch_add(&__loops_with_calls, 1, __ATOMIC_SEQ_CST);
-    int workers = run(job, worker, threads, frame, shared, wait);
+    int workers = run(job, worker, threads, frame, shared, thrd_yield ? thrd_yield : __pause);
     __atomic_fetch_sub(&__loops_with_calls, 1, __ATOMIC_SEQ_CST);
-    wait();
+    if (__start_waiting_threads) __start_waiting_threads();
     return workers;
 }
 
