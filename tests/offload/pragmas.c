@@ -5,10 +5,12 @@
 enum { N = 2000 };
 short a[2 * N], b[N], index_of[N];
 float f[N];
+long long wide[N];
 volatile int size = N, far = 50000 + N;
 
 __attribute__((noinline)) static void square(char *text, short *to) { *to = text[0] * text[1]; }
 
+#define DIVIDE wide[i] += 0x123456789abcdef / (wide[i] | 1);
 #define FOUR(text) text text text text
 #define SWEEP for(int i = 0; i < n; i++) index_of[i] += b[i]; index_of[0]++;
 
@@ -28,6 +30,7 @@ int main(void) {
     }
     for (int step = 0; step < gap / 200; step++) { FOUR(FOUR(SWEEP SWEEP)) } /* too many loops and accesses */
     for (int i = 50000; i < end; i++) index_of[i - 50000] -= i; /* runs on the array */
+    for (int i = 0; i < n; i++) { FOUR(FOUR(FOUR(DIVIDE DIVIDE))) } /* would be too long */
     float sum = 0;
     for (int i = 0; i < n; i++) sum += f[i]; /* would change its rounding */
     for (int i = 0; i < n; i++) assert(b[i] == i % 11 * (i % 7) && a[N + i] == i); /* runs on the array */

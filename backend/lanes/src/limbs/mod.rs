@@ -25,6 +25,9 @@ use float::Float;
 use limb::{Limb, Writer};
 use number::{Number, Shape};
 
+/// One operation can become a thousand, and each takes some kilobytes to compile.
+const MOST_VALUES: usize = 200_000;
+
 pub fn split(
     function: &mut Function,
     varying: &Table<Value, bool>,
@@ -125,6 +128,12 @@ impl<'w> Splitter<'w> {
         self.writer.move_to(block);
         for &inst in &self.source[block].insts {
             let data = &self.source[inst];
+            if self.writer.function().values.len() > MOST_VALUES {
+                return Err(Obstacle::new(
+                    data.location,
+                    "its code for the array would be too long",
+                ));
+            }
             self.writer.locate(data.location);
             if self.varying[inst] {
                 self.numbers[inst] = Some(self.compute(inst, block)?.within(self.range(inst)));
