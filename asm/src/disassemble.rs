@@ -38,8 +38,11 @@ impl Executable {
                     .wrapping_sub(object.sections[index as usize].address);
             }
         }
+        let code = (0..)
+            .zip(&object.sections)
+            .filter(|(_, each)| each.kind == SectionKind::Code && each.size > 0);
         Disassembler {
-            linked: true,
+            linked: Some(code.map(|(index, each)| (each.address, index)).collect()),
             ..Disassembler::new(machine, &object, view)
         }
         .run()
@@ -51,7 +54,8 @@ struct Disassembler<'a> {
     /// Its symbols' addresses count from the start of their sections.
     object: &'a Object,
     view: View<'a>,
-    linked: bool,
+    /// For an executable, its code sections by address.
+    linked: Option<BTreeMap<u32, u32>>,
     /// A distinct label for each symbol.
     names: Vec<Label>,
     /// The symbols at each section and offset. A jump's target may have none.
@@ -97,7 +101,7 @@ impl<'a> Disassembler<'a> {
             machine,
             object,
             view,
-            linked: false,
+            linked: None,
             names,
             labels,
             source_line: None,
@@ -198,7 +202,7 @@ impl<'a> Disassembler<'a> {
     fn label(&mut self, section: u32, offset: u32) -> Label {
         match self.labels.entry((section, offset)).or_default().last() {
             Some(&symbol) => self.names[symbol].clone(),
-            None if self.linked => Label::named(&format!(
+            None if self.linked.is_some() => Label::named(&format!(
                 ".L{:x}",
                 self.object.sections[section as usize]
                     .address
@@ -384,14 +388,11 @@ impl<'a> Disassembler<'a> {
             let section = &self.object.sections[index as usize];
             section.kind == SectionKind::Code && target.wrapping_sub(section.address) < section.size
         };
-        let others = 0..if self.linked {
-            self.object.sections.len() as u32
-        } else {
-            0
-        };
+        let other =
+            (self.linked.as_ref()).and_then(|code| Some(*code.range(..=target).next_back()?.1));
         match [own]
             .into_iter()
-            .chain(others)
+            .chain(other)
             .find(holds)
             .filter(|_| target.is_multiple_of(INSTRUCTION_BYTES))
         {

@@ -40,8 +40,13 @@ pub enum SectionKind {
 impl SectionKind {
     /// The kind that a section has when only its name is given.
     pub fn of_name(name: &str) -> Self {
+        Self::implied_by(name).unwrap_or(Self::Data)
+    }
+
+    /// The kind that goes with one of the usual names.
+    pub(crate) fn implied_by(name: &str) -> Option<Self> {
         let among = |bases: &[&str]| bases.iter().any(|base| in_family(name, base));
-        if among(&[".text", ".vectors"]) {
+        Some(if among(&[".text", ".vectors"]) {
             Self::Code
         } else if among(&[".rodata", ".srodata", ".local.image"]) {
             Self::ReadOnly
@@ -51,9 +56,11 @@ impl SectionKind {
             Self::Local
         } else if name.starts_with(".debug_") || among(&[".comment", ".note"]) {
             Self::Metadata
-        } else {
+        } else if among(&[".data"]) {
             Self::Data
-        }
+        } else {
+            return None;
+        })
     }
 
     pub fn has_contents(self) -> bool {

@@ -103,7 +103,7 @@ pub(crate) fn comment(machine: &Machine, text: &str) -> String {
 fn section(f: &mut Formatter, name: &str, kind: SectionKind) -> fmt::Result {
     write!(f, "\n\t.section {}", Label::named(name))?;
     f.write_str(match kind {
-        _ if kind == SectionKind::of_name(name) => "",
+        _ if Some(kind) == SectionKind::implied_by(name) => "",
         SectionKind::Code => ",\"ax\"",
         SectionKind::ReadOnly => ",\"a\"",
         SectionKind::Data => ",\"aw\"",

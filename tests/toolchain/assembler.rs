@@ -78,3 +78,30 @@ fn the_recorded_machine_is_used_or_the_mismatch_named() {
         "rv32im",
     );
 }
+
+#[test]
+fn a_function_leaves_the_variables_of_its_section_writable() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.c",
+        "__attribute__((section(NAME))) volatile int count = 1;
+        __attribute__((section(NAME), noinline)) void add(void) { count++; }
+        int main(void) { add(); return count - 2; }",
+    );
+    for name in [".data", "own"] {
+        sandbox.run(&format!(
+            "connexcc -DNAME='\"{name}\"' a.c && connex-sim a.out &&
+             connexcc -DNAME='\"{name}\"' -S a.c && connexcc a.s && connex-sim a.out"
+        ));
+    }
+}
+
+#[test]
+fn a_branch_that_inline_assembly_puts_out_of_reach_has_a_line() {
+    let source =
+        "volatile int n;\nint main(void) {\nif (n)\n__asm__(\".rept 10000\\nnop\\n.endr\");\n}";
+    let said = Sandbox::new()
+        .write("a.c", source)
+        .fail("connexcc -c a.c", 1);
+    assert_contains(&said, "error: a.c:3: ");
+}

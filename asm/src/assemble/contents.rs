@@ -7,19 +7,31 @@ use crate::{Expression, SectionKind, Statement};
 use connex_isa::INSTRUCTION_BYTES;
 
 impl Assembler<'_> {
+    /// Sections of one name and different kinds stay apart, as they do between files.
     pub(super) fn enter(&mut self, name: &str, kind: SectionKind) {
-        let index = self
-            .by_name
-            .get(name)
-            .copied()
-            .unwrap_or_else(|| self.open(Draft::new(name, kind)));
+        let known = self.called(name).find(|&(_, own)| own == kind);
+        let index = known.map_or_else(|| self.open(Draft::new(name, kind)), |(index, _)| index);
         self.previous = std::mem::replace(&mut self.current, index);
+    }
+
+    /// The sections with this name and their kinds, the newest first.
+    fn called(&self, name: &str) -> impl Iterator<Item = (u32, SectionKind)> {
+        let indices = self.by_name.get(name).into_iter().flatten().rev();
+        indices.map(|&index| (index, self.drafts[index as usize].section.kind))
+    }
+
+    /// The kind of a section that is named without flags.
+    pub fn kind_called(&self, name: &str) -> SectionKind {
+        let earlier = || self.called(name).next().map(|(_, kind)| kind);
+        SectionKind::implied_by(name)
+            .or_else(earlier)
+            .unwrap_or(SectionKind::Data)
     }
 
     fn open(&mut self, draft: Draft) -> u32 {
         let index = self.drafts.len() as u32;
-        self.by_name
-            .insert(draft.section.name.as_str().into(), index);
+        let name = draft.section.name.as_str().into();
+        self.by_name.entry(name).or_default().push(index);
         self.drafts.push(draft);
         index
     }
@@ -78,15 +90,20 @@ impl Assembler<'_> {
         Ok(())
     }
 
+    fn fixup(&mut self, target: Target, value: &Expression) -> Fixup {
+        Fixup {
+            target,
+            value: self.bind(value),
+            position: self.position,
+            location: self.debug.location,
+        }
+    }
+
     pub(super) fn word(&mut self, instruction: &Statement) -> (u32, Option<Fixup>) {
         match instruction {
             Statement::Instruction(word) => (*word, None),
             Statement::Symbolic(open) => {
-                let fixup = Fixup {
-                    target: Target::Operand(open.id, open.operand),
-                    value: self.bind(&open.value),
-                    position: self.position,
-                };
+                let fixup = self.fixup(Target::Operand(open.id, open.operand), &open.value);
                 (open.word, Some(fixup))
             }
             _ => panic!("a choice holds only instructions"),
@@ -115,11 +132,7 @@ impl Assembler<'_> {
         if !self.draft().section.kind.has_contents() {
             return Err(self.only_zeros());
         }
-        let fixup = Fixup {
-            target: Target::Datum(size),
-            value: self.bind(value),
-            position: self.position,
-        };
+        let fixup = self.fixup(Target::Datum(size), value);
         self.fixups.push((self.here(), fixup));
         self.fill(size.into(), 0)
     }

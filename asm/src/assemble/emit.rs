@@ -214,7 +214,11 @@ impl Assembler<'_> {
         let mut table = self.symbol_table();
         for (spot, fixup) in std::mem::take(&mut self.fixups) {
             if let Err(cause) = self.fix(&mut table, spot.settled(&self.drafts), &fixup) {
-                self.report.error(fixup.position, cause);
+                let place = match fixup.position {
+                    Some(_) => String::new(),
+                    None => self.debug.place(fixup.location),
+                };
+                self.report.error(fixup.position, place + &cause);
             }
         }
         self.report.check()?;

@@ -18,6 +18,7 @@ use crate::dwarf::code::CodeDebug;
 use crate::listing::{Entry, Listing};
 use crate::text::TextState;
 use crate::{Expression, Object, SectionKind, Statement, Unit};
+use connex_ir::Location;
 use connex_isa::{InstructionId, Machine};
 use contents::check_alignment;
 use rustc_hash::FxHashMap;
@@ -82,9 +83,8 @@ impl<'a> Assembly<'a> {
         let assembler = &mut self.0;
         for statement in &unit.statements {
             if let Err(cause) = assembler.statement(statement) {
-                assembler
-                    .report
-                    .error(None, format!("{}{cause}", assembler.debug.place()));
+                let place = assembler.debug.place(assembler.debug.location);
+                assembler.report.error(None, place + &cause);
             }
         }
     }
@@ -123,6 +123,8 @@ struct Fixup {
     target: Target,
     value: Term,
     position: Option<Position>,
+    /// What a message names if the statement never was text.
+    location: Location,
 }
 
 #[derive(Clone, Copy)]
@@ -151,7 +153,7 @@ pub(crate) struct Assembler<'a> {
     /// The section that statements go to, and the one before it.
     pub current: u32,
     pub previous: u32,
-    by_name: FxHashMap<Box<str>, u32>,
+    by_name: FxHashMap<Box<str>, Vec<u32>>,
     fixups: Vec<(Spot, Fixup)>,
     choices: Vec<Choice>,
     listed: Vec<Entry>,
@@ -173,7 +175,7 @@ impl<'a> Assembler<'a> {
             drafts: vec![Draft::new(".text", SectionKind::Code)],
             current: 0,
             previous: 0,
-            by_name: [(".text".into(), 0)].into_iter().collect(),
+            by_name: [(".text".into(), vec![0])].into_iter().collect(),
             fixups: Vec::new(),
             choices: Vec::new(),
             listed: Vec::new(),
@@ -190,13 +192,8 @@ impl<'a> Assembler<'a> {
             Statement::Label(label) => self.symbols.place(label, here)?,
             Statement::Equate(label, value) => {
                 let term = self.bind(value);
-                let known = self.symbols.constant(self.machine, &term, here);
-                self.symbols.equate(
-                    label,
-                    known.map_or(term, Term::Number),
-                    here,
-                    self.position,
-                )?;
+                let (term, here) = self.symbols.simplify(self.machine, term, here);
+                self.symbols.equate(label, term, here, self.position)?;
             }
             Statement::Binding(label, binding) => {
                 self.symbols.entry(label).binding = Some(*binding)
@@ -222,7 +219,7 @@ impl<'a> Assembler<'a> {
             }
             Statement::Choice(alternatives) => self.choice(alternatives)?,
             Statement::Text(text) => {
-                let path = format!("{}inline assembly", self.debug.place());
+                let path = self.debug.place(self.debug.location) + "inline assembly";
                 self.read(&path, text);
                 self.position = None;
             }

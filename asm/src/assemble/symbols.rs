@@ -193,16 +193,32 @@ impl Symbols {
         })
     }
 
-    /// The value of `term`, if it is a number whatever the layout turns out to be.
-    pub fn constant(&self, machine: &Machine, term: &Term, here: Spot) -> Option<i64> {
-        let value = Evaluator {
+    /// The value of `term`, as far as what has been read decides it.
+    fn early_value(&self, machine: &Machine, term: &Term, here: Spot) -> Option<Value> {
+        let evaluator = Evaluator {
             machine,
             symbols: self,
             layout: None,
-        }
-        .value(term, here)
-        .ok()?;
+        };
+        evaluator.value(term, here).ok()
+    }
+
+    /// The value of `term`, if it is a number whatever the layout turns out to be.
+    pub fn constant(&self, machine: &Machine, term: &Term, here: Spot) -> Option<i64> {
+        let value = self.early_value(machine, term, here)?;
         (value.base == Base::None).then_some(value.addend)
+    }
+
+    /// `term` and its `.` in their shortest form, so that a chain of definitions does not grow deep.
+    pub fn simplify(&self, machine: &Machine, term: Term, here: Spot) -> (Term, Spot) {
+        let Some(Value { base, addend }) = self.early_value(machine, &term, here) else {
+            return (term, here);
+        };
+        match base {
+            Base::None => (Term::Number(addend), here),
+            Base::Symbol(index) => (Term::Address(Reference::Symbol(index), addend), here),
+            Base::Spot(spot) => (Term::Address(Reference::Here, addend), spot),
+        }
     }
 }
 

@@ -8,14 +8,17 @@ use connex_ir::Location;
 use connex_isa::Machine;
 use gimli::SectionId;
 use gimli::write::{self, CallFrameInstruction as Cfi};
+use rustc_hash::FxHashMap;
 use std::collections::BTreeMap;
 
 #[derive(Default)]
 pub(crate) struct CodeDebug {
     files: BTreeMap<u16, String>,
+    /// The numbers given to assembly files, in input without locations.
+    numbers: FxHashMap<String, u16>,
     /// Whether the input states its own locations.
     located: bool,
-    location: Location,
+    pub location: Location,
     prologue_ends: bool,
     rows: Vec<Row>,
     frames: Vec<Frame>,
@@ -49,26 +52,21 @@ impl CodeDebug {
         self.prologue_ends = true;
     }
 
-    /// `file:line: ` for the current location, to start a message with.
-    pub fn place(&self) -> String {
-        let file = self
-            .files
-            .get(&self.location.file)
-            .filter(|_| self.location.line != 0);
-        file.map_or(String::new(), |file| {
-            format!("{file}:{}: ", self.location.line)
-        })
+    /// `file:line: `, to start a message with.
+    pub fn place(&self, Location { file, line, .. }: Location) -> String {
+        let file = self.files.get(&file).filter(|_| line != 0);
+        file.map_or(String::new(), |file| format!("{file}:{line}: "))
     }
 
     /// An instruction starts at `spot`, perhaps on a `line` of an assembly file.
     pub fn instruction(&mut self, spot: Spot, line: Option<(&str, u32)>) {
         if let Some((path, line)) = line.filter(|_| !self.located) {
-            let known = self
-                .files
-                .iter()
-                .find_map(|(&number, name)| (name == path).then_some(number));
-            let file = known.unwrap_or(self.files.len() as u16);
-            self.files.entry(file).or_insert_with(|| path.into());
+            let file = self.numbers.get(path).copied().unwrap_or_else(|| {
+                let number = self.files.len() as u16;
+                self.files.insert(number, path.into());
+                self.numbers.insert(path.into(), number);
+                number
+            });
             self.location = Location {
                 file,
                 line,
@@ -135,11 +133,12 @@ fn start_label(section: u32) -> Label {
 impl Assembler<'_> {
     /// Appends `.debug_line`, `.debug_frame` and, if the input has none, a compilation unit.
     pub(crate) fn write_code_debug(&mut self) -> Result<(), String> {
-        let mut debug = std::mem::take(&mut self.debug);
+        let mut rows = std::mem::take(&mut self.debug.rows);
+        let frames = std::mem::take(&mut self.debug.frames);
         let described = self
             .symbols
             .is_defined(&section_label(SectionId::DebugInfo));
-        if debug.rows.is_empty() && debug.frames.is_empty() && !described {
+        if rows.is_empty() && frames.is_empty() && !described {
             return Ok(());
         }
         for section in 0..self.drafts.len() as u32 {
@@ -151,26 +150,24 @@ impl Assembler<'_> {
                 },
             )?;
         }
-        debug
-            .rows
-            .iter_mut()
+        rows.iter_mut()
             .for_each(|row| row.spot = row.spot.settled(&self.drafts));
-        debug.rows.sort_by_key(|row| row.spot.section);
+        rows.sort_by_key(|row| row.spot.section);
         let mut statements = Vec::new();
         let unusable = |cause| format!("cannot write the debugging information: {cause}");
-        if described || !debug.rows.is_empty() {
-            let files = debug.file_names();
-            self.line_table(&debug.rows, &files, &mut statements)
+        if described || !rows.is_empty() {
+            let files = self.debug.file_names();
+            self.line_table(&rows, &files, &mut statements)
                 .map_err(unusable)?;
             if !self
                 .drafts
                 .iter()
                 .any(|draft| draft.section.name == SectionId::DebugInfo.name())
             {
-                self.assembly_unit(&debug.rows, &files, &mut statements);
+                self.assembly_unit(&rows, &files, &mut statements);
             }
         }
-        self.frame_table(&debug.frames, &mut statements)
+        self.frame_table(&frames, &mut statements)
             .map_err(unusable)?;
         statements
             .iter()

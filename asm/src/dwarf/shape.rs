@@ -100,7 +100,10 @@ fn shape_of(unit: Unit, mut ty: UnitOffset) -> Option<Shape> {
                 }
                 _ => Element::Unsigned,
             },
-            dw::DW_TAG_enumeration_type => Element::Signed,
+            dw::DW_TAG_enumeration_type => match entry.attr_value(dw::DW_AT_encoding) {
+                Some(AttributeValue::Encoding(dw::DW_ATE_unsigned)) => Element::Unsigned,
+                _ => Element::Signed,
+            },
             dw::DW_TAG_pointer_type => Element::Unsigned,
             dw::DW_TAG_structure_type | dw::DW_TAG_union_type => Element::Record,
             tag => {

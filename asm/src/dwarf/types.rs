@@ -93,6 +93,15 @@ impl<'a> Types<'a> {
                 values,
             } => {
                 name_and_size(unit, entry, name.as_deref(), (*bytes).into());
+                // It is read as signed unless that would change one of its constants.
+                let needs_top_bit = |(_, value): &(_, i64)| value >> (8 * bytes - 1) > 0;
+                let encoding = if values.iter().any(needs_top_bit) {
+                    dw::DW_ATE_unsigned
+                } else {
+                    dw::DW_ATE_signed
+                };
+                unit.get_mut(entry)
+                    .set(dw::DW_AT_encoding, Value::Encoding(encoding));
                 for (name, value) in values {
                     let enumerator = unit.add(entry, dw::DW_TAG_enumerator);
                     unit.get_mut(enumerator).set(dw::DW_AT_name, text(name));

@@ -99,9 +99,10 @@ impl<'a> File<'a> {
             ..SectionHeader::default()
         };
         let address = u64::from(section.address);
-        let loaded_at = (self.programs.iter().rev())
+        let below = self.programs.partition_point(|it| it.p_vaddr <= address);
+        let loaded_at = self.programs[..below]
+            .last()
             .filter(|_| section.kind.in_main_memory())
-            .find(|program| program.p_vaddr <= address)
             .map(|program| program.p_offset + (address - program.p_vaddr).min(program.p_filesz));
         let contents = if loaded_at.is_some() {
             &[][..]

@@ -318,6 +318,12 @@ fn boundaries(outputs: &[Output]) -> FxHashMap<String, u32> {
             Some(stem) => (format!("__{stem}_start"), format!("__{stem}_end")),
             None => (format!("__start_{name}"), format!("__stop_{name}")),
         };
+        if FAMILIES
+            .iter()
+            .any(|&(own, kind)| own == name && kind != output.section.kind)
+        {
+            continue;
+        }
         symbols.entry(start).or_insert(output.section.address);
         symbols.entry(end).or_insert(output.end() as u32);
     }

@@ -39,7 +39,7 @@ impl Assembler<'_> {
             ".weak" => return self.bindings(Binding::Weak, cursor),
             ".local" => return self.bindings(Binding::Local, cursor),
             ".text" | ".data" | ".rodata" | ".bss" => Statement::section(name),
-            ".section" => section(cursor)?,
+            ".section" => self.section(cursor)?,
             ".pushsection" | ".popsection" | ".previous" => {
                 return self.section_stack(name, cursor);
             }
@@ -135,7 +135,7 @@ impl Assembler<'_> {
                 .ok_or("`.popsection` has no `.pushsection`")?,
             _ => {
                 self.text.sections.push(now);
-                return self.statement(&section(cursor)?);
+                return self.statement(&self.section(cursor)?);
             }
         };
         Ok(())
@@ -258,30 +258,31 @@ impl Assembler<'_> {
         crate::object::check_record(record, self.machine)
             .map_err(|cause| format!("this file {cause}"))
     }
-}
 
-/// `.section name, "flags", @type`
-fn section(cursor: &mut Cursor) -> Result<Statement, String> {
-    let name = match cursor.rest.starts_with('"') {
-        true => cursor.text()?,
-        false => cursor.word().into(),
-    };
-    if name.is_empty() || name.contains('\0') {
-        return Err(cursor.expected("a section's name"));
+    /// `.section name, "flags", @type`
+    fn section(&self, cursor: &mut Cursor) -> Result<Statement, String> {
+        let name = match cursor.rest.starts_with('"') {
+            true => cursor.text()?,
+            false => cursor.word().into(),
+        };
+        if name.is_empty() || name.contains('\0') {
+            return Err(cursor.expected("a section's name"));
+        }
+        if !cursor.more() {
+            let kind = self.kind_called(&name);
+            return Ok(Statement::Section(name.into(), kind));
+        }
+        let flags = cursor.string()?;
+        let has = |flag| flags.contains(&flag);
+        let kind = match std::mem::take(&mut cursor.rest).contains("nobits") {
+            _ if SectionKind::of_name(&name) == SectionKind::Local => SectionKind::Local,
+            true if has(b'a') => SectionKind::Zero,
+            true => SectionKind::Local,
+            false if has(b'x') => SectionKind::Code,
+            false if has(b'w') => SectionKind::Data,
+            false if has(b'a') => SectionKind::ReadOnly,
+            false => SectionKind::Metadata,
+        };
+        Ok(Statement::Section(name.into(), kind))
     }
-    if !cursor.more() {
-        return Ok(Statement::section(&name));
-    }
-    let flags = cursor.string()?;
-    let has = |flag| flags.contains(&flag);
-    let kind = match std::mem::take(&mut cursor.rest).contains("nobits") {
-        _ if SectionKind::of_name(&name) == SectionKind::Local => SectionKind::Local,
-        true if has(b'a') => SectionKind::Zero,
-        true => SectionKind::Local,
-        false if has(b'x') => SectionKind::Code,
-        false if has(b'w') => SectionKind::Data,
-        false if has(b'a') => SectionKind::ReadOnly,
-        false => SectionKind::Metadata,
-    };
-    Ok(Statement::Section(name.into(), kind))
 }

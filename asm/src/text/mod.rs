@@ -222,6 +222,10 @@ impl Assembler<'_> {
             ".else" => true,
             ".if" | ".ifne" | ".elseif" => self.number(&mut cursor)? != 0,
             ".ifeq" => self.number(&mut cursor)? == 0,
+            ".iflt" => self.number(&mut cursor)? < 0,
+            ".ifle" => self.number(&mut cursor)? <= 0,
+            ".ifgt" => self.number(&mut cursor)? > 0,
+            ".ifge" => self.number(&mut cursor)? >= 0,
             ".ifdef" | ".ifndef" => {
                 self.symbols.is_defined(&cursor.symbol()?) == (word == ".ifdef")
             }

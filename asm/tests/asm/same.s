@@ -139,3 +139,41 @@ lw a0,(sp); lw a1,%lo(0x1804)(a0) # two on a line
 lui a0,%hi(0x1804)
 // is
 .word 0x00012503, 0x80452583, 0x13, 0x13, 0x00002537
+
+.section .data,"ax"
+f: jmp f
+.section own,"ax"
+nop
+.data
+.word f, __data_start
+.section own
+nop
+// is
+jmp .
+nop
+nop
+.word 0, 12
+
+.data
+table: .word 0
+.set next, table
+.set here, .
+.rept 2000
+.set next, next + 4
+.set here, here + 1
+.endr
+.word next, here
+// is
+.word 0, 8000, 2004
+
+.irp n, -1, 0, 1
+.irp test, lt, le, gt, ge
+.if\test \n
+.byte 1
+.else
+.byte 0
+.endif
+.endr
+.endr
+// is
+.byte 1,1,0,0, 0,1,0,1, 0,0,1,1
