@@ -43,7 +43,9 @@ fn what_a_design_cannot_run_is_named() {
     let connex = connex_md::built_in_source("connex").unwrap();
     let fewer_arguments = connex.replace("(arguments R0 R1 R2 R3 R4 R5)", "(arguments R0 R1 R2)");
     let more_saved = connex.replace("(callee_saved R6", "(callee_saved R8 R6");
+    let wider_stack = connex.replace("(stack_alignment 8)", "(stack_alignment 32)");
     for (design, body, message) in [
+        (&*wider_stack, "", "`stack_alignment` has at most (16)"),
         (
             "(include connex) (remove shwait)",
             "return reduceSum(shiftLeft(INDEX, n, ROTATE));",
@@ -70,4 +72,34 @@ fn what_a_design_cannot_run_is_named() {
             .fail("connexcc --machine my.machine my.c", 1);
         assert_contains(&said, message);
     }
+}
+
+#[test]
+fn the_check_finds_a_missing_wait() {
+    let said = Sandbox::new()
+        .write("my.machine", "(include connex) (remove shwait)")
+        .fail("connex-md check my.machine --trials 1", 1);
+    assert_contains(&said, "wait for a shift:VHI");
+}
+
+#[test]
+fn a_wider_stack_alignment_is_kept() {
+    let connex = connex_md::built_in_source("connex").unwrap();
+    let source = "int main(void) {
+        _Alignas(16) char local[16];
+        char *volatile address = local;
+        return (unsigned)address & 15;
+    }";
+    Sandbox::new()
+        .write(
+            "my.machine",
+            connex.replace("(stack_alignment 8)", "(stack_alignment 16)"),
+        )
+        .write("my.c", source)
+        .run(
+            "connexcc --machine my.machine my.c
+             for word in a aaaaa aaaaaaaaa aaaaaaaaaaaaa; do
+                 connex-sim --machine my.machine a.out -- $word || exit 1
+             done",
+        );
 }

@@ -7,10 +7,12 @@ use connex_isa::{BinaryOp, Direction, Fill, Machine, Mode, Reduction, UnaryOp};
 
 use crate::Backend;
 use crate::code::{Base, Reg};
+use crate::finish::SHIFT_WAIT;
 use crate::select::probe::{costs, kind_of, mode_of};
 use crate::target::sketch::Sketch;
 use crate::target::term::Kind;
 use crate::target::tile::{CALL_COST, UNIT};
+use crate::target::traits::SHIFT_REGISTER;
 
 /// Every instruction whose result depends on its operands alone.
 pub fn builtins(machine: &Machine) -> Vec<InstructionBuiltin> {
@@ -107,7 +109,12 @@ impl Backend<'_> {
             .iter()
             .zip(costs)
             .filter(|(_, cost)| cost.is_none());
-        gaps.map(|((kind, mode), _)| format!("{}:{}", kind.name(), mode.name()))
+        let reads_shift = |(id, _)| self.target.traits_of(id).reads & SHIFT_REGISTER != 0;
+        let lacks_wait =
+            self.target.shift_wait.is_none() && machine.each_instruction().any(reads_shift);
+        gaps.map(|((kind, mode), _)| (kind.name(), *mode))
+            .chain(lacks_wait.then(|| (SHIFT_WAIT.into(), Mode::Vector)))
+            .map(|(name, mode)| format!("{name}:{}", mode.name()))
             .collect()
     }
 }

@@ -1,7 +1,7 @@
 /* provides: __stacks _start _Exit __fatal __vector_stack_overflow __thread_stop __guards __tls_offset
  * __vector_stack_limit __where_mask __in_interrupt __threads_busy __loops_with_calls __timer_dispatch
  * __software_dispatch */
-/* assumes: arguments R0 R1, link R15, stack_pointer R14, vector_stack_pointer R10 */
+/* assumes: arguments R0 R1, link R15, stack_pointer R14, vector_stack_pointer R10, stack_alignment 16 */
 /* Reset, and the two interrupt entries. Every link includes this file, and assembly costs a link
  * far less than C does. It uses few kinds of instruction, so that a description can remove the others.
  *
@@ -78,7 +78,7 @@ _start:
         jnz     R0,.Lprevious_byte
 
 .Lrun:
-        iand    R14,R7,-8
+        iand    R14,R7,-16
         li      R0,__save_thread_locals
         jz      R0,.Lmain
         call    R0

@@ -1,5 +1,5 @@
 /* provides: _start _Exit __fatal __host_request __write __read __guards __tls_offset */
-/* assumes: arguments a0 a1 a2, results a0, link ra, stack_pointer sp,
+/* assumes: arguments a0 a1 a2, results a0, link ra, stack_pointer sp, stack_alignment 16,
  * callee_saved gp tp t1 t2 t3 t4 t5 t6 a6 s0 s1 s2 s3 s4 s5 s6 s7 s8 s9 s10 s11 */
 /* Entry from Linux, and its system calls. */
 

@@ -10,4 +10,4 @@ mod wrap;
 pub use layout::{Item, lay_out};
 pub use regions::open_regions;
 pub use stack::Stack;
-pub use waits::insert_waits;
+pub use waits::{SHIFT_WAIT, insert_waits};

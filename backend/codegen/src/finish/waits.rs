@@ -6,6 +6,9 @@ use crate::code::{Code, Inst, Opcode};
 use crate::target::traits::SHIFT_REGISTER;
 use crate::{Error, Job};
 
+/// What messages call the operation.
+pub const SHIFT_WAIT: &str = "wait for a shift";
+
 pub fn insert_waits(code: &mut Code, job: &Job) -> Result<(), Error> {
     let (target, machine) = (job.target, job.target.machine);
     if machine.array.is_none() {
@@ -21,7 +24,7 @@ pub fn insert_waits(code: &mut Code, job: &Job) -> Result<(), Error> {
             };
             let traits = target.traits_of(id);
             if traits.reads & SHIFT_REGISTER != 0 && remaining > 0 {
-                let missing = || Error::uncovered(inst.location, "wait for a shift", Mode::Vector);
+                let missing = || Error::uncovered(inst.location, SHIFT_WAIT, Mode::Vector);
                 let wait = target.shift_wait.ok_or_else(missing)?;
                 data.insts.insert(
                     position - 1,
