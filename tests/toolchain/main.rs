@@ -12,6 +12,7 @@ mod kernels;
 mod library;
 mod loops;
 mod masks;
+mod names;
 mod offload;
 mod profiler;
 mod profiles;

@@ -3,7 +3,7 @@
 use super::{Arguments, Reply};
 use crate::Session;
 use crate::program::{SourceLine, Type};
-use crate::value::{Radix, Scope, parse};
+use crate::value::{Radix, Scope};
 use connex_isa::INSTRUCTION_BYTES;
 use connex_sim::Location;
 
@@ -30,7 +30,7 @@ pub(super) fn print(session: &mut Session, arguments: Arguments) -> Reply {
 
 pub(super) fn examine(session: &mut Session, arguments: Arguments) -> Reply {
     let scope = session.scope();
-    let start = scope.integer(&parse(arguments.rest)?)? as u32;
+    let start = scope.integer_of_text(arguments.rest)? as u32;
     let letters = arguments
         .format
         .trim_start_matches(|c: char| c.is_ascii_digit());

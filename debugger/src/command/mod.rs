@@ -180,7 +180,7 @@ impl<'a> Arguments<'a> {
         if self.rest.is_empty() {
             return Ok(default);
         }
-        let value = session.scope().integer(&crate::value::parse(self.rest)?)?;
+        let value = session.scope().integer_of_text(self.rest)?;
         value.try_into().map_err(|_| format!("{value} is negative"))
     }
 }

@@ -203,7 +203,7 @@ impl Session {
             return String::new();
         };
         let change = match way {
-            Way::Forward => format!("is now {after}"),
+            Way::Forward => format!("is now {}", self.watched_text(number)),
             Way::Back => format!(
                 "is about to change from {} to {after}",
                 self.watched_text(number)

@@ -3,6 +3,7 @@
 use super::{Arguments, Reply};
 use crate::Session;
 use crate::session::{Point, Trigger};
+use rustc_hash::FxHashSet;
 
 /// What comes before and after `if`.
 fn split_condition(text: &str) -> (&str, &str) {
@@ -75,13 +76,13 @@ pub(super) fn condition(session: &mut Session, arguments: Arguments) -> Reply {
     if number.is_empty() {
         return Err("`condition` takes the number of a breakpoint or a watchpoint".into());
     }
-    chosen(session, number)?[0]
-        .set_condition(condition.trim())
-        .map(|()| String::new())
+    let condition = session.condition(condition.trim())?;
+    chosen(session, number)?[0].condition = condition;
+    Ok(String::new())
 }
 
 pub(super) fn delete(session: &mut Session, arguments: Arguments) -> Reply {
-    let numbers: Vec<u32> = chosen(session, arguments.rest)?
+    let numbers: FxHashSet<u32> = chosen(session, arguments.rest)?
         .iter()
         .map(|point| point.number)
         .collect();

@@ -1,6 +1,8 @@
 //! Reads lines, functions, variables and types from DWARF, with `gimli`.
 
-use super::{Function, Home, InlinedCall, Member, Row, SourceFile, SourceLine, Type, Variable};
+use super::{
+    Function, Home, InlinedCall, Member, Names, Row, SourceFile, SourceLine, Type, Variable,
+};
 use crate::text::printable;
 use connex_asm::{DW_AT_LAST_LINE, Executable, Storage};
 use connex_isa::{Machine, Register};
@@ -23,6 +25,7 @@ pub(super) struct Found {
     pub globals: Vec<Variable>,
     pub inlined: Vec<InlinedCall>,
     pub types: FxHashMap<usize, Type>,
+    pub names: Names,
 }
 
 pub(super) fn read(executable: &Executable, machine: &Machine) -> Found {
@@ -99,6 +102,13 @@ impl<'a> UnitReader<'a, '_> {
     fn file(&self, number: u64) -> Option<usize> {
         let index = number.wrapping_sub(self.first_file);
         self.files.get(index as usize).copied()
+    }
+
+    fn file_in(&self, entry: &Entry, name: DwAt) -> Option<usize> {
+        match entry.attr_value(name)? {
+            AttributeValue::FileIndex(number) => self.file(number),
+            _ => None,
+        }
     }
 
     /// Adds the files of a line table, each unless another unit has named it.
@@ -191,6 +201,7 @@ impl<'a> UnitReader<'a, '_> {
                         addresses,
                         result: self.type_of(entry),
                         variables: Vec::new(),
+                        unit: self.files.first().copied(),
                         first_line,
                     };
                     self.found.functions.push(function);
@@ -202,19 +213,50 @@ impl<'a> UnitReader<'a, '_> {
                         _ if variable.name.is_empty() => {}
                         Some(function) if in_function => function.variables.push(variable),
                         _ if entry.depth() == 1 && !variable.homes.is_empty() => {
+                            let namesakes = self.found.names.variables.entry(variable.name.clone());
+                            namesakes.or_default().push(self.found.globals.len());
                             self.found.globals.push(variable)
                         }
                         _ => {}
                     }
                 }
-                _ => {
-                    let offset = unit.offset().0.wrapping_add(entry.offset().0);
-                    let ty = self.ty(entry)?;
-                    self.found.types.extend(ty.map(|ty| (offset, ty)));
-                }
+                _ if let Some(ty) = self.ty(entry)? => self.add_type(entry, ty),
+                _ => {}
             }
         }
         Ok(())
+    }
+
+    fn add_type(&mut self, entry: &Entry<'a>, ty: Type) {
+        let (name, unit) = (self.name(entry), self.files.first().copied());
+        let names = &mut self.found.names;
+        if let Type::Enumeration { values, .. } = &ty {
+            for (name, value) in values.iter() {
+                names
+                    .enumerators
+                    .entry(name.clone())
+                    .or_default()
+                    .push((unit, *value));
+            }
+        }
+        let keyword = match entry.tag() {
+            // A unit that only declares a structure must not hide the one that defines it.
+            _ if name.is_empty() || matches!(ty, Type::Record { bytes: 0, .. }) => None,
+            dw::DW_TAG_structure_type => Some("struct "),
+            dw::DW_TAG_union_type => Some("union "),
+            dw::DW_TAG_enumeration_type => Some("enum "),
+            dw::DW_TAG_typedef => Some(""),
+            _ => None,
+        };
+        if let Some(keyword) = keyword {
+            names
+                .types
+                .entry(format!("{keyword}{name}"))
+                .or_default()
+                .push((unit, ty.clone()));
+        }
+        let offset = self.unit.offset().0.wrapping_add(entry.offset().0);
+        self.found.types.insert(offset, ty);
     }
 
     fn inlined_call(&self, entry: &Entry<'a>, parent: Option<usize>) -> gimli::Result<InlinedCall> {
@@ -222,10 +264,7 @@ impl<'a> UnitReader<'a, '_> {
         while let Some(range) = listed.next()? {
             ranges.extend(addresses(range));
         }
-        let file = match entry.attr_value(dw::DW_AT_call_file) {
-            Some(AttributeValue::FileIndex(number)) => self.file(number),
-            _ => None,
-        };
+        let file = self.file_in(entry, dw::DW_AT_call_file);
         let line = file.zip(number(entry, dw::DW_AT_call_line));
         Ok(InlinedCall {
             name: match entry.attr_value(dw::DW_AT_abstract_origin) {
@@ -263,6 +302,8 @@ impl<'a> UnitReader<'a, '_> {
             homes,
             inlined,
             unit: self.files.first().copied(),
+            file: self.file_in(entry, dw::DW_AT_decl_file),
+            external: entry.attr_value(dw::DW_AT_external).is_some(),
         })
     }
 
@@ -353,6 +394,8 @@ impl<'a> UnitReader<'a, '_> {
                 };
                 Type::Enumeration {
                     bytes: bytes.clamp(1, 8),
+                    signed: entry.attr_value(dw::DW_AT_encoding)
+                        != Some(AttributeValue::Encoding(dw::DW_ATE_unsigned)),
                     values: self.children(entry, value)?.into(),
                 }
             }

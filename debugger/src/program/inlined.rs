@@ -74,10 +74,8 @@ impl Program {
         address: u32,
         place: &str,
     ) -> (Option<usize>, Option<SourceLine>) {
-        let number: Option<u32> = place
-            .rsplit(':')
-            .next()
-            .and_then(|number| number.parse().ok());
+        let place = place.rsplit(':').next().unwrap_or(place);
+        let number: Option<u32> = place.parse().ok();
         let innermost = (self.inlined_at(address), self.line(address));
         let outer = |&(call, _): &(Option<usize>, _)| {
             call.map(|call| (self.inlined[call].parent, self.inlined[call].line))

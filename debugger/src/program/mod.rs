@@ -4,6 +4,7 @@ mod code;
 mod dwarf;
 mod inlined;
 mod source;
+mod statics;
 mod types;
 mod unwind;
 
@@ -16,6 +17,7 @@ use crate::text::printable;
 use connex_asm::{Executable, Storage};
 use connex_isa::Machine;
 use rustc_hash::FxHashMap;
+use statics::Names;
 use std::cell::OnceCell;
 use std::fmt::Write;
 use std::ops::Range;
@@ -30,6 +32,9 @@ pub struct Program {
     pub(crate) rows: Vec<Row>,
     pub(crate) functions: Vec<Function>,
     pub(crate) globals: Vec<Variable>,
+    names: Names,
+    /// The first thread's thread-local variables, and the table of how far each thread's are from them.
+    thread_locals: Option<(Range<u32>, u32)>,
     pub(crate) inlined: Vec<InlinedCall>,
     line_starts: OnceCell<Vec<u32>>,
     frames: Vec<unwind::Rule>,
@@ -53,6 +58,8 @@ pub(crate) struct Function {
     pub addresses: Range<u32>,
     pub result: Type,
     pub variables: Vec<Variable>,
+    /// As for a variable.
+    pub unit: Option<usize>,
     first_line: u32,
 }
 
@@ -68,6 +75,10 @@ pub(crate) struct Variable {
     pub inlined: Option<usize>,
     /// The file that its compilation unit is named for.
     pub unit: Option<usize>,
+    /// The file that declares it.
+    pub file: Option<usize>,
+    /// Whether other files can name it.
+    pub external: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -95,11 +106,14 @@ impl Program {
             globals,
             inlined,
             types,
+            names,
         } = found;
         rows.sort_by_key(|row| row.addresses.start);
         functions.sort_by_key(|function| function.addresses.start);
         let frames = unwind::rules(&executable, &machine);
         Self {
+            thread_locals: statics::thread_locals(&executable),
+            names,
             executable,
             machine,
             files,

@@ -50,6 +50,11 @@ impl SourceFile {
         .ok()
     }
 
+    /// Whether its name, or its whole path, ends in `name`.
+    pub fn is_called(&self, name: &Path) -> bool {
+        Path::new(&self.name).ends_with(name) || self.path.ends_with(name)
+    }
+
     pub fn is_library(&self) -> bool {
         self.name.starts_with(FOLDER)
     }

@@ -18,6 +18,7 @@ pub(crate) enum Type {
     },
     Enumeration {
         bytes: u32,
+        signed: bool,
         values: Rc<[(String, i64)]>,
     },
     Vector {
@@ -110,15 +111,5 @@ impl Program {
     /// Whether objects of the type live in local memory.
     pub(crate) fn is_local(&self, ty: &Type) -> bool {
         matches!(self.element(ty).0, Type::Vector { .. })
-    }
-
-    pub(crate) fn enumerator(&self, name: &str) -> Option<i64> {
-        let values = self.types.values().filter_map(|ty| match ty {
-            Type::Enumeration { values, .. } => Some(values.iter()),
-            _ => None,
-        });
-        values
-            .flatten()
-            .find_map(|(own, value)| (own == name).then_some(*value))
     }
 }

@@ -64,7 +64,10 @@ impl History {
     /// Runs toward `limit`. It may stop short of it with [`Stop::Limit`].
     pub fn run(&mut self, simulator: &mut Simulator, limit: u64) -> Stop {
         let (from, started) = (simulator.cycle(), Instant::now());
-        let edit = self.edits.iter().copied().find(|&cycle| cycle > from);
+        let edit = self
+            .edits
+            .get(self.edits.partition_point(|&cycle| cycle <= from))
+            .copied();
         let stop = simulator.run(edit.map_or(limit, |cycle| cycle.min(limit)));
         self.unsaved += started.elapsed();
         if let Some(cycle) = edit.filter(|&cycle| cycle == simulator.cycle()) {
@@ -100,7 +103,8 @@ impl History {
         } else {
             started.elapsed()
         };
-        while (self.marks.len() > MAX_SNAPSHOTS || self.bytes() > MAX_BYTES) && self.thin(now) {}
+        let most = MAX_SNAPSHOTS + self.edits.len();
+        while (self.marks.len() > most || self.bytes() > MAX_BYTES) && self.thin(now) {}
     }
 
     fn bytes(&self) -> usize {
@@ -114,7 +118,7 @@ impl History {
             (cycle(index + 1) - cycle(index - 1)) as f64 / (1 + cycle(index).abs_diff(now)) as f64
         };
         let spare = (1..self.marks.len().saturating_sub(1))
-            .filter(|&index| !self.edits.contains(&cycle(index)));
+            .filter(|&index| self.edits.binary_search(&cycle(index)).is_err());
         let Some(index) = spare.min_by(|&a, &b| loss(a).total_cmp(&loss(b))) else {
             return false;
         };

@@ -3,11 +3,12 @@
 //! A moment of the run is a cycle: the state before anything issues in it. `history` reaches any
 //! earlier one by replay, and `motion` builds every way of moving on one idea: run to the next of
 //! some breakpoints, or find the last of them before now. `steps` and `lines` say which breakpoints
-//! make a step, and `points` holds the user's own.
+//! make a step, `points` holds the user's own, and `places` finds their addresses.
 
 mod history;
 mod lines;
 mod motion;
+mod places;
 mod points;
 mod steps;
 
@@ -53,6 +54,8 @@ pub struct Session {
     history: History,
     pub(crate) points: Vec<Point>,
     points_made: u32,
+    /// The simulator's breakpoints: those of the points, and those of a goal.
+    armed: [Vec<u32>; 2],
     /// The selected thread, and the selected frame of it, counted from the innermost.
     pub(crate) thread: usize,
     pub(crate) depth: usize,
@@ -74,6 +77,7 @@ impl Session {
             simulator,
             points: Vec::new(),
             points_made: 0,
+            armed: Default::default(),
             thread: 0,
             depth: 0,
             event: Event::Arrived,

@@ -46,6 +46,7 @@ pub(crate) enum Event {
     Written {
         number: u32,
         writer: Writer,
+        /// Going back, what the watched value is about to become.
         after: String,
     },
     Exited(i32),
@@ -123,14 +124,22 @@ impl Session {
             .iter()
             .filter(|point| point.enabled)
             .flat_map(Point::addresses);
-        self.simulator
-            .set_breakpoints(own.chain(addresses).copied());
+        self.set_breakpoints(own.copied().collect(), addresses);
         let watchpoints = self.points.iter().filter_map(Point::watchpoint).cloned();
         self.simulator.set_watchpoints(watchpoints.collect());
     }
 
+    /// One step after another asks for the same ones, which may be every line of the program.
+    fn set_breakpoints(&mut self, own: Vec<u32>, goal: &[u32]) {
+        if self.armed[0] != own || self.armed[1] != goal {
+            self.simulator
+                .set_breakpoints(own.iter().chain(goal).copied());
+            self.armed = [own, goal.to_vec()];
+        }
+    }
+
     fn disarm(&mut self) {
-        self.simulator.set_breakpoints([]);
+        self.set_breakpoints(Vec::new(), &[]);
         self.simulator.set_watchpoints(Vec::new());
     }
 
@@ -234,16 +243,16 @@ impl Session {
                 own.or(visit.map(|_| Event::Arrived))
                     .map(|event| Hit { event, visit })
             }
-            Stop::Watchpoint { index, writer } => {
-                let point = self
-                    .watching()
-                    .nth(index)
-                    .filter(|point| self.wants(point, writer.thread))?;
+            Stop::Watchpoint { writer, .. } => {
+                let touched = self.simulator.touched_watchpoints().iter();
+                let point = touched
+                    .filter_map(|&index| self.watching().nth(index))
+                    .find(|point| self.wants(point, writer.thread))?;
                 Some(Hit {
                     event: Event::Written {
                         number: point.number,
                         writer,
-                        after: self.watched_text(point.number),
+                        after: String::new(),
                     },
                     visit: None,
                 })
@@ -318,10 +327,14 @@ impl Session {
                 FIRST_WINDOW.max((origin - start).saturating_mul(GROWTH)),
             );
         }
-        let Some(Find { cycle, hit }) = best else {
+        let Some(Find { cycle, mut hit }) = best else {
             self.go_to(self.history.start(), &mut |_| true);
             return Event::StartOfHistory;
         };
+        if let Event::Written { number, after, .. } = &mut hit.event {
+            self.go_to(cycle + 1, &mut |_| true);
+            *after = self.watched_text(*number);
+        }
         self.go_to(cycle, &mut |_| true);
         hit.event
     }

@@ -1,6 +1,6 @@
 //! What an expression means in a frame. Integer arithmetic is done in 64 bits.
 
-use super::{Expression, Number, Place, Scope, Value, parse};
+use super::{Expression, Number, Place, Scope, Value, grammar};
 use crate::program::{Member, Type};
 use connex_asm::Operator;
 
@@ -8,8 +8,22 @@ use connex_asm::Operator;
 const MAX_NESTING: u32 = 16;
 
 impl Scope<'_> {
+    /// The frame decides which names are those of types: a variable hides a typedef.
+    pub fn parse(&self, text: &str) -> Result<Expression, String> {
+        grammar::parse(text, &|name| {
+            let ty = self.program.named_type(name, &self.frame)?;
+            self.look_up(name)
+                .is_err()
+                .then(|| self.program.resolve(ty))
+        })
+    }
+
     pub fn evaluate_text(&self, text: &str) -> Result<Value, String> {
-        self.evaluate(&parse(text)?)
+        self.evaluate(&self.parse(text)?)
+    }
+
+    pub fn integer_of_text(&self, text: &str) -> Result<i64, String> {
+        self.integer(&self.parse(text)?)
     }
 
     pub fn holds(&self, condition: &Expression) -> Result<bool, String> {

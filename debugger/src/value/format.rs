@@ -3,12 +3,13 @@
 use super::{Number, Place, Scope, Value};
 use crate::program::Type;
 use connex_sim::LINE_STEP;
+use std::ops::Range;
 
 /// Equal elements are folded from this many on.
 const LONG_RUN: usize = 10;
 const MAX_STRING: usize = 200;
-/// The most elements of one array that are looked at.
-const MAX_ELEMENTS: u32 = 4096;
+/// Memory is compared in blocks of this many bytes.
+const BLOCK: usize = 256;
 
 /// The letter of `print/x` and its like.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -33,6 +34,14 @@ impl Radix {
             _ => return None,
         })
     }
+}
+
+/// How many bytes `a` and `b` start with in common.
+fn common_start(a: &[u8], b: &[u8]) -> usize {
+    let blocks = a.chunks_exact(BLOCK).zip(b.chunks_exact(BLOCK));
+    let whole = BLOCK * blocks.take_while(|(a, b)| a == b).count();
+    let rest = a[whole..].iter().zip(&b[whole..]);
+    whole + rest.take_while(|(a, b)| a == b).count()
 }
 
 impl Scope<'_> {
@@ -99,19 +108,10 @@ impl Scope<'_> {
             } else {
                 radix
             };
-        let element = |index: u32| self.index(array, index.into());
         let (mut parts, mut index) = (Vec::new(), 0);
         while index < length && *budget > 0 {
-            let first = element(index)?;
-            let contents = self.contents(&first);
-            let same = |&other: &u32| {
-                contents.is_some()
-                    && element(other).is_ok_and(|other| self.contents(&other) == contents)
-            };
-            let run = (index..length)
-                .take(MAX_ELEMENTS as usize)
-                .take_while(same)
-                .count();
+            let first = self.index(array, index.into())?;
+            let run = self.run(array, &first, index..length).unwrap_or(1);
             let text = self.format(&first, radix, budget)?;
             parts.push(if run >= LONG_RUN {
                 format!("{text} <repeats {run} times>")
@@ -124,19 +124,31 @@ impl Scope<'_> {
         Ok(format!("{{{}}}", parts.join(", ")))
     }
 
-    /// What tells equal elements from unequal ones.
-    fn contents(&self, value: &Value) -> Option<(&[u8], &[u16])> {
+    /// How many of these elements in a row equal the `first` of them.
+    fn run(&self, array: &Value, first: &Value, indices: Range<u32>) -> Option<usize> {
+        if let Place::Main(address) = first.place {
+            let size = self.program.size(&first.ty) as usize;
+            let bytes = self
+                .simulator
+                .main(address, size.checked_mul(indices.len())?)?;
+            return Some(1 + common_start(bytes, &bytes[size..]).checked_div(size)?);
+        }
+        let cells = self.own_cells(first)?;
+        let same = |&index: &u32| {
+            self.index(array, index.into())
+                .is_ok_and(|other| self.own_cells(&other) == Some(cells))
+        };
+        Some(indices.take_while(same).count())
+    }
+
+    /// The cells of a vector, or a single cell.
+    fn own_cells(&self, value: &Value) -> Option<&[u16]> {
         match value.place {
-            Place::Main(address) => Some((
-                self.simulator
-                    .main(address, self.program.size(&value.ty) as usize)?,
-                &[],
-            )),
             Place::Local { cell, .. } | Place::Register { cell, .. }
                 if !matches!(value.ty, Type::Array(..)) =>
             {
                 let cells = self.cells(value.place).ok()?;
-                Some((&[], cell.map_or(cells, |cell| &cells[cell..=cell])))
+                Some(cell.map_or(cells, |cell| &cells[cell..=cell]))
             }
             _ => None,
         }
@@ -162,10 +174,15 @@ impl Scope<'_> {
                 .position(|&byte| byte == 0)
                 .unwrap_or(bytes.len()),
         );
+        let more = if text.len() == MAX_STRING { "..." } else { "" };
+        let text = match str::from_utf8(text) {
+            // The limit may fall within a character.
+            Err(cut) if !more.is_empty() && cut.error_len().is_none() => &text[..cut.valid_up_to()],
+            _ => text,
+        };
         let is_text = str::from_utf8(text).is_ok_and(|text| {
             !text.is_empty() && text.chars().all(|c| c.is_whitespace() || !c.is_control())
         });
-        let more = if text.len() == MAX_STRING { "..." } else { "" };
         (!bytes.is_empty()
             && (length.is_none()
                 || is_text && (text.len() > 1 || rest.iter().all(|&byte| byte == 0))))

@@ -21,6 +21,9 @@ pub(crate) enum Expression {
     Cast(Type, Box<Expression>),
 }
 
+/// The type that the program gives a name, such as `size_t` or `struct node`.
+pub(super) type TypeNames<'a> = &'a dyn Fn(&str) -> Option<Type>;
+
 fn integer(value: i64) -> Expression {
     Expression::Number(Number::Integer(value))
 }
@@ -62,7 +65,7 @@ fn basic_type(words: &[&str]) -> Option<Type> {
 }
 
 peg::parser! {
-    grammar c() for str {
+    grammar c(types: TypeNames) for str {
         rule _ = quiet!{[c if c.is_whitespace()]*}
         rule name() -> &'input str = quiet!{$([c if c.is_alphabetic() || c == '_'] [c if c.is_alphanumeric() || c == '_']*)}
         rule digits(radix: u32) -> i64 = text:$([c if c.is_digit(radix)]+) ['u' | 'U' | 'l' | 'L']* {?
@@ -86,7 +89,8 @@ peg::parser! {
             / "'" n:character() "'" { n }
         rule number() -> Expression = x:real() { Expression::Number(Number::Real(x)) } / n:whole_number() { integer(n) }
         rule ty() -> Type = words:(word:name() _ { word })+ stars:("*" _)* {?
-            basic_type(&words).map(|base| stars.iter().fold(base, |ty, ()| ty.pointer())).ok_or("a type")
+            let base = basic_type(&words).or_else(|| types(&words.join(" ")));
+            base.map(|base| stars.iter().fold(base, |ty, ()| ty.pointer())).ok_or("a type")
         }
 
         pub rule whole() -> Expression = _ e:expression() _ { e }
@@ -145,13 +149,13 @@ peg::parser! {
     }
 }
 
-pub(crate) fn parse(text: &str) -> Result<Expression, String> {
+pub(super) fn parse(text: &str, types: TypeNames) -> Result<Expression, String> {
     if text.len() > MAX_LENGTH {
         return Err(format!(
             "an expression may have at most {MAX_LENGTH} characters"
         ));
     }
-    c::whole(text).map_err(|error| match text[error.location.offset..].trim() {
+    c::whole(text, types).map_err(|error| match text[error.location.offset..].trim() {
         _ if text.trim().is_empty() => "an expression is needed here".into(),
         "" => format!("the expression `{}` is incomplete", text.trim()),
         rest => format!("cannot read the expression at `{rest}`"),

@@ -9,7 +9,7 @@ mod grammar;
 mod names;
 
 pub(crate) use format::Radix;
-pub(crate) use grammar::{Expression, parse};
+pub(crate) use grammar::Expression;
 
 use crate::Program;
 use crate::program::{Frame, Type};
@@ -237,8 +237,10 @@ impl<'a> Scope<'a> {
     /// The value of a scalar; of an array or a function, its address.
     pub fn number(&self, value: &Value) -> Result<Number, String> {
         let (mut width, signed) = match value.ty {
-            Type::Integer { bytes, signed } => (8 * bytes, signed),
-            Type::Enumeration { bytes, .. } | Type::Float { bytes } => (8 * bytes, true),
+            Type::Integer { bytes, signed } | Type::Enumeration { bytes, signed, .. } => {
+                (8 * bytes, signed)
+            }
+            Type::Float { bytes } => (8 * bytes, true),
             Type::Pointer(_) => (32, false),
             Type::Array(..) | Type::Function => {
                 return Ok(Number::Integer(self.address(value)?.into()));

@@ -59,30 +59,16 @@ impl<'a> Scope<'a> {
 
     pub(super) fn look_up(&self, name: &str) -> Result<Value, String> {
         let program = self.program;
-        let line = self.frame.line;
-        // Of statics with one name, that of this file and this function is meant.
-        let nearness = |variable: &&Variable| {
-            let here = line.filter(|line| variable.unit == Some(line.file));
-            (
-                here.is_some_and(|line| variable.scope.contains(&line.number)),
-                program.is_own(variable),
-                variable.scope.start,
-            )
-        };
-        let global = || {
-            program
-                .globals
-                .iter()
-                .filter(|variable| variable.name == name)
-                .max_by_key(nearness)
-        };
         if let Some(variable) = self
             .locals()
             .rfind(|variable| variable.name == name)
-            .or_else(global)
+            .or_else(|| program.global(name, &self.frame))
             .or_else(|| self.of_callers(name))
         {
             return Ok(self.variable(variable));
+        }
+        if let Some(constant) = program.enumerator(name, &self.frame) {
+            return Ok(whole_number(constant));
         }
         if let Some(symbol) = program.executable.symbol(name) {
             let array = |element: Type| Type::Array(element.into(), symbol.size / 4);
@@ -96,11 +82,10 @@ impl<'a> Scope<'a> {
                 _ => Value::integer(Type::Void.pointer(), symbol.address),
             });
         }
-        let constant = program.enumerator(name).map(whole_number);
+
         let advice = "an optimized program keeps fewer variables than one built with -O0";
-        constant
-            .or_else(|| self.machine_state(name).ok())
-            .ok_or_else(|| format!("there is no `{name}` here; {advice}"))
+        self.machine_state(name)
+            .map_err(|_| format!("there is no `{name}` here; {advice}"))
     }
 
     pub fn variable(&self, variable: &Variable) -> Value {
@@ -111,7 +96,12 @@ impl<'a> Scope<'a> {
             .iter()
             .find(|(addresses, _)| addresses.contains(&self.frame.site));
         let place = home.and_then(|&(_, home)| match home {
-            Home::Static(address) => at(Some(address)),
+            Home::Static(address) => at(Some(self.program.address_for(
+                self.thread as u32,
+                self.simulator,
+                &ty,
+                address,
+            ))),
             Home::Moving(Storage::Frame(offset)) => {
                 at(Some(self.frame.address.wrapping_add_signed(offset)))
             }

@@ -59,6 +59,8 @@ pub(crate) struct Watches {
     writes: Option<Vec<Write>>,
     /// The first watchpoint that has been touched since the run last stopped.
     pub hit: Option<(usize, Writer)>,
+    /// It and the others that were touched with it.
+    touched: Vec<usize>,
 }
 
 impl Watches {
@@ -90,8 +92,21 @@ impl Watches {
     }
 
     fn touch(&mut self, writer: Writer, test: impl Fn(&Watchpoint) -> bool) {
-        let touched = self.watchpoints.iter().position(test);
-        self.hit = self.hit.or(touched.map(|index| (index, writer)));
+        for index in 0..self.watchpoints.len() {
+            if test(&self.watchpoints[index]) {
+                self.note(index, writer);
+            }
+        }
+    }
+
+    fn note(&mut self, index: usize, writer: Writer) {
+        if self.hit.is_none() {
+            self.hit = Some((index, writer));
+            self.touched.clear();
+        }
+        if !self.touched.contains(&index) {
+            self.touched.push(index);
+        }
     }
 
     pub fn main_written(&mut self, bytes: Range<u32>, writer: Writer) {
@@ -158,6 +173,11 @@ impl Simulator {
         self.apply_watches();
     }
 
+    /// After a [`Stop::Watchpoint`](crate::Stop::Watchpoint), the places of all that the write touched.
+    pub fn touched_watchpoints(&self) -> &[usize] {
+        &self.watches.touched
+    }
+
     /// Starts or stops recording every write to main memory. Stores are slow meanwhile.
     pub fn record_writes(&mut self, record: bool) {
         self.watches.writes = record.then(Vec::new);
@@ -214,10 +234,12 @@ impl Simulator {
     /// Notes a hit if a watched register no longer holds what it did `before`.
     pub(crate) fn compare_watched(&mut self, before: &[(usize, Vec<u32>)], writer: Writer) {
         let now = self.watched_values();
-        let changed = before.iter().zip(&now).find(|(before, now)| before != now);
-        self.watches.hit = self
-            .watches
-            .hit
-            .or(changed.map(|(before, _)| (before.0, writer)));
+        for (before, _) in before
+            .iter()
+            .zip(&now)
+            .filter(|(before, now)| before != now)
+        {
+            self.watches.note(before.0, writer);
+        }
     }
 }
