@@ -14,12 +14,14 @@ use connex_optimize::{Context, clean_up, edit, loops, scalar};
 pub use outline::{Outline, Site, outline};
 pub use screen::screen;
 
-use crate::nest::Nest;
+use crate::nest::{Nest, Reference};
 
 /// The most accumulators and remembered values in a nest.
 const MOST_REWRITES: usize = 12;
 /// The most loads that clamped indices are split into.
 const MOST_SPLITS: usize = 64;
+/// The most iterations that are taken together so that `a[i / 8]` moves in step with them.
+const LONGEST_PERIOD: i64 = 8;
 /// Inner loops up to this length are unrolled, so that their accesses become a stencil's or a record's.
 const UNROLLED_TRIPS: u32 = 8;
 /// Over bytes, unrolling also lets two iterations share a cell.
@@ -91,10 +93,21 @@ pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Ve
     if rewrite(&mut rewritten.function, context) {
         outlines.push(rewritten.clone());
     }
-    let paired = changed(&rewritten, &pair::pair_iterations).map(|outline| Variant {
-        outline,
-        paired: true,
-    });
+    let is_gather = |nest: &Nest| {
+        nest.loops().count() == 1 && !nest.references.iter().all(Reference::is_affine)
+    };
+    let longest: i64 = if nest.is_some_and(is_gather) {
+        LONGEST_PERIOD
+    } else {
+        2
+    };
+    let pair = |outline: &Outline| changed(outline, &|it| pair::pair_iterations(it, longest));
+    let paired = std::iter::successors(pair(&rewritten), pair)
+        .take(longest.ilog2() as usize)
+        .map(|outline| Variant {
+            outline,
+            paired: true,
+        });
     outlines
         .into_iter()
         .map(Variant::unpaired)

@@ -6,15 +6,15 @@ use connex_optimize::{edit, loops};
 
 use crate::nest::Nest;
 
-/// Pairs the root, where what it does repeats with that period: buffers that change places at each
-/// step, or an index that is halved. The original loop runs an odd one out.
-pub fn pair_iterations(function: &mut Function) -> bool {
+/// Pairs the root, where what it does repeats with a period of up to `longest`: buffers that change places
+/// at each step, or an index that is divided by a power of two. The original loop runs an odd one out.
+pub fn pair_iterations(function: &mut Function, longest: i64) -> bool {
     let flow = loops::canonicalize(function);
     let Some(shape) = super::root(function, &flow) else {
         return false;
     };
-    let counter = counter(function, &shape)
-        .filter(|counter| alternates(function, &shape, counter.induction.param, counter.step));
+    let counter =
+        counter(function, &shape).filter(|counter| alternates(function, &shape, counter, longest));
     counter
         .map(|counter| pair(function, &shape, counter))
         .is_some()
@@ -86,26 +86,28 @@ fn pair(function: &mut Function, shape: &Shape, counter: Counter) {
     builder.branch(stays, stay, leave);
 }
 
-fn alternates(function: &Function, shape: &Shape, counter: Value, step: i64) -> bool {
+fn alternates(function: &Function, shape: &Shape, counter: &Counter, longest: i64) -> bool {
+    let (counter, step) = (counter.induction.param, counter.step);
     let next = |param| shape.arguments(function, param).map(|[_, next]| next);
     let swaps = |&param: &Value| {
         next(param).is_some_and(|other| other != param && next(other) == Some(param))
     };
-    let halves = |&inst: &Value| {
+    let divides = |&inst: &Value| {
         let (Op::Binary(op), &[value, by]) = (function[inst].op, &function[inst].args[..]) else {
             return false;
         };
         let counts = value == counter
             || function[value].op == Op::Binary(Binary::Add) && function[value].args[0] == counter;
-        let two = match op {
-            Binary::Shr | Binary::ShrUnsigned | Binary::And => 1,
-            _ if op.divides() => 2,
+        let period = match (op, function.signed_of(by)) {
+            (Binary::Shr | Binary::ShrUnsigned, Some(bits @ 1..16)) => 1 << bits,
+            (Binary::Div | Binary::DivUnsigned, Some(by)) if by.count_ones() == 1 => by,
+            (Binary::And, Some(1)) | (Binary::Rem | Binary::RemUnsigned, Some(2)) => 2,
             _ => return false,
         };
-        counts && step % 2 != 0 && function.signed_of(by) == Some(two)
+        counts && (2..=longest).contains(&period) && step % period != 0
     };
     function[shape.header].params.iter().any(swaps)
-        || shape.instructions(function).iter().any(halves)
+        || shape.instructions(function).iter().any(divides)
 }
 
 /// The header and length of an inner loop that gains from running two iterations at a time: it
