@@ -117,7 +117,7 @@ impl Evaluator<'_> {
             }
             _ if entry.public_name().is_none() => return Ok(None),
             Definition::None => (Home::Undefined, 0),
-            Definition::At(spot) => at(spot.settled(self.layout.unwrap_or_default()), 0),
+            Definition::At(spot) => at(spot.settled(self.drafts), 0),
             Definition::Common {
                 size: bytes,
                 alignment,

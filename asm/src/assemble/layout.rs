@@ -144,7 +144,8 @@ impl Assembler<'_> {
         Evaluator {
             machine: self.machine,
             symbols: &self.symbols,
-            layout: Some(&self.drafts),
+            drafts: &self.drafts,
+            is_laid_out: true,
         }
     }
 

@@ -24,7 +24,7 @@ use contents::check_alignment;
 use rustc_hash::FxHashMap;
 use std::path::PathBuf;
 use std::sync::LazyLock;
-use symbols::{Symbols, Term};
+use symbols::{Base, Evaluator, Symbols, Term, Value};
 
 /// How to read assembly text.
 #[derive(Clone, Debug, Default)]
@@ -192,7 +192,7 @@ impl<'a> Assembler<'a> {
             Statement::Label(label) => self.symbols.place(label, here)?,
             Statement::Equate(label, value) => {
                 let term = self.bind(value);
-                let (term, here) = self.symbols.simplify(self.machine, term, here);
+                let (term, here) = self.early_evaluator().simplify(term, here);
                 self.symbols.equate(label, term, here, self.position)?;
             }
             Statement::Binding(label, binding) => {
@@ -247,13 +247,32 @@ impl<'a> Assembler<'a> {
         self.symbols.bind(expression, self.position)
     }
 
-    /// The value of an expression, if what has been read so far decides it.
+    /// Knows only what has been read so far.
+    fn early_evaluator(&self) -> Evaluator<'_> {
+        Evaluator {
+            is_laid_out: false,
+            ..self.evaluator()
+        }
+    }
+
+    fn early_value(&mut self, expression: &Expression) -> Option<Value> {
+        let term = self.bind(expression);
+        self.early_evaluator().value(&term, self.here()).ok()
+    }
+
+    /// The value of an expression that is no address, if what has been read so far decides it.
     pub fn constant(&mut self, expression: &Expression) -> Option<i64> {
         if let Expression::Number(number) = expression {
             return Some(*number);
         }
-        let term = self.bind(expression);
-        self.symbols.constant(self.machine, &term, self.here())
+        let value = self.early_value(expression)?;
+        (value.base == Base::None).then_some(value.addend)
+    }
+
+    /// The same, where an address that an origin has fixed will do.
+    pub fn absolute(&mut self, expression: &Expression) -> Option<i64> {
+        let value = self.early_value(expression)?;
+        self.early_evaluator().absolute(value)
     }
 
     /// Notes for the listing that the current line made everything since `start`.

@@ -176,6 +176,14 @@ impl Symbols {
     }
 
     pub fn common(&mut self, label: &Label, size: u32, alignment: u32) -> Result<(), String> {
+        if let Definition::Common {
+            size: largest,
+            alignment: widest,
+        } = &mut self.entry(label).definition
+        {
+            (*largest, *widest) = (size.max(*largest), alignment.max(*widest));
+            return Ok(());
+        }
         self.define(label, Definition::Common { size, alignment })?
             .kind = SymbolKind::Variable;
         Ok(())
@@ -191,34 +199,6 @@ impl Symbols {
             entry.position = entry.position.or(position);
             Term::Address(Reference::Symbol(index), addend)
         })
-    }
-
-    /// The value of `term`, as far as what has been read decides it.
-    fn early_value(&self, machine: &Machine, term: &Term, here: Spot) -> Option<Value> {
-        let evaluator = Evaluator {
-            machine,
-            symbols: self,
-            layout: None,
-        };
-        evaluator.value(term, here).ok()
-    }
-
-    /// The value of `term`, if it is a number whatever the layout turns out to be.
-    pub fn constant(&self, machine: &Machine, term: &Term, here: Spot) -> Option<i64> {
-        let value = self.early_value(machine, term, here)?;
-        (value.base == Base::None).then_some(value.addend)
-    }
-
-    /// `term` and its `.` in their shortest form, so that a chain of definitions does not grow deep.
-    pub fn simplify(&self, machine: &Machine, term: Term, here: Spot) -> (Term, Spot) {
-        let Some(Value { base, addend }) = self.early_value(machine, &term, here) else {
-            return (term, here);
-        };
-        match base {
-            Base::None => (Term::Number(addend), here),
-            Base::Symbol(index) => (Term::Address(Reference::Symbol(index), addend), here),
-            Base::Spot(spot) => (Term::Address(Reference::Here, addend), spot),
-        }
     }
 }
 
@@ -240,13 +220,26 @@ fn is_here(label: &Label) -> bool {
 pub(crate) struct Evaluator<'a> {
     pub machine: &'a Machine,
     pub symbols: &'a Symbols,
-    /// The sections, once their gaps have sizes.
-    pub layout: Option<&'a [Draft]>,
+    pub drafts: &'a [Draft],
+    /// Whether their gaps have sizes yet.
+    pub is_laid_out: bool,
 }
 
 impl Evaluator<'_> {
     pub fn value(self, term: &Term, here: Spot) -> Result<Value, String> {
         self.step(term, here, &mut 0)
+    }
+
+    /// `term` and its `.` in their shortest form, so that a chain of definitions does not grow deep.
+    pub fn simplify(self, term: Term, here: Spot) -> (Term, Spot) {
+        let Ok(Value { base, addend }) = self.value(&term, here) else {
+            return (term, here);
+        };
+        match base {
+            Base::None => (Term::Number(addend), here),
+            Base::Symbol(index) => (Term::Address(Reference::Symbol(index), addend), here),
+            Base::Spot(spot) => (Term::Address(Reference::Here, addend), spot),
+        }
     }
 
     fn step(self, term: &Term, here: Spot, steps: &mut u32) -> Result<Value, String> {
@@ -340,7 +333,11 @@ impl Evaluator<'_> {
             }
             _ => return None,
         };
-        Some(self.layout.map_or(spot, |drafts| spot.settled(drafts)))
+        Some(if self.is_laid_out {
+            spot.settled(self.drafts)
+        } else {
+            spot
+        })
     }
 
     /// The value as a number: it is one, or an address that `(address)` has fixed.
@@ -349,8 +346,8 @@ impl Evaluator<'_> {
             return Some(value.addend);
         }
         let spot = self.spot(value)?;
-        let origin = self.layout?[spot.section as usize].section.address;
-        (origin != 0).then(|| {
+        let origin = self.drafts[spot.section as usize].section.address;
+        (origin != 0 && spot.gaps == 0).then(|| {
             value
                 .addend
                 .wrapping_add(origin.wrapping_add(spot.offset).into())

@@ -71,7 +71,7 @@ impl Assembler<'_> {
     /// An expression that the lines above decide.
     pub(super) fn number(&mut self, cursor: &mut Cursor) -> Result<i64, String> {
         let expression = cursor.expression(self.machine)?;
-        (self.constant(&expression))
+        self.absolute(&expression)
             .ok_or_else(|| "this must be a number, defined before this line".into())
     }
 

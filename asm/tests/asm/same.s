@@ -177,3 +177,21 @@ table: .word 0
 .endr
 // is
 .byte 1,1,0,0, 0,1,0,1, 0,0,1,1
+
+(8)
+first: .word 1
+.skip 16 - .
+.if first == 8
+.word 2
+.endif
+.org . + 4
+.word 3
+// is
+.word 0, 0, 1, 0, 2, 0, 3
+
+.comm block, 4, 4
+.comm block, 8, 8
+.comm after, 4, 4
+.word block, after, 0
+// is
+.word 16, 24, 0
