@@ -11,6 +11,14 @@ int count = 11;
 enum { LIMIT = 1 } first_limit;
 int first(int x) {
     return twice(x) + count + first_limit;
+}
+struct hidden *opaque;
+unsigned long long all = -1;
+int shadow(int depth) {
+    {
+        static int depth = 77;
+        return depth++;
+    }
 }"#;
 
 const SECOND: &str = r#"#include "../common.h"
@@ -18,10 +26,24 @@ enum { LIMIT = 2 } second_limit;
 int second(int x) {
     static int count = 22;
     return twice(x) + count++ + second_limit;
+}
+#include <vector.h>
+struct hidden { int inside[50]; } hidden = {{6}};
+extern struct hidden *opaque;
+int by_value(struct hidden copy, int last) {
+    return copy.inside[0] + last;
+}
+vector spilled(vector cells, int last) {
+    vector many[4] = {cells};
+    return many[last];
+}
+void more(void) {
+    opaque = &hidden;
+    spilled(INDEX, by_value(hidden, 3) - 7);
 }"#;
 
 const MAIN: &str = r#"#include <threads.h>
-int first(int), second(int);
+int first(int), second(int), shadow(int); void more(void);
 enum { LIMIT = 3 } limit;
 enum { TOP = 0x80000000u } top = TOP;
 enum __attribute__((packed)) { HIGH = 200 } high = HIGH;
@@ -41,7 +63,8 @@ int main(void) {
     thrd_t thread;
     thrd_create(&thread, work, 0);
     thrd_join(thread, 0);
-    return 0;
+    more();
+    return shadow(1) - 77;
 }"#;
 
 fn program() -> Sandbox {
@@ -81,6 +104,14 @@ fn names_mean_what_they_do_in_c() {
             "c; p many",
             "{0 <repeats 70000 times>, 39, 0 <repeats 29999 times>}",
         ),
+        ("until a/part.c:12; p depth", "depth = 77"),
+        (
+            "until shadow; p *opaque",
+            "{inside = {6, 0 <repeats 49 times>}}",
+        ),
+        ("until by_value; p copy.inside[0] * last", "= 18"),
+        ("until spilled; p cells[9] * last", "= 18"),
+        ("start; p (all >> 60) + (all > 1) + (const int)1", "= 17"),
         ("start; p accents", "éé\"..."),
         (
             "watch x if x == 7; watch x if x == 5; c",
@@ -90,8 +121,8 @@ fn names_mean_what_they_do_in_c() {
         assert_contains(&replies(&sandbox, commands), reply);
     }
     assert_eq!(
-        sandbox.run("connex-sim a.out --dump high=high.csv; cat high.csv"),
-        "200\n"
+        sandbox.run("connex-sim a.out --dump high=high.csv --dump depth=depth.csv; cat *.csv"),
+        "78\n200\n"
     );
 }
 

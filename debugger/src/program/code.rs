@@ -57,24 +57,31 @@ impl Program {
 
     /// The first address that every call reaches with the frame made and the parameters in place.
     pub(crate) fn body_start(&self, simulator: &Simulator, function: &Function) -> u32 {
-        let mut addresses = function
-            .addresses
-            .clone()
-            .step_by(INSTRUCTION_BYTES as usize);
-        let first_jump = addresses.find(|&address| {
-            self.decode(simulator, address)
-                .is_none_or(|decoded| self.jumps(&decoded))
-        });
-        let rows = self.rows_within(
-            &(function.addresses.start..first_jump.map_or(function.addresses.end, |at| at + 1)),
-        );
-        let heading =
-            |row: &&Row| row.line.number == function.first_line && row.column == rows[0].column;
+        let rows = self.rows_within(&function.addresses);
+        let Some(first) = rows.first() else {
+            return function.addresses.start;
+        };
+        // The prologue may check the stack, and a parameter may be copied by a call.
         let made = &rows[rows.iter().position(|row| row.ends_prologue).unwrap_or(0)..];
-        made.iter()
-            .find(|row| !heading(row))
-            .or(made.first())
-            .map_or(function.addresses.start, |row| row.addresses.start)
+        let start = if made[0].ends_prologue {
+            made[0].addresses.start
+        } else {
+            function.addresses.start
+        };
+        let leaves = |address| {
+            self.decode(simulator, address)
+                .is_none_or(|decoded| self.jumps(&decoded) && !self.is_call(simulator, address))
+        };
+        let mut addresses = (start..function.addresses.end).step_by(INSTRUCTION_BYTES as usize);
+        let end = addresses
+            .find(|&address| leaves(address))
+            .unwrap_or(u32::MAX);
+        let mut reached = made.iter().take_while(|row| row.addresses.start <= end);
+        let is_heading =
+            |row: &Row| row.line.number == function.first_line && row.column == first.column;
+        reached
+            .find(|row| !is_heading(row))
+            .map_or(start, |row| row.addresses.start)
     }
 
     /// Where a step may end, in order: at each row of the user's that is past its function's prologue.

@@ -26,6 +26,8 @@ pub(super) struct Found {
     pub inlined: Vec<InlinedCall>,
     pub types: FxHashMap<usize, Type>,
     pub names: Names,
+    /// The offsets and tags of the structures that a unit only declares.
+    incomplete: Vec<(usize, String)>,
 }
 
 pub(super) fn read(executable: &Executable, machine: &Machine) -> Found {
@@ -51,6 +53,11 @@ pub(super) fn read(executable: &Executable, machine: &Machine) -> Found {
             reader.lines(&mut by_path)?;
             reader.entries()
         });
+    }
+    for (offset, tag) in &found.incomplete {
+        if let Some((_, definition)) = found.names.types.get(tag).and_then(|all| all.first()) {
+            found.types.insert(*offset, definition.clone());
+        }
     }
     found
 }
@@ -240,22 +247,23 @@ impl<'a> UnitReader<'a, '_> {
             }
         }
         let keyword = match entry.tag() {
-            // A unit that only declares a structure must not hide the one that defines it.
-            _ if name.is_empty() || matches!(ty, Type::Record { bytes: 0, .. }) => None,
+            _ if name.is_empty() => None,
             dw::DW_TAG_structure_type => Some("struct "),
             dw::DW_TAG_union_type => Some("union "),
             dw::DW_TAG_enumeration_type => Some("enum "),
             dw::DW_TAG_typedef => Some(""),
             _ => None,
         };
-        if let Some(keyword) = keyword {
-            names
-                .types
-                .entry(format!("{keyword}{name}"))
-                .or_default()
-                .push((unit, ty.clone()));
-        }
         let offset = self.unit.offset().0.wrapping_add(entry.offset().0);
+        match (keyword.map(|keyword| format!("{keyword}{name}")), &ty) {
+            (Some(tag), Type::Record { bytes: 0, .. }) => self.found.incomplete.push((offset, tag)),
+            (Some(name), _) => names
+                .types
+                .entry(name)
+                .or_default()
+                .push((unit, ty.clone())),
+            (None, _) => {}
+        }
         self.found.types.insert(offset, ty);
     }
 

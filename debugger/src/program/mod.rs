@@ -107,6 +107,7 @@ impl Program {
             inlined,
             types,
             names,
+            ..
         } = found;
         rows.sort_by_key(|row| row.addresses.start);
         functions.sort_by_key(|function| function.addresses.start);

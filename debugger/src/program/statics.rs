@@ -26,6 +26,15 @@ pub(super) fn thread_locals(executable: &Executable) -> Option<(Range<u32>, u32)
     ))
 }
 
+impl Variable {
+    /// Whether the frame's line lies in the block that declares it.
+    pub(crate) fn is_in_block(&self, frame: &Frame) -> bool {
+        frame
+            .line
+            .is_some_and(|line| Some(line.file) == self.file && self.scope.contains(&line.number))
+    }
+}
+
 impl Program {
     fn unit_of(&self, frame: &Frame) -> Option<usize> {
         self.function(frame.site)?.unit
@@ -35,10 +44,8 @@ impl Program {
     pub(crate) fn global(&self, name: &str, frame: &Frame) -> Option<&Variable> {
         let unit = self.unit_of(frame);
         let nearness = |variable: &&Variable| {
-            let in_block = frame.line.is_some_and(|line| {
-                Some(line.file) == variable.file && variable.scope.contains(&line.number)
-            });
-            let in_scope = variable.unit == unit && (in_block || variable.scope.start == 0);
+            let in_scope =
+                variable.unit == unit && (variable.is_in_block(frame) || variable.scope.start == 0);
             (
                 in_scope.then_some(variable.scope.start),
                 self.is_own(variable),

@@ -165,6 +165,17 @@ impl Scope<'_> {
             (a, b) => return real_arithmetic(operator, a.real(), b.real()),
         };
         let apply = |a, b| operator.apply(a, b).ok_or("division by zero");
+        let is_wide = |value: &Value| {
+            matches!(
+                value.ty,
+                Type::Integer {
+                    bytes: 8,
+                    signed: false
+                }
+            )
+        };
+        let shifts = matches!(operator, Operator::ShiftLeft | Operator::ShiftRight);
+        let is_unsigned = is_wide(&left) || is_wide(&right) && !shifts;
         let pointee = |value: &Value| match &value.ty {
             Type::Pointer(element) | Type::Array(element, _) => Some((
                 Type::Pointer(element.clone()),
@@ -180,6 +191,7 @@ impl Scope<'_> {
                 Value::integer(ty, apply(a.wrapping_mul(step), b)?)
             }
             (Operator::Subtract, Some((_, step)), Some(_)) => whole_number(apply(a, b)? / step),
+            _ if is_unsigned => unsigned_arithmetic(operator, a as u64, b as u64, apply(a, b)?),
             _ => whole_number(apply(a, b)?),
         })
     }
@@ -193,6 +205,26 @@ pub(super) fn whole_number(value: i64) -> Value {
             Type::LONG_LONG
         },
         value,
+    )
+}
+
+/// The result for `unsigned long long`, given the `signed` one, which mostly has the same bits.
+fn unsigned_arithmetic(operator: Operator, a: u64, b: u64, signed: i64) -> Value {
+    let bits = match operator {
+        Operator::Equal | Operator::NotEqual => return whole_number(signed),
+        Operator::Less => return whole_number((a < b).into()),
+        Operator::LessOrEqual => return whole_number((a <= b).into()),
+        Operator::Divide => a / b,
+        Operator::Remainder => a % b,
+        Operator::ShiftRight => a.unbounded_shr(b.try_into().unwrap_or(u32::MAX)),
+        _ => signed as u64,
+    };
+    Value::integer(
+        Type::Integer {
+            bytes: 8,
+            signed: false,
+        },
+        bits as i64,
     )
 }
 

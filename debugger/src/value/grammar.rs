@@ -51,6 +51,7 @@ fn basic_type(words: &[&str]) -> Option<Type> {
         .filter(|word| !matches!(*word, "signed" | "unsigned" | "int"))
         .collect();
     let bytes = match sized[..] {
+        _ if words.is_empty() => return None,
         ["void"] => return Some(Type::Void),
         ["vector" | "uvector"] => return Some(Type::Vector { signed }),
         ["float"] => return Some(Type::Float { bytes: 4 }),
@@ -89,6 +90,7 @@ peg::parser! {
             / "'" n:character() "'" { n }
         rule number() -> Expression = x:real() { Expression::Number(Number::Real(x)) } / n:whole_number() { integer(n) }
         rule ty() -> Type = words:(word:name() _ { word })+ stars:("*" _)* {?
+            let words: Vec<_> = words.into_iter().filter(|&word| word != "const" && word != "volatile").collect();
             let base = basic_type(&words).or_else(|| types(&words.join(" ")));
             base.map(|base| stars.iter().fold(base, |ty, ()| ty.pointer())).ok_or("a type")
         }

@@ -59,10 +59,17 @@ impl<'a> Scope<'a> {
 
     pub(super) fn look_up(&self, name: &str) -> Result<Value, String> {
         let program = self.program;
+        let global = program.global(name, &self.frame);
+        // A block's static variable hides those of the blocks around it.
+        let is_hidden = |local: &Variable| {
+            global
+                .is_some_and(|it| it.scope.start > local.scope.start && it.is_in_block(&self.frame))
+        };
         if let Some(variable) = self
             .locals()
             .rfind(|variable| variable.name == name)
-            .or_else(|| program.global(name, &self.frame))
+            .filter(|local| !is_hidden(local))
+            .or(global)
             .or_else(|| self.of_callers(name))
         {
             return Ok(self.variable(variable));

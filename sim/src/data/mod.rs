@@ -13,7 +13,7 @@ mod table;
 use std::borrow::Cow;
 use std::path::Path;
 
-use connex_asm::{Executable, LOCAL_MEMORY, Symbol};
+use connex_asm::{Executable, LOCAL_MEMORY, Symbol, SymbolKind};
 
 use crate::{Error, LINE_STEP, Simulator};
 use array::{Array, Element, shape_text};
@@ -95,11 +95,9 @@ impl Request {
     /// Finds the variable in `program`, which `simulator` has loaded.
     pub fn resolve(&self, program: &Executable, simulator: &Simulator) -> Result<Exchange, Error> {
         let name = &self.symbol;
-        let symbol = program.symbol(name).ok_or_else(|| {
-            Error(format!("the program has no symbol {name:?}; only variables that it uses are kept, and a static one may be optimized away"))
-        })?;
+        let symbol = find(program, name)?;
         let (place, size) = locate(program, symbol, simulator.cells());
-        let declared = program.shape(name).map(array::declared);
+        let declared = program.shape(&symbol.name).map(array::declared);
         let (mut shape, mut element) = declared
             .filter(|(shape, _)| array::count(shape).is_some())
             .unzip();
@@ -136,6 +134,27 @@ impl Request {
                 .map(|(bytes, element)| vec![bytes / element.bytes])),
             element,
         })
+    }
+}
+
+/// The symbol called `name`, or that of the only static variable of a function which C calls so.
+fn find<'a>(program: &'a Executable, name: &str) -> Result<&'a Symbol, Error> {
+    if let Some(symbol) = program.symbol(name) {
+        return Ok(symbol);
+    }
+    let is_meant = |symbol: &&Symbol| {
+        symbol.kind == SymbolKind::Variable && symbol.name.split('.').next() == Some(name)
+    };
+    let statics: Vec<_> = program.symbols().filter(is_meant).collect();
+    match statics[..] {
+        [only] => Ok(only),
+        [] => Err(Error(format!(
+            "the program has no symbol {name:?}; only variables that it uses are kept, and a static one may be optimized away"
+        ))),
+        _ => Err(Error(format!(
+            "{} static variables are called {name:?}; connex-objdump -t lists their symbols",
+            statics.len()
+        ))),
     }
 }
 

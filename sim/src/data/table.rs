@@ -149,9 +149,11 @@ impl Table {
             }
             _ => {}
         }
-        let integer = match spelled.strip_prefix("0x") {
-            Some(digits) => i128::from_str_radix(digits, 16).ok(),
-            None => spelled.parse().ok(),
+        let integer = match spelled.split_once(['x', 'X']) {
+            Some((zero @ ("0" | "-0" | "+0"), digits)) => {
+                i128::from_str_radix(&[zero, digits].concat(), 16).ok()
+            }
+            _ => spelled.parse().ok(),
         };
         integer
             .map(Number::Integer)
@@ -297,6 +299,7 @@ mod tests {
             "# 2 rows, 2\n1.5,-2\n# more\n3,4\n# done; bye\n",
             "1,5;\u{2212}2\r\n3;4\r\n",
             "1.500;-2\n3;4\n",
+            "1.5,-0x2\n0X3,0x4\n",
             "1,5\t-2\n3\t4\n",
             "# x y\n 1.5e+00  -2\n 3.0e+00   4\n",
         ] {
