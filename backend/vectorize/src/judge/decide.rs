@@ -70,9 +70,7 @@ impl Decider<'_> {
         let below = inner.shares(trips, scalar);
 
         let to_split = plain.as_ref().ok().filter(|_| self.distributes).cloned();
-        let stretches = to_split
-            .as_ref()
-            .and_then(|nest| plan::stretches(nest, self.hardware, self.options));
+
         let variants = prepare::variants(&prepared.outline, plain.as_ref().ok(), self.context);
         let variants = variants
             .into_iter()
@@ -83,7 +81,12 @@ impl Decider<'_> {
             .flat_map(propose)
             .min_by(|one, other| one.share.total_cmp(&other.share));
         let plain = plain.and_then(|nest| self.propose(nest, false, below));
-        let (mut decision, parts) = match self.better(plain, best) {
+        let best = self.better(plain, best);
+        let has_plan = best.as_ref().is_ok_and(|it| it.plans[0].uses_array());
+        let stretches = to_split
+            .as_ref()
+            .and_then(|nest| plan::stretches(nest, has_plan, self.hardware, self.options));
+        let (mut decision, parts) = match best {
             Ok(best) => (
                 inner.absorbed(id, prepared.preheader, best, self.hardware),
                 None,

@@ -67,7 +67,10 @@ impl Judge<'_> {
                 Parts::Stretches(parts) => emit::stretch(order, parts, function, *preheader),
                 Parts::Search(parts) => emit::split_search(order, parts, function, *preheader),
             }
-            function[header].source_loop = None;
+            // A modulus that turns out small leaves all the work to the original loop, which is then judged again too.
+            if !matches!(parts, Parts::Stretches(it) if it.has_unknown_modulus(nest)) {
+                function[header].source_loop = None;
+            }
         }
         clean_up(function, self.context);
         distributed.extend(self.verdicts(function, false));

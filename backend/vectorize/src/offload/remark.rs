@@ -34,7 +34,7 @@ impl Remark {
                 format!("is distributed into {} loops", distribution.parts.len())
             }
             Verdict::Distributed(_, _, Parts::Stretches(_)) => {
-                "is cut into stretches that do not read what they write".into()
+                "is cut into stretches, where an index wraps round or a result is read back".into()
             }
             Verdict::Within(outer) => format!("runs as part of the nest at line {}", outer.line),
             Verdict::Stays(obstacle) => {

@@ -22,7 +22,7 @@ use sample::Samples;
 use schedule::Candidate;
 pub use schedule::{Role, Schedule};
 pub use sizes::{Sizes, UNCOUNTED};
-pub use split::{Distribution, SplitSearch, Stretches, distribute, split_search, stretches};
+pub use split::{Distribution, SplitSearch, Stretches, Wrap, distribute, split_search, stretches};
 pub use tiled::{Axis, Column, Layout, Part, Piece, Ring, Source, Stream, Tail, Write};
 
 use crate::Options;

@@ -2,10 +2,12 @@
 
 mod parts;
 mod sizes;
+mod stretches;
 
 use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Symbol, Type, Value};
-pub use parts::{distribute, split_search, stretch};
+pub use parts::{distribute, split_search};
 pub use sizes::{CountedLoop, Launch};
+pub use stretches::stretch;
 
 use super::copy::Copy;
 use super::job::Job;

@@ -6,7 +6,7 @@ use super::{Entry, intercept};
 use crate::algebra::Guard;
 use crate::emit::copy::Copy;
 use crate::emit::{Emitter, Order};
-use crate::plan::{Distribution, SplitSearch, Stretches};
+use crate::plan::{Distribution, SplitSearch};
 
 /// A loop that may leave often does so at once, so it first runs as it is: for a few iterations if its
 /// length is known to be worth the launches, and otherwise for as long as one takes.
@@ -73,35 +73,8 @@ pub fn split_search(order: Order, split: &SplitSearch, caller: &mut Function, pr
     emitter.resume_here(&entry, end);
 }
 
-/// Puts a loop over stretches of a loop at the end of its preheader.
-pub fn stretch(order: Order, stretches: &Stretches, caller: &mut Function, preheader: Block) {
-    let nest = order.nest;
-    let (mut emitter, entry) = intercept(order, caller, preheader, &stretches.guard);
-    let work: Vec<Value> = nest.stores().map(|store| store.inst).collect();
-    let trips = emitter.uniform(nest.trips(nest.root));
-    let mut length = trips;
-    for lag in &stretches.lags {
-        let bytes = emitter.uniform(&lag.bytes);
-        let iterations = emitter.op(Binary::Div, bytes, lag.stride);
-        let is_short = emitter.test(Condition::Lt, iterations, stretches.least);
-        let most = emitter.choose(is_short, trips, iterations);
-        length = emitter.op(Binary::Min, length, most);
-    }
-    emitter.verbatim = true;
-    emitter.start_variables();
-    emitter.repeat_as(None, 0, trips, length, |this, first| {
-        let left = this.sub(trips, first);
-        let count = this.op(Binary::Min, left, length);
-        let end = this.add(first, count);
-        this.part([first, end], |this, counter| {
-            this.statements(counter, &work, None)
-        });
-    });
-    emitter.resume_here(&entry, trips);
-}
-
 impl Emitter<'_, '_> {
-    fn start_variables(&mut self) {
+    pub(super) fn start_variables(&mut self) {
         let (nest, root) = (self.nest, self.nest.root);
         for param in nest.carried(root) {
             let first = self.invariant(nest.incoming(root, param)[0]);
@@ -109,26 +82,26 @@ impl Emitter<'_, '_> {
         }
     }
 
-    fn variables_now(&mut self) -> Vec<(Value, Value)> {
+    pub(super) fn variables_now(&mut self) -> Vec<(Value, Value)> {
         let params = self.nest.carried(self.nest.root);
         params
             .map(|param| (param, self.carried(&Copy::default(), param)))
             .collect()
     }
 
-    fn resume_here(&mut self, entry: &Entry, iteration: Value) {
+    pub(super) fn resume_here(&mut self, entry: &Entry, iteration: Value) {
         let finals = self.variables_now();
         self.resume(entry, iteration, &finals);
     }
 
     /// A loop that counts as the source's own.
-    fn part(&mut self, [from, to]: [Value; 2], body: impl FnOnce(&mut Self, Value)) {
+    pub(super) fn part(&mut self, [from, to]: [Value; 2], body: impl FnOnce(&mut Self, Value)) {
         let source = self.nest.function[self.nest.header(self.nest.root)].source_loop;
         self.repeat_as(source, from, to, 1, body);
     }
 
     /// One iteration, with no stores but these. Without an `escape`, it is taken not to leave.
-    fn statements(&mut self, counter: Value, stores: &[Value], escape: Option<Block>) {
+    pub(super) fn statements(&mut self, counter: Value, stores: &[Value], escape: Option<Block>) {
         let others = self
             .nest
             .references

@@ -3,6 +3,9 @@
 mod search;
 mod statements;
 mod stretches;
+mod wraps;
+
+use std::collections::BTreeSet;
 
 use connex_ir::{Block, Op, Value};
 use rustc_hash::FxHashSet;
@@ -10,6 +13,8 @@ pub use search::{SplitSearch, split_search};
 pub use statements::{Distribution, distribute};
 
 pub use stretches::{Stretches, stretches};
+
+pub use wraps::Wrap;
 
 use super::dependence::apart;
 use crate::algebra::{Domain, Guard};
@@ -45,11 +50,14 @@ fn is_simple(nest: &Nest) -> bool {
     nest.flow.loops.all.len() == 1 && nest.instructions(nest.root).all(is_plain)
 }
 
-/// Holds if no store changes what is read once, before the loop.
-fn early_reads_stand(nest: &Nest) -> Guard {
-    let (early, anywhere, mut guards) = (nest.early_reads(), Counters::default(), Vec::new());
+/// Holds if no store changes what the loads among these values read.
+fn unwritten(nest: &Nest, values: &BTreeSet<Value>) -> Guard {
+    let (anywhere, mut guards) = (Counters::default(), Vec::new());
     for store in nest.stores() {
-        let loads = nest.references.iter().filter(|it| early.contains(&it.inst));
+        let loads = nest
+            .references
+            .iter()
+            .filter(|it| values.contains(&it.inst));
         for load in loads.filter(|load| !load.is_apart_from(store)) {
             guards.push(apart(
                 nest,

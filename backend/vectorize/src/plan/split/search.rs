@@ -4,7 +4,7 @@
 use connex_ir::Value;
 use rustc_hash::FxHashSet;
 
-use super::{early_reads_stand, is_simple, slice};
+use super::{is_simple, slice, unwritten};
 use crate::Options;
 use crate::algebra::{Atom, Domain, Guard};
 use crate::hardware::Hardware;
@@ -65,8 +65,8 @@ pub fn split_search(nest: &Nest, hardware: &Hardware, options: &Options) -> Opti
 
 /// What must hold for the whole nest, and what for the iterations of `work`.
 fn independence(nest: &Nest, work: &Nest, tested: &FxHashSet<Value>) -> [Guard; 2] {
-    let (mut early, mut reach) = (vec![early_reads_stand(nest)], Vec::new());
     let (all, pinned) = (|| nest.references.iter().enumerate(), nest.early_reads());
+    let (mut early, mut reach) = (vec![unwritten(nest, &pinned)], Vec::new());
     let is_tested =
         |it: &Reference| !it.writes && tested.contains(&it.inst) && !pinned.contains(&it.inst);
     for (one, store) in all().filter(|each| each.1.writes) {

@@ -1,4 +1,4 @@
-/* Loops that read what they wrote many iterations before. */
+/* Loops that read what they wrote many iterations before, or whose indices wrap round. */
 #include "twins.h"
 
 #define FROM(first) for (int i = first; i < n; i++)
@@ -17,6 +17,15 @@ TWINS(with_state, int sum = 0, i = 500; short last = 1;
 TWINS(own_gain, FROM(400) a[i] += a[i - 400] * a[2000];)
 TWINS(own_bound, a[3000] = n; for (int i = 400; i < a[3000]; i++) a[i] = a[i - 400] & 4095;)
 
+TWINS(torus, FROM(0) b[i] = a[(i + 1) % n] - a[(i + n - 1) % n];)
+TWINS(backwards, int sum = 0; FROM(0) sum += b[i] * a[(k - i) & (k * 4096 - 1)] >> 16; return sum;)
+TWINS(no_power_of_two, FROM(0) b[i] += a[i & k * 3000];)
+TWINS(from_below_zero, FROM(0) b[i] += a[1500 + (i - 2000 * k) % (1500 * k)];)
+TWINS(short_key, FROM(0) b[i] ^= a[i % (7 * k)];)
+TWINS(delay_line, int p = 999 * k; FROM(0) { short old = a[p]; a[p] = b[i] + old / 2, b[i] = old; if (++p >= 700) p = 0; } return p;)
+TWINS(tapped_line, unsigned p = k; FROM(0) a[p] = b[i] + a[(p - 600 * k) & 4095] / 2, p = (p + 1) & 4095; return p;)
+TWINS(own_modulus, b[2500] = 1000; FROM(0) b[i] = 300 + (a[i % b[2500]] & 255);)
+
 int main(void) {
     fill_twins();
     COMPARE(fixed);
@@ -28,4 +37,12 @@ int main(void) {
     COMPARE(with_state);
     COMPARE(own_gain);
     COMPARE(own_bound);
+    COMPARE(torus);
+    COMPARE(backwards);
+    COMPARE(no_power_of_two);
+    COMPARE(from_below_zero);
+    COMPARE(short_key);
+    COMPARE(delay_line);
+    COMPARE(tapped_line);
+    COMPARE(own_modulus);
 }
