@@ -75,6 +75,11 @@ fn inlined_calls_have_frames() {
     replay("tests/debugger/inlined", Level::O2);
 }
 
+#[test]
+fn aligned_and_variable_length_arrays_are_found() {
+    replay("tests/debugger/arrays", Level::O0);
+}
+
 /// Gives the commands of `STEM.txt` to a session on `STEM.c`, and compares the replies.
 fn replay(stem: &str, level: Level) {
     let path = &format!("{stem}.txt");

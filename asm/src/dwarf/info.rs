@@ -307,6 +307,11 @@ fn expression(machine: &Machine, storage: Storage) -> write::Expression {
             }
         }
         Storage::Frame(offset) => expression.op_fbreg(offset.into()),
+        Storage::Aligned(offset, align) => {
+            expression.op_fbreg(offset.into());
+            expression.op_consts(-i64::from(align));
+            expression.op(dw::DW_OP_and);
+        }
         Storage::Based(register, offset) => {
             expression.op_breg(number(machine, register), offset.into())
         }

@@ -58,6 +58,8 @@ pub enum Storage {
     Pair(Register, Register),
     /// In main memory, at this offset from the stack pointer's value at entry.
     Frame(i32),
+    /// The same, with the address rounded down to this power of two.
+    Aligned(i32, u32),
     /// In memory at a register plus an offset. Vectors are in local memory.
     Based(Register, i32),
     Constant(i64),

@@ -248,12 +248,14 @@ impl<'a> Tracker<'a> {
     pub fn describe(mut self, frame: &Frame, probes: Vec<Marked>) -> FunctionDebug {
         let (job, function) = (self.job, self.job.function);
         let in_slots = function.slots.iter().filter_map(|(slot, data)| {
-            let place = Some(frame.slots[slot])
-                .filter(|place| place.is_used && place.round_down.is_none())?;
-            Some((
-                data.variable?,
-                Whereabouts::Always(self.stack.storage_at(mode_in(data.space), place.offset)),
-            ))
+            let place = Some(frame.slots[slot]).filter(|place| place.is_used)?;
+            let storage = self.stack.storage_at(mode_in(data.space), place.offset);
+            let storage = match (storage, place.round_down) {
+                (_, None) => storage,
+                (Storage::Frame(offset), Some(align)) => Storage::Aligned(offset, align),
+                _ => return None,
+            };
+            Some((data.variable?, Whereabouts::Always(storage)))
         });
         let mut variables: Vec<_> = in_slots.collect();
         for binding in &function.bindings {

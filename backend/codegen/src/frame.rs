@@ -14,6 +14,8 @@ use crate::{Error, Job};
 
 /// The room kept for spills below large slots.
 const NEAR_SPILL_BYTES: u32 = 256;
+/// Every stack has this alignment, whatever the convention.
+const SURE_ALIGNMENT: u32 = 8;
 const MAX_BYTES: u64 = 1 << 30;
 
 #[derive(Clone, Copy)]
@@ -86,11 +88,11 @@ impl Frame {
         let data = &job.function.slots[slot];
         let mode = mode_in(data.space);
         let natural = if mode == Mode::Scalar {
-            data.align.clamp(1, job.stack_alignment())
+            data.align.clamp(1, SURE_ALIGNMENT)
         } else {
             4
         };
-        let round_down = (mode == Mode::Scalar && data.align > natural).then_some(data.align);
+        let round_down = (data.align > natural).then_some(data.align);
         let offset = self.fixed[mode as usize].next_multiple_of(natural)
             + round_down.map_or(0, |align| align - natural);
         self.fixed[mode as usize] = offset + data.size.max(1);

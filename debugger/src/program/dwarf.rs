@@ -332,6 +332,11 @@ impl<'a> UnitReader<'a, '_> {
             ] => Storage::Pair(own(low)?, own(high)?),
             [Operation::FrameOffset { offset }] => Storage::Frame(offset as i32),
             [
+                Operation::FrameOffset { offset },
+                Operation::SignedConstant { value },
+                Operation::And,
+            ] => Storage::Aligned(offset as i32, value.wrapping_neg() as u32),
+            [
                 Operation::RegisterOffset {
                     register, offset, ..
                 },

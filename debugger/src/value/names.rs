@@ -112,6 +112,9 @@ impl<'a> Scope<'a> {
             Home::Moving(Storage::Frame(offset)) => {
                 at(Some(self.frame.address.wrapping_add_signed(offset)))
             }
+            Home::Moving(Storage::Aligned(offset, align)) => at(Some(
+                self.frame.address.wrapping_add_signed(offset) & align.wrapping_neg(),
+            )),
             Home::Moving(Storage::Based(base, offset)) => at(self
                 .frame
                 .register(base)

@@ -76,29 +76,18 @@ impl Lowering<'_, '_> {
         align: u32,
         variable: Option<Variable>,
     ) -> ir::Slot {
-        let (size, variable) = if align > STACK_ALIGN {
-            (size + align, None)
-        } else {
-            (size.max(1), variable)
-        };
         self.builder.function.slots.push(SlotData {
             space,
-            size,
-            align: align.min(STACK_ALIGN),
+            size: size.max(1),
+            align,
             variable,
         })
     }
 
-    fn slot_address(&mut self, slot: ir::Slot, align: u32) -> Value {
-        let address = self
-            .builder
+    fn slot_address(&mut self, slot: ir::Slot) -> Value {
+        self.builder
             .function
-            .floating(Op::Slot(slot), ir::Type::I32);
-        if align > STACK_ALIGN {
-            self.round_up(address, align)
-        } else {
-            address
-        }
+            .floating(Op::Slot(slot), ir::Type::I32)
     }
 
     pub fn round_up(&mut self, address: Value, align: u32) -> Value {
@@ -112,7 +101,7 @@ impl Lowering<'_, '_> {
     pub fn temporary(&mut self, ty: Type) -> Place {
         let align = self.types.align(ty).max(4);
         let slot = self.add_slot(self.types.space(ty), self.types.size(ty), align, None);
-        let address = self.slot_address(slot, align);
+        let address = self.slot_address(slot);
         Place {
             align,
             ..self.place_at(address, ty.unqualified())
@@ -150,7 +139,7 @@ impl Lowering<'_, '_> {
             self.slots.insert(object, slot);
             slot
         });
-        let address = self.slot_address(slot, align);
+        let address = self.slot_address(slot);
         let private = !data.usage.address_taken && !self.body.reads_inactive_cells;
         Place {
             align,
