@@ -80,6 +80,11 @@ fn aligned_and_variable_length_arrays_are_found() {
     replay("tests/debugger/arrays", Level::O0);
 }
 
+#[test]
+fn an_assigned_variable_does_not_show_its_old_value() {
+    replay("tests/debugger/assigned", Level::O2);
+}
+
 /// Gives the commands of `STEM.txt` to a session on `STEM.c`, and compares the replies.
 fn replay(stem: &str, level: Level) {
     let path = &format!("{stem}.txt");

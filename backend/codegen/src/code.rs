@@ -7,7 +7,6 @@
 //! State that instructions pass without naming it (flags, the high half of a product, the shift
 //! register) appears as *tokens*: registers of [`Class::Token`], which are never allocated.
 
-use connex_ir::debug::Variable;
 use connex_ir::{Asm, Block, Entity, Location, Probe, Symbol, Table, entity};
 use connex_isa::{InstructionId, Mode, Register, RelocationId, RiderId, StateId};
 use rustc_hash::FxHashMap;
@@ -378,7 +377,7 @@ pub struct Code {
     pub classes: Table<Reg, Class>,
     pub notes: Vec<connex_asm::Statement>,
     /// The source variables that virtual registers stand for, by register.
-    pub variables: Vec<(Reg, Variable)>,
+    pub variables: Vec<crate::debug::Standing>,
     /// The guards that stand for source conditions.
     pub probes: Probes,
 }

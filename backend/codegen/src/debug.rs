@@ -1,11 +1,12 @@
 //! Tells the debugger where a function's variables are, by following their values through the
-//! finished code. A variable is the latest of its values that a register or a slot still holds.
+//! finished code. A variable is the latest of its values that a register or a slot still holds,
+//! but no value stands for it below the line of its next assignment.
 
 use std::cmp::Reverse;
 
 use connex_asm::{FunctionDebug, Label, Marked, Statement, Storage, Whereabouts};
 use connex_ir::debug::Variable;
-use connex_ir::{Block, Linkage, Value};
+use connex_ir::{Binding, Block, Linkage, Location, Value};
 use connex_isa::{Mode, Register, RegisterSet};
 use rustc_hash::FxHashMap;
 use smallvec::SmallVec;
@@ -20,16 +21,32 @@ use crate::frame::{Frame, mode_in};
 /// How many places of one variable are followed. Those of its oldest values are forgotten first.
 const MOST_PLACES: usize = 16;
 
-/// The variables that virtual registers stand for, given the register of each value that has one.
+/// A virtual register that stands for a variable.
+#[derive(Clone, Copy, Debug)]
+pub struct Standing {
+    pub value: Reg,
+    variable: Variable,
+    /// The variable's next assignment in the source, which may have left no code.
+    until: Option<Location>,
+}
+
+/// The variables that virtual registers stand for, by register, given that of each value that has one.
 /// A loop's parameter is whatever variable its next value is.
-pub fn variables(job: &Job, register: impl Fn(Value) -> Reg) -> Vec<(Reg, Variable)> {
+pub fn variables(job: &Job, register: impl Fn(Value) -> Reg) -> Vec<Standing> {
     let function = job.function;
-    let mut bound: FxHashMap<Value, SmallVec<[Variable; 2]>> = FxHashMap::default();
-    for binding in &function.bindings {
-        bound
-            .entry(binding.value)
-            .or_default()
-            .push(binding.variable);
+    let order = |it: &Binding| (it.variable, it.location.file, it.location.line);
+    let mut bindings = function.bindings.clone();
+    bindings.sort_by_key(order);
+    let mut bound: FxHashMap<Value, SmallVec<[_; 2]>> = FxHashMap::default();
+    for binding in &bindings {
+        let Binding {
+            variable,
+            value,
+            location,
+        } = *binding;
+        let next = bindings.get(bindings.partition_point(|it| order(it) <= order(binding)));
+        let next = next.filter(|it| (it.variable, it.location.file) == (variable, location.file));
+        (bound.entry(value).or_default()).push((variable, next.map(|it| it.location)));
     }
     for data in job.flow.loops.all.values() {
         let &[latch] = &data.latches[..] else {
@@ -40,7 +57,8 @@ pub fn variables(job: &Job, register: impl Fn(Value) -> Reg) -> Vec<(Reg, Variab
             .iter()
             .zip(&function[latch].terminator.edges()[0].args)
         {
-            if let Some(variables) = bound.get(next).cloned() {
+            if let Some(variables) = bound.get(next) {
+                let variables = variables.iter().map(|it| (it.0, None)).collect();
                 bound.entry(param).or_insert(variables);
             }
         }
@@ -48,17 +66,18 @@ pub fn variables(job: &Job, register: impl Fn(Value) -> Reg) -> Vec<(Reg, Variab
     let single = bound
         .into_iter()
         .filter(|&(value, _)| function[value].ty.bits() <= 32 && register(value).is_virtual());
-    let mut pairs = Vec::new();
+    let mut all = Vec::new();
     for (value, variables) in single {
-        pairs.extend(
-            variables
-                .into_iter()
-                .map(|variable| (register(value), variable)),
-        );
+        all.extend(variables.into_iter().map(|(variable, until)| Standing {
+            value: register(value),
+            variable,
+            until,
+        }));
     }
-    pairs.sort_unstable();
-    pairs.dedup();
-    pairs
+    // Of several assignments of one value, the last counts.
+    all.sort_unstable_by_key(|it| (it.value, it.variable, it.until.map(Reverse)));
+    all.dedup_by_key(|it| (it.value, it.variable));
+    all
 }
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -71,7 +90,7 @@ enum Place {
 #[derive(Default)]
 struct Trail {
     /// Where its values are now, in the order in which they got there.
-    held: SmallVec<[(Reg, Place); 2]>,
+    held: SmallVec<[(Standing, Place); 2]>,
     /// Where it has been since a label.
     open: Option<(Place, Label)>,
     ranges: Vec<(Label, Label, Storage)>,
@@ -87,6 +106,10 @@ pub struct Tracker<'a> {
     trails: FxHashMap<Variable, Trail>,
     /// The variables whose values have moved since the last label.
     moved: Vec<Variable>,
+    /// The line that the code has last been on, in each file.
+    lines: FxHashMap<u16, u32>,
+    /// In order, the file and line of each assignment that ends a standing, and its variable.
+    ends: Vec<(u16, u32, Variable)>,
     labels: u32,
 }
 
@@ -97,7 +120,10 @@ impl<'a> Tracker<'a> {
         allocation: &'a Allocation,
         stack: &'a Stack<'a>,
     ) -> Tracker<'a> {
-        let (contents, trails, moved) = Default::default();
+        let (contents, trails, moved, lines) = Default::default();
+        let end = |it: &Standing| it.until.map(|at| (at.file, at.line, it.variable));
+        let mut ends: Vec<_> = code.variables.iter().filter_map(end).collect();
+        ends.sort_unstable();
         Tracker {
             job,
             code,
@@ -106,29 +132,50 @@ impl<'a> Tracker<'a> {
             contents,
             trails,
             moved,
+            lines,
+            ends,
             labels: 2 * code.blocks.len() as u32,
         }
     }
 
-    fn variables(&self, value: Reg) -> impl Iterator<Item = Variable> + use<'a> {
+    fn standings(&self, value: Reg) -> impl Iterator<Item = Standing> + use<'a> {
         let all = &self.code.variables;
-        all[all.partition_point(|it| it.0 < value)..]
-            .iter()
-            .take_while(move |it| it.0 == value)
-            .map(|it| it.1)
+        let from = all[all.partition_point(|it| it.value < value)..].iter();
+        from.take_while(move |it| it.value == value).copied()
     }
 
     /// Takes note of an item that is about to be written. What a call overwrites is gone during it.
     pub fn before(&mut self, item: &Item, out: &mut Vec<Statement>) {
-        if let Item::Inst(inst) = item
-            && inst.is_call()
-            && !self.contents.is_empty()
-        {
-            let overwritten = RegisterSet(self.job.target.overwritten_by(inst));
-            overwritten
-                .iter()
-                .for_each(|register| self.empty(Place::Register(register)));
-            self.update(out);
+        match item {
+            _ if self.code.variables.is_empty() => return,
+            Item::Inst(inst) if inst.is_call() => {
+                self.reach(inst.location);
+                let overwritten = RegisterSet(self.job.target.overwritten_by(inst));
+                overwritten
+                    .iter()
+                    .for_each(|register| self.empty(Place::Register(register)));
+            }
+            Item::Inst(inst) | Item::Branch(inst, _) => self.reach(inst.location),
+            Item::Jump(_, location) => self.reach(*location),
+            Item::Label(_) | Item::Align => {}
+        }
+        self.update(out);
+    }
+
+    /// Goes to a line, which may lie on the other side of some assignments.
+    fn reach(&mut self, Location { file, line, .. }: Location) {
+        if line == 0 || self.ends.is_empty() {
+            return;
+        }
+        let old = self.lines.insert(file, line).unwrap_or(0);
+        let place = |line| self.ends.partition_point(|it| (it.0, it.1) < (file, line));
+        let passed = &self.ends[place(old.min(line))..place(old.max(line))];
+        if passed.len() <= self.contents.len() {
+            return self.moved.extend(passed.iter().map(|it| it.2));
+        }
+        for &value in self.contents.values() {
+            let variables = self.standings(value).map(|it| it.variable);
+            self.moved.extend(variables);
         }
     }
 
@@ -176,12 +223,12 @@ impl<'a> Tracker<'a> {
 
     fn fill(&mut self, place: Place, value: Reg) {
         self.empty(place);
-        for variable in self.variables(value) {
+        for standing @ Standing { variable, .. } in self.standings(value) {
             self.contents.insert(place, value);
             let held = &mut self.trails.entry(variable).or_default().held;
-            held.push((value, place));
+            held.push((standing, place));
             if held.len() > MOST_PLACES {
-                let oldest = (0..held.len()).min_by_key(|&index| held[index].0);
+                let oldest = (0..held.len()).min_by_key(|&index| held[index].0.value);
                 held.remove(oldest.expect("there are several"));
             }
             self.moved.push(variable);
@@ -192,7 +239,7 @@ impl<'a> Tracker<'a> {
         let Some(value) = self.contents.remove(&place) else {
             return;
         };
-        for variable in self.variables(value) {
+        for Standing { variable, .. } in self.standings(value) {
             self.trails
                 .entry(variable)
                 .or_default()
@@ -216,12 +263,14 @@ impl<'a> Tracker<'a> {
 
     fn settle(&mut self, here: &Label) -> bool {
         let mut changed = false;
+        let is_passed = |at: Location| self.lines.get(&at.file).is_some_and(|&line| at.line < line);
         for variable in self.moved.drain(..) {
             let trail = self.trails.entry(variable).or_default();
             let place = trail
                 .held
                 .iter()
-                .min_by_key(|it| Reverse(it.0))
+                .filter(|it| !it.0.until.is_some_and(is_passed))
+                .min_by_key(|it| Reverse(it.0.value))
                 .map(|it| it.1);
             if place == trail.open.as_ref().map(|it| it.0) {
                 continue;

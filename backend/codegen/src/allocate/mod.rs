@@ -150,7 +150,7 @@ impl<'a> Allocator<'a> {
         let is_variable = |value: &Reg| {
             self.code
                 .variables
-                .binary_search_by_key(value, |it| it.0)
+                .binary_search_by_key(value, |it| it.value)
                 .is_ok()
         };
         let of_block = |block: &needs::BlockNeeds| {
