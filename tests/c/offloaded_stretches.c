@@ -1,6 +1,8 @@
 /* Loops that read what they wrote many iterations before, or whose indices wrap round. */
 #include "twins.h"
 
+struct ring { int place, length; } rings[2];
+
 #define FROM(first) for (int i = first; i < n; i++)
 
 TWINS(fixed, FROM(700) a[i] += a[i - 700] / 2;)
@@ -24,6 +26,11 @@ TWINS(from_below_zero, FROM(0) b[i] += a[1500 + (i - 2000 * k) % (1500 * k)];)
 TWINS(short_key, FROM(0) b[i] ^= a[i % (7 * k)];)
 TWINS(delay_line, int p = 999 * k; FROM(0) { short old = a[p]; a[p] = b[i] + old / 2, b[i] = old; if (++p >= 700) p = 0; } return p;)
 TWINS(tapped_line, unsigned p = k; FROM(0) a[p] = b[i] + a[(p - 600 * k) & 4095] / 2, p = (p + 1) & 4095; return p;)
+TWINS(kept_place, b[5500] = 77, b[5501] = 900;
+    FROM(0) { b[i] = a[b[5500]], a[b[5500]] = i; b[5500] = b[5500] + 1 >= b[5501] ? 0 : b[5500] + 1; })
+TWINS(in_a_structure, struct ring *ring = &rings[k]; *ring = (struct ring){5, 1000};
+    FROM(0) b[i] += a[ring->place], ring->place = (ring->place + 1) % ring->length;
+    return ring->place;)
 TWINS(own_modulus, b[2500] = 1000; FROM(0) b[i] = 300 + (a[i % b[2500]] & 255);)
 
 int main(void) {
@@ -44,5 +51,7 @@ int main(void) {
     COMPARE(short_key);
     COMPARE(delay_line);
     COMPARE(tapped_line);
+    COMPARE(kept_place);
+    COMPARE(in_a_structure);
     COMPARE(own_modulus);
 }

@@ -10,7 +10,7 @@ use crate::hardware::Hardware;
 use crate::nest::Nest;
 use crate::obstacle::{Obstacle, Result};
 use crate::plan::{self, Distribution, Estimate, Plan, Sizes, SplitSearch, Stretches, UNCOUNTED};
-use crate::prepare::{self, Site, Variant};
+use crate::prepare::{self, Outline, Site, Variant};
 
 /// What becomes of a loop. The block is its preheader.
 pub enum Verdict {
@@ -70,7 +70,6 @@ impl Decider<'_> {
         let below = inner.shares(trips, scalar);
 
         let to_split = plain.as_ref().ok().filter(|_| self.distributes).cloned();
-
         let variants = prepare::variants(&prepared.outline, plain.as_ref().ok(), self.context);
         let variants = variants
             .into_iter()
@@ -82,22 +81,13 @@ impl Decider<'_> {
             .min_by(|one, other| one.share.total_cmp(&other.share));
         let plain = plain.and_then(|nest| self.propose(nest, false, below));
         let best = self.better(plain, best);
-        let has_plan = best.as_ref().is_ok_and(|it| it.plans[0].uses_array());
-        let stretches = to_split
-            .as_ref()
-            .and_then(|nest| plan::stretches(nest, has_plan, self.hardware, self.options));
-        let (mut decision, parts) = match best {
-            Ok(best) => (
-                inner.absorbed(id, prepared.preheader, best, self.hardware),
-                None,
-            ),
-            Err(obstacle) => (
-                inner.with(id, Verdict::Stays(obstacle), trips),
-                to_split.as_ref().and_then(|nest| self.split(nest)),
-            ),
+        let split = to_split.and_then(|nest| self.split(id, &prepared.outline, nest, &best));
+        let mut decision = match best {
+            Ok(best) => inner.absorbed(id, prepared.preheader, best, self.hardware),
+            Err(obstacle) => inner.with(id, Verdict::Stays(obstacle), trips),
         };
         // A split loop has no loops inside it, and is taken to gain as much as it would whole.
-        if let Some((parts, nest)) = stretches.map(Parts::Stretches).or(parts).zip(to_split) {
+        if let Some((parts, nest)) = split {
             decision.verdicts = vec![(
                 id,
                 Verdict::Distributed(prepared.preheader, Box::new(nest), parts),
@@ -125,13 +115,33 @@ impl Decider<'_> {
         inner
     }
 
-    fn split(&self, nest: &Nest) -> Option<Parts> {
-        match nest.searches() {
-            true => plan::split_search(nest, self.hardware, self.options).map(Parts::Search),
-            false => {
-                plan::distribute(nest, self.hardware, self.options.always).map(Parts::Statements)
+    /// A way to make several loops of one that has no better proposal than `whole`.
+    fn split(
+        &self,
+        id: Loop,
+        outline: &Outline,
+        nest: Nest,
+        whole: &Result<Proposal>,
+    ) -> Option<(Parts, Nest)> {
+        let (hardware, options) = (self.hardware, self.options);
+        let has_plan = whole.as_ref().is_ok_and(|it| it.plans[0].uses_array());
+        let stretches =
+            |nest: &Nest| plan::stretches(nest, has_plan, hardware, options).map(Parts::Stretches);
+        let parts = stretches(&nest).or_else(|| match whole {
+            Ok(_) => None,
+            Err(_) if nest.searches() => {
+                plan::split_search(&nest, hardware, options).map(Parts::Search)
             }
+            Err(_) => plan::distribute(&nest, hardware, options.always).map(Parts::Statements),
+        });
+        if parts.is_some() || has_plan || !nest.is_gather() {
+            return parts.zip(Some(nest));
         }
+        // A ring's position may be kept in memory.
+        let nest = self
+            .analyze(id, prepare::promoted(outline, self.context)?)
+            .ok()?;
+        stretches(&nest).zip(Some(nest))
     }
 }
 

@@ -150,6 +150,11 @@ impl Nest {
         self.references.iter().filter(|reference| reference.writes)
     }
 
+    /// Whether it is a single loop with an address that depends on more than its counter.
+    pub fn is_gather(&self) -> bool {
+        self.loops().count() == 1 && !self.references.iter().all(Reference::is_affine)
+    }
+
     pub fn header(&self, id: Loop) -> Block {
         self.flow.loops[id].header
     }

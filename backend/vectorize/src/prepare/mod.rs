@@ -14,7 +14,7 @@ use connex_optimize::{Context, clean_up, edit, loops, scalar};
 pub use outline::{Outline, Site, outline};
 pub use screen::screen;
 
-use crate::nest::{Nest, Reference};
+use crate::nest::Nest;
 
 /// The most accumulators and remembered values in a nest.
 const MOST_REWRITES: usize = 12;
@@ -93,10 +93,8 @@ pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Ve
     if rewrite(&mut rewritten.function, context) {
         outlines.push(rewritten.clone());
     }
-    let is_gather = |nest: &Nest| {
-        nest.loops().count() == 1 && !nest.references.iter().all(Reference::is_affine)
-    };
-    let longest: i64 = if nest.is_some_and(is_gather) {
+
+    let longest: i64 = if nest.is_some_and(Nest::is_gather) {
         LONGEST_PERIOD
     } else {
         2
@@ -113,6 +111,16 @@ pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Ve
         .map(Variant::unpaired)
         .chain(paired)
         .collect()
+}
+
+/// The nest with variables for what it updates at fixed addresses, if there is any such thing.
+pub fn promoted(outline: &Outline, context: &Context) -> Option<Outline> {
+    let (mut outline, mut rewrites) = (outline.clone(), 0);
+    while rewrites < MOST_REWRITES && accumulate::promote_one(&mut outline.function) {
+        prepare(&mut outline.function, context);
+        rewrites += 1;
+    }
+    (rewrites > 0).then_some(outline)
 }
 
 /// Trades accesses for variables and variables for accesses, ranks floats, and splits clamped loads. Tells whether there were any.

@@ -9,7 +9,7 @@ use crate::cone::cone;
 use crate::hardware::Hardware;
 use crate::nest::{Nest, Reference};
 use crate::plan::Planner;
-use crate::plan::dependence::{is_between_objects, later};
+use crate::plan::dependence::{exclusion, is_between_objects, later, rereadable};
 
 pub struct Stretches {
     pub wraps: Vec<Wrap>,
@@ -83,6 +83,8 @@ pub fn stretches(
     let conditions = [
         Guard::at_least(nest.trips(nest.root), least),
         unwritten(nest, &early),
+        exclusion(nest),
+        rereadable(nest),
     ];
     let guard = Guard::all(nest.assumptions.iter().cloned().chain(conditions));
     (guard != Guard::FALSE).then_some(Stretches {
