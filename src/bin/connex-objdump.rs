@@ -77,6 +77,9 @@ impl Arguments {
         if is_archive(&bytes) {
             let members = read_archive(&bytes).map_err(damaged)?;
             let wanted = members.iter().filter(|(_, object)| self.is_wanted(object));
+            if self.symbol.is_some() && wanted.clone().next().is_none() {
+                return Err(self.lacks_symbol(path));
+            }
             let show = |(name, object): &(String, Object)| {
                 let text = self.show(path, object, |machine, view| {
                     object.disassemble(machine, view)
@@ -116,6 +119,14 @@ impl Arguments {
         Ok(machine)
     }
 
+    fn lacks_symbol(&self, path: &Path) -> Failure {
+        let name = self.symbol.as_deref().unwrap_or_default();
+        Failure::in_file(
+            path,
+            format_args!("it defines no `{name}`; -t lists its symbols"),
+        )
+    }
+
     fn is_wanted(&self, object: &Object) -> bool {
         let defines = |name: &String| {
             object
@@ -150,13 +161,7 @@ impl Arguments {
                     ),
                 ));
             } else if !self.is_wanted(object) {
-                return Err(Failure::in_file(
-                    path,
-                    format_args!(
-                        "it defines no `{}`; -t lists its symbols",
-                        self.symbol.as_deref().unwrap_or_default()
-                    ),
-                ));
+                return Err(self.lacks_symbol(path));
             }
             text += &disassemble(
                 &machine,

@@ -149,6 +149,16 @@ fn archives_give_only_what_is_needed() {
         "`two` is defined twice: in two.o and in two.c",
     );
     assert_contains(&sandbox.fail("connexcc two.c", 1), "no `main`");
+    assert_contains(
+        &sandbox.fail("connex-objdump lib/libparts.a --symbol three", 1),
+        "defines no `three`",
+    );
+    assert_contains(
+        &sandbox
+            .write("thin.a", "!<thin>\n")
+            .fail("connexcc main.c thin.a", 1),
+        "a thin archive",
+    );
 }
 
 #[test]

@@ -25,6 +25,7 @@ pub fn default_local_lines(machine: &Machine) -> u32 {
 /// The addresses that a line of local memory takes.
 const LINE_STEP: u64 = 4;
 const HEAP_ALIGNMENT: u64 = 16;
+const POINTER_BYTES: u32 = 4;
 
 /// The output sections that always exist, in order within each kind. Each gathers its family.
 const FAMILIES: [(&str, SectionKind); 12] = [
@@ -171,6 +172,9 @@ impl Linker<'_> {
         for output in &mut outputs {
             if output.section.name.ends_with("_array") {
                 (output.members).sort_by_key(|&member| priority(self.section(member)));
+                if !output.members.is_empty() {
+                    output.section.alignment = POINTER_BYTES;
+                }
             }
         }
         outputs.sort_by_key(|output| output.section.kind);

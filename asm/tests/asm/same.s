@@ -195,3 +195,10 @@ first: .word 1
 .word block, after, 0
 // is
 .word 16, 24, 0
+
+.section .rodata
+.byte 1
+.section .init_array,"aw"
+.word __init_array_start
+// is
+.word 1, 4
