@@ -472,3 +472,24 @@ fn next_passes_over_a_recursive_call_in_both_directions() {
         );
     }
 }
+
+#[test]
+fn a_step_passes_over_a_long_loop_on_one_line() {
+    let source = "volatile int v;
+        int down(int n) { for (int i = 0; i < 300; i++) v++; return n ? down(n - 1) + 1 : 0; }
+        int main(void) {
+            for (int i = 0; i < 100000; i++) v++;
+            return down(2) - 2;
+        }";
+    let sandbox = Sandbox::new();
+    sandbox.write("a.c", source).run("connexcc -O0 a.c");
+    for (script, reply) in [
+        ("next\nprint v", "v = 100000"),
+        ("step\nprint v", "v = 100000"),
+        ("step 3\nprint v + n", "v + n = 100301"),
+        ("step\nreverse-step\nprint v", "v = 0"),
+    ] {
+        sandbox.write("script", format!("start\n{script}"));
+        assert_contains(&sandbox.run("connex-sim a.out --batch script 2>&1"), reply);
+    }
+}

@@ -72,16 +72,17 @@ impl Program {
             self.decode(simulator, address)
                 .is_none_or(|decoded| self.jumps(&decoded) && !self.is_call(simulator, address))
         };
-        let mut addresses = (start..function.addresses.end).step_by(INSTRUCTION_BYTES as usize);
-        let end = addresses
-            .find(|&address| leaves(address))
-            .unwrap_or(u32::MAX);
-        let mut reached = made.iter().take_while(|row| row.addresses.start <= end);
         let is_heading =
             |row: &Row| row.line.number == function.first_line && row.column == first.column;
-        reached
-            .find(|row| !is_heading(row))
-            .map_or(start, |row| row.addresses.start)
+        let body = made.iter().find(|row| !is_heading(row));
+        let is_reached = |&body: &u32| {
+            !(start..body)
+                .step_by(INSTRUCTION_BYTES as usize)
+                .any(leaves)
+        };
+        body.map(|row| row.addresses.start)
+            .filter(is_reached)
+            .unwrap_or(start)
     }
 
     /// Where a step may end, in order: at each row of the user's that is past its function's prologue.

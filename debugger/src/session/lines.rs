@@ -6,6 +6,10 @@
 use super::motion::{Goal, Visit};
 use super::{Event, Observer, Session, Way};
 use crate::program::Frame;
+use std::cell::RefCell;
+
+/// How many stops within its own line a step makes before it leaves those rows out.
+const PATIENCE: usize = 256;
 
 fn visit_of(frame: &Frame) -> Option<Visit> {
     Some(Visit::Line {
@@ -17,7 +21,13 @@ fn visit_of(frame: &Frame) -> Option<Visit> {
 
 impl Session {
     /// To the next line that is reached in any frame.
-    pub(super) fn step_into_line(&mut self, frame: &Frame, way: Way, observer: Observer) -> Event {
+    pub(super) fn step_into_line(
+        &mut self,
+        frame: &Frame,
+        caller: Option<&Frame>,
+        way: Way,
+        observer: Observer,
+    ) -> Event {
         let visit = |this: &Self| visit_of(&this.scope_of(this.thread).frame);
         let goal = Goal {
             addresses: self.program.line_starts(&self.simulator).to_vec(),
@@ -29,7 +39,50 @@ impl Session {
                 visit_of(frame)
             },
         };
-        self.seek(&goal, way, observer)
+        self.seek_line(goal, frame, caller, way, observer)
+    }
+
+    /// A loop that is written on one line would stop at its rows in every round, so going forward
+    /// they are left out. Not so where they could start a visit of another call of the function: at
+    /// its entry, or if it is its own caller.
+    fn seek_line(
+        &mut self,
+        goal: Goal,
+        frame: &Frame,
+        caller: Option<&Frame>,
+        way: Way,
+        observer: Observer,
+    ) -> Event {
+        let function = self.program.function(frame.site);
+        let Some(function) = function.filter(|own| {
+            way == Way::Forward && caller.is_none_or(|caller| !own.addresses.contains(&caller.site))
+        }) else {
+            return self.seek(&goal, way, observer);
+        };
+        let entry = self.program.body_start(&self.simulator, function);
+        let idle = RefCell::new(Vec::new());
+        let visit = |this: &Self| {
+            let (visit, address) = ((goal.visit)(this)?, this.simulator.pc(this.thread));
+            let mut idle = idle.borrow_mut();
+            idle.extend((Some(visit) == goal.current && address != entry).then_some(address));
+            let cycle = this.simulator.cycle();
+            Some(if idle.len() < PATIENCE {
+                visit
+            } else {
+                Visit::Instruction { cycle }
+            })
+        };
+        let mut shorter = Goal {
+            visit: &visit,
+            ..goal
+        };
+        loop {
+            let (event, idle) = (self.seek(&shorter, way, observer), idle.take());
+            if event != Event::Arrived || idle.len() < PATIENCE {
+                return event;
+            }
+            shorter.addresses.retain(|address| !idle.contains(address));
+        }
     }
 
     /// To the next line of `frame`, or of one that called it. Gives the depth of that frame.
@@ -51,7 +104,8 @@ impl Session {
             current: visit_of(frame),
             floor: frame.address,
         };
-        (self.seek(&goal, way, observer), self.frame_among(&calls).0)
+        let event = self.seek_line(goal, frame, caller, way, observer);
+        (event, self.frame_among(&calls).0)
     }
 
     /// To the first code after, or the last before, the inlined call that `frame` stands for.

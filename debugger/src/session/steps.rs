@@ -136,7 +136,7 @@ impl Session {
                 if frame.line.is_some()
                     && (step == Step::Line || ended || self.program.in_library(frame.site)) =>
             {
-                self.step_into_line(&frame, way, observer)
+                self.step_into_line(&frame, caller, way, observer)
             }
             Step::Line | Step::Instruction => self.step_instruction(way, observer)?,
             Step::OverLine | Step::OverInstruction => self.step_over_call(&frame, way, observer)?,
