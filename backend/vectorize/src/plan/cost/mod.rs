@@ -330,9 +330,13 @@ impl<'a> Model<'a> {
                 let outer = Sizes::runs(nest, nest.preheader(level), |id| self.repeats(id));
                 work.add(self.visit(stream, jam), outer * chunks / jam);
                 work.slots += outer * chunks * TILE / jam / plan.layout.streams.len() as f64;
-                if stream.writes && plan.schedule.role(level) == Some(Role::Strip) {
-                    work.slots += outer
-                        * self.staged(stream, self.lanes(level) % plan.layout.width as f64, 1.0);
+                if stream.writes && plan.schedule.role(stream.lane) == Some(Role::Strip) {
+                    let rest = self.lanes(stream.lane) % plan.layout.width as f64;
+                    let partial = match level == stream.lane {
+                        true => outer,
+                        false => outer * chunks / self.blocks(stream.lane),
+                    };
+                    work.slots += partial * self.staged(stream, rest, self.block_lines(stream));
                 }
             } else {
                 work.add(self.visit(stream, 2.0), 1.0);

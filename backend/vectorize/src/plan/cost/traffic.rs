@@ -31,6 +31,13 @@ impl Model<'_> {
             .collect()
     }
 
+    /// The lines of one column that one block of one row has.
+    pub fn block_lines(&self, stream: &Stream) -> f64 {
+        let extents = stream.axes.iter().zip(self.extents(stream, 1.0));
+        let across = extents.filter(|(axis, _)| axis.loops != [stream.lane]);
+        across.map(|(_, extent)| extent).product()
+    }
+
     /// Bringing a stream in and sending it back, once.
     pub fn visit(&self, stream: &Stream, items: f64) -> Work {
         let extents = self.extents(stream, items);
