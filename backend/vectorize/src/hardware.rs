@@ -4,6 +4,9 @@ use connex_isa::{DeviceKind, Machine};
 
 use crate::Options;
 
+/// Addresses below this are null pointers.
+pub const LOWEST_ADDRESS: i64 = 4096;
+
 /// Lines set aside for static vectors and for the frames of the callers.
 const RESERVED_LINES: i64 = 24;
 

@@ -2,9 +2,8 @@
 
 /* 2^31 / sqrt(m) to 27 bits, where m = `scaled` / 2^30 is from 1 up to 4. */
 INLINE unsigned inverse_root(unsigned scaled) {
-    static const unsigned char guesses[] = {248, 235, 223, 214, 205, 197, 190, 184, 178, 173, 168, 164,
-                                            160, 156, 153, 149, 146, 143, 141, 138, 136, 133, 131, 129};
-    unsigned inverse = guesses[(scaled >> 27) - 8] << 23;
+    /* The parabola 1.3354 - 0.4107 m + 0.0512 m^2 is within 2.5%. */
+    unsigned m = scaled >> 16, inverse = (21880 - (m * (26916 - (m * 13426 >> 16)) >> 16)) << 17;
     for (int step = 0; step < 3; step++) {
         unsigned nearly_one = high_product32(high_product32(scaled, inverse) << 1, inverse);
         inverse = high_product32(inverse, ((3 << 29) - nearly_one) << 1) << 1;

@@ -59,7 +59,9 @@ real FUNCTION(sqrt)(real x) {
     bits a = bits_of(x);
     if (RARELY(a - 1 >= INFINITE - 1)) {
         if (!is_negative(a) || !magnitude(a) || is_nan(a)) return x;
-        return errno = EDOM, NAN;
+        /* Without a call, `errno` does not keep a loop off the array. */
+        extern int __errno_numbers[];
+        return __errno_numbers[__builtin_thread_index()] = EDOM, NAN;
     }
     int exponent = exponent_field(a);
     bits scaled = significand(a, &exponent);
@@ -67,7 +69,9 @@ real FUNCTION(sqrt)(real x) {
     /* The root has one bit more than the result, and its remainder makes it exact. */
     bits root = estimate_root((uint64)scaled << (64 - WIDTH), WIDTH / 64) >> (61 - FRACTION_BITS);
     bits rest = (scaled << (2 * FRACTION_BITS + 4 - WIDTH)) - root * root;
-    while (is_negative(rest)) rest += 2 * --root + 1;
-    while (rest > 2 * root) rest -= 2 * root++ + 1;
+    do {
+        if (is_negative(rest)) rest += 2 * --root + 1;
+        else if (rest > 2 * root) rest -= 2 * root++ + 1;
+    } while (WIDTH == 64 && rest > 2 * root); /* No float's estimate is off by two. */
     return real_of(round_in_range(0, ((exponent + BIAS) >> 1) - 1, root << (GUARD_BITS - 1) | (rest != 0)));
 }

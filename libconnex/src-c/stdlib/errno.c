@@ -1,9 +1,9 @@
-/* provides: __errno_location __checked */
+/* provides: __errno_numbers __errno_location __checked */
 #include <bits/system.h>
 
-static int numbers[__THREADS];
+int __errno_numbers[__THREADS];
 
-int *__errno_location(void) { return &numbers[__thread_index()]; }
+int *__errno_location(void) { return &__errno_numbers[__thread_index()]; }
 
 long __checked(long result) {
     if (result >= 0) return result;

@@ -76,7 +76,7 @@ impl<'a> Shape<'a> {
     }
 
     /// Whether a value is defined in the loop. One that is newer than `homes` is taken not to be.
-    pub(crate) fn defines(&self, homes: &Table<Value, Option<Block>>, value: Value) -> bool {
+    pub fn defines(&self, homes: &Table<Value, Option<Block>>, value: Value) -> bool {
         matches!(homes.get(value), Some(&Some(home)) if self.contains(home))
     }
 

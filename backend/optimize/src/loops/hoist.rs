@@ -83,7 +83,7 @@ fn writes(function: &Function, aliases: &Aliases, shape: &Shape) -> Option<Vec<E
 }
 
 /// Whether an instruction can run where the program did not ask for it.
-pub(crate) fn is_speculable(function: &Function, inst: Value) -> bool {
+pub fn is_speculable(function: &Function, inst: Value) -> bool {
     match function[inst].op {
         Op::Binary(op) if op.divides() => function
             .bits_of(function[inst].args[1])
@@ -121,7 +121,9 @@ impl Hoister<'_> {
                 let wanted = worthwhile
                     || matches!(
                         function[inst].op,
-                        Op::Load(_) | Op::Binary(Binary::Div | Binary::DivUnsigned)
+                        Op::Load(_)
+                            | Op::ThreadIndex
+                            | Op::Binary(Binary::Div | Binary::DivUnsigned)
                     );
                 let invariant = function[inst]
                     .args

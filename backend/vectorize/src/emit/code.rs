@@ -1,8 +1,8 @@
 //! Variables, loops and conditions for generated code. Variables are slots until the function is cleaned up.
 
 use connex_ir::{
-    Access, AliasClass, Binary, Block, Condition, Direction, Fill, Op, SlotData, SourceLoop, Space,
-    Type, Value,
+    Access, AliasClass, Binary, Block, Condition, Conversion, Direction, Fill, Op, SlotData,
+    SourceLoop, Space, Type, Value,
 };
 
 use super::Emitter;
@@ -82,6 +82,15 @@ impl Emitter<'_, '_> {
     pub fn choose(&mut self, condition: Value, a: impl Operand, b: impl Operand) -> Value {
         let (a, b) = (a.value(self), b.value(self));
         self.b.select(condition, a, b)
+    }
+
+    /// A float as an integer of its size.
+    pub fn bits(&mut self, value: Value) -> Value {
+        match self.b.ty(value) {
+            Type::F32 => self.b.convert(Conversion::Reinterpret, Type::I32, value),
+            Type::F64 => self.b.convert(Conversion::Reinterpret, Type::I64, value),
+            _ => value,
+        }
     }
 
     pub fn cell(&mut self, line: Value) -> Value {

@@ -108,19 +108,8 @@ impl Emitter<'_, '_> {
 
     /// A value's halfwords, low one first, each with anything above its 16 bits.
     pub fn split(&mut self, value: Value) -> Vec<Value> {
+        let value = self.bits(value);
         let words = match self.b.ty(value) {
-            ty @ (Type::F32 | Type::F64) => {
-                let bits = self.b.convert(
-                    Conversion::Reinterpret,
-                    if ty == Type::F32 {
-                        Type::I32
-                    } else {
-                        Type::I64
-                    },
-                    value,
-                );
-                return self.split(bits);
-            }
             Type::I64 => [Conversion::Low, Conversion::High]
                 .map(|half| self.b.convert(half, Type::I32, value))
                 .to_vec(),

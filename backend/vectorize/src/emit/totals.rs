@@ -141,8 +141,17 @@ impl<'a> Emitter<'a, '_> {
                             .map(|(id, op)| (id, self.op(op, total[place], length))),
                     );
                 }
-                let payload = self.payload(&at, choice.payload);
-                self.choose(chosen, payload, initial[place])
+                if reduction.rereads(self.nest).is_empty() {
+                    let payload = self.payload(&at, choice.payload);
+                    return self.choose(chosen, payload, initial[place]);
+                }
+                let kept = self.variable(Type::I32);
+                self.set(kept, initial[place]);
+                self.when(chosen, |this| {
+                    let payload = this.payload(&at, choice.payload);
+                    this.set(kept, payload);
+                });
+                self.get(Type::I32, kept)
             }
         };
         reductions.iter().enumerate().map(each).collect()

@@ -70,7 +70,12 @@ impl Decider<'_> {
         let below = inner.shares(trips, scalar);
 
         let to_split = plain.as_ref().ok().filter(|_| self.distributes).cloned();
-        let variants = prepare::variants(&prepared.outline, plain.as_ref().ok(), self.context);
+        let variants = prepare::variants(
+            &prepared.outline,
+            plain.as_ref().ok(),
+            self.context,
+            self.hardware,
+        );
         let variants = variants
             .into_iter()
             .chain(prepared.rolled.map(Variant::unpaired));

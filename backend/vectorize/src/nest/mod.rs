@@ -155,6 +155,12 @@ impl Nest {
         self.loops().count() == 1 && !self.references.iter().all(Reference::is_affine)
     }
 
+    /// Whether some store has the same address all through the nest.
+    pub fn writes_one_place(&self) -> bool {
+        self.stores()
+            .any(|it| it.is_affine() && !it.address.has_counters())
+    }
+
     pub fn header(&self, id: Loop) -> Block {
         self.flow.loops[id].header
     }

@@ -1,6 +1,8 @@
 //! The questions that every kind of plan asks about two references. Each answer is a [`Guard`].
 
-use connex_ir::{Block, Loop};
+use std::collections::BTreeSet;
+
+use connex_ir::{Block, Loop, Value};
 use rustc_hash::FxHashSet;
 
 use crate::algebra::{Domain, Guard, Poly};
@@ -60,15 +62,21 @@ pub fn rereadable(nest: &Nest) -> Guard {
         .references
         .iter()
         .filter(|it| nest.veto.is_some() && !it.writes);
-    let mut guards = Vec::new();
-    for load in nest.rereads.iter().chain(again) {
+    unchanged(nest, nest.rereads.iter().chain(again))
+}
+
+/// Holds if no store changes what the loads among these values read.
+pub fn unwritten(nest: &Nest, values: &BTreeSet<Value>) -> Guard {
+    let references = nest.references.iter();
+    unchanged(nest, references.filter(|it| values.contains(&it.inst)))
+}
+
+fn unchanged<'a>(nest: &Nest, loads: impl Iterator<Item = &'a Reference>) -> Guard {
+    let (anywhere, mut guards) = (Counters::default(), Vec::new());
+    for load in loads {
         for store in nest.stores().filter(|store| !store.is_apart_from(load)) {
-            guards.push(apart(
-                nest,
-                [store, load],
-                [&Counters::default(); 2],
-                &mut Domain::default(),
-            ));
+            let domain = &mut Domain::default();
+            guards.push(apart(nest, [store, load], [&anywhere; 2], domain));
         }
     }
     Guard::all(guards)

@@ -7,13 +7,11 @@
 use connex_ir::{Access, Binary, Op, Value};
 
 use crate::algebra::{Atom, Domain, Guard, Poly};
-use crate::hardware::Hardware;
+use crate::hardware::{Hardware, LOWEST_ADDRESS};
 use crate::nest::{Counters, Narrowing, Nest, Reference};
 use crate::obstacle::{Obstacle, Result};
 
 const MOST_ENTRIES: i64 = 1 << 14;
-/// Addresses below this are null pointers.
-pub const LOWEST_ADDRESS: i64 = 4096;
 
 #[derive(Clone, Debug)]
 pub struct Lookup {

@@ -181,6 +181,7 @@ impl<'a> Planner<'a> {
         plan.guard = Guard::all(self.nest.assumptions.iter().cloned().chain([
             threshold,
             self.exclusion.clone(),
+            self.payloads_last(&plan.schedule),
             plan.guard,
         ]));
         match plan.guard == Guard::FALSE {
@@ -193,6 +194,11 @@ impl<'a> Planner<'a> {
         let nest = self.nest;
         let totals = [&self.reductions[..], &self.scans];
         let schedule = Schedule::new(nest, candidate, totals, self.options.fast_math)?;
+        if !self.samples.allow(&self.payloads_last(&schedule)) {
+            return Err(Obstacle::new(
+                "it keeps a value from memory that it may also overwrite",
+            ));
+        }
         let (accesses, lookups) = access::classify(nest, &schedule)?;
         if !self.scans.is_empty() && !lookups.0.is_empty() {
             return Err(Obstacle::new("it has both a running total and a table"));
@@ -210,6 +216,13 @@ impl<'a> Planner<'a> {
             (_, Some(_)) => self.tiled(plan),
             (_, None) => self.tiled(Plan { threads: 1, ..plan }),
         }
+    }
+
+    /// Holds if what a variable was assigned from memory is still there at the end.
+    fn payloads_last(&self, schedule: &Schedule) -> Guard {
+        let reductions = schedule.reductions.values().flatten();
+        let loads = reductions.flat_map(|it| it.rereads(self.nest));
+        dependence::unwritten(self.nest, &loads.collect())
     }
 
     /// As many as have room beside the tables.

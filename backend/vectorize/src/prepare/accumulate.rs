@@ -3,35 +3,110 @@
 //! That is right only if nothing else in the loop touches the address, which is for the launcher to
 //! test. So the store after the loop is left volatile, at the loop's location, for the analysis to find.
 
-use connex_ir::{Access, Builder, Function, Op, Type, Value};
+use connex_ir::{Access, Binary, Builder, Function, Op, Type, Value};
 use connex_optimize::analysis::Shape;
 use connex_optimize::{edit, loops, scalar};
 
+use crate::hardware::{Hardware, LOWEST_ADDRESS};
 use crate::nest::Narrowing;
 
-/// Promotes one address, in the outermost loop that allows it.
+/// An address that a loop writes, and how all its accesses there treat it.
+#[derive(Clone, Copy)]
+struct Place {
+    address: Value,
+    access: Access,
+    ty: Type,
+}
+
+/// Promotes one address that every iteration reads, in the outermost loop that allows it.
 pub fn promote_one(function: &mut Function) -> bool {
     let flow = loops::canonicalize(function);
     let found = flow.loops.all.keys().rev().find_map(|id| {
         let shape = Shape::new(function, &flow, id)?;
-        Some((shape, candidate(function, &shape)?))
+        let sure = shape.blocks().iter().copied().filter(|&block| {
+            shape.always_runs(block)
+                || flow.loops.of(block) != Some(id) && is_nested_surely(&shape, block)
+        });
+        let insts = sure.flat_map(|block| &function[block].insts).copied();
+        let loads = insts.filter(|&inst| matches!(function[inst].op, Op::Load(_)));
+        Some((shape, first_place(function, &shape, loads)?))
     });
     found
-        .map(|(shape, load)| promote(function, &shape, load))
+        .map(|(shape, place)| promote(function, &shape, place, place.address))
         .is_some()
 }
 
-fn promote(function: &mut Function, shape: &Shape, load: Value) {
-    let Op::Load(access) = function[load].op else {
-        unreachable!("it is a load")
+/// Promotes, in the root, one address that the nest may never come to, as in `if (c) ++*count`.
+/// The launcher writes back only a value that has changed.
+pub fn promote_occasional(function: &mut Function, hardware: &Hardware) -> bool {
+    let flow = loops::canonicalize(function);
+    let Some(shape) = super::root(function, &flow) else {
+        return false;
     };
-    let (ty, address) = (function[load].ty, function[load].args[0]);
+    let mut insts = shape.instructions(function);
+    // A load says how a narrow value is extended.
+    insts.sort_by_key(|&inst| !matches!(function[inst].op, Op::Load(_)));
+    let Some(place) = first_place(function, &shape, insts.into_iter()) else {
+        return false;
+    };
+    let source = readable(
+        &mut Builder::new(function, shape.preheader),
+        place.address,
+        place.access,
+        hardware,
+    );
+    promote(function, &shape, place, source);
+    true
+}
+
+/// Takes harmless arithmetic out of the root. The optimizer leaves it in blocks that may rarely run.
+pub fn hoist_addresses(function: &mut Function) {
+    let flow = loops::canonicalize(function);
+    let Some(shape) = super::root(function, &flow) else {
+        return;
+    };
+    let mut homes = function.homes(&flow.cfg);
+    for &block in shape.blocks() {
+        for inst in std::mem::take(&mut function[block].insts) {
+            let data = &function[inst];
+            let moves = super::is_linear(data.op)
+                && data.args.iter().all(|&arg| !shape.defines(&homes, arg));
+            let home = if moves { shape.preheader } else { block };
+            function[home].insts.push(inst);
+            homes[inst] = Some(home);
+        }
+    }
+}
+
+/// The address itself if a program could use it, and otherwise some other that can be read.
+pub fn readable(
+    builder: &mut Builder,
+    address: Value,
+    access: Access,
+    hardware: &Hardware,
+) -> Value {
+    let bytes = i64::from(access.bytes);
+    if matches!(builder.function[address].op, Op::Address(..)) {
+        return address;
+    }
+    let raised = builder.binary_with(Binary::MaxUnsigned, address, LOWEST_ADDRESS);
+    let within = builder.binary_with(Binary::MinUnsigned, raised, hardware.memory_end - bytes);
+    builder.binary_with(Binary::And, within, -bytes.min(4))
+}
+
+/// The variable's first value is read from `source`.
+fn promote(function: &mut Function, shape: &Shape, place: Place, source: Value) {
+    let Place {
+        address,
+        access,
+        ty,
+    } = place;
     let variable = edit::new_slot(function, ty);
     let members = accesses(function, shape, address);
     let (from, index) = shape.exits(function)[0];
     let is_root = shape.flow.loops[shape.id].parent.is_none();
     let mut builder = Builder::new(function, shape.preheader);
-    let first = builder.load(ty, access, address);
+    let first = builder.load(ty, access, source);
     builder.store(edit::whole(ty), variable, first);
     // The original root resumes at its header, so it is the value there that goes back to memory.
     let body = std::mem::take(&mut function[shape.header].insts);
@@ -59,7 +134,10 @@ fn promote(function: &mut Function, shape: &Shape, load: Value) {
             _ if !members.contains(&inst) => None,
             Op::Load(own) => {
                 let value = builder.load(ty, edit::whole(ty), variable);
-                Some(narrowed(builder, own, value))
+                Some(match own.signed == access.signed {
+                    true => value,
+                    false => narrowed(builder, own, value),
+                })
             }
             _ => {
                 let value = narrowed(builder, access, data.args[1]);
@@ -95,8 +173,12 @@ fn accesses(function: &Function, shape: &Shape, address: Value) -> Vec<Value> {
         .collect()
 }
 
-/// A load that every iteration makes, of a fixed address that the loop also stores to.
-fn candidate(function: &Function, shape: &Shape) -> Option<Value> {
+/// The first place of one of these instructions that is fixed in the loop, and that it stores to.
+fn first_place(
+    function: &Function,
+    shape: &Shape,
+    insts: impl Iterator<Item = Value>,
+) -> Option<Place> {
     // A parallel loop may hold calls, which could touch the address.
     let is_unseen = |&inst: &Value| {
         function[inst].op.has_effects() && !matches!(function[inst].op, Op::Store(_))
@@ -105,43 +187,38 @@ fn candidate(function: &Function, shape: &Shape) -> Option<Value> {
         return None;
     }
     let homes = function.homes(&shape.flow.cfg);
-    let sure = shape.blocks().iter().filter(|&&block| {
-        shape.always_runs(block)
-            || shape.flow.loops.of(block) != Some(shape.id) && is_nested_surely(shape, block)
-    });
-    let mut loads = sure.flat_map(|&block| &function[block].insts).copied();
-    loads.find(|&load| {
-        let Op::Load(access) = function[load].op else {
-            return false;
-        };
-        let (address, ty) = (function[load].args[0], function[load].ty);
-        if homes[address].is_some_and(|home| shape.contains(home))
-            || matches!(function[address].op, Op::Slot(_) | Op::Const(_))
-        {
-            return false;
-        }
-        let members = accesses(function, shape, address);
-        let alike = |&inst: &Value| match function[inst].op {
-            Op::Store(other) => {
-                !other.volatile
-                    && other.bytes == access.bytes
-                    && function[function[inst].args[1]].ty == ty
-            }
-            other => {
-                other
-                    == Op::Load(Access {
-                        signed: !access.signed,
-                        ..access
-                    })
-                    && ty == Type::I32
-                    || other == Op::Load(access) && function[inst].ty == ty
-            }
-        };
-        members.iter().all(alike)
-            && members
-                .iter()
-                .any(|&inst| matches!(function[inst].op, Op::Store(_)))
+    let is_fixed = |address: Value| {
+        !shape.defines(&homes, address)
+            && !matches!(function[address].op, Op::Slot(_) | Op::Const(_))
+    };
+    let places = insts.filter_map(|inst| Place::of(function, inst));
+    places.filter(|it| is_fixed(it.address)).find(|place| {
+        let members = accesses(function, shape, place.address);
+        let is_store = |&inst: &Value| matches!(function[inst].op, Op::Store(_));
+        members.iter().any(is_store) && members.iter().all(|&inst| place.suits(function, inst))
     })
+}
+
+impl Place {
+    fn of(function: &Function, inst: Value) -> Option<Place> {
+        let data = &function[inst];
+        let (access, ty) = match data.op {
+            Op::Load(access) => (access, data.ty),
+            Op::Store(access) => (access, function[data.args[1]].ty),
+            _ => return None,
+        };
+        Some(Place {
+            address: data.args[0],
+            access,
+            ty,
+        })
+    }
+
+    fn suits(self, function: &Function, inst: Value) -> bool {
+        Place::of(function, inst).is_some_and(|other| {
+            !other.access.volatile && (other.access.bytes, other.ty) == (self.access.bytes, self.ty)
+        })
+    }
 }
 
 /// Whether each iteration of each loop from a block's own out to `shape` comes to it, given that none of them is empty.

@@ -2,18 +2,21 @@
 
 mod accumulate;
 mod clamp;
+mod extremes;
 mod outline;
 mod pair;
 mod rank;
 mod remember;
 mod screen;
 
+pub use accumulate::{narrowed, readable};
 use connex_ir::{Access, Binary, Block, Function, Loop, LoopData, Op, Terminator, Type, Value};
 use connex_optimize::analysis::{Flow, Shape};
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
 pub use outline::{Outline, Site, outline};
 pub use screen::screen;
 
+use crate::hardware::Hardware;
 use crate::nest::Nest;
 
 /// The most accumulators and remembered values in a nest.
@@ -68,7 +71,12 @@ pub fn prepare(function: &mut Function, context: &Context) -> Option<Function> {
 }
 
 /// Other shapes of a prepared nest that may plan better.
-pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Vec<Variant> {
+pub fn variants(
+    outline: &Outline,
+    nest: Option<&Nest>,
+    context: &Context,
+    hardware: &Hardware,
+) -> Vec<Variant> {
     let changed = |from: &Outline, change: &dyn Fn(&mut Function) -> bool| {
         let mut outline = from.clone();
         change(&mut outline.function).then(|| {
@@ -93,7 +101,9 @@ pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Ve
     if rewrite(&mut rewritten.function, context) {
         outlines.push(rewritten.clone());
     }
-
+    if nest.is_some_and(Nest::writes_one_place) {
+        outlines.extend(fully_promoted(outline, context, hardware));
+    }
     let longest: i64 = if nest.is_some_and(Nest::is_gather) {
         LONGEST_PERIOD
     } else {
@@ -115,15 +125,39 @@ pub fn variants(outline: &Outline, nest: Option<&Nest>, context: &Context) -> Ve
 
 /// The nest with variables for what it updates at fixed addresses, if there is any such thing.
 pub fn promoted(outline: &Outline, context: &Context) -> Option<Outline> {
-    let (mut outline, mut rewrites) = (outline.clone(), 0);
-    while rewrites < MOST_REWRITES && accumulate::promote_one(&mut outline.function) {
-        prepare(&mut outline.function, context);
-        rewrites += 1;
-    }
-    (rewrites > 0).then_some(outline)
+    let mut outline = outline.clone();
+    repeat(&mut outline.function, context, accumulate::promote_one).then_some(outline)
 }
 
-/// Trades accesses for variables and variables for accesses, ranks floats, and splits clamped loads. Tells whether there were any.
+/// The same, if the nest also has a fixed address that only some iterations come to.
+fn fully_promoted(outline: &Outline, context: &Context, hardware: &Hardware) -> Option<Outline> {
+    let mut outline = outline.clone();
+    accumulate::hoist_addresses(&mut outline.function);
+    clean_up(&mut outline.function, context);
+    repeat(&mut outline.function, context, accumulate::promote_one);
+    let promote = |function: &mut Function| accumulate::promote_occasional(function, hardware);
+    repeat(&mut outline.function, context, promote).then(|| {
+        rewrite(&mut outline.function, context);
+        outline
+    })
+}
+
+/// Makes a change for as long as it applies. Tells whether it ever did.
+fn repeat(
+    function: &mut Function,
+    context: &Context,
+    change: impl Fn(&mut Function) -> bool,
+) -> bool {
+    let mut rewrites = 0;
+    while rewrites < MOST_REWRITES && change(function) {
+        prepare(function, context);
+        rewrites += 1;
+    }
+    rewrites > 0
+}
+
+/// Trades accesses for variables and variables for accesses, ranks floats, frees extremes and splits
+/// clamped loads. Tells whether there were any.
 fn rewrite(function: &mut Function, context: &Context) -> bool {
     let mut rewrites = 0;
     while rewrites < MOST_REWRITES
@@ -136,10 +170,14 @@ fn rewrite(function: &mut Function, context: &Context) -> bool {
         clean_up(function, context);
         rewrites += 1;
     }
+    if rewrites > 0 {
+        prepare(function, context);
+    }
+    rewrites += usize::from(repeat(function, context, extremes::free_one));
     let splits = (0..MOST_SPLITS)
         .take_while(|_| clamp::split_one(function))
         .count();
-    if rewrites + splits > 0 {
+    if splits > 0 {
         prepare(function, context);
     }
     rewrites + splits > 0

@@ -8,9 +8,8 @@ use rustc_hash::FxHashMap;
 
 use crate::Library;
 
-/// Those that neither set `errno` nor work in double precision.
-const SHORT: &str =
-    "fminf fmaxf fdimf copysignf fabsf truncf ceilf floorf roundf rintf nearbyintf lroundf lrintf";
+/// Those that neither work in double precision nor look up a table.
+const SHORT: &str = "fminf fmaxf fdimf copysignf fabsf truncf ceilf floorf roundf rintf nearbyintf lroundf lrintf sqrtf";
 
 /// For a module as the frontend leaves it. The optimizer's early passes then inline the copies.
 pub fn import_math(module: &mut Module, library: Library) {

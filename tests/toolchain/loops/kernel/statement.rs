@@ -12,7 +12,29 @@ impl Kernel<'_> {
             true => format!("(int){counter} + 1000 * (int){}", self.levels[0].counter),
             false => counter,
         };
-        let text = match self.dice.between(0, 9) {
+        let counter = match self.dice.chance(20) {
+            true => format!("(int)({})", self.expression(1)),
+            false => counter,
+        };
+        let text = match self.dice.between(0, 13) {
+            10..=12 => {
+                let tests = [
+                    format!("{name} {better} {total}"),
+                    format!("({})", self.condition()),
+                ];
+                let first = self.dice.pick(&[0, 0, 1]);
+                let also = [String::new(), format!(", {position} = {counter}")];
+                format!(
+                    "{{ int {name} = {value}; if ({} && {}) {total} = {name}{}; }}",
+                    tests[first],
+                    tests[1 - first],
+                    also[self.dice.pick(&[0, 1])]
+                )
+            }
+            13 => format!(
+                "{{ int {name} = {value}; if ({name} {better} {total}) {total} = {name}; else if ({name} {} {position}) {position} = {name}; }}",
+                self.dice.pick(&["<", ">", "<=", ">="])
+            ),
             0..=3 => format!(
                 "{total} = {total} {} (unsigned){value};",
                 self.dice.pick(&["+", "+", "+", "-", "*"])
@@ -115,7 +137,26 @@ impl Kernel<'_> {
             return self.store();
         };
         let (target, (pointer, source)) = (self.target(), self.source());
-        let text = match self.dice.between(0, 12) {
+        let text = match self.dice.between(0, 15) {
+            13..=15 => {
+                let place = format!(
+                    "AT(p{}, {})",
+                    self.dice.between(0, 1),
+                    self.dice.pick(&["7", "k", "-200"])
+                );
+                let condition = self.condition();
+                match self.dice.between(0, 3) {
+                    0 => format!(
+                        "if ({condition}) {place} = {};",
+                        self.dice.pick(&["1", "x", &counter])
+                    ),
+                    1 => format!("if ({condition}) {place} += 1u; else AT(p0, -199) ^= {value};"),
+                    2 => format!("if ({condition}) {place} += (unsigned){value};"),
+                    _ => format!(
+                        "{{ int e = {value}; if (e > {place}) {place} = e, AT(p1, -199) = {counter}; }}"
+                    ),
+                }
+            }
             12 => format!(
                 "{target} = at{total}; at{total} = {}(at{total}, {value});",
                 self.dice.pick(&["least", "most"])

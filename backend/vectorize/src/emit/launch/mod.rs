@@ -4,7 +4,7 @@ mod parts;
 mod sizes;
 mod stretches;
 
-use connex_ir::{Binary, Block, Builder, Condition, Function, Op, Symbol, Type, Value};
+use connex_ir::{Access, Binary, Block, Builder, Condition, Function, Op, Symbol, Type, Value};
 pub use parts::{distribute, split_search};
 pub use sizes::{CountedLoop, Launch};
 pub use stretches::stretch;
@@ -13,6 +13,8 @@ use super::copy::Copy;
 use super::job::Job;
 use super::{Emitter, Order};
 use crate::algebra::{Atom, Guard};
+use crate::nest::Reference;
+use crate::prepare::{narrowed, readable};
 
 /// The ways into the original loop.
 #[derive(Clone)]
@@ -115,13 +117,26 @@ impl Emitter<'_, '_> {
         let each = |(&mark, &initial): (&Value, &Value)| state(self, mark).unwrap_or(initial);
         let arguments: Vec<Value> = nest.marks.iter().zip(&entry.initial).map(each).collect();
         for (_, store) in nest.promoted.iter().filter(|each| each.0 == nest.root) {
-            let store = &nest.function[store.inst];
-            if let Some(value) = state(self, store.args[1]) {
-                let address = self.invariant(store.args[0]);
-                self.b.inst(store.op, store.ty, &[address, value]);
+            if let Some(value) = state(self, nest.function[store.inst].args[1]) {
+                self.store_if_changed(store, value);
             }
         }
         self.b.jump(entry.resume, &arguments);
+    }
+
+    /// Ends a promoted variable of the root, whose address the program may never have written.
+    fn store_if_changed(&mut self, store: &Reference, value: Value) {
+        let access = Access {
+            volatile: false,
+            ..store.access
+        };
+        let address = self.invariant(self.nest.function[store.inst].args[0]);
+        let source = readable(&mut self.b, address, access, self.hardware);
+        let bits = self.bits(value);
+        let old = self.b.load(self.b.ty(bits), access, source);
+        let new = narrowed(&mut self.b, access, bits);
+        let has_changed = self.test(Condition::Ne, old, new);
+        self.when(has_changed, |this| this.b.store(access, address, value));
     }
 
     /// Returns the job, and how many workers did it: none if the runtime declined.

@@ -1,6 +1,7 @@
 //! Recognizes `if (x < least) least = x, place = i`, where one variable is the *key* of another.
 
 use connex_ir::{Binary, Condition, Loop, Op, Value};
+use rustc_hash::FxHashSet;
 
 use super::{Fold, Reduction, Rule};
 use crate::nest::Nest;
@@ -15,17 +16,16 @@ pub fn attach(
     test: Value,
 ) -> Option<()> {
     let function = &nest.function;
-    let (strict, better) = improvement(nest, id, &reductions[key])?;
+    let (strict, better) = improvement(nest, &reductions[key])?;
     let Op::Compare(condition) = function[test].op else {
         return None;
     };
     let [a, b] = [0, 1].map(|side| function[test].args[side]);
     for used in nest.uses_in(id).filter(|used| used.value == test) {
         let select = used.user.filter(|&user| function[user].op == Op::Select)?;
-        let follower = reductions
-            .iter_mut()
-            .find(|it| only_step(nest, id, it) == Some(select))?;
-        let Rule::Choice(choice) = &mut follower.rule else {
+        let follower = reductions.iter().position(|it| it.steps == [select])?;
+        follows(nest, id, [&reductions[key], &reductions[follower]]).then_some(())?;
+        let Rule::Choice(choice) = &mut reductions[follower].rule else {
             return None;
         };
         let (condition, sides) = match function[select].args[1] == choice.payload {
@@ -41,14 +41,15 @@ pub fn attach(
 }
 
 /// The comparison under which a minimum or maximum changes.
-fn improvement(nest: &Nest, id: Loop, key: &Reduction) -> Option<(Condition, [Value; 2])> {
+fn improvement(nest: &Nest, key: &Reduction) -> Option<(Condition, [Value; 2])> {
     let Rule::Fold(Fold {
         op: Op::Binary(op), ..
     }) = key.rule
     else {
         return None;
     };
-    let operands = &nest.function[only_step(nest, id, key)?].args;
+    let [step] = key.steps[..] else { return None };
+    let operands = &nest.function[step].args;
     let &so_far = operands.iter().find(|arg| key.web.contains(arg))?;
     let &candidate = operands.iter().find(|arg| !key.web.contains(arg))?;
     match op {
@@ -60,13 +61,37 @@ fn improvement(nest: &Nest, id: Loop, key: &Reduction) -> Option<(Condition, [Va
     }
 }
 
-/// The one instruction that changes a variable, which may also pass through the header of one inner loop.
-fn only_step(nest: &Nest, id: Loop, reduction: &Reduction) -> Option<Value> {
-    let next = nest.incoming(id, reduction.param)[1];
-    let inner = nest
-        .loop_of(next)
-        .filter(|&inner| inner != id && nest.params(inner).contains(&next));
-    let last = inner.map_or(next, |inner| nest.incoming(inner, next)[1]);
-    (reduction.steps == [last] && reduction.web.len() == 2 + usize::from(inner.is_some()))
-        .then_some(last)
+/// Whether a follower goes wherever its key does: the two pass through the same joins and selections,
+/// and each has one step, which takes them from the same point to the same point.
+fn follows(nest: &Nest, id: Loop, [key, follower]: [&Reduction; 2]) -> bool {
+    let (function, uses) = (&nest.function, Vec::from_iter(nest.uses_in(id)));
+    let sources = |reduction: &Reduction, member: Value| -> Vec<Value> {
+        let inputs = uses.iter().filter(|used| used.user == Some(member));
+        let own = inputs.filter(|used| reduction.web.contains(&used.value));
+        own.map(|used| used.value).collect()
+    };
+    let (mut seen, mut pending) = (FxHashSet::default(), vec![[key.param, follower.param]]);
+    while let Some(pair @ [ours, theirs]) = pending.pop() {
+        let (one, other) = (&function[ours], &function[theirs]);
+        let is_alike = match (key.steps == [ours], follower.steps == [theirs]) {
+            (true, true) => true,
+            (false, false) if (one.op, other.op) == (Op::Param, Op::Param) => {
+                nest.homes[ours] == nest.homes[theirs]
+            }
+            (false, false) => {
+                (one.op, other.op) == (Op::Select, Op::Select) && one.args[0] == other.args[0]
+            }
+            _ => false,
+        };
+        if !is_alike {
+            return false;
+        }
+        if seen.insert(pair) {
+            let pairs = sources(key, ours)
+                .into_iter()
+                .zip(sources(follower, theirs));
+            pending.extend(pairs.map(<[Value; 2]>::from));
+        }
+    }
+    true
 }

@@ -42,7 +42,7 @@ pub struct Fold {
 /// Parts carry that iteration's number, and the value is computed from it at the end.
 #[derive(Clone, Debug)]
 pub struct Choice {
-    /// What is assigned: an invariant, or arithmetic on the loop's inductions.
+    /// What is assigned: an invariant, or arithmetic on the loop's inductions and on what it loads.
     pub payload: Value,
     /// The place of the minimum or maximum that decides.
     pub key: Option<usize>,
@@ -60,6 +60,16 @@ impl Reduction {
         matches!(&self.rule, Rule::Choice(choice) if choice.payload == value)
             && self.steps.contains(&user)
             && nest.function[user].args.first() != Some(&value)
+    }
+
+    /// The loads that are made again for the iteration that a choice keeps.
+    pub fn rereads(&self, nest: &Nest) -> Vec<Value> {
+        let Rule::Choice(choice) = &self.rule else {
+            return Vec::new();
+        };
+        let sources = cone(&nest.function, [choice.payload], |_| false);
+        let is_load = |&value: &Value| nest.references.iter().any(|it| it.inst == value);
+        sources.filter(is_load).collect()
     }
 
     /// Whether the iteration of `id` alone does not say which value a choice keeps.
@@ -181,13 +191,13 @@ impl Nest {
         Ok(reductions)
     }
 
-    /// Whether a value can be computed again from the counters of a loop and of those inside it.
+    /// Whether a value can be computed again from memory, and from the counters of a loop and of those inside it.
     pub fn is_payload(&self, id: Loop, value: Value) -> bool {
         let is_outside = |value| !self.defines(id, value);
         cone(&self.function, [value], is_outside).all(|source| match self.function[source].op {
             _ if is_outside(source) => self.invariant[source],
             Op::Param => self.inductions.contains_key(&source),
-            op => !op.may_fault(),
+            op => matches!(op, Op::Load(_)) || !op.may_fault(),
         })
     }
 }

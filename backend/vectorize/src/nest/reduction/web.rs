@@ -140,13 +140,23 @@ impl<'a> Web<'a> {
         })
     }
 
+    /// Whether the variable is known to be narrow, or starts so and is narrowed after every step.
+    fn stays_narrow(&self, narrowing: Narrowing, steps: &[Value]) -> bool {
+        let (nest, [first, _]) = (self.nest, self.nest.incoming(self.id, self.param));
+        let narrows = |user| Narrowing::of(&nest.function, user).is_some();
+        let mut uses = self.uses.iter().filter(|used| steps.contains(&used.value));
+        narrowing.keeps(nest.ranges[self.param])
+            || narrowing.keeps(nest.ranges[first])
+                && uses.all(|used| used.user.is_some_and(narrows))
+    }
+
     fn fold(&self, op: Op, actions: &Actions) -> Option<Fold> {
         let Web {
             nest, id, param, ..
         } = *self;
         let narrowing = match actions.narrowings[..] {
             [] => None,
-            [only] if only.keeps(nest.ranges[param]) => Some(only),
+            [only] if self.stays_narrow(only, &actions.steps) => Some(only),
             _ => return None,
         };
         // The identity may ignore the initial value only if a step is sure to be taken before any use.

@@ -5,20 +5,14 @@ mod statements;
 mod stretches;
 mod wraps;
 
-use std::collections::BTreeSet;
-
 use connex_ir::{Block, Op, Value};
 use rustc_hash::FxHashSet;
 pub use search::{SplitSearch, split_search};
 pub use statements::{Distribution, distribute};
-
 pub use stretches::{Stretches, stretches};
-
 pub use wraps::Wrap;
 
-use super::dependence::apart;
-use crate::algebra::{Domain, Guard};
-use crate::nest::{Counters, Nest};
+use crate::nest::Nest;
 
 /// All that goes into `value`, and into the conditions at the end of the blocks that `decides` accepts.
 fn slice(nest: &Nest, value: Option<Value>, decides: impl Fn(Block) -> bool) -> FxHashSet<Value> {
@@ -48,24 +42,4 @@ fn is_simple(nest: &Nest) -> bool {
         !nest.function[inst].op.has_effects() || matches!(nest.function[inst].op, Op::Store(_))
     };
     nest.flow.loops.all.len() == 1 && nest.instructions(nest.root).all(is_plain)
-}
-
-/// Holds if no store changes what the loads among these values read.
-fn unwritten(nest: &Nest, values: &BTreeSet<Value>) -> Guard {
-    let (anywhere, mut guards) = (Counters::default(), Vec::new());
-    for store in nest.stores() {
-        let loads = nest
-            .references
-            .iter()
-            .filter(|it| values.contains(&it.inst));
-        for load in loads.filter(|load| !load.is_apart_from(store)) {
-            guards.push(apart(
-                nest,
-                [store, load],
-                [&anywhere; 2],
-                &mut Domain::default(),
-            ));
-        }
-    }
-    Guard::all(guards)
 }

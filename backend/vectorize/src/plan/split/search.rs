@@ -4,12 +4,13 @@
 use connex_ir::Value;
 use rustc_hash::FxHashSet;
 
-use super::{is_simple, slice, unwritten};
+use super::{is_simple, slice};
 use crate::Options;
 use crate::algebra::{Atom, Domain, Guard};
 use crate::hardware::Hardware;
 use crate::nest::{Counters, Nest, Reference};
 use crate::plan::Planner;
+use crate::plan::dependence::unwritten;
 use crate::plan::dependence::{apart, later};
 use crate::plan::sample::Samples;
 use crate::plan::search::check_harmless;

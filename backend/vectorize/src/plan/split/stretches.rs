@@ -1,15 +1,15 @@
 //! Cuts a loop into *stretches* that the array can take. In one of them no index wraps round, and
 //! nothing is read that the same stretch wrote, as it would be by an echo with a shorter *lag*.
 
+use super::is_simple;
 use super::wraps::{Wrap, wraps};
-use super::{is_simple, unwritten};
 use crate::Options;
 use crate::algebra::{Atom, Guard, Poly};
 use crate::cone::cone;
 use crate::hardware::Hardware;
 use crate::nest::{Nest, Reference};
 use crate::plan::Planner;
-use crate::plan::dependence::{exclusion, is_between_objects, later, rereadable};
+use crate::plan::dependence::{exclusion, is_between_objects, later, rereadable, unwritten};
 
 pub struct Stretches {
     pub wraps: Vec<Wrap>,

@@ -2,9 +2,9 @@
 
 use super::order;
 use crate::algebra::{Domain, Guard, Poly};
+use crate::hardware::LOWEST_ADDRESS;
 use crate::nest::{Counters, MOST_TRIPS, Reference};
 use crate::obstacle::{Obstacle, Result};
-use crate::plan::lookup::LOWEST_ADDRESS;
 use crate::plan::{Access, Plan, Planner, Purpose, Stream};
 
 /// Transfers may run this far past the program's data without leaving main memory.
