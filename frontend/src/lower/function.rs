@@ -30,6 +30,8 @@ pub struct Lowering<'f, 'a> {
     /// The values of `Old` and `Operand` in the update being lowered.
     pub update: Option<[Value; 2]>,
     pub depth: u32,
+    /// How many loops are around the statement being lowered.
+    pub loops: u32,
     pub strict_aliasing: bool,
     /// The last block that was started with no way into it.
     dead_block: Option<Block>,
@@ -71,6 +73,7 @@ pub fn lower<'a>(output: &mut Output<'a>, object: Object, body: &'a Body) -> Fun
         declared: Vec::new(),
         update: None,
         depth: 0,
+        loops: 0,
         dead_block: None,
         has_impossible_path: false,
     };

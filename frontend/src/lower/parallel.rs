@@ -34,7 +34,7 @@ impl Lowering<'_, '_> {
         self.builder.function.slots.len() as u32
     }
 
-    fn is_in_register(&self, object: Object) -> bool {
+    pub fn is_in_register(&self, object: Object) -> bool {
         let data = &self.unit.objects[object];
         data.storage.is_automatic()
             && !data.usage.address_taken

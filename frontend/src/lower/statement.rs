@@ -2,7 +2,9 @@
 
 use super::call::Passing;
 use super::function::Lowering;
-use crate::ast::{Expr, Label, Loop, Region, RegionKind, Stmt, StmtKind, Switch};
+use crate::ast::{
+    Definition, Expr, Label, Loop, Object, Region, RegionKind, Stmt, StmtKind, Switch,
+};
 use crate::types::Type;
 use connex_ir::{
     self as ir, Access, Binary, Block, BranchHint, Coherence, Condition, Edge, Op, SourceLoop,
@@ -22,6 +24,7 @@ impl Lowering<'_, '_> {
             StmtKind::Expression(expr) => _ = self.value(expr),
             StmtKind::Declare(object) => {
                 self.note_declaration(object);
+                self.forget(object);
                 self.adopt_register(object);
                 self.initialize(object);
             }
@@ -58,6 +61,16 @@ impl Lowering<'_, '_> {
             StmtKind::ComputedGoto(target) => self.computed_goto(target),
             StmtKind::Return(value, from) => self.return_statement(value, from),
             StmtKind::Asm(ref asm) => self.asm(asm),
+        }
+    }
+
+    /// A variable that a loop declares without a value does not keep the last iteration's.
+    fn forget(&mut self, object: Object) {
+        let is_blank = matches!(self.unit.objects[object].definition, Definition::None);
+        if self.loops > 0 && is_blank && self.is_in_register(object) {
+            let place = self.object_slot(object);
+            let nothing = self.undefined(self.types.representation(place.ty));
+            self.write(place, nothing);
         }
     }
 
@@ -181,7 +194,9 @@ impl Lowering<'_, '_> {
             self.branch(condition, start, exit, hint);
             self.builder.block = start;
         }
+        self.loops += 1;
         self.statement(statement.body);
+        self.loops -= 1;
         self.place_label(statement.next);
         if let Some(step) = statement.step {
             self.value(step);
