@@ -408,10 +408,8 @@ fn leave_last(nest: &mut Nest) -> Result<()> {
     // A mark that is not a parameter may have been simplified by what holds at the exit, and is right only there.
     let stops_short = nest.searches() || overwrites && nest.count(root).test == Test::Top;
     if stops_short
-        && nest
-            .marks
-            .iter()
-            .any(|mark| !nest.params(root).contains(mark))
+        && (nest.marks.iter().copied().chain(nest.kept()))
+            .any(|mark| !nest.params(root).contains(&mark))
     {
         return Err(Obstacle::new("its variables could not be followed"));
     }

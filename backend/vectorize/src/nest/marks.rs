@@ -83,9 +83,17 @@ pub fn rereads(nest: &Nest, after: &[Reference]) -> Vec<Reference> {
 impl Nest {
     /// All that the launcher works out once the work is done.
     pub(super) fn outcomes(&self) -> impl Iterator<Item = Value> {
-        let kept = self.promoted.iter().filter(|each| each.0 == self.root);
-        let kept = kept.map(|(_, store)| self.function[store.inst].args[1]);
-        self.marks.iter().copied().chain(self.veto).chain(kept)
+        self.marks
+            .iter()
+            .copied()
+            .chain(self.veto)
+            .chain(self.kept())
+    }
+
+    /// What goes back to memory after the root.
+    pub(super) fn kept(&self) -> impl Iterator<Item = Value> {
+        let stores = self.promoted.iter().filter(|each| each.0 == self.root);
+        stores.map(|(_, store)| self.function[store.inst].args[1])
     }
 
     /// Checks that the launcher can work out the state in which the original loop resumes.
@@ -100,7 +108,12 @@ impl Nest {
                 .all(runs)
                 && runs(id)
         });
-        if self.outcomes().all(is_known) && inner_run {
+        // The last iteration runs in the original loop, and may read the place through another address.
+        let is_kept = |value| {
+            self.carried(self.root)
+                .all(|it| it != value || !self.is_overwritten(it))
+        };
+        if self.outcomes().all(is_known) && inner_run && self.kept().all(is_kept) {
             Ok(())
         } else {
             Err(lost())
