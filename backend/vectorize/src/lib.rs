@@ -5,7 +5,7 @@
 //!
 //! | Module | Step |
 //! |---|---|
-//! | `reshape` | fuse neighbouring loops, and copy functions for constant sizes |
+//! | `reshape` | dissolve scratch arrays, fuse neighbouring loops, and copy functions for constant sizes |
 //! | `prepare` | copy a nest aside and tidy it |
 //! | `nest` | describe its counts, addresses and reductions as polynomials (`algebra`) |
 //! | `plan` | try schedules, test their dependences, fit them to local memory, and price them |

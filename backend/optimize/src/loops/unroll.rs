@@ -20,11 +20,13 @@ const CALL_WEIGHT: usize = 24;
 /// A count at which a loop gets the largest factor that its size allows.
 const MANY_TRIPS: u32 = 1 << 10;
 
-/// Replaces a loop whose back edge is taken at most `trips` times by copies of its body. The tests
-/// stay, for [`clean_up`](crate::clean_up) to decide.
-pub fn unroll_fully(function: &mut Function, shape: &Shape, trips: u32) {
-    separate(function, shape.flow, std::iter::once(shape));
-    flatten(function, shape, trips);
+/// Replaces disjoint loops, whose back edges are taken at most so many times, by copies of their bodies.
+/// The tests stay, for [`clean_up`](crate::clean_up) to decide.
+pub fn unroll_fully(function: &mut Function, flow: &Flow, chosen: &[(Shape, u32)]) {
+    separate(function, flow, chosen.iter().map(|it| &it.0));
+    for (shape, trips) in chosen {
+        flatten(function, shape, *trips);
+    }
     promote_slots(function);
 }
 
@@ -116,11 +118,7 @@ pub(crate) fn unroll_short_loops(function: &mut Function, context: &Context, flo
     if chosen.is_empty() {
         return false;
     }
-    separate(function, flow, chosen.iter().map(|it| &it.0));
-    chosen
-        .iter()
-        .for_each(|(shape, trips)| flatten(function, shape, *trips));
-    promote_slots(function);
+    unroll_fully(function, flow, &chosen);
     true
 }
 

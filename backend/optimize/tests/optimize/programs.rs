@@ -130,7 +130,7 @@ fn the_vectorizers_tools_keep_the_meaning() {
                 .and_then(|id| Shape::new(function, &flow, id))
                 && let Some(trips) = shape.simulated_trips(function, 9)
             {
-                loops::unroll_fully(function, &shape, trips);
+                loops::unroll_fully(function, shape.flow, &[(shape, trips)]);
             }
             clean_up(function, &context);
         }

@@ -15,7 +15,7 @@ use crate::emit::{self, Order, Runtime};
 use crate::hardware::Hardware;
 use crate::plan::Plan;
 use crate::prepare::Site;
-use crate::reshape::fuse_loops;
+use crate::reshape::{Dissolved, dissolve_arrays, fuse_loops};
 
 /// By the location of each source loop.
 pub type Verdicts = Vec<(Location, Verdict)>;
@@ -40,10 +40,43 @@ impl Judge<'_> {
         if count == 0 || self.context.calls_returns_twice(function) {
             return Vec::new();
         }
-        let has_array = self.hardware.cells > 0;
-        if count > 1 && has_array {
+        if count > 1 && self.hardware.cells > 0 {
+            if let Some(verdicts) = self.without_scratch(function) {
+                return verdicts;
+            }
             fuse_loops(function, self.context);
         }
+        self.with_splits(function)
+    }
+
+    /// Dissolves the function's scratch arrays, if that takes a loop around them to the array.
+    fn without_scratch(&self, original: &mut Function) -> Option<Verdicts> {
+        let Dissolved {
+            mut function,
+            unrolled,
+        } = dissolve_arrays(original, self.context)?;
+        fuse_loops(&mut function, self.context);
+        let mut verdicts = self.with_splits(&mut function);
+        let is_host = |location: &&Location| {
+            let mut own = verdicts.iter().filter(|each| each.0 == **location);
+            own.any(
+                |each| matches!(&each.1, Verdict::Offloaded(_, _, plans) if plans[0].uses_array()),
+            )
+        };
+        let within = unrolled.iter().filter_map(|(location, around)| {
+            Some((*location, Verdict::Within(*around.iter().find(is_host)?)))
+        });
+        let within: Verdicts = within.collect();
+        (!within.is_empty()).then(|| {
+            *original = function;
+            verdicts.extend(within);
+            verdicts
+        })
+    }
+
+    /// The verdicts on a function's loops and, for those that are split, on their parts.
+    fn with_splits(&self, function: &mut Function) -> Verdicts {
+        let has_array = self.hardware.cells > 0;
         let (mut distributed, others): (Verdicts, Verdicts) = self
             .verdicts(function, has_array)
             .into_iter()

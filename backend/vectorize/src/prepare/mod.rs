@@ -14,7 +14,7 @@ use connex_ir::{Access, Binary, Block, Function, Loop, LoopData, Op, Terminator,
 use connex_optimize::analysis::{Flow, Shape};
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
 pub use outline::{Outline, Site, outline};
-pub use screen::screen;
+pub use screen::{LARGEST, screen};
 
 use crate::hardware::Hardware;
 use crate::nest::Nest;
@@ -284,10 +284,10 @@ fn unroll_one(function: &mut Function) -> bool {
         (trips <= most && shape.size(function) * trips as usize <= UNROLLED_SIZE)
             .then_some((shape, trips))
     };
-    let Some((shape, trips)) = flow.loops.all.iter().find_map(short) else {
+    let Some(chosen) = flow.loops.all.iter().find_map(short) else {
         return false;
     };
-    loops::unroll_fully(function, &shape, trips);
+    loops::unroll_fully(function, &flow, &[chosen]);
     true
 }
 

@@ -6,7 +6,7 @@ use connex_optimize::analysis::Flow;
 use crate::obstacle::{Obstacle, Result};
 
 /// The most instructions, parameters and edges in a nest.
-const LARGEST: usize = 4000;
+pub const LARGEST: usize = 4000;
 
 pub fn screen(module: &Module, function: &Function, flow: &Flow, id: Loop) -> Result<()> {
     let data = &flow.loops[id];

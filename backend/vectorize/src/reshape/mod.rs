@@ -2,8 +2,10 @@
 
 mod fuse;
 mod math;
+mod scratch;
 mod specialize;
 
 pub use fuse::fuse_loops;
 pub use math::import_math;
+pub use scratch::{Dissolved, dissolve_arrays};
 pub use specialize::specialize;

@@ -104,6 +104,7 @@ impl Kernel<'_> {
                 self.accumulate(&format!("t{total}"), &format!("at{total}"))
             }
             25..=36 => self.rarity(),
+            90..=94 => self.scratch(),
             95..=99 => self.float_extreme(),
             37..=44 => {
                 let name = self.fresh("l");
@@ -115,6 +116,35 @@ impl Kernel<'_> {
             }
             _ => self.store(),
         }
+    }
+
+    /// Fills a local array, shuffles it, and goes on with one of its elements.
+    fn scratch(&mut self) {
+        let (w, kept) = (self.fresh("w"), self.fresh("l"));
+        let (ty, n) = (self.dice.pick(&INTEGERS), self.dice.between(2, 5));
+        let [a, b, pick] = [(); 3].map(|()| self.expression(1));
+        self.line(format!(
+            "{ty} {w}[{n}]; for (int q = 0; q < {n}; q++) {w}[q] = (unsigned){a} * (q + 3) ^ {b};"
+        ));
+        let each = format!("for (int q = 1; q < {n}; q++)");
+        let shuffle = match self.dice.between(0, 3) {
+            0 => format!("{each} {w}[q] = (unsigned){w}[q] + {w}[q - 1];"),
+            1 => format!("{w}[(unsigned){pick} % {n}] ^= 77;"),
+            2 => format!(
+                "{each} for (int r = q; r < {n}; r++) if ({w}[r] < {w}[q - 1]) {{ {ty} t = {w}[r]; {w}[r] = {w}[q - 1]; {w}[q - 1] = t; }}"
+            ),
+            _ => format!(
+                "{each} {{ {ty} t = {w}[q]; int r = q; for (; r > 0 && {w}[r - 1] > t; r--) {w}[r] = {w}[r - 1]; {w}[r] = t; }}"
+            ),
+        };
+        self.line(shuffle);
+        let index = match self.dice.chance(70) {
+            true => (n / 2).to_string(),
+            false => format!("(unsigned){pick} % {n}"),
+        };
+        self.line(format!("int {kept}; if (!none) {kept} = {w}[{index}];"));
+        self.locals.push(kept);
+        self.store();
     }
 
     fn float_extreme(&mut self) {
