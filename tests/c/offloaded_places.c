@@ -23,6 +23,7 @@ TWINS(among_the_elements, EACH if (a[i] > 0) a[4000 * k] -= 77;)
 TWINS(in_rows, for (int y = 0; y < 10; y++) for (int x = 0; x < n / 10; x++) if (a[500 * y + x] < 0) b[k] += y;)
 TWINS(until_it_is_n, b[k] = 0; EACH { b[k]++; if (a[i] < 0) b[2] |= 1 << (i & 7); })
 TWINS(read_at_last, EACH b[4999 * k] = a[i] + b[i], a[i] = i;)
+TWINS(odd_one_out, int before = -1; for (int i = 0; i < 4001; i++) b[i] = before + a[5000 + i / 8] + a[i / 2], before = a[i];)
 TWINS(null, short *p = nowhere; EACH if (a[i] + k > 40000) ++*p;)
 TWINS(odd, int *p = (int *)((char *)nowhere - 3); EACH if (a[i] + k > 40000) *p = i;)
 TWINS(read_only, short *p = (short *)&constant + k - 1; EACH if (a[i] + k > 40000) *p = 0; return *p;)
@@ -54,6 +55,7 @@ int main(void) {
     COMPARE(in_rows);
     COMPARE(until_it_is_n);
     COMPARE(read_at_last);
+    COMPARE(odd_one_out);
     COMPARE(null);
     COMPARE(odd);
     COMPARE(read_only);

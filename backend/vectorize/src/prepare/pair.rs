@@ -13,11 +13,25 @@ pub fn pair_iterations(function: &mut Function, longest: i64) -> bool {
     let Some(shape) = super::root(function, &flow) else {
         return false;
     };
-    let counter =
-        counter(function, &shape).filter(|counter| alternates(function, &shape, counter, longest));
+    let counter = counter(function, &shape).filter(|counter| {
+        alternates(function, &shape, counter, longest) && only_marks_follow(function, &shape)
+    });
     counter
         .map(|counter| pair(function, &shape, counter))
         .is_some()
+}
+
+/// Other code after the root may have been simplified by what holds at its exit, which pairing moves.
+fn only_marks_follow(function: &Function, shape: &Shape) -> bool {
+    let blocks = shape.flow.cfg.order().iter();
+    let outside = blocks.filter(|&&block| !shape.contains(block));
+    outside
+        .flat_map(|&block| &function[block].insts)
+        .all(|&inst| {
+            let data = &function[inst];
+            !matches!(data.op, Op::Store(_))
+                || function[shape.header].params.contains(&data.args[1])
+        })
 }
 
 /// Pairs an inner loop of even length, so that every other one of its lines can come from the shift network.
