@@ -13,7 +13,9 @@ APART void sized(short *a, int height, int width) {
 
 #define ROUND(x) (x ^= x << 13, x ^= x >> 17, x ^= x << 5)
 #define FOUR(x) (ROUND(x), ROUND(x), ROUND(x), ROUND(x))
-static unsigned stir(unsigned x) { return FOUR(x), FOUR(x), FOUR(x), FOUR(x); }
+/* Without the volatile access, it would be inlined in the hope of reaching the array. */
+static volatile unsigned salt;
+static unsigned stir(unsigned x) { return x += salt, FOUR(x), FOUR(x), FOUR(x), FOUR(x); }
 
 APART void inlined(int n) {
     for (int i = 1; i < n; i++) words[i] = stir(words[i - 1]) + stir(i);

@@ -62,10 +62,20 @@ fn inline_and_simplify(
     if context.calls_returns_twice(function) {
         return 0;
     }
-    let inline = |it: &mut Function| calls::inline_calls(it, context, graph, ready, marker);
-    let layers = context.run("inline_calls", function, inline);
+    let mut inline = |function: &mut Function| {
+        let pass = |it: &mut Function| calls::inline_calls(it, context, graph, ready, marker);
+        context.run("inline_calls", function, pass)
+    };
+    let first = inline(function);
+    let mut layers = first.layers;
     if is_optimized(function, context) {
         simplify(function, context, layers > 0);
+        if first.exposes_calls
+            && let more @ 1.. = inline(function).layers
+        {
+            layers += more;
+            simplify(function, context, true);
+        }
         if passes!(function, context: calls::inline_recursion(context);) {
             simplify(function, context, true);
         }

@@ -2,7 +2,9 @@
 
 use std::cmp::Reverse;
 
-use connex_ir::{Block, BlockData, Function, Inlining, Op, SlotData, Space, Terminator, Value};
+use connex_ir::{
+    Block, BlockData, Function, Inlining, Op, SlotData, Space, Terminator, Type, Value,
+};
 
 use super::{CallGraph, Marker};
 use crate::analysis::Flow;
@@ -15,6 +17,8 @@ const GROWTH: usize = 800;
 const LARGEST_CALLER: usize = 2500;
 /// Even `always_inline` stops here, since each level of such calls can double the code.
 const LARGEST_FORCED: usize = 20_000;
+/// The limit for a callee without which a loop might run on the array.
+const LARGEST_ELEMENTAL: usize = 240;
 /// Slots are not shared, so inlining may add only this many bytes to a frame.
 const FRAME_GROWTH: u32 = 1536;
 /// Local memory is scarcer by about this much.
@@ -32,6 +36,10 @@ pub(crate) struct Callee {
     size: usize,
     frame: u32,
     has_loops: bool,
+    /// It has no call, and no loop that writes, so each cell of an array could run it.
+    is_elemental: bool,
+    /// It calls one of its parameters.
+    is_higher_order: bool,
     /// Through how many calls its deepest code has been inlined.
     layers: u32,
     /// It does something that belongs to a frame of its own.
@@ -68,7 +76,20 @@ impl Callee {
         let has_loops = function.blocks.iter().any(retreats);
         let recurses =
             instructions(&function).any(|inst| function.callee(inst) == Some(function.symbol));
+        let hinders = |inst: Value| match function[inst].op {
+            _ if function[inst].ty == Type::Vector => true,
+            Op::Store(access) => access.volatile || has_loops,
+            op => op.has_effects(),
+        };
+        let calls_parameter = |inst: Value| {
+            matches!(function[inst].op, Op::Call(_))
+                && function.params().contains(&function[inst].args[0])
+        };
+        let is_elemental = !instructions(&function).any(hinders);
+        let is_higher_order = instructions(&function).any(calls_parameter);
         Callee {
+            is_elemental,
+            is_higher_order,
             size: size(&function),
             layers,
             frame: function
@@ -90,15 +111,23 @@ struct Site<'a> {
     depth: u32,
 }
 
-/// `ready` has, at each function's index, those that are finished. Returns the function's
-/// number of layers, which is 0 if nothing was inlined.
+/// What [`inline_calls`] did.
+#[derive(Clone, Copy)]
+pub(crate) struct Inlined {
+    /// The function's number of layers, which is 0 if nothing was inlined.
+    pub layers: u32,
+    /// Whether calls through pointers may have become direct.
+    pub exposes_calls: bool,
+}
+
+/// `ready` has, at each function's index, those that are finished.
 pub(crate) fn inline_calls(
     function: &mut Function,
     context: &Context,
     graph: &CallGraph,
     ready: &[Option<Callee>],
     marker: &mut Marker,
-) -> u32 {
+) -> Inlined {
     let sites = find_sites(function, graph, ready);
     let chosen = choose(function, context, graph, &sites);
     // From the end, so that splitting a block leaves the earlier calls where they were.
@@ -110,7 +139,10 @@ pub(crate) fn inline_calls(
         marker.mark_copy(function, [values, rest.0 as usize + 1], callee, call);
     }
     let layers = chosen.iter().map(|site| site.callee.layers + 1);
-    layers.max().unwrap_or(0)
+    Inlined {
+        layers: layers.max().unwrap_or(0),
+        exposes_calls: chosen.iter().any(|site| site.callee.is_higher_order),
+    }
 }
 
 /// The reachable calls that could be inlined, in the order of their blocks.
@@ -245,6 +277,14 @@ fn wants(
         (true, 0) => 16,
         (true, _) => 40,
     };
+    // A call would keep a loop off the array.
+    let is_function =
+        |&arg: &Value| matches!(caller[arg].op, Op::Address(it, 0) if graph.body(it).is_some());
+    let frees_loop = callee.is_elemental && site.depth > 0
+        || callee.is_higher_order && callee.has_loops && args.iter().any(is_function);
+    if frees_loop && context.target.cells > 0 && context.level.copies_freely() {
+        limit = limit.max(LARGEST_ELEMENTAL);
+    }
     let known = args
         .iter()
         .filter(|&&arg| caller[arg].op.is_floating())
