@@ -112,6 +112,8 @@ pub struct SourceLoop {
     /// Slots with lower numbers were declared outside a parallel loop, so its threads share them.
     pub first_slot: u32,
     pub no_vectorize: bool,
+    /// It stands for a copy or a fill, which the library does faster than a plain loop.
+    pub block_move: bool,
     /// The unrolling asked for; 1 forbids it.
     pub unroll: Option<u16>,
     /// How many iterations an entry usually makes.

@@ -1,6 +1,7 @@
-/* An offloaded loop stays right in other threads, in an interrupt handler, inside `where` and beside `localMemory`. */
+/* An offloaded loop, copy or fill stays right in other threads, in an interrupt handler, inside `where` and beside `localMemory`. */
 #include <assert.h>
 #include <connex.h>
+#include <string.h>
 #include <threads.h>
 #include <vector.h>
 
@@ -22,6 +23,10 @@ static void check(int user, int16_t by) {
         sum -= out[user][i];
     }
     assert(sum == 0);
+    memset(out[user], by, 2 * length);
+    memcpy(out[user], in + user, length - 1);
+#pragma GCC novector
+    for (int i = 0; i < N; i++) assert(out[user][i] == (i < N / 2 ? in[i + user] : (int16_t)(0x101 * (by & 255))));
 }
 
 static int in_thread(void *user) {

@@ -2,12 +2,17 @@
 
 use std::time::Instant;
 
-use connex_ir::{Data, Definition, Function, Linkage, Module, Op, Purity, Symbol, Table, Value};
+use connex_ir::{
+    Binary, Data, Definition, Function, Linkage, Module, Op, Purity, Symbol, Table, Value,
+};
 
-use crate::analysis::{Effects, Summary, split_offset};
+use crate::analysis::{Effects, Summary};
 use crate::calls::standard_purity;
 use crate::edit::instructions;
 use crate::{Level, Options, Target};
+
+/// How far back the arithmetic of an address is followed.
+const ALIGNMENT_DEPTH: u32 = 4;
 
 /// A larger object is not taken for a constant unless it is declared one, since the simulator may be
 /// asked to load data into it.
@@ -142,16 +147,27 @@ impl<'a> Context<'a> {
         callees.any(|callee| self.module.symbols[callee].attributes.returns_twice)
     }
 
-    /// A power of two that divides an address.
-    pub(crate) fn alignment(&self, function: &Function, address: Value) -> u32 {
-        let (base, offset) = split_offset(function, address);
-        let align = match function[base].op {
-            Op::Slot(slot) => function.slots[slot].align,
-            Op::Address(symbol, offset) => self
-                .data(symbol)
-                .map_or(1, |data| data.align | offset as u32),
-            _ => 1,
-        };
-        1 << (align | offset as u32).trailing_zeros()
+    /// A power of two that divides an address or a length.
+    pub fn alignment(&self, function: &Function, value: Value) -> u32 {
+        1 << self.low_zeros(function, value, ALIGNMENT_DEPTH).min(31)
+    }
+
+    fn low_zeros(&self, function: &Function, value: Value, depth: u32) -> u32 {
+        let of = |operand| self.low_zeros(function, operand, depth - 1);
+        match (function[value].op, &function[value].args[..]) {
+            (Op::Const(bits), _) => (bits as u32).trailing_zeros(),
+            (Op::Slot(slot), _) => function.slots[slot].align.trailing_zeros(),
+            (Op::Address(symbol, offset), _) => {
+                let align = self.data(symbol).map_or(1, |data| data.align);
+                (align | offset as u32).trailing_zeros()
+            }
+            _ if depth == 0 => 0,
+            (Op::Binary(Binary::Add | Binary::Sub), &[a, b]) => of(a).min(of(b)),
+            (Op::Binary(Binary::Mul), &[a, b]) => of(a) + of(b),
+            (Op::Binary(Binary::Shl), &[a, b]) => {
+                of(a) + function.bits_of(b).map_or(0, |count| count as u32 & 31)
+            }
+            _ => 0,
+        }
     }
 }

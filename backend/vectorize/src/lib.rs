@@ -80,7 +80,11 @@ pub fn vectorize(module: &mut Module, machine: &Machine, options: &Options) -> R
     let outcomes = judged
         .map(|(function, verdicts)| judge.outcomes(function.symbol, verdicts))
         .collect();
-    offload::install(module, functions, outcomes, runtime, &options.optimizer)
+    let report = offload::install(module, functions, outcomes, runtime, &options.optimizer);
+    if hardware.cells > 0 && !options.optimizer.no_builtins {
+        offload::transfer_block_moves(module);
+    }
+    report
 }
 
 /// Arrays that start on a word let workers read their narrow elements a word at a time.

@@ -121,8 +121,9 @@ peg::parser! { pub grammar ir() for str {
 
     rule source_loop() -> SourceLoop
         = key("loop") independent:flag("independent") parallel:flag("parallel") first_slot:field("first_slot")?
-          no_vectorize:flag("no_vectorize") unroll:field("unroll")? trips:field("trips")? location:location()
-        { SourceLoop { location, independent, parallel, first_slot: first_slot.unwrap_or(0), no_vectorize, unroll, trips } }
+          no_vectorize:flag("no_vectorize") block_move:flag("block_move")
+          unroll:field("unroll")? trips:field("trips")? location:location()
+        { SourceLoop { location, independent, parallel, first_slot: first_slot.unwrap_or(0), no_vectorize, block_move, unroll, trips } }
 
     rule body() -> BlockText<'input>
         = insts:inst()* terminator:terminator() location:location() end()+

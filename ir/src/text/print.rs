@@ -146,6 +146,7 @@ fn write_loop(out: &mut Formatter, source: SourceLoop) -> fmt::Result {
         Some(source.first_slot).filter(|&it| it > 0),
     )?;
     write_flag(out, source.no_vectorize, "no_vectorize")?;
+    write_flag(out, source.block_move, "block_move")?;
     write_number(out, "unroll", source.unroll)?;
     write_number(out, "trips", source.trips)?;
     write_location(out, source.location)

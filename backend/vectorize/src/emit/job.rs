@@ -35,14 +35,17 @@ pub struct Runtime {
     pub write_cells: Symbol,
 }
 
+/// Declares a function of the runtime that leaves the array's registers alone.
+pub fn scalar_routine(module: &mut Module, name: &str) -> Symbol {
+    let symbol = module.intern(name);
+    module.symbols[symbol].attributes.spares_array = true;
+    symbol
+}
+
 impl Runtime {
     pub fn declare(module: &mut Module) -> Runtime {
         let [run, run_calls] = LAUNCHERS.map(|name| module.intern(name));
-        let mut scalar = |name| {
-            let symbol = module.intern(name);
-            module.symbols[symbol].attributes.spares_array = true;
-            symbol
-        };
+        let mut scalar = |name| scalar_routine(module, name);
         Runtime {
             run,
             run_calls,

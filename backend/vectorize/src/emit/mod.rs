@@ -23,7 +23,7 @@ mod walk;
 mod worker;
 
 use connex_ir::{Builder, Loop, Value};
-pub use job::{LAUNCHERS, Runtime};
+pub use job::{LAUNCHERS, Runtime, scalar_routine};
 pub use launch::{CountedLoop, Launch, distribute, launch, split_search, stretch};
 use rustc_hash::FxHashMap;
 pub use worker::worker;

@@ -161,6 +161,11 @@ impl Nest {
             .any(|it| it.is_affine() && !it.address.has_counters())
     }
 
+    /// Whether a condition may keep one of its counted loops from running.
+    pub fn skips_loop(&self) -> bool {
+        self.counts.values().flatten().any(|count| !count.sure)
+    }
+
     pub fn header(&self, id: Loop) -> Block {
         self.flow.loops[id].header
     }

@@ -5,11 +5,13 @@
 
 mod bypass;
 mod install;
+mod moves;
 mod remark;
 
 use connex_ir::{Block, Function, Location, Symbol};
 use connex_optimize::{clean_up, edit, scalar};
 pub use install::{Report, install};
+pub use moves::transfer_block_moves;
 use rayon::prelude::*;
 pub use remark::Remark;
 

@@ -161,8 +161,11 @@ impl<'a> Planner<'a> {
 
     /// The root's iterations shared among the threads, with all else left as it is.
     pub fn on_threads(&self) -> Option<Plan> {
-        let is_possible =
-            !self.nest.searches() && self.hardware.threads > 1 && self.scans.is_empty();
+        let moves_blocks = self.nest.loops().any(|id| self.nest.hints(id).block_move);
+        let is_possible = !self.nest.searches()
+            && self.hardware.threads > 1
+            && self.scans.is_empty()
+            && !moves_blocks;
         is_possible.then(|| self.tuned(&Candidate::THREADS).ok())?
     }
 

@@ -3,6 +3,8 @@
 mod accumulate;
 mod clamp;
 mod extremes;
+mod guards;
+mod moves;
 mod outline;
 mod pair;
 mod rank;
@@ -10,7 +12,7 @@ mod remember;
 mod screen;
 
 pub use accumulate::{narrowed, readable};
-use connex_ir::{Access, Binary, Block, Function, Loop, LoopData, Op, Terminator, Type, Value};
+use connex_ir::{Binary, Block, Function, Loop, LoopData, Op, Terminator, Value};
 use connex_optimize::analysis::{Flow, Shape};
 use connex_optimize::{Context, clean_up, edit, loops, scalar};
 pub use outline::{Outline, Site, outline};
@@ -30,8 +32,6 @@ const UNROLLED_TRIPS: u32 = 8;
 /// Over bytes, unrolling also lets two iterations share a cell.
 const UNROLLED_BYTE_TRIPS: u32 = 16;
 const UNROLLED_SIZE: usize = 480;
-/// The most bytes of a copy or fill that becomes loads and stores.
-const LARGEST_MOVE: u64 = 32;
 /// The instructions of a condition's two arms that are cheaper to run than to mask.
 const CONVERTED_SIZE: usize = 3;
 
@@ -52,7 +52,7 @@ impl Variant {
 
 /// If it unrolls anything, returns the nest as it was without that: short rows may be better joined end to end.
 pub fn prepare(function: &mut Function, context: &Context) -> Option<Function> {
-    expand_block_moves(function);
+    moves::expand(function, context);
     rejoin_equal_values(function);
     clean_up(function, context);
     let convert = |function: &mut Function| {
@@ -101,6 +101,10 @@ pub fn variants(
     if rewrite(&mut rewritten.function, context) {
         outlines.push(rewritten.clone());
     }
+    if nest.is_some_and(Nest::skips_loop) {
+        let mut sunk = rewritten.clone();
+        outlines.extend(repeat(&mut sunk.function, context, guards::sink_one).then_some(sunk));
+    }
     if nest.is_some_and(Nest::writes_one_place) {
         outlines.extend(fully_promoted(outline, context, hardware));
     }
@@ -110,11 +114,14 @@ pub fn variants(
         2
     };
     let pair = |outline: &Outline| changed(outline, &|it| pair::pair_iterations(it, longest));
-    let paired = std::iter::successors(pair(&rewritten), pair)
+    let paired = std::iter::successors(pair(outline), pair)
         .take(longest.ilog2() as usize)
-        .map(|outline| Variant {
-            outline,
-            paired: true,
+        .map(|mut outline| {
+            rewrite(&mut outline.function, context);
+            Variant {
+                outline,
+                paired: true,
+            }
         });
     outlines
         .into_iter()
@@ -231,38 +238,6 @@ fn rejoin_equal_values(function: &mut Function) {
             }
         }
     }
-}
-
-/// Copies and fills of small structs become their loads and stores.
-fn expand_block_moves(function: &mut Function) {
-    edit::rewrite(function, |builder, inst| {
-        let data = builder.function[inst].clone();
-        let (Op::CopyBytes { align } | Op::FillBytes { align }) = data.op else {
-            return None;
-        };
-        let bytes = builder
-            .function
-            .bits_of(data.args[2])
-            .filter(|&bytes| bytes <= LARGEST_MOVE)? as i64;
-        let access = Access::plain(align.min(4).min(1 << bytes.trailing_zeros().min(2)));
-        let offsets = (0..bytes).step_by(access.bytes.into());
-        let read = |offset| match data.op {
-            Op::CopyBytes { .. } => {
-                let from = builder.binary_with(Binary::Add, data.args[1], offset);
-                builder.load(Type::I32, access, from)
-            }
-            _ => {
-                let byte = builder.binary_with(Binary::And, data.args[1], 0xFF);
-                builder.binary_with(Binary::Mul, byte, 0x0101_0101)
-            }
-        };
-        let values: Vec<_> = offsets.clone().map(read).collect();
-        for (offset, value) in offsets.zip(values) {
-            let to = builder.binary_with(Binary::Add, data.args[0], offset);
-            builder.store(access, to, value);
-        }
-        Some(data.args[0])
-    });
 }
 
 fn unroll_one(function: &mut Function) -> bool {

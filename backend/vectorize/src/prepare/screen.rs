@@ -31,7 +31,7 @@ pub fn screen(module: &Module, function: &Function, flow: &Flow, id: Loop) -> Re
             Op::Load(access) | Op::Store(access) if access.volatile => {
                 return refuse("it accesses a volatile object");
             }
-            Op::Call(_) | Op::CopyBytes { .. } | Op::FillBytes { .. } if hints.parallel => {}
+            Op::Call(_) if hints.parallel => {}
             Op::Call(_) => {
                 let callee = function.callee(value).map(|callee| &module.symbols[callee]);
                 if callee.is_none_or(|callee| callee.attributes.purity != Purity::NoMemory) {
@@ -41,13 +41,6 @@ pub fn screen(module: &Module, function: &Function, flow: &Flow, id: Loop) -> Re
                     let obstacle = Obstacle::new(format!("it calls {name}")).at(inst.location);
                     return Err(obstacle.remedy("define the function `static inline` in this file"));
                 }
-            }
-            Op::CopyBytes { .. } | Op::FillBytes { .. }
-                if function
-                    .bits_of(inst.args[2])
-                    .is_some_and(|bytes| bytes <= super::LARGEST_MOVE) => {}
-            Op::CopyBytes { .. } | Op::FillBytes { .. } => {
-                return refuse("it copies or fills a block of memory");
             }
             Op::Asm(_) => return refuse("it holds inline assembly"),
             Op::ThreadIndex => return refuse("it uses a thread-local variable"),

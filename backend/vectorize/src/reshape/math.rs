@@ -1,18 +1,23 @@
 //! Brings the library's short functions of floats into the loops that call them, where they become
 //! arithmetic that cells can do.
 
-use connex_ir::{Definition, Inlining, Linkage, Module, Op, Symbol, Type, Value};
+use connex_ir::{
+    Conversion, Definition, Function, Inlining, Linkage, Module, Op, Symbol, Type, Value,
+};
 use connex_optimize::analysis::Flow;
-use connex_optimize::edit::import_function;
-use rustc_hash::FxHashMap;
+use connex_optimize::edit::{self, import_function};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Library;
 
 /// Those that neither work in double precision nor look up a table.
 const SHORT: &str = "fminf fmaxf fdimf copysignf fabsf truncf ceilf floorf roundf rintf nearbyintf lroundf lrintf sqrtf";
+/// Those of `double` that give for floats what their namesakes give.
+const EXACT: &str = "fmin fmax copysign fabs trunc ceil floor round rint nearbyint sqrt";
 
 /// For a module as the frontend leaves it. The optimizer's early passes then inline the copies.
 pub fn import_math(module: &mut Module, library: Library) {
+    narrow_calls(module);
     let declared: Vec<Symbol> = SHORT
         .split(' ')
         .filter_map(|name| module.find(name))
@@ -44,6 +49,66 @@ pub fn import_math(module: &mut Module, library: Library) {
         }
         index += 1;
     }
+}
+
+/// `fabs(x)` of a float is `fabsf(x)`, and so on. A root is the same only if it is rounded to a float at once.
+fn narrow_calls(module: &mut Module) {
+    let definitions = module.definitions();
+    let is_library = |module: &Module, name: &str| {
+        (module.find(name)).is_none_or(|it| {
+            definitions
+                .get(it)
+                .is_none_or(|&it| it == Definition::Elsewhere)
+        })
+    };
+    let mut singles = FxHashMap::default();
+    for name in EXACT.split(' ') {
+        let single = format!("{name}f");
+        if let Some(double) = module.find(name)
+            && is_library(module, name)
+            && is_library(module, &single)
+        {
+            singles.insert(double, (module.intern(&single), name == "sqrt"));
+        }
+    }
+    for function in module.functions.iter_mut().filter(|_| !singles.is_empty()) {
+        narrow_in(function, &singles);
+    }
+}
+
+fn narrow_in(function: &mut Function, singles: &FxHashMap<Symbol, (Symbol, bool)>) {
+    const RESIZE: Op = Op::Convert(Conversion::FloatResize);
+    let mut used_whole = FxHashSet::default();
+    for block in function.blocks.values() {
+        used_whole.extend(block.terminator.uses());
+        let others = block
+            .insts
+            .iter()
+            .filter(|&&inst| function[inst].op != RESIZE);
+        used_whole.extend(others.flat_map(|&inst| function[inst].args.iter().copied()));
+    }
+    let mut widened = FxHashMap::default();
+    edit::rewrite(function, |builder, inst| {
+        let function = &*builder.function;
+        if function[inst].op == RESIZE {
+            return widened.get(&function[inst].args[0]).copied();
+        }
+        let &(single, rounds) = singles.get(&function.callee(inst)?)?;
+        let narrow = |&arg: &Value| {
+            (function[arg].op == RESIZE && function[arg].ty == Type::F64)
+                .then(|| function[arg].args[0])
+        };
+        let args: Vec<Value> = function[inst].args[1..]
+            .iter()
+            .map(narrow)
+            .collect::<Option<_>>()?;
+        (function[inst].ty == Type::F64 && !(rounds && used_whole.contains(&inst))).then(|| {
+            let result = builder.call(single, Type::F32, &args);
+            let wide = builder.convert(Conversion::FloatResize, Type::F64, result);
+            widened.insert(wide, result);
+            wide
+        })
+    });
 }
 
 fn short_calls(module: &Module, index: usize, only_in_loops: bool) -> Vec<(Value, Symbol)> {

@@ -6,6 +6,8 @@
 #include <bits/start.h>
 #include <bits/system.h>
 
+#include "lines.h"
+
 /* The compiler puts the loop's arguments and totals after this. */
 struct offload_job {
     int threads;
@@ -53,8 +55,6 @@ static inline void call_helper(struct crew *crew, unsigned thread) {
     __asm__ volatile("swi %0,%0" : : "r"((unsigned)crew + CALLING + thread) : "memory");
 }
 
-static inline void set_vector_stack(unsigned top) { __asm__ volatile("move R10,%0" : : "r"(top) : "memory"); }
-
 /* Takes up to `wanted` idle threads, and returns them as a bit set. */
 static inline unsigned borrow(int wanted) {
     unsigned busy, taken;
@@ -78,8 +78,7 @@ static inline void give_back(unsigned taken) {
  * caller must run the original loop. */
 __attribute__((always_inline)) static inline int run(struct offload_job *job, offload_worker *worker, int threads,
                                                      int frame, int shared, void (*wait)(void)) {
-    unsigned self = __thread_index(), top;
-    __asm__ volatile("move %0,R10" : "=r"(top));
+    unsigned self = __thread_index(), top = vector_stack();
     int room = top - __vector_stack_limit[self] - shared;
     if (__builtin_expect(frame < 0, 0)) frame = room / threads & -4;
     if (__builtin_expect(__in_interrupt[self], 0)) return 0;

@@ -216,6 +216,15 @@ impl<'a> Kernel<'a> {
             }
             match inner {
                 [_] if this.dice.chance(30) => this.inner_total(inner[0]),
+                [_] if this.dice.chance(20) => {
+                    let condition = this.condition();
+                    this.block(format!("if ({condition})"), String::new(), |this| {
+                        if this.dice.chance(50) {
+                            this.statement(0);
+                        }
+                        this.nest(inner)
+                    })
+                }
                 _ => this.nest(inner),
             }
             if !inner.is_empty() && this.dice.chance(25) {

@@ -6,6 +6,9 @@ use crate::hardware::Hardware;
 use crate::nest::Nest;
 use crate::plan::sizes::{self, Sizes};
 
+/// The share of a plain loop's instructions that `memcpy` and `memset` need.
+const BLOCK_MOVE: f64 = 0.2;
+
 /// The issue slots of a scalar instruction, and the cycles that it waits besides.
 pub fn scalar_cost(function: &Function, inst: Value) -> (f64, f64) {
     let data = &function[inst];
@@ -35,7 +38,14 @@ pub fn scalar_cost(function: &Function, inst: Value) -> (f64, f64) {
 pub fn scalar(nest: &Nest, hardware: &Hardware, sizes: &Sizes) -> (f64, f64) {
     let (chances, mut slots, mut waits) = (sizes::chances(nest), 0.0, 0.0);
     for &block in nest.blocks(nest.root) {
-        let runs = chances[block] * Sizes::runs(nest, block, |id| sizes.trips(id));
+        let share = |id| {
+            if nest.hints(id).block_move {
+                BLOCK_MOVE
+            } else {
+                1.0
+            }
+        };
+        let runs = chances[block] * Sizes::runs(nest, block, |id| share(id) * sizes.trips(id));
         for (issued, waited) in working(nest, block).map(|inst| scalar_cost(&nest.function, inst)) {
             (slots, waits) = (slots + runs * issued, waits + runs * waited);
         }
