@@ -20,6 +20,9 @@ TWINS(in_each_row, int sum = 0; for (int y = 0; y < 10; y++) {
     int m = 0, v = -1;
     for (int i = 0; i < 500; i++) { int x = a[i] ^ y << 11; if (x > m && i != y) m = x, v = b[i]; }
     b[5500 + y] = v, sum += m; } return sum;)
+TWINS(in_any_row, int flag = 1; for (int y = 0; y < 10; y++) {
+    for (int i = 0; i < n / 10; i++) if (a[500 * y + i] > 32700) flag = -5 * k;
+    b[y] = y; } return flag;)
 
 TWINS(labelled, KEEP(999, EACH { int x = a[i] >> 8; if (x < m) m = x, at = b[i]; }))
 TWINS(far_label, KEEP(999, EACH { int x = a[i] >> 8; if (x >= m || b[i] & 1) continue; m = x, at = b[i + 9]; }))
@@ -45,6 +48,7 @@ int main(void) {
     COMPARE(skipping);
     COMPARE(parted);
     COMPARE(in_each_row);
+    COMPARE(in_any_row);
     COMPARE(labelled);
     COMPARE(far_label);
     COMPARE(reset);

@@ -244,11 +244,16 @@ impl Emitter<'_, '_> {
                 .iter()
                 .any(|it| it.keeps(self.nest, receiver, value))
             {
-                let first = self.iterations[&self.plan.schedule.numbering(id)];
-                return self.add(first, if id == self.nest.root { copy.row } else { 0 });
+                return self.position(id, copy);
             }
         }
         self.operand(copy, value)
+    }
+
+    /// What the choices of a loop record for the iteration that is running.
+    pub fn position(&mut self, id: Loop, copy: &Copy) -> Value {
+        let first = self.iterations[&self.plan.schedule.numbering(id)];
+        self.add(first, if id == self.nest.root { copy.row } else { 0 })
     }
 
     /// Hands a header the values that it carries.

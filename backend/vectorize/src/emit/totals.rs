@@ -131,6 +131,12 @@ impl<'a> Emitter<'a, '_> {
                         self.beats(&reductions[key], total[key], initial[key], choice.last);
                     chosen = self.op(Binary::And, chosen, better);
                 }
+                // The variable goes on as a choice of the root, which records the root's iteration.
+                let (root, param) = (self.nest.root, reduction.param);
+                if id != root && (self.reductions(root).iter()).any(|it| it.web.contains(&param)) {
+                    let position = self.position(root, copy);
+                    return self.choose(chosen, position, initial[place]);
+                }
                 let mut at = Copy::at(copy.counters.clone());
                 at.counters.insert(id, total[place]);
                 let lane = self.plan.schedule.numbering(id);
