@@ -147,6 +147,7 @@ impl Toolchain<'_> {
         };
         let mut survey = self.advise(&mut module, settings, messages);
         watch.after_stage("frontend", &module);
+        connex_vectorize::withdraw_promises(&mut module);
         if settings.language.builtins {
             self.adapt_library_calls(&mut module, settings, target.cells > 0);
         }

@@ -203,6 +203,20 @@ fn guards_can_be_lifted() {
 }
 
 #[test]
+fn endless_recursion_overflows_the_stack() {
+    let sandbox = Sandbox::new();
+    sandbox.write(
+        "a.c",
+        "int down(volatile char *up) { volatile char own[4000]; return own[0] = *up, down(own) + *up; }
+        int main(void) { return down(\"\"); }",
+    );
+    for machine in ["connex", "rv32im"] {
+        let line = format!("connexcc --machine {machine} a.c; connex-sim a.out");
+        assert_contains(&sandbox.fail(&line, 125), "stack overflow: store");
+    }
+}
+
+#[test]
 fn static_data_must_leave_room_for_the_stacks() {
     let sandbox = Sandbox::new();
     sandbox

@@ -37,7 +37,7 @@ use judge::{Judge, Verdicts};
 pub use offload::{Remark, Report};
 pub use options::{Library, Options};
 use rayon::prelude::*;
-pub use reshape::import_math;
+pub use reshape::{import_math, withdraw_promises};
 
 /// In bytes.
 const SMALLEST_ARRAY: u32 = 32;

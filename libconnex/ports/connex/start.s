@@ -256,15 +256,14 @@ __software_entry:
         .section .rodata
         .globl __guards
         .align 4
-/* Start, end and kind: 1 is a null dereference, 2 a write to code, 3 a stack overflow. A stack's
- * guard stops short of the stack below, past whose top an offloaded loop may read a table. */
+/* Start, end and kind: 1 is a null dereference, 2 a write to code, 3 a stack overflow. */
 __guards:
         .word 0, 0x1000, 1
         .word 0x1000, __text_end, 2
-        .word STACKS-0x1000000+0x20000, STACKS-0x0800000, 3
-        .word STACKS-0x2000000+0x20000, STACKS-0x1800000, 3
-        .word STACKS-0x3000000+0x20000, STACKS-0x2800000, 3
-        .word STACKS-0x4000000+0x20000, STACKS-0x3800000, 3
+        .word STACKS-0x1000000, STACKS-0x0800000, 3
+        .word STACKS-0x2000000, STACKS-0x1800000, 3
+        .word STACKS-0x3000000, STACKS-0x2800000, 3
+        .word STACKS-0x4000000, STACKS-0x3800000, 3
         .word 0, 0, 0
 .Loverflow_message:
         .ascii "vector stack overflow: local memory has no room for this call's vectors\n"

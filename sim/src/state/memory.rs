@@ -29,7 +29,7 @@ const PAGES_PER_GROUP: usize = 256;
 const DIRTY: u8 = 1;
 const HOLDS_CODE: u8 = 2;
 
-/// A range that the program promised not to touch, or for code not to write.
+/// A range that the program promised not to write, or at null not to touch.
 #[derive(Clone, Debug)]
 pub(crate) struct Guard {
     pub range: Range<usize>,
@@ -38,7 +38,7 @@ pub(crate) struct Guard {
 
 impl Guard {
     fn forbids(&self, range: &Range<usize>, access: Access) -> bool {
-        overlap(&self.range, range) && (self.kind != GuardKind::Code || access == Access::Store)
+        overlap(&self.range, range) && (self.kind == GuardKind::Null || access == Access::Store)
     }
 }
 

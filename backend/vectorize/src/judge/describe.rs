@@ -58,6 +58,7 @@ impl Decider<'_> {
             prepare::prepare(&mut outline.function, self.context).map(|function| Outline {
                 function,
                 arguments: outline.arguments.clone(),
+                speculates: false,
             });
         Ok(Prepared {
             preheader: shape.preheader,

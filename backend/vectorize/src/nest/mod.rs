@@ -36,6 +36,8 @@ pub struct Nest {
     pub function: Function,
     /// The value of each of the function's parameters, where the nest came from.
     pub arguments: Vec<Value>,
+    /// Whether it may make loads that the original does not.
+    pub speculates: bool,
     pub flow: Arc<Flow>,
     pub homes: Table<Value, Option<Block>>,
     pub ranges: Table<Value, Range>,
@@ -83,6 +85,7 @@ impl Nest {
         let Outline {
             mut function,
             arguments,
+            speculates,
         } = outline;
         let flow = Arc::new(Flow::new(&function));
         let [root] = flow.loops.roots().collect::<Vec<_>>()[..] else {
@@ -123,6 +126,7 @@ impl Nest {
             flow: flow.clone(),
             function: function.clone(),
             arguments,
+            speculates,
             root,
             is_outermost,
             counters,

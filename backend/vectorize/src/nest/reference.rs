@@ -5,7 +5,8 @@ use connex_optimize::analysis::Ranges;
 
 use super::evolution::{Affine, Evolution};
 use super::{Counters, Nest};
-use crate::algebra::{Atom, Domain, Poly};
+use crate::algebra::{Atom, Domain, Guard, Poly};
+use crate::hardware::{Hardware, LOWEST_ADDRESS};
 
 /// An index that spans more values than this is as good as unknown.
 const WIDEST_INDEX: i64 = 1 << 20;
@@ -138,6 +139,17 @@ impl Reference {
             .object
             .and_then(|it| (self.address.clone() - it).constant());
         (offset.zip(self.object_bytes)).is_some_and(|(offset, size)| (0..size).contains(&offset))
+    }
+
+    /// Holds if no iteration's load can fault, whether the program makes it or not.
+    pub fn readable(&self, nest: &Nest, hardware: &Hardware) -> Guard {
+        let mut domain = Domain::default();
+        match self.anywhere(nest, &Counters::default(), &mut domain) {
+            Some(address) if self.is_affine() => {
+                domain.confined(&address, LOWEST_ADDRESS, hardware.memory_end - 8)
+            }
+            _ => Guard::FALSE,
+        }
     }
 
     /// Whether the address is a sum of invariant multiples of counters.

@@ -25,6 +25,8 @@ pub struct Lookup {
     pub access: Access,
     pub purpose: Purpose,
     pub subject: String,
+    /// The size of its object, if this module defines that.
+    object_bytes: Option<i64>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,8 +66,9 @@ impl Lookup {
     /// Holds if all of the table can be read, whatever part of it the program reads.
     pub fn readable(&self, hardware: &Hardware) -> Guard {
         let first = self.base.clone() + self.low * self.stride;
+        let is_within = |bytes| (0..bytes).contains(&first.offset());
         match first.atoms().collect::<Vec<_>>()[..] {
-            [Atom::Symbol(_)] => Guard::TRUE,
+            [Atom::Symbol(_)] if self.object_bytes.is_some_and(is_within) => Guard::TRUE,
             _ => Guard::between(
                 first,
                 LOWEST_ADDRESS,
@@ -131,6 +134,7 @@ impl Lookups {
             access,
             purpose,
             subject,
+            object_bytes: reference.object_bytes,
         });
         Ok((self.0.len() - 1, index))
     }

@@ -185,6 +185,7 @@ impl<'a> Planner<'a> {
             threshold,
             self.exclusion.clone(),
             self.payloads_last(&plan.schedule),
+            self.speculation(&plan),
             plan.guard,
         ]));
         match plan.guard == Guard::FALSE {
@@ -219,6 +220,15 @@ impl<'a> Planner<'a> {
             (_, Some(_)) => self.tiled(plan),
             (_, None) => self.tiled(Plan { threads: 1, ..plan }),
         }
+    }
+
+    /// Holds if the loads that the original might not make cannot fault. Tables have guards of their own.
+    fn speculation(&self, plan: &Plan) -> Guard {
+        let loads = (self.nest.references.iter().zip(&plan.accesses)).filter(|(it, access)| {
+            let is_safe = it.writes || it.is_private(self.nest) || it.is_fixed_in_object();
+            self.nest.speculates && !is_safe && !matches!(access, Access::Indexed(..))
+        });
+        Guard::all(loads.map(|(load, _)| load.readable(self.nest, self.hardware)))
     }
 
     /// Holds if what a variable was assigned from memory is still there at the end.

@@ -86,9 +86,6 @@ pub fn readable(
     hardware: &Hardware,
 ) -> Value {
     let bytes = i64::from(access.bytes);
-    if matches!(builder.function[address].op, Op::Address(..)) {
-        return address;
-    }
     let raised = builder.binary_with(Binary::MaxUnsigned, address, LOWEST_ADDRESS);
     let within = builder.binary_with(Binary::MinUnsigned, raised, hardware.memory_end - bytes);
     builder.binary_with(Binary::And, within, -bytes.min(4))

@@ -26,15 +26,15 @@ struct Contest {
     is_strict: bool,
 }
 
-/// Makes one change, if there is any to make.
-pub fn free_one(function: &mut Function) -> bool {
+/// Makes one change, if there is any to make. Sets `speculates` if that lets loads run more often.
+pub fn free_one(function: &mut Function, speculates: &mut bool) -> bool {
     let flow = loops::canonicalize(function);
     let blocks = || flow.cfg.order().iter().copied();
     let insts: Vec<Value> = blocks().flat_map(|it| function[it].insts.clone()).collect();
     let mut sides = blocks().flat_map(|block| [(block, 0), (block, 1)]);
     sides.any(|(block, side)| {
         Detour::new(function, &flow, block, side)
-            .and_then(|it| it.unbranch(function, &flow))
+            .and_then(|it| it.unbranch(function, &flow, speculates))
             .is_some()
     }) || insts.iter().any(|&inst| sink_test(function, inst))
         || insts.iter().any(|&inst| drop_else(function, &flow, inst))
@@ -169,7 +169,7 @@ impl Detour {
 
     /// Takes the detour whatever the test says, and lets the test select what comes of it. One that loads
     /// stays under a test against the variable's first value, so that it is not taken for code that is sure to run.
-    fn unbranch(&self, function: &mut Function, flow: &Flow) -> Option<()> {
+    fn unbranch(&self, function: &mut Function, flow: &Flow, speculates: &mut bool) -> Option<()> {
         let (contest, joined) = self.contest(function, flow)?;
         let mut insts = self.blocks.iter().flat_map(|&block| &function[block].insts);
         let weaker = if insts.all(|&inst| function[inst].op.is_pure()) {
@@ -180,6 +180,7 @@ impl Detour {
                 return None;
             };
             (next == joined).then_some(())?;
+            *speculates = true;
             let test = function[self.test].clone();
             let start = |&arg: &Value| if arg == contest.best { first } else { arg };
             let args: Vec<Value> = test.args.iter().map(start).collect();

@@ -30,6 +30,8 @@ pub struct Outline {
     pub function: Function,
     /// For each parameter, the value in the original function.
     pub arguments: Vec<Value>,
+    /// Whether it may make loads that the original does not.
+    pub speculates: bool,
 }
 
 struct Outliner<'a> {
@@ -63,6 +65,7 @@ pub fn outline(site: &Site, id: Loop, preheader: Block) -> Outline {
         outline: Outline {
             function,
             arguments: Vec::new(),
+            speculates: false,
         },
         values: FxHashMap::default(),
         private,

@@ -57,7 +57,7 @@ pub fn variants(
         }));
     }
     let mut rewritten = outline.clone();
-    if rewrite(&mut rewritten.function, context) {
+    if rewrite(&mut rewritten, context) {
         outlines.push(rewritten.clone());
     }
     if nest.is_some_and(Nest::skips_loop) {
@@ -76,7 +76,7 @@ pub fn variants(
     let paired = std::iter::successors(pair(outline), pair)
         .take(longest.ilog2() as usize)
         .map(|mut outline| {
-            rewrite(&mut outline.function, context);
+            rewrite(&mut outline, context);
             Variant {
                 outline,
                 paired: true,
@@ -103,7 +103,7 @@ fn fully_promoted(outline: &Outline, context: &Context, hardware: &Hardware) -> 
     repeat(&mut outline.function, context, accumulate::promote_one);
     let promote = |function: &mut Function| accumulate::promote_occasional(function, hardware);
     repeat(&mut outline.function, context, promote).then(|| {
-        rewrite(&mut outline.function, context);
+        rewrite(&mut outline, context);
         outline
     })
 }
@@ -112,7 +112,7 @@ fn fully_promoted(outline: &Outline, context: &Context, hardware: &Hardware) -> 
 fn repeat(
     function: &mut Function,
     context: &Context,
-    change: impl Fn(&mut Function) -> bool,
+    mut change: impl FnMut(&mut Function) -> bool,
 ) -> bool {
     let mut rewrites = 0;
     while rewrites < MOST_REWRITES && change(function) {
@@ -124,8 +124,8 @@ fn repeat(
 
 /// Trades accesses for variables and variables for accesses, ranks floats, frees extremes and splits
 /// clamped loads. Tells whether there were any.
-fn rewrite(function: &mut Function, context: &Context) -> bool {
-    let mut rewrites = 0;
+fn rewrite(outline: &mut Outline, context: &Context) -> bool {
+    let (function, mut rewrites) = (&mut outline.function, 0);
     while rewrites < MOST_REWRITES
         && (accumulate::promote_one(function) || remember::rewrite_one(function))
     {
@@ -139,7 +139,8 @@ fn rewrite(function: &mut Function, context: &Context) -> bool {
     if rewrites > 0 {
         prepare(function, context);
     }
-    rewrites += usize::from(repeat(function, context, extremes::free_one));
+    let free = |function: &mut Function| extremes::free_one(function, &mut outline.speculates);
+    rewrites += usize::from(repeat(function, context, free));
     let splits = (0..MOST_SPLITS)
         .take_while(|_| clamp::split_one(function))
         .count();

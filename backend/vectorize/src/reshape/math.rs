@@ -8,6 +8,7 @@ use connex_optimize::analysis::Flow;
 use connex_optimize::edit::{self, import_function};
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use super::promises::{Reach, parallel_loops};
 use crate::Library;
 
 /// Those that neither work in double precision nor look up a table.
@@ -26,15 +27,13 @@ pub fn import_math(module: &mut Module, library: Library) {
         return;
     }
     let (own, definitions) = (module.functions.len(), module.definitions());
-    let mut copies = FxHashMap::default();
+    let (mut copies, sharing_errno) = (FxHashMap::default(), roots_beside_calls(module));
     // The list grows: a copy may call another of them.
     let mut index = 0;
     while index < module.functions.len() {
         for (call, callee) in short_calls(module, index, index < own) {
-            if definitions
-                .get(callee)
-                .is_some_and(|&found| found != Definition::Elsewhere)
-            {
+            let is_own = (definitions.get(callee)).is_some_and(|&it| it != Definition::Elsewhere);
+            if is_own || sharing_errno.contains(&(index, call)) {
                 continue;
             }
             let copy = *copies.entry(callee).or_insert_with(|| {
@@ -49,6 +48,36 @@ pub fn import_math(module: &mut Module, library: Library) {
         }
         index += 1;
     }
+}
+
+/// The calls of `sqrtf`, each with its function's index, that a parallel loop makes along with calls that may
+/// use `errno`. Inlined, they would set that of the thread that starts the loop.
+fn roots_beside_calls(module: &Module) -> FxHashSet<(usize, Value)> {
+    let Some(root) = module.find("sqrtf") else {
+        return FxHashSet::default();
+    };
+    let calls_others = |reach: &Reach| {
+        (reach.unseen.iter()).any(|callee| !callee.is_some_and(|it| is_short(module, it)))
+    };
+    let (mut blocks, mut functions) = (Vec::new(), FxHashSet::default());
+    for reach in parallel_loops(module).into_iter().filter(calls_others) {
+        blocks.extend(reach.blocks.iter().map(|&block| (reach.owner, block)));
+        functions.extend(reach.functions);
+    }
+    for index in functions {
+        blocks.extend((module.functions[index].blocks.keys()).map(|block| (index, block)));
+    }
+    let calls = blocks.into_iter().flat_map(|(index, block)| {
+        let function = &module.functions[index];
+        let roots =
+            (function[block].insts.iter()).filter(move |&&it| function.callee(it) == Some(root));
+        roots.map(move |&call| (index, call))
+    });
+    calls.collect()
+}
+
+fn is_short(module: &Module, callee: Symbol) -> bool {
+    SHORT.split(' ').any(|name| name == module.name(callee))
 }
 
 /// `fabs(x)` of a float is `fabsf(x)`, and so on. A root is the same only if it is rounded to a float at once.
@@ -119,9 +148,7 @@ fn short_calls(module: &Module, index: usize, only_in_loops: bool) -> Vec<(Value
             .insts
             .iter()
             .filter_map(|&call| Some((block, call, function.callee(call)?)));
-        calls.extend(
-            direct.filter(|&(.., callee)| SHORT.split(' ').any(|name| name == module.name(callee))),
-        );
+        calls.extend(direct.filter(|&(.., callee)| is_short(module, callee)));
     }
     // A helper that is itself inlined into a loop shows no loop yet.
     let is_helper = module.symbols[function.symbol].linkage != Linkage::External;

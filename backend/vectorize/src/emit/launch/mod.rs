@@ -131,7 +131,10 @@ impl Emitter<'_, '_> {
             ..store.access
         };
         let address = self.invariant(self.nest.function[store.inst].args[0]);
-        let source = readable(&mut self.b, address, access, self.hardware);
+        let source = match store.is_fixed_in_object() {
+            true => address,
+            false => readable(&mut self.b, address, access, self.hardware),
+        };
         let bits = self.bits(value);
         let old = self.b.load(self.b.ty(bits), access, source);
         let new = narrowed(&mut self.b, access, bits);

@@ -130,19 +130,7 @@ impl Planner<'_> {
                     && plan.schedule.spanning_at(nest, it.block).is_some()
                     && (plan.schedule.ragged.is_some() || is_unproven(it))
             });
-        let readable = |(load, _): (&Reference, _)| {
-            let mut domain = Domain::default();
-            match load
-                .anywhere(nest, &Counters::default(), &mut domain)
-                .filter(|_| load.is_affine())
-            {
-                Some(address) => {
-                    domain.confined(&address, LOWEST_ADDRESS, self.hardware.memory_end - 8)
-                }
-                None => Guard::FALSE,
-            }
-        };
-        Guard::all(loads.map(readable))
+        Guard::all(loads.map(|(load, _)| load.readable(nest, self.hardware)))
     }
 
     /// Holds if no cell's count in a histogram can outgrow 15 bits.
